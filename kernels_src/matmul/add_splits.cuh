@@ -5,7 +5,7 @@
 #ifndef MATMUL_ADD_SPLITS_CUH
 #define MATMUL_ADD_SPLITS_CUH
 
-#include "overlap.cuh"
+#include "../common/overlap.cuh"
 #include "stored.cuh"
 
 template <int Width>

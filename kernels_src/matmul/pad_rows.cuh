@@ -5,7 +5,7 @@
 #ifndef MATMUL_PAD_ROWS_CUH
 #define MATMUL_PAD_ROWS_CUH
 
-#include "overlap.cuh"
+#include "../common/overlap.cuh"
 #include "stored.cuh"
 
 constexpr int CHUNK_BYTES = 16, CHUNK = CHUNK_BYTES / sizeof(stored);

@@ -135,9 +135,11 @@ local wgmma = on_hopper({
   name = "wgmma",
   source = "wgmma.cu",
   args = args_16_bit,
-  params = { BM = { 64, 128 }, BN = tune.range(32, 256, 32), WHOLE_TILE = { 0, 1 } },
+  params = { BM = { 64, 128, 192 }, BN = tune.range(32, 256, 32), WHOLE_TILE = { 0, 1 } },
   constraints = {
     function(type) return element_bytes(type) == 2 end,
+    -- Three consumers have 128 registers a thread, and a thread keeps BN / 2 sums.
+    function(BM, BN) return BM <= 128 or BN <= 192 end,
     -- A narrow tile is staged whole anyway.
     function(BN, WHOLE_TILE) return WHOLE_TILE == 1 or slots(BN, 1) > 2 end,
   },

@@ -3,8 +3,9 @@
  * across it. So this computes the transposed product. B goes through registers, where any layout
  * will do, as the left factor, and A is the right one. For f32x3 each factor is a high part plus a
  * low one, and three of their four products are added. The consumers split B in registers; three
- * spare warps write A's low parts beside each stage. BM          tile height    larger: less
- * traffic; small for a thin A BN          tile width     64 columns for each consumer warpgroup
+ * spare warps write A's low parts beside each stage.
+ *   BM          tile height    larger: less traffic; small for a thin A
+ *   BN          tile width     64 columns for each consumer warpgroup
  *   CLUSTER_M   blocks that share B's tile, and
  *   CLUSTER_N   blocks that share A's: fewer reads of L2, but they wait for each other
  *   FILL        1: split K where C has too few tiles for the SMs, at the cost of add_splits
@@ -13,6 +14,7 @@
 #include "add_splits.cuh"
 #include "hopper/pipeline.cuh"
 #include "hopper/wgmma.cuh"
+#include "mma/ptx.cuh"
 #include "pad_rows.cuh"
 
 constexpr int THREADS = 128 * (CONSUMERS + 1);
@@ -25,13 +27,6 @@ constexpr bool MOVES_REGISTERS = CONSUMERS == 2 && SUMS * (1 + F32X3) > 96;
 static_assert(BN == 64 * CONSUMERS, "a warpgroup multiplies 64 columns");
 
 typedef float fragments[PRODUCTS][4];
-
-__device__ __forceinline__ float rounded_to_tf32(float x)
-{
-    unsigned bits;
-    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
-    return __uint_as_float(bits);
-}
 
 /* x - high, plus half of the last place that wgmma reads, so that it is rounded and not cut off.
  * This may turn a NaN into 0, but then `high` is not finite either. */
@@ -128,7 +123,7 @@ __device__ __forceinline__ void add_split(sums &total, fragments &b, turn at)
     fragments low;
 #pragma unroll
     for (int i = 0; i < 4 * PRODUCTS; i++) {
-        const float x = b[i / 4][i % 4], high = rounded_to_tf32(x);
+        const float x = b[i / 4][i % 4], high = __uint_as_float(round_to_tf32(__float_as_uint(x)));
         b[i / 4][i % 4] = high;
         low[i / 4][i % 4] = remainder_of(x, high);
     }

@@ -6,8 +6,9 @@
  *   LOADS       loads in flight   larger: hides more latency, needs more registers
  *   MAX_BLOCKS  cap on the grid   larger: SMs finish closer together, the second step is longer
  * Launch: sum_blocks with a block for each THREADS * WIDTH * LOADS elements, up to MAX_BLOCKS,
- * then sum_blocks again with one block, over the partial sums. */
+ * then sum_partials with one block, which may overlap it. */
 #include "../common/element.cuh"
+#include "../common/overlap.cuh"
 
 constexpr int WARPS = THREADS / 32;
 constexpr int SPAN = THREADS * WIDTH * LOADS;
@@ -44,8 +45,7 @@ __device__ __forceinline__ element warp_sum(element value)
     return value;
 }
 
-__global__ void __launch_bounds__(THREADS)
-    sum_blocks(const element *__restrict__ x, element *__restrict__ block_sums, offset n)
+__device__ __forceinline__ void sum_in_block(const element *x, element *block_sums, offset n)
 {
     __shared__ element warp_sums[WARPS];
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
@@ -59,4 +59,19 @@ __global__ void __launch_bounds__(THREADS)
     const element of_block = warp_sum(lane < WARPS ? warp_sums[lane] : 0);
     if (lane == 0)
         block_sums[blockIdx.x] = of_block;
+}
+
+__global__ void __launch_bounds__(THREADS)
+    sum_blocks(const element *__restrict__ x, element *__restrict__ partial, offset n)
+{
+    let_next_step_start();
+    sum_in_block(x, partial, n);
+}
+
+/* With __restrict__ the compiler would be free to read `partial` ahead of the wait. */
+__global__ void __launch_bounds__(THREADS)
+    sum_partials(const element *partial, element *total, offset count)
+{
+    wait_for_previous_step();
+    sum_in_block(partial, total, count);
 }

@@ -47,7 +47,7 @@ local two_step = {
   },
   steps = {
     { entry = "sum_blocks", args = { "x", "partial", "n" }, block = threads, grid = blocks },
-    { entry = "sum_blocks", args = { "partial", "total", "count" }, block = threads, grid = 1 },
+    { entry = "sum_partials", overlap = true, args = { "partial", "total", "count" }, block = threads, grid = 1 },
   },
 }
 

@@ -7,7 +7,7 @@
 #ifndef MATMUL_HOPPER_PIPELINE_CUH
 #define MATMUL_HOPPER_PIPELINE_CUH
 
-#include "../overlap.cuh"
+#include "../../common/overlap.cuh"
 #include "../stored.cuh"
 #include "../tile_order.cuh"
 #include "instructions.cuh"

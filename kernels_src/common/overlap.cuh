@@ -1,7 +1,7 @@
 /* overlap.cuh - for steps with `overlap = true`, which start while the step before them runs.
  * That hides the time between two launches. Both calls do nothing in any other launch. */
-#ifndef MATMUL_OVERLAP_CUH
-#define MATMUL_OVERLAP_CUH
+#ifndef COMMON_OVERLAP_CUH
+#define COMMON_OVERLAP_CUH
 
 /* The next step's blocks may be placed once every block of this one has said so, or has ended. */
 __device__ __forceinline__ void let_next_step_start()
