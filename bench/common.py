@@ -16,6 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
+FORMATS = ("csv", "json", "t4", "kernel-tuner", "db", "header")  # of `tune export`
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -47,6 +48,20 @@ class Home:
     def json(self, *args: object) -> tuple[Any, float]:
         text, seconds = self.run(*args, "--json")
         return json.loads(text), seconds
+
+    def cost(self, *args: object) -> tuple[float, float]:
+        """Seconds, and the most megabytes held."""
+        command = [str(self.program), *map(str, args)]
+        log = self.path / "log"
+        with log.open("w") as output:
+            start = time.perf_counter()
+            process = subprocess.Popen(command, env=self.env, stdout=output, stderr=output)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise SystemExit(f"{' '.join(command)} failed:\n{log.read_text()}")
+        return seconds, usage.ru_maxrss * 1024 / 1e6
 
 
 def winning_times(run: Any) -> list[float]:

@@ -9,18 +9,14 @@ import contextlib
 import importlib
 import itertools
 import json
-import os
 import random
 import sqlite3
-import subprocess
-import time
 from pathlib import Path
 from typing import Any
 
-from common import Home, Targets, parser
+from common import FORMATS, Home, Targets, parser
 
 FILES = ("convolution_A100_cache.json.gz", "convolution_A100_T4.json.gz")
-FORMATS = ("csv", "json", "t4", "kernel-tuner", "db", "header")
 NAMES = ("BK", "BM", "BN", "STAGES", "TM", "TN")
 
 # Every tunable decides the launch, so `db` can drop no row: its slowest case.
@@ -85,18 +81,6 @@ def check_sample(build: Path, path: Path, targets: Targets) -> None:
     targets.at_most("errors in our T4, by Kernel Tuner's schema", len(errors), 0)
 
 
-def measure(home: Home, *args: object) -> tuple[float, float]:
-    """Seconds, and the most megabytes in use."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [home.program, *map(str, args)], env=home.env, stdout=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{args} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
-
-
 def fill(home: Home, count: int) -> tuple[float, float]:
     """One size with `count` configurations in no order of time, each with eight samples."""
     draws = random.Random(1)
@@ -107,7 +91,7 @@ def fill(home: Home, count: int) -> tuple[float, float]:
             print(*values, "" if failed else f"{draws.uniform(0.1, 9):.6f}", sep=",", file=file)
     (home.path / "large.lua").write_text(SPEC)
     where = ("--kernel", home.path / "large.lua", "--device", "Card", "--size", 1024)
-    cost = measure(home, "import", home.path / "large.csv", *where)
+    cost = home.cost("import", home.path / "large.csv", *where)
     samples = ", ".join(f"round(time_us * 1.00{i}, 3)" for i in range(8))
     changes = f"samples = 8, spread = 0.004, registers = 64, samples_us = json_array({samples})"
     query(home, f"UPDATE measurements SET {changes} WHERE status = 'ok'")
@@ -121,9 +105,7 @@ def check_scale(build: Path, count: int, targets: Targets) -> None:
     targets.report("  MB", megabytes)
     for form in FORMATS:
         (home.path / "out").unlink(missing_ok=True)  # an export replaces no database
-        seconds, megabytes = measure(
-            home, "export", "large", "--format", form, "-o", home.path / "out"
-        )
+        seconds, megabytes = home.cost("export", "large", "--format", form, "-o", home.path / "out")
         targets.at_most(f"export of {count:,} rows as {form}, s", seconds, 15)
         targets.at_most("  MB", megabytes, 500)
 

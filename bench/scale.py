@@ -6,21 +6,17 @@ Needs no GPU, and about 2 GB in $TMPDIR.
 
 import contextlib
 import itertools
-import os
 import random
 import shutil
 import sqlite3
-import subprocess
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import Home, Targets, parser
+from common import FORMATS, Home, Targets, parser
 
 COUNTS = (100_000, 1_000_000)
 MOST_SECONDS, MOST_MB = 15, 500
 MOST_GROWTH = 15  # for ten times the rows; sorting them would take twelve times as long
-FORMATS = ("csv", "json", "t4", "kernel-tuner", "db", "header")
 TUNABLES = ("BLOCK_X", "BLOCK_Y", "TILE", "UNROLL")
 SHARDS = 8
 
@@ -112,21 +108,6 @@ def commands(home: Home) -> Iterator[tuple[str, list[object]]]:
     yield "merge two versions of the spec", ["merge", half, edited, "--db", out]
 
 
-def measure(home: Home, args: list[object]) -> tuple[float, float]:
-    """Seconds, and the most megabytes held."""
-    command = [str(home.program), *map(str, args)]
-    log = home.path / "log"
-    with log.open("w") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, env=home.env, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed:\n{log.read_text()}")
-    return seconds, usage.ru_maxrss * 1024 / 1e6
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--only", default="", help="the commands whose name begins so")
@@ -143,7 +124,7 @@ def main() -> None:
             for name, args in commands(home):
                 if not name.startswith(options.only):
                     continue
-                seconds, megabytes = measure(home, args)
+                seconds, megabytes = home.cost(*args)
                 targets.at_most(f"{count:,} rows, {name}: s", seconds, MOST_SECONDS)
                 targets.at_most(f"{count:,} rows, {name}: MB", megabytes, MOST_MB)
                 if name in earlier:

@@ -178,8 +178,10 @@ static tune_status read_file(sqlite3_stmt *row, void *context, tune_error *err)
     kernel_reading *r = context;
     if (!r->files) {
         TRY(bundle_create(column_text(row, 0), NULL, &r->files, err));
-        buffer_add_text(r->options, column_text(row, 1));
-        TRY(buffer_status(r->options, err));
+        if (r->options) {
+            buffer_add_text(r->options, column_text(row, 1));
+            TRY(buffer_status(r->options, err));
+        }
     }
     return bundle_add(r->files, column_text(row, 2), column_text(row, 3), err);
 }

@@ -40,7 +40,8 @@ tune_status db_revive_rows(db *d, const kernel_code *code, int64_t kernel, tune_
  * not. TUNE_NOT_FOUND names the kernels that there are. */
 tune_status db_find_kernel(db *d, const char *kernel, int64_t *id, tune_error *err);
 
-/* What spec_load needs. The caller owns *files, which is NULL on failure. */
+/* What spec_load needs. The caller owns *files, which is NULL on failure. `options` may be
+ * NULL. */
 tune_status db_get_kernel(db *d, int64_t id, bundle **files, buffer *options, tune_error *err);
 
 typedef struct {

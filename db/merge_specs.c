@@ -77,20 +77,12 @@ static tune_status keep_earlier_file(sqlite3_stmt *row, void *context, tune_erro
                      column_text(row, 2), err);
 }
 
-static tune_status read_files(db *d, int64_t kernel, bundle **out, tune_error *err)
-{
-    buffer options = {0};
-    const tune_status status = db_get_kernel(d, kernel, out, &options, err);
-    buffer_free(&options);
-    return status;
-}
-
 static tune_status keep_spec(const gathering *g, int64_t kernel, int64_t *version, tune_error *err)
 {
     const merge_advisor *advisor = g->merge->advisor;
     bundle *files;
     TRY(advisor->load(advisor->context, g->from, kernel, err)); /* to blame the right file */
-    TRY(read_files(g->from, kernel, &files, err));
+    TRY(db_get_kernel(g->from, kernel, &files, NULL, err));
     *version = (int64_t)bundle_hash_without(files, advisor->added_file);
     tune_status status = TUNE_OK;
     for (size_t i = 0; status == TUNE_OK && i < bundle_count(files); i++)
@@ -160,7 +152,7 @@ static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *er
                       sql_column(row, 2), sql_column(row, 3), sql_column(row, 4), kernel),
                 err));
     bundle *files;
-    TRY(read_files(m->to, id, &files, err));
+    TRY(db_get_kernel(m->to, id, &files, NULL, err));
     const int64_t hash = (int64_t)bundle_hash(files);
     bundle_destroy(files);
     return sql_run(

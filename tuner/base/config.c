@@ -1,5 +1,7 @@
 #include "base/config.h"
 
+#include "base/json_text.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -161,17 +163,6 @@ void point_write(const layout *layout, point point, buffer *out)
     config_write(layout, &config, out);
 }
 
-static void write_json_string(const char *text, buffer *out)
-{
-    json_t *string = json_string(text);
-    char *quoted = json_dumps(string, JSON_ENCODE_ANY);
-    out->failed |= !quoted;
-    if (quoted)
-        buffer_add_text(out, quoted);
-    free(quoted);
-    json_decref(string);
-}
-
 /* Jansson would print 0.1 with 17 digits, and people read and compare this text in SQL. */
 void config_write_json(const layout *layout, const config *config, buffer *out)
 {
@@ -179,14 +170,14 @@ void config_write_json(const layout *layout, const config *config, buffer *out)
     buffer_add_text(out, "{");
     if (variant->name) {
         buffer_add_text(out, "\"variant\":");
-        write_json_string(variant->name, out);
+        write_json_text(variant->name, out);
     }
     for (int i = 0; i < variant->count; i++) {
         buffer_add_text(out, i || variant->name ? "," : "");
-        write_json_string(variant->tunables[i].name, out);
+        write_json_text(variant->tunables[i].name, out);
         buffer_add_text(out, ":");
         if (config->values[i].kind == VALUE_TEXT)
-            write_json_string(config->values[i].text, out);
+            write_json_text(config->values[i].text, out);
         else
             value_write(config->values[i], out);
     }

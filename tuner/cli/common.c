@@ -36,14 +36,12 @@ tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err)
     db *d;
     int64_t id;
     bundle *stored = NULL;
-    buffer options = {0};
     /* Whatever is wrong with the database is told when it is opened for writing. */
     if (open_database(args, DB_READ, &d, err) == TUNE_OK &&
         db_find_kernel(d, spec_about(s)->label, &id, err) == TUNE_OK)
-        db_get_kernel(d, id, &stored, &options, err);
+        db_get_kernel(d, id, &stored, NULL, err);
     const tune_status status = stored ? spec_adopt_values(s, stored, err) : TUNE_OK;
     bundle_destroy(stored);
-    buffer_free(&options);
     db_close(d);
     return status;
 }

@@ -1,6 +1,8 @@
 /* export_json.c - all that is known of the results, as one JSON object with a result a line. */
 #include "cli/export_parts.h"
 
+#include "base/json_text.h"
+
 #include <inttypes.h>
 
 /* These write a member after another, and null for "" or 0. */

@@ -73,6 +73,4 @@ void write_added_names(exporter *e, const export_row *row, const char *before, c
 /* In the fewest digits that an import reads back as the same time, and always with a point. */
 void write_ms(double time_us, buffer *out);
 
-void write_json_text(const char *text, buffer *out);
-
 #endif

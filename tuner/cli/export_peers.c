@@ -2,6 +2,7 @@
  * begin with "tune_", which other readers pass over and db/exchange/peers.c reads back. */
 #include "cli/export_parts.h"
 
+#include "base/json_text.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "db/exchange/peers.h"

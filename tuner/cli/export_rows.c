@@ -7,7 +7,6 @@
 #include "lua/spec_set.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,21 +135,4 @@ void write_ms(double time_us, buffer *out)
     }
     buffer_add_text(out, text);
     buffer_add_text(out, strpbrk(text, ".e") ? "" : ".0");
-}
-
-static int append_json(const char *bytes, size_t length, void *out)
-{
-    buffer_add(out, bytes, length);
-    return 0;
-}
-
-void write_json_text(const char *text, buffer *out)
-{
-    char *copy = strdup(text);
-    if (copy)
-        text_make_utf8(copy);
-    json_t *string = json_string(copy);
-    out->failed |= json_dump_callback(string, append_json, out, JSON_ENCODE_ANY) != 0;
-    json_decref(string);
-    free(copy);
 }

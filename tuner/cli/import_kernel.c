@@ -33,10 +33,8 @@ static tune_status stored_files(db *d, const char *label, int64_t *id, bundle **
     *files = NULL;
     tune_error why;
     tune_status status = d ? db_find_kernel(d, label, id, &why) : TUNE_NOT_FOUND;
-    buffer options = {0};
     if (status == TUNE_OK)
-        status = db_get_kernel(d, *id, files, &options, &why);
-    buffer_free(&options);
+        status = db_get_kernel(d, *id, files, NULL, &why);
     if (status == TUNE_OK || status == TUNE_NOT_FOUND)
         return TUNE_OK;
     return fail(err, status, "%s", why.message);

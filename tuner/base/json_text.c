@@ -1,0 +1,24 @@
+#include "base/json_text.h"
+
+#include "base/text.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int append_json(const char *bytes, size_t length, void *out)
+{
+    buffer_add(out, bytes, length);
+    return 0;
+}
+
+void write_json_text(const char *text, buffer *out)
+{
+    char *copy = strdup(text);
+    if (copy)
+        text_make_utf8(copy);
+    json_t *string = json_string(copy);
+    out->failed |= json_dump_callback(string, append_json, out, JSON_ENCODE_ANY) != 0;
+    json_decref(string);
+    free(copy);
+}

@@ -1,0 +1,10 @@
+/* json_text.h - for JSON that is written piece by piece, with no tree. */
+#ifndef BASE_JSON_TEXT_H
+#define BASE_JSON_TEXT_H
+
+#include "base/buffer.h"
+
+/* Appends `text` as a JSON string, with '?' for each byte of invalid UTF-8. */
+void write_json_text(const char *text, buffer *out);
+
+#endif
