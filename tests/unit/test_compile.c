@@ -72,7 +72,7 @@ TEST(symbols_get_their_lowered_names)
     assert_string_equal(buffer_text(&p.symbols), "_ZN2ns4tapsE");
     program_free(&p);
     assert_refused((job){.files = BUNDLE("k.cu", source), .symbol = "tops"}, VERDICT_COMPILE_ERROR,
-                   "\"tops\"");
+                   "'tops' is no __constant__");
 }
 
 TEST(inline_text_finds_headers_beside_its_name)

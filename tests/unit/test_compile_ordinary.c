@@ -94,6 +94,36 @@ TEST(a_tunable_wins_over_the_sources_own_value)
     assert_refused(
         source("#define BX \\\n 16\nconst int\nBX = 1;\n" GO "__device__ int x = nope;", macros),
         VERDICT_COMPILE_ERROR, "k.cu(6): error");
+    assert_refused(source("#ifndef BX\nconst int BX = 1;\n#endif // BX\n" GO
+                          "__device__ int x = nope;",
+                          macros),
+                   VERDICT_COMPILE_ERROR, "k.cu(5): error");
+}
+
+TEST(a_constant_takes_the_tunables_value_and_keeps_its_own_type)
+{
+    static const char *const texts[] = {
+        "constexpr size_t BX = 1; static_assert(sizeof(BX) == 8, \"\");",
+        "const unsigned short BX{1}; static_assert(sizeof(BX) == 2, \"\");",
+        "constexpr auto BX(1.f); static_assert(1 / BX > 0, \"\");",
+        "const int A = 3, BX = (1, 2), B = BX + A; static_assert(B == 35, \"\");",
+        "const long BX = 1, B = sizeof(BX); static_assert(B == 8, \"\");",
+        "const long BX = 1;\n#include <cuda_fp16.h>\nstatic_assert(sizeof(BX) == 8, \"\");",
+        "__device__ int f(int *x) { const unsigned BX = 1;\n#pragma unroll BX\n"
+        "for (int i = 0; i < 99; i++) x[i] = i; static_assert(BX - 33 > 0, \"\"); return 0; }",
+        "const int BX = 1;\n#if BX != 32\n#error\n#endif\n",
+    };
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        buffer text = {0};
+        buffer_printf(&text, "%s\n" IS_32, texts[i]);
+        assert_warns(source(text.data, "#define BX 32\n"), "k.cu(1)" OVERRIDDEN);
+        buffer_free(&text);
+    }
+    assert_compiles(
+        source("__device__ void f() { const long BX = 1; }\n"
+               "__device__ void g() { const int BX = 1; static_assert(sizeof(BX) == 4); }\n" GO,
+               "#define BX 32\n"),
+        "go");
 }
 
 TEST(a_tunable_may_share_its_name_with_a_templates_parameter)
@@ -272,6 +302,7 @@ int main(void)
         cmocka_unit_test(macros_that_configure_a_header_still_reach_it),
         cmocka_unit_test(what_nvcc_declares_unasked_is_there_when_missed),
         cmocka_unit_test(a_tunable_wins_over_the_sources_own_value),
+        cmocka_unit_test(a_constant_takes_the_tunables_value_and_keeps_its_own_type),
         cmocka_unit_test(a_tunable_may_share_its_name_with_a_templates_parameter),
         cmocka_unit_test(errors_in_device_code_show_through_host_code),
         cmocka_unit_test(a_broken_specialisation_does_not_give_way_to_the_template),

@@ -28,7 +28,10 @@ static size_t count_lines(const char *text)
 {
     size_t count = 0;
     for (; *text; text++)
-        count += *text == '\n';
+        if (strncmp(text, "\n#line ", 7) == 0)
+            count = strtoul(text + 7, NULL, 10) - 2;
+        else
+            count += *text == '\n';
     return count;
 }
 

@@ -1,5 +1,6 @@
 #include "compile/assembly.h"
 
+#include "compile/constants.h"
 #include "compile/includes.h"
 #include "compile/rewrite.h"
 #include "compile/stand_ins.h"
@@ -7,15 +8,20 @@
 #include <string.h>
 #include <strings.h>
 
-/* The unit's lines for the macros that library headers are meant to see, or for the others. */
-static void write_macros(const scan *s, bool configuring, buffer *out)
+/* The unit's lines for the macros that library headers are meant to see. */
+static void write_library_macros(const scan *s, buffer *out)
 {
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++) {
-        if (!token_opens(t, "define undef") || macro_configures_library(t + 2) != configuring)
+        if (!token_opens(t, "define undef") || !macro_configures_library(t + 2))
             continue;
         const token *last = token_after_directive(t) - 1;
         buffer_printf(out, "%.*s\n", (int)(last->text + last->length - t->text), t->text);
     }
+}
+
+static bool defines_hidden_macro(const token *t)
+{
+    return token_opens(t, "define") && !macro_configures_library(t + 2);
 }
 
 /* A tunable called N or T would wreck the header. NVRTC has no #pragma push_macro. */
@@ -23,10 +29,12 @@ static void write_wrapper(const scan *s, const char *header, buffer *headers)
 {
     buffer_printf(headers, WRAPPER_PREFIX "%s%c", header, 0);
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++)
-        if (token_opens(t, "define") && !macro_configures_library(t + 2))
+        if (defines_hidden_macro(t))
             buffer_printf(headers, "#undef %.*s\n", (int)t[2].length, t[2].text);
     buffer_printf(headers, "#include <%s>\n", header);
-    write_macros(s, false, headers);
+    for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++)
+        if (defines_hidden_macro(t))
+            constants_write_macro(t, headers);
     buffer_add_item(headers, "");
 }
 
@@ -53,7 +61,7 @@ static void survey(const scan *s, const buffer *tokens, assembly *out)
 static void write_opening(const unit *u, const scan *s, assembly_choices choices, assembly *out)
 {
     if (out->uses_library) {
-        write_macros(s, true, &out->text);
+        write_library_macros(s, &out->text);
         const bool heavy = includes_hoist(s, choices.toolkit, &out->text);
         if (heavy) {
             buffer_add_text(&out->text, "#pragma nv_hdrstop\n");

@@ -108,23 +108,29 @@ static void explain_entry(const char *entry, const buffer *kernels, const char *
 }
 
 /* NVRTC writes a line for each name that it is asked about, and quotes it under the error. */
-static const char *entry_at_fault(const unit *u, const char *error)
+static const char *name_at_fault(const buffer *names, const char *error)
 {
     static const char file[] = "__nv_name_map(", pragma[] = "#pragma nv_mangled_name ";
     const char *quoted = strncmp(error, file, strlen(file)) == 0 ? strstr(error, pragma) : NULL;
     if (!quoted)
         return NULL;
     quoted += strlen(pragma);
+    quoted += strspn(quoted, "&");
     const token line = {.text = quoted, .length = strcspn(quoted, "\n")};
-    FOR_EACH_ITEM (entry, &u->entries)
-        if (token_is(&line, entry))
-            return entry;
+    FOR_EACH_ITEM (name, names)
+        if (token_is(&line, name + strspn(name, "&")))
+            return name;
     return NULL;
 }
 
 void diagnose_entry(const unit *u, const scan *s, const char *error, buffer *out)
 {
-    const char *entry = entry_at_fault(u, error);
+    const char *entry = name_at_fault(&u->entries, error);
+    const char *symbol = name_at_fault(&u->symbols, error);
+    if (symbol)
+        buffer_printf(out,
+                      "symbol: error: '%s' is no __constant__ or __device__ variable of the source",
+                      symbol);
     if (!entry)
         return;
     buffer kernels = {0};

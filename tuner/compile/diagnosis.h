@@ -6,7 +6,7 @@
 
 /* Each takes a log from its first error on, and appends nothing if the cause is another. */
 
-/* For an entry that names no kernel: one line that takes the place of the log. */
+/* For an entry or a symbol that the source lacks: one line that takes the place of the log. */
 void diagnose_entry(const unit *u, const scan *s, const char *error, buffer *out);
 
 /* For a declaration whose name is one of the unit's macros: advice to end the first line with. */

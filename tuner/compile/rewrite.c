@@ -1,5 +1,6 @@
 #include "compile/rewrite.h"
 
+#include "compile/constants.h"
 #include "compile/includes.h"
 
 #include <string.h>
@@ -11,6 +12,8 @@ typedef struct {
     buffer *out;
     int level, guard_level; /* of #if lines; the outermost that asks about a macro of the unit */
     const token *template_start, *template_end; /* of the template whose parameters are renamed */
+    const token *constant; /* the next overridden one of this statement, or NULL */
+    bool has_added_lines;
 } writer;
 
 static void copy_until(writer *w, const char *end)
@@ -27,6 +30,12 @@ static void drop(writer *w, const token *first, const token *last)
     for (; w->copied < last->text + last->length; w->copied++)
         if (*w->copied == '\n')
             buffer_add_text(w->out, first->directive ? "\\\n" : "\n");
+}
+
+static void restore_line(writer *w, const token *t)
+{
+    copy_until(w, t->text);
+    buffer_printf(w->out, "\n#line %d\n", scan_line(w->file, t));
 }
 
 static void warn_of_override(const writer *w, const token *name)
@@ -93,6 +102,9 @@ static const token *rewrite_directive(writer *w, const token *hash)
 {
     const token *end = token_after_directive(hash);
     track_conditions(w, hash);
+    /* A branch that is skipped takes its #line with it. */
+    if (w->has_added_lines && token_opens(hash, "elif else endif") && end->kind != TOKEN_END)
+        restore_line(w, end);
     if (end <= hash + 2)
         return end;
     const token *winner = token_opens(hash, "define") ? scan_macro(w->job->scan, hash + 2) : NULL;
@@ -103,22 +115,6 @@ static const token *rewrite_directive(writer *w, const token *hash)
     else if (token_opens(hash, "include") && hash[2].kind == TOKEN_NAME)
         refuse_computed_include(w, hash);
     return end;
-}
-
-/* If `t` starts `const int NAME = 16;` for a macro of the unit: NAME. Else NULL. */
-static const token *overridden_constant(const scan *s, const token *t, const token **semicolon)
-{
-    bool constant = false;
-    int words = 0;
-    for (; !t->directive && (t->kind == TOKEN_NAME || token_is(t, "::")); t++, words++)
-        constant |= token_among(t, "const constexpr");
-    if (!constant || words < 3 || !token_is(t, "=") || !scan_macro(s, t - 1))
-        return NULL;
-    const token *end = t;
-    while (end->kind != TOKEN_END && !end->directive && !token_among(end, "; , { }"))
-        end++;
-    *semicolon = end;
-    return token_is(end, ";") ? t - 1 : NULL;
 }
 
 static const token *end_of_template(const token *t)
@@ -154,17 +150,33 @@ static void rename_parameter(writer *w, const token *t)
     }
 }
 
-static const token *rewrite_code(writer *w, const token *t, bool starts_statement)
+static void retype_macros(writer *w, const token *first)
 {
-    const token *semicolon = NULL;
-    const token *name = starts_statement ? overridden_constant(w->job->scan, t, &semicolon) : NULL;
-    if (!name) {
-        rename_parameter(w, t);
-        return t + 1;
+    const scan *s = w->job->scan;
+    w->constant = constants_first(s, first);
+    if (!w->constant)
+        return;
+    copy_until(w, first->text);
+    buffer_add_text(w->out, "\n");
+    for (const token *name = w->constant; name; name = constants_next(s, name)) {
+        constants_write_type(s, first, name, w->out);
+        warn_of_override(w, name);
     }
-    drop(w, t, semicolon - 1);
-    warn_of_override(w, name);
-    return semicolon;
+    restore_line(w, first);
+    w->has_added_lines = true;
+}
+
+static void rewrite_code(writer *w, const token *t, bool starts_statement)
+{
+    if (starts_statement && !w->constant)
+        retype_macros(w, t);
+    if (t != w->constant) {
+        rename_parameter(w, t);
+        return;
+    }
+    copy_until(w, t->text + t->length);
+    buffer_add_text(w->out, OVERRIDDEN_SUFFIX);
+    w->constant = constants_next(w->job->scan, t);
 }
 
 void rewrite_file(const rewriting *r, size_t file, buffer *out)
@@ -179,7 +191,8 @@ void rewrite_file(const rewriting *r, size_t file, buffer *out)
             drop(&w, t, t);
             t++;
         } else {
-            t = rewrite_code(&w, t, t == first || t[-1].directive || token_among(t - 1, "; { }"));
+            rewrite_code(&w, t, t == first || t[-1].directive || token_among(t - 1, "; { }"));
+            t++;
         }
     }
     copy_until(&w, t->text);

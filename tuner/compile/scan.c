@@ -57,12 +57,23 @@ const token *scan_macro(const scan *s, const token *name)
     return name->kind == TOKEN_NAME ? last : NULL;
 }
 
+/* sources.c opens a file with `#line 1 "path"`, where escapes have three octal digits. */
+static bool names_its_path(const scanned_file *f)
+{
+    const token *first = ITEMS(token, &f->tokens);
+    return token_opens(first, "line") && first[2].kind == TOKEN_NUMBER &&
+           first[3].kind == TOKEN_LITERAL;
+}
+
+int scan_line(const scanned_file *f, const token *t)
+{
+    return t->line - names_its_path(f);
+}
+
 void scan_write_place(const scanned_file *f, const token *t, buffer *out)
 {
-    /* sources.c opens a file with `#line 1 "path"`, where escapes have three octal digits. */
     const token *first = ITEMS(token, &f->tokens);
-    if (!token_opens(first, "line") || first[2].kind != TOKEN_NUMBER ||
-        first[3].kind != TOKEN_LITERAL) {
+    if (!names_its_path(f)) {
         buffer_printf(out, "%s(%d)", f->name, t->line);
         return;
     }
@@ -72,5 +83,5 @@ void scan_write_place(const scanned_file *f, const token *t, buffer *out)
         buffer_printf(out, "%c", escape ? (c[1] - '0') * 64 + (c[2] - '0') * 8 + c[3] - '0' : *c);
         c += escape ? 3 : 0;
     }
-    buffer_printf(out, "(%d)", t->line - 1);
+    buffer_printf(out, "(%d)", scan_line(f, t));
 }

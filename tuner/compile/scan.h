@@ -28,7 +28,8 @@ const scanned_file *scan_included(const scan *s, const token *header);
 /* The # of the line by which the unit defines `name`, or NULL. */
 const token *scan_macro(const scan *s, const token *name);
 
-/* Appends "path(line)" as the compiler would write it for `t`. */
+/* The line of `t`, and its "path(line)", as the compiler would write them. */
+int scan_line(const scanned_file *f, const token *t);
 void scan_write_place(const scanned_file *f, const token *t, buffer *out);
 
 #endif
