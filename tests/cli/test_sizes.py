@@ -46,3 +46,10 @@ class Sizes(ScriptedTest):
         self.assertEqual([size["finished"] for size in report["sizes"]], [True] * 9)
         # A second holds 50 checks. Each size may finish one that had begun.
         self.assertLessEqual(report["measured"], 50 + 2 * 9)
+
+    def test_a_time_budget_is_shared_among_sizes(self):
+        self.script(range(100, 180))
+        self.search()  # so that only the GPU is left to wait for
+        report = self.search("--budget", "1.5s", sizes="1..3:1", env={"FAKE_GPU_PAUSE_US": "20000"})
+        counts = [size["measured"] for size in report["sizes"]]
+        self.assertLessEqual(max(counts), 2 * min(counts) + 2, counts)

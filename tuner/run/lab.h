@@ -25,6 +25,8 @@ typedef struct {
     problem problem;
     config reference;   /* what says which output is right: a configuration, or REFERENCE_VARIANT */
     double best_us;     /* so far, or 0 */
+    double deadline;    /* for its search, by clock_now; or 0 */
+    double gpu_s;       /* spent on it; kept by the lab */
     proposal proposal;  /* for its baseline; kept by the lab */
     card_set too_small; /* for it; likewise */
     void *owner;

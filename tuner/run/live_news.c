@@ -147,6 +147,7 @@ static void take_stock(live_lab *l, card *c, const race_result *result)
 static tune_status finish_job(live_lab *l, const card *c, job *j, const race_news *news,
                               tune_error *err)
 {
+    j->work->gpu_s += news->result.busy_s;
     j->error = news->result.error;
     j->reference.result = news->result.reference;
     if (!j->without_baseline)

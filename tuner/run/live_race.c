@@ -8,7 +8,13 @@ static card_set cards_for(const live_lab *l, const job *j)
     return wanted ? wanted : roomy ? roomy : l->working;
 }
 
-/* Quick sizes go first: each answer lets a strategy ask for another compile. */
+/* Quick sizes go first: each answer lets a strategy ask for another compile. But under a deadline
+ * the others would then never have their turn, so there the GPU's time is shared out. */
+static bool goes_before(const workload *a, const workload *b)
+{
+    return a->deadline > 0 ? a->gpu_s < b->gpu_s : a->best_us < b->best_us;
+}
+
 static job *choose_job(const live_lab *l, int position)
 {
     const card *c = &l->cards[position];
@@ -23,7 +29,7 @@ static job *choose_job(const live_lab *l, int position)
             chosen = NULL;
         same_size_waits |= same_size;
         if (j->is_ready && same_size == same_size_waits &&
-            (!chosen || j->work->best_us < chosen->work->best_us))
+            (!chosen || goes_before(j->work, chosen->work)))
             chosen = j;
     }
     return chosen;

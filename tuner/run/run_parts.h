@@ -28,7 +28,6 @@ typedef struct {
     space *space;   /* what is searched */
     space *allowed; /* and what else may compete: the default, and what is stored */
     search *search;
-    double deadline; /* for the search, or 0 */
     int jobs_out;
     buffer trials;       /* of trial, in the order first measured */
     map by_point;        /* positions in `trials` */

@@ -40,7 +40,7 @@ static tune_status start_search(task *t, tune_error *err)
 {
     const run_options *options = &t->run->options;
     const search_options search = {.budget = slices_budget(t),
-                                   .deadline = t->deadline,
+                                   .deadline = t->work.deadline,
                                    .seed = size_hash(options->seed, &t->work.size),
                                    .width = options->lab->width,
                                    .has_company = options->size_count > 1,
@@ -68,7 +68,7 @@ tune_status task_start(run *r, size_report *report, double deadline, task **out,
     t->work.size = report->size;
     t->work.owner = t;
     t->stored_winner = NO_POINT;
-    t->deadline = deadline;
+    t->work.deadline = deadline;
     TRY(contain(t, task_set_up(t, err), err));
     return t->phase == SEARCHING ? start_search(t, err) : TUNE_OK;
 }
@@ -139,8 +139,8 @@ static tune_status feed_search(task *t, tune_error *err)
 static tune_status advance(task *t, tune_error *err)
 {
     /* Time can run out only once there is something to show for it. */
-    if (t->phase == SEARCHING && t->deadline > 0 && t->work.best_us > 0 &&
-        clock_now() > t->deadline) {
+    if (t->phase == SEARCHING && t->work.deadline > 0 && t->work.best_us > 0 &&
+        clock_now() > t->work.deadline) {
         search_stop(t->search);
         lab_cancel(t->run->options.lab, &t->work, false);
     }
