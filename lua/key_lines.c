@@ -108,3 +108,22 @@ int key_lines(const char *text, const char *key, const siblings *near, int lines
     }
     return found.count;
 }
+
+int item_line(const char *text, const char *name)
+{
+    char last = 0, before = 0; /* the first characters of the two tokens before this one */
+    int line = 1;
+    for (const char *at = text; *at;) {
+        const char *end = skip_token(at);
+        const bool opens_item = last == '{' && (before == '{' || before == ',');
+        if (opens_item && (*at == '"' || *at == '\'') && spells(at + 1, end - 1, name))
+            return line;
+        if (!isspace((unsigned char)*at) && strncmp(at, "--", 2) != 0) {
+            before = last;
+            last = *at;
+        }
+        for (; at < end; at++)
+            line += *at == '\n';
+    }
+    return 0;
+}

@@ -16,4 +16,7 @@ typedef struct {
  * surrounding braces look most like that table. */
 int key_lines(const char *text, const char *key, const siblings *near, int lines[MAX_KEY_LINES]);
 
+/* The line of the first list item that opens as `{ "name"`, or 0. */
+int item_line(const char *text, const char *name);
+
 #endif

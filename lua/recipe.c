@@ -172,8 +172,10 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
     recipe_read_sources(L, s, table, scope, r);
     args_read(L, s, SPEC_TABLE, true, scope, r);
     s->info.arg_count = r->arg_count;
-    for (int i = 0; i < r->arg_count; i++)
+    for (int i = 0; i < r->arg_count; i++) {
         s->info.arg_names[i] = r->args[i].name;
+        s->info.has_output |= role_is_output(r->args[i].role);
+    }
     read_defines(L, s, SPEC_TABLE, scope, r);
     r->flags[0] = field_read(L, s, SPEC_TABLE, "flags", scope);
     scope.lenient = false; /* that is only for what the reference inherits */

@@ -71,6 +71,11 @@ static void watch_clock(lua_State *L, lua_Debug *event)
                      event->currentline, box->seconds);
 }
 
+bool sandbox_was_late(const sandbox *box)
+{
+    return box->deadline > 0 && clock_now() > box->deadline;
+}
+
 void sandbox_keep_frames(sandbox_frame *volatile *innermost)
 {
     innermost_frame = innermost;

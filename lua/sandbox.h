@@ -20,6 +20,8 @@ void sandbox_close(sandbox *box); /* accepts NULL */
 typedef void sandbox_body(lua_State *L, void *context);
 tune_status sandbox_call(sandbox *box, sandbox_body *body, void *context, tune_error *err);
 
+bool sandbox_was_late(const sandbox *box); /* whether the last call used up its time */
+
 /* For a watchdog. From now on, *innermost is the sandbox_call in progress, or NULL. */
 typedef struct sandbox_frame sandbox_frame;
 void sandbox_keep_frames(sandbox_frame *volatile *innermost);

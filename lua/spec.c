@@ -84,6 +84,11 @@ const spec_info *spec_about(const spec *spec)
     return &spec->info;
 }
 
+bool spec_was_late(const spec *spec)
+{
+    return sandbox_was_late(spec->box);
+}
+
 bundle *spec_files(const spec *spec)
 {
     return spec->files;

@@ -32,13 +32,16 @@ typedef struct {
     const char *dimensions[MAX_RANK];
     int arg_count; /* the spec's own arguments; a variant may add more */
     const char *arg_names[MAX_ARGS];
-    bool has_reference, has_reference_kernel, constraints_need_device;
+    bool has_output, has_reference, has_reference_kernel, constraints_need_device;
     layout layout;
     uint64_t runtime[MAX_VARIANTS]; /* bit i: the variant's tunable i is no macro */
 } spec_info;
 
 const spec_info *spec_about(const spec *spec);
 bundle *spec_files(const spec *spec); /* every file that loading read */
+
+/* After a failure: whether the script ran out of time, so that asking more would take as long. */
+bool spec_was_late(const spec *spec);
 
 /* What a spec's functions can ask for. `config` may be NULL where no tunable can be asked for. */
 typedef struct {

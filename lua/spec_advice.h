@@ -29,4 +29,7 @@ tune_status spec_broken_constraint(spec *spec, setting at, const char **place, t
  * constraints, host code or #ifdef use it. */
 tune_status spec_unused_tunables(spec *spec, setting at, buffer *warnings, tune_error *err);
 
+/* Appends a line for each argument that does not suit the parameter that the source declares. */
+tune_status spec_unsuited_args(spec *spec, setting at, buffer *lines, tune_error *err);
+
 #endif

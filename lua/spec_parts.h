@@ -118,9 +118,10 @@ struct spec {
     uint64_t set_hash;
     uint64_t needed[MAX_VARIANTS]; /* the tunables that fields other than constraints ask for */
     field default_config, compare, tolerance, baseline, flops, bytes;
-    field expected; /* a reference that is no kernel: its function, or its `files` */
-    buffer data;    /* see spec_take_data */
-    buffer scratch; /* for text in the making: unlike a local, an error cannot leak it */
+    field expected;          /* a reference that is no kernel: its function, or its `files` */
+    buffer data;             /* see spec_take_data */
+    const char *arg_in_hand; /* the name of the one being read, for messages; or NULL */
+    buffer scratch;          /* for text in the making: unlike a local, an error cannot leak it */
 };
 
 static inline const recipe *recipe_of(const spec *s, int variant)

@@ -9,6 +9,8 @@ MISTAKES = [
     ("len =", "lenn =", "scale.lua:7: lenn:"),
     ("len = function(n) return n end", "len = -1", "scale.lua:7 (or 8): len:"),
     ('{ "n", "i32" }', '{ "n", "i32", size = 1 }', "scale.lua:9: size: unknown field"),
+    ('{ "n", "i32" }', '{ "n", "int" }', "scale.lua:9: args: unknown type 'int'"),
+    ('role = "out"', 'role = "output"', "scale.lua:8: args: unknown role 'output'"),
     ("  block =", '-- blok = 1\nsummary = "blok = 2",\nblok =', "scale.lua:18: blok:"),
     ("function(BX) return BX", "function(BXX) return BXX", "scale.lua:16: block: unknown name"),
     ("STEP = 1 }", "SETP = 1 }", "scale.lua:18: default: unknown tunable 'SETP'; did you mean"),
@@ -103,6 +105,96 @@ class Advice(OwnKernelTest):
         self.assertIn("the runtime tunable STEP is no macro", self.warnings(CHECK)[0])
         self.edit("scale.lua", "(n, BX) return tune.cdiv(n, BX)", "(STEP) return STEP")
         self.assertEqual(self.warnings(CHECK), [])
+
+    def test_arguments_that_do_not_suit_the_parameters(self):
+        for old, new, cause in [
+            ('"n", "i32"', '"n", "f32"', "3 is 'int n', but the spec passes 'n', a scalar of f32"),
+            (
+                '"x", "f32"',
+                '"x", "f16"',
+                "1 is 'const float *x', but the spec passes 'x', a buffer",
+            ),
+            (
+                '"f32", len = function(n) return n end }',
+                '"f64", value = 1 }',
+                "'x', a scalar of f64",
+            ),
+        ]:
+            self.restore()
+            self.edit("scale.lua", old, new)
+            for command in (RUN, CHECK):
+                [warning] = self.warnings(command)
+                self.assertRegex(warning, r"scale.cu\(1\): parameter ")
+                self.assertIn(cause, warning)
+
+    def test_a_variant_that_is_ruled_out_need_not_suit_the_arguments(self):
+        self.write("other.cu", SOURCE.replace("float", "double"))
+        other = '{ name = "b", source = "other.cu", constraints = function(n) return n > 99 end }'
+        self.edit(
+            "scale.lua", "  default =", f'variants = {{ {{ name = "a" }}, {other} }}, default ='
+        )
+        self.edit("scale.lua", "{ BX = 64,", '{ variant = "a", BX = 64,')
+        self.assertEqual(self.warnings([*CHECK, "--size", 99]), [])
+        self.assertEqual(len(self.warnings([*CHECK, "--size", 100])), 2)
+
+    def test_too_few_arguments_are_shown_beside_the_parameters(self):
+        self.edit("scale.lua", '    { "n", "i32" },\n', "")
+        self.assertIn(
+            "scale.cu(1): the kernel takes (const float *x, float *y, int n), but the spec passes (x, y)",
+            self.tune(*CHECK, status=2).stderr,
+        )
+
+    def test_parameters_that_the_text_does_not_tell_get_no_warning(self):
+        for before, parameters in [
+            ("#define ALL const float *x, float *y, int n\n", "ALL"),
+            ("typedef const float *in;\n", "in x, float y[], int n"),
+            ("", "const float *x, float *y,\n#if 1\nint n\n#else\nfloat n, int m\n#endif\n"),
+            (
+                "template <class, class U> using second = U;\n",
+                "const float *x, float *y, second<float, int> n",
+            ),
+            (
+                "namespace old { __global__ void scale(int n) {} }\n",
+                "const float *x, float *y, int n",
+            ),
+        ]:
+            self.write(
+                "scale.cu", before + SOURCE.replace("const float *x, float *y, int n", parameters)
+            )
+            self.assertEqual(self.warnings(CHECK), [], parameters)
+
+    def test_a_spec_with_no_output(self):
+        self.edit("scale.lua", ', role = "out"', "")
+        for command in (RUN, CHECK):
+            self.assertEqual(self.tune(*command).stderr.count("there is no output to check"), 1)
+
+    def test_a_name_that_a_built_in_has(self):
+        self.edit("scale.lua", 'name = "scale"', 'name = "reduce"')
+        self.assertIn("a built-in kernel is named reduce too", self.warnings(CHECK)[0])
+        self.assertEqual(self.warnings(["check", "reduce", "--size", 64]), [])
+
+    def test_a_symbol_that_the_source_lacks(self):
+        self.edit(
+            "scale.lua", "  args = {", '  args = { { "taps", "f32", len = 3, symbol = true },'
+        )
+        stderr = self.tune(*CHECK, status=1).stderr
+        self.assertIn("'taps' is no __constant__ or __device__ variable of the source", stderr)
+
+    def test_space_needs_no_gpu(self):
+        self.edit("scale.lua", "(n, BX) return n >= BX", "(device, BX) return BX < device.cc")
+        done = self.tune(
+            "space", "scale.lua", "--size", 99, "--count", env={"FAKE_GPU_NAME": "none"}
+        )
+        self.assertEqual(done.stdout, "4\n")
+        self.assertIn("this is the space for sm_90", done.stderr)
+
+    def test_a_lookup_passes_over_a_winner_whose_grid_is_not_whole(self):
+        self.edit("scale.lua", "tune.cdiv(n, BX)", "n / BX")
+        self.write("t.csv", "BX,STEP,time_ms\n128,1,1\n32,1,2\n")
+        self.tune("import", "t.csv", "--kernel", "scale.lua", "--device", "Card", "--size", 1024)
+        best = ("best", "scale", "--device", "Card", "--size")
+        self.assertEqual(self.tune_json(*best, 1056)["config"]["BX"], 32)
+        self.assertRegex(self.tune(*best, 1000, status=2).stderr, "scale.lua:17: grid: .*whole")
 
     def test_a_script_may_have_a_global_of_a_tunables_name(self):
         self.write("scale.lua", "BX = BX or 1\nassert(not unset)\n" + SPEC)

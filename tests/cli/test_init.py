@@ -38,6 +38,31 @@ class Guesses(ScriptedTest):
         ]
         self.assert_guesses("saxpy.cu", lines, doubts=1)
 
+    def test_a_grid_that_rounds_down_allows_only_sizes_that_it_covers(self):
+        for grid, rule in [
+            ("n / TILE", "return n % TILE == 0 end"),
+            ("n / TILE / 2", "return n / TILE / 2 % 1 == 0 end"),
+            ("(TILE + n - 1) / TILE", None),
+        ]:
+            self.write(
+                "k.cu",
+                "const int TILE = 32;\n"
+                "__global__ void k(float *y) { y[blockIdx.x * TILE + threadIdx.x] = 1; }\n"
+                "int main() { int n = 1024; float *y; cudaMalloc(&y, n * sizeof(float));\n"
+                f"k<<<{grid}, TILE>>>(y); }}\n",
+            )
+            self.tune("init", "k.cu")
+            spec = (self.home / "k.lua").read_text()
+            self.assertIn(rule or "// TILE", spec)
+            self.assertEqual("constraints" in spec, bool(rule), spec)
+            self.tune("check", "k.lua")
+            (self.home / "k.lua").unlink()
+
+    def test_a_built_ins_name_is_left_to_it(self):
+        self.write("k.cu", EMPTY_KERNEL.replace("k(", "reduce("))
+        self.tune("init", "k.cu")
+        self.assertIn('name = "my_reduce"', (self.home / "k.lua").read_text())
+
     def test_a_size_that_is_a_macro(self):
         lines = [
             "defines = { N = function(n) return n end }",

@@ -6,7 +6,7 @@ from npy import npy_bytes
 
 class SpecData(ScriptedTest):
     def spec(self, fill="nil", fields="", type_name="f32", source='"k.cu"'):
-        self.write("k.cu", "__global__ void k(const float *x, float *y) { *y = *x + X; }\n")
+        self.write("k.cu", "__global__ void k(const void *x, float *y) { *y = *(char *)x + X; }\n")
         self.write(
             "k.lua",
             f"""return tune.kernel {{

@@ -1,6 +1,7 @@
 /* All that reads a source on its way to NVRTC: includes, tokens, host code and rewriting.
  * Form feeds part the input into the source, a header "a.h" and a compiler's log. */
 #include "compile/assembly.h"
+#include "compile/signature.h"
 #include "fuzz.h"
 
 static void assemble_twice(const unit *u, const scan *s, const char *log)
@@ -27,6 +28,9 @@ static void read_sources(const sources *all, const char *log)
     scan s;
     REQUIRE(scan_unit(&u, &s, NULL) == TUNE_OK);
     assemble_twice(&u, &s, log);
+    signature declared;
+    REQUIRE(signature_read(&u, u.entries.data, &declared, NULL) == TUNE_OK &&
+            declared.count <= MAX_ARGS);
     scan_free(&s);
     unit_free(&u);
 }

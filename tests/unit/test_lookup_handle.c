@@ -243,9 +243,12 @@ TEST(a_miss_is_noted_once_after_what_the_log_held)
         assert_says("A", 0, 60, 60, "near 32 4");
         assert_says("B", 0, 60, 60, "borrowed 32 4");
         assert_says("A", 0, 63, 63, "no answer");
+        const tune_answer *none;
+        assert_int_equal(tune_lookup(handle, "untuned", "A", 0, (int64_t[]){5}, 1, &none, NULL),
+                         TUNE_NOT_FOUND);
         close_handle();
     }
-    static const char expected[] = "scale: 8x8\nscale: 60x60\nscale: 63x63\n";
+    static const char expected[] = "scale: 8x8\nscale: 60x60\nscale: 63x63\nuntuned: 5\n";
     assert_holds("misses", expected, strlen(expected));
     assert_int_equal(setenv("TUNE_MISS_LOG", "no/such/folder", 1), 0);
     assert_says("A", 0, 16, 16, "near 32 4");

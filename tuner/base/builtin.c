@@ -33,6 +33,15 @@ void builtin_names(script_kind kind, buffer *names)
     buffer_free(&path);
 }
 
+const char *builtin_spec(const char *name)
+{
+    buffer path = {0};
+    path_of(SCRIPT_KERNEL, name, &path);
+    const char *text = embedded_text(buffer_text(&path));
+    buffer_free(&path);
+    return text;
+}
+
 static tune_status read_embedded(const char *path, buffer *text, tune_error *err)
 {
     buffer plain = {0};

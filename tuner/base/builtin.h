@@ -9,6 +9,9 @@ typedef enum { SCRIPT_KERNEL, SCRIPT_STRATEGY } script_kind;
 /* Appends the names as items (see FOR_EACH_ITEM). */
 void builtin_names(script_kind kind, buffer *names);
 
+/* The text of a built-in kernel's spec, or NULL if none has that name. */
+const char *builtin_spec(const char *name);
+
 /* In any bundle, the paths under this folder are the built-in kernels' files. */
 #define BUILTIN_FOLDER "<built-in>/"
 bool builtin_is_path(const char *path);

@@ -1,5 +1,6 @@
 #include "cli/advice.h"
 
+#include "base/builtin.h"
 #include "base/hash.h"
 #include "cli/format.h"
 #include "compile/log.h"
@@ -41,11 +42,37 @@ static void note_broken_default(spec *s, const device *device, const size *sizes
     fputs(", so it is left out there\n", stderr);
 }
 
+static void warn_of_name(const spec *s)
+{
+    const char *name = spec_about(s)->name, *built_in = builtin_spec(name);
+    if (built_in && strcmp(built_in, bundle_at(spec_files(s), 0).text) != 0)
+        fprintf(stderr,
+                "warning: a built-in kernel is named %s too, and tuning either makes the other's "
+                "results stale: give the spec another name\n",
+                name);
+}
+
+static tune_status warn_of_args(spec *s, setting at, tune_error *err)
+{
+    buffer lines = {0};
+    map told = {0};
+    const tune_status status = spec_unsuited_args(s, at, &lines, err);
+    warn_once(&told, buffer_text(&lines));
+    map_free(&told);
+    buffer_free(&lines);
+    return status;
+}
+
 tune_status advise_on_spec(spec *s, const device *device, const size *sizes, size_t count,
                            tune_error *err)
 {
     if (count == 0)
         return TUNE_OK;
+    warn_of_name(s);
+    if (!spec_about(s)->has_output)
+        fputs("note: no argument has the role out or inout, so there is no output to check\n",
+              stderr);
+    TRY(warn_of_args(s, (setting){sizes, device, NULL}, err));
     buffer warnings = {0};
     const tune_status status =
         spec_unused_tunables(s, (setting){sizes, device, NULL}, &warnings, err);

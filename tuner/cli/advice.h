@@ -7,7 +7,8 @@
 
 #include <stdio.h>
 
-/* Warns of tunables that nothing uses, and notes where the default breaks a constraint. */
+/* Warns of a name that is taken, of arguments that do not suit the kernel and of tunables that
+ * nothing uses. Notes where the default breaks a constraint. */
 tune_status advise_on_spec(spec *s, const device *device, const size *sizes, size_t count,
                            tune_error *err);
 

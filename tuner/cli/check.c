@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { FALLBACK_ARCH = 90, PLANS_A_VARIANT = 256, COMPILES_A_VARIANT = 3, MOST_SIZES = 16 };
+enum { PLANS_A_VARIANT = 256, COMPILES_A_VARIANT = 3, MOST_SIZES = 16 };
 
 typedef struct {
     const arguments *args;

@@ -24,6 +24,8 @@ tune_status open_database(const arguments *args, db_access access, db **out, tun
 /* Gives the spec the values that --set added to its stored copy, which storing it would drop. */
 tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err);
 
+enum { FALLBACK_ARCH = 90 }; /* for commands that can do without a GPU */
+
 /* Asks a GPU worker. TUNE_NO_GPU if there is none. */
 tune_status list_gpus(gpu_list *out, tune_error *err);
 

@@ -111,6 +111,18 @@ phrase phrase_join(phrase a, char sign, phrase b)
     return phrase_or(rounded, write_out(&a, sign, &b));
 }
 
+phrase phrase_divides_evenly(phrase p)
+{
+    char *sign = strstr(p.text, "//");
+    if (!sign || strpbrk(p.text, "+-,<>"))
+        return (phrase){0};
+    if (!strstr(sign + 2, "//"))
+        return phrase_atom("%.*s%%%s == 0", (int)(sign - p.text), p.text, sign + 2);
+    for (; sign; sign = strstr(sign, "//"))
+        memmove(sign, sign + 1, strlen(sign));
+    return phrase_atom("%s %% 1 == 0", p.text);
+}
+
 static bool continues_name(char c)
 {
     return isalnum((unsigned char)c) || c == '_' || c == '.';

@@ -29,6 +29,10 @@ phrase phrase_or(phrase first, phrase otherwise);
 phrase phrase_join(phrase a, char sign, phrase b);
 phrase phrase_cdiv(phrase a, phrase b);
 
+/* A condition that holds where `p` drops no remainder. Not known if it does not divide, or if it
+ * adds, which is how a quotient is rounded up. */
+phrase phrase_divides_evenly(phrase p);
+
 bool phrase_names(const phrase *p, const char *name);
 
 #endif

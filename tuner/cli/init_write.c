@@ -2,6 +2,8 @@
 #include "cli/init.h"
 #include "cli/init_draft.h"
 
+#include "base/builtin.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -183,16 +185,33 @@ static void write_choices(const draft *d, const variable *tunable, buffer *out)
     buffer_add_text(out, " },\n");
 }
 
-static void write_thread_limit(const draft *d, buffer *out)
+static phrase thread_limit(const draft *d)
 {
     phrase threads = d->block[0];
     for (int axis = 1; axis < AXES; axis++)
         threads = phrase_or(phrase_join(threads, '*', d->block[axis]), threads);
-    if (threads.power == BINDS_ATOM || !draft_needs_tunable(d, &threads))
-        return;
-    buffer_add_text(out, "  constraints = {\n    ");
-    write_parameters(d, &threads, 1, out);
-    buffer_printf(out, ") return %s <= %d end,\n  },\n", threads.text, MAX_THREADS);
+    return threads.power == BINDS_ATOM || !draft_needs_tunable(d, &threads)
+               ? (phrase){0}
+               : phrase_atom("%s <= %d", threads.text, MAX_THREADS);
+}
+
+/* A grid that rounds down would leave the end of the data out, at a size that a lookup asks for. */
+static void write_constraints(const draft *d, buffer *out)
+{
+    phrase rules[1 + AXES] = {thread_limit(d)};
+    for (int axis = 0; axis < AXES; axis++)
+        if (draft_needs_size(d, &d->grid[axis]))
+            rules[1 + axis] = phrase_divides_evenly(d->grid[axis]);
+    bool any = false;
+    for (size_t i = 0; i < COUNT(rules); i++) {
+        if (!phrase_known(&rules[i]) || (i > 0 && strcmp(rules[i].text, rules[i - 1].text) == 0))
+            continue;
+        buffer_add_text(out, any ? "    " : "  constraints = {\n    ");
+        write_values(d, &rules[i], 1, out);
+        buffer_add_text(out, i > 0 ? ", -- the file's grid rounds down\n" : ",\n");
+        any = true;
+    }
+    buffer_add_text(out, any ? "  },\n" : "");
 }
 
 static void write_space(const draft *d, buffer *out)
@@ -207,7 +226,7 @@ static void write_space(const draft *d, buffer *out)
     for (int i = 0; i < d->tunable_count; i++)
         write_choices(d, &d->tunables[i], out);
     buffer_add_text(out, "  },\n");
-    write_thread_limit(d, out);
+    write_constraints(d, out);
     buffer_add_text(out, "  -- With no `reference`, what this configuration computes counts as "
                          "right.\n");
     write_doubt("  ", d->default_doubt, out);
@@ -220,10 +239,12 @@ static void write_space(const draft *d, buffer *out)
 
 void draft_write(const draft *d, const char *source_path, buffer *out)
 {
-    buffer_printf(out,
-                  "-- Written by `tune init`. A function's parameters name the dimensions and "
-                  "tunables that it needs.\n\nreturn tune.kernel {\n  name = \"%s\",\n  source = ",
-                  label_of(d->kernel->name).text);
+    const label name = label_of(d->kernel->name);
+    buffer_printf(
+        out,
+        "-- Written by `tune init`. A function's parameters name the dimensions and "
+        "tunables that it needs.\n\nreturn tune.kernel {\n  name = \"%s%s\",\n  source = ",
+        builtin_spec(name.text) ? "my_" : "", name.text);
     write_string(source_path, out);
     buffer_add_text(out, ",\n");
     write_doubt("  ", d->entry_doubt, out);

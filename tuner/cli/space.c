@@ -16,10 +16,12 @@ static tune_status choose_device(const arguments *args, const spec *s, device *o
     if (arch || !spec_about(s)->constraints_need_device)
         return TUNE_OK;
     gpu_list gpus;
-    if (list_gpus(&gpus, err) != TUNE_OK)
-        return fail(err, TUNE_NO_GPU, "%s. This space depends on the GPU: name one with --arch",
-                    err->message);
-    *out = gpus.devices[0];
+    const bool has_gpu = list_gpus(&gpus, err) == TUNE_OK;
+    *out = has_gpu ? gpus.devices[0] : device_named("", FALLBACK_ARCH);
+    if (!has_gpu)
+        fprintf(stderr,
+                "note: there is no GPU here, so this is the space for %s; --arch names another\n",
+                arch_format(out->arch).text);
     return TUNE_OK;
 }
 

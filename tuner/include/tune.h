@@ -77,8 +77,8 @@ typedef struct tune_answer tune_answer;
  * size asked.
  *   kernel  its name, with any options: "matmul", "matmul:type=i32"
  *   device  a GPU model's full name, as CUDA gives it; NULL if the kernel is tuned for only one
- *   arch    the compute capability as 10 * major + minor, or 0 if unknown. It matters only for a
- *           device that the database does not know.
+ *   arch    the compute capability as 10 * major + minor, or 0 if unknown. A stored device of
+ *           another architecture is another model, whatever its name.
  *   size    `rank` numbers of at least 1, one for each of the kernel's dimensions
  * Repeated questions are answered from a cache of bounded size. End *out with
  * tune_answer_release. */

@@ -14,7 +14,7 @@ typedef struct {
     neighbourhood own; /* all zero for a device that the database does not know */
     chosen *out;
     bool found;
-    bool too_large; /* for some configuration, which has left its message in `err` */
+    tune_error unplanned; /* unless TUNE_OK, why the spec had no launch for the first such one */
 } question;
 
 /* Where several cards could be the device, one that this kernel was tuned on. */
@@ -129,11 +129,15 @@ static tune_status try_config(question *q, point point, resources needs, tune_er
     TRY(is_suspect(q, point, &suspect, err));
     if (suspect)
         return TUNE_OK;
-    const tune_status status = spec_launch(spec, at, &q->out->plan, err);
-    if (status != TUNE_TOO_LARGE)
-        return status == TUNE_OK ? check_limits(q, needs, err) : status;
-    /* Another variant may do without the argument that overflows. */
-    q->too_large = true;
+    tune_error why;
+    const tune_status status = spec_launch(spec, at, &q->out->plan, &why);
+    if (status == TUNE_OK)
+        return check_limits(q, needs, err);
+    if (status != TUNE_TOO_LARGE && (status != TUNE_BAD_INPUT || spec_was_late(spec)))
+        return fail(err, status, "%s", why.message);
+    /* Another may divide the size, or do without the argument that overflows. */
+    if (q->unplanned.status == TUNE_OK)
+        error_set(&q->unplanned, status, "%s", why.message);
     return TUNE_OK;
 }
 
@@ -280,8 +284,8 @@ tune_status choose_config(catalog *c, const device *device, const size *size, ch
     free(lenders);
     if (status != TUNE_OK || q.found)
         return status;
-    if (q.too_large)
-        return TUNE_TOO_LARGE;
+    if (q.unplanned.status != TUNE_OK)
+        return fail(err, q.unplanned.status, "%s", q.unplanned.message);
     return fail(err, TUNE_NO_ANSWER,
                 "no measured configuration of %s suits size %s, and no default does",
                 spec_about(c->spec)->label, size_format(size).text);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "lookup/answer_cache.h"
 #include "lookup/miss_log.h"
 
@@ -183,11 +184,27 @@ static tune_status read_size(const query *q, const spec_info *info, size *out, t
     return size_check_volume(out, err);
 }
 
+/* A kernel that was never tuned has no spec here to check the size by. */
+static void note_unknown_kernel(tune_db *db, const query *q)
+{
+    size size = {.rank = q->rank};
+    for (int i = 0; i < q->rank; i++) {
+        if (q->extents[i] < 1 || q->extents[i] > MAX_EXTENT)
+            return;
+        size.extent[i] = q->extents[i];
+    }
+    if (*q->kernel && text_is_one_line(q->kernel))
+        miss_log_note(&db->misses, q->kernel, &size);
+}
+
 static tune_status work_out(tune_db *db, const query *q, tune_answer **out, tune_error *err)
 {
     catalog *c;
     size size;
-    TRY(find_catalog(db, q->kernel, &c, err));
+    const tune_status found = find_catalog(db, q->kernel, &c, err);
+    if (found == TUNE_NOT_FOUND)
+        note_unknown_kernel(db, q);
+    TRY(found);
     const spec_info *info = spec_about(c->spec);
     TRY(read_size(q, info, &size, err));
     const device named = q->known ? *q->known : device_named(q->device_name, q->arch);

@@ -45,16 +45,10 @@ static uint64_t hash_search(const run *r)
 static void tell_of_reference(run *r, const task *t)
 {
     if (r->first->told_of_reference || t->phase == ENDED ||
-        r->options.lab->origin != ORIGIN_MEASURED || t->work.reference.variant == REFERENCE_VARIANT)
+        r->options.lab->origin != ORIGIN_MEASURED ||
+        t->work.reference.variant == REFERENCE_VARIANT || !spec_about(r->options.spec)->has_output)
         return;
     r->first->told_of_reference = true;
-    bool any_output = false;
-    for (int i = 0; i < t->work.problem.plan.buffer_count; i++)
-        any_output |= role_is_output(t->work.problem.plan.buffers[i].role);
-    if (!any_output) {
-        note(r, "no argument has the role out or inout, so there is no output to check");
-        return;
-    }
     buffer text = {0};
     buffer_printf(&text, "the spec has no reference, so outputs are checked against those of %s",
                   t->report->default_config.point == NO_POINT ? "" : "its default, ");
