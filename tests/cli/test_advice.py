@@ -140,7 +140,8 @@ class Advice(OwnKernelTest):
     def test_too_few_arguments_are_shown_beside_the_parameters(self):
         self.edit("scale.lua", '    { "n", "i32" },\n', "")
         self.assertIn(
-            "scale.cu(1): the kernel takes (const float *x, float *y, int n), but the spec passes (x, y)",
+            "scale.cu(1): the kernel takes (const float *x, float *y, int n), "
+            "but the spec passes (x, y)",
             self.tune(*CHECK, status=2).stderr,
         )
 

@@ -109,8 +109,8 @@ TEST(a_constant_takes_the_tunables_value_and_keeps_its_own_type)
         "const int A = 3, BX = (1, 2), B = BX + A; static_assert(B == 35, \"\");",
         "const long BX = 1, B = sizeof(BX); static_assert(B == 8, \"\");",
         "const long BX = 1;\n#include <cuda_fp16.h>\nstatic_assert(sizeof(BX) == 8, \"\");",
-        "__device__ int f(int *x) { const unsigned BX = 1;\n#pragma unroll BX\n"
-        "for (int i = 0; i < 99; i++) x[i] = i; static_assert(BX - 33 > 0, \"\"); return 0; }",
+        ("__device__ int f(int *x) { const unsigned BX = 1;\n#pragma unroll BX\n"
+         "for (int i = 0; i < 99; i++) x[i] = i; static_assert(BX - 33 > 0, \"\"); return 0; }"),
         "const int BX = 1;\n#if BX != 32\n#error\n#endif\n",
     };
     for (size_t i = 0; i < COUNT(texts); i++) {
