@@ -124,6 +124,7 @@ static tune_status merge_all(merge *m, source_list sources, tune_error *err)
     TRY(read_sources(m, sources, first_pass, err));
     TRY(merge_choose_specs(m, err));
     TRY(before ? take_rows(m, sources, err) : take_rows_then_index(m, sources, err));
+    TRY(merge_review_clashes(m, err));
     TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, rank_kernel, m, err));
     TRY(count_rows(m->to, &report->rows, &report->set_aside, err));
     report->added = report->rows - before;
@@ -144,6 +145,7 @@ static tune_status merge_into(merge *m, const char *path, source_list sources, t
     const tune_status status = transact(m, sources, err);
     db_close(m->to);
     m->to = NULL;
+    map_free(&m->displaced);
     return status;
 }
 

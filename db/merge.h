@@ -18,15 +18,23 @@ typedef struct {
     void *context;
 } merge_advisor;
 
+/* A kernel whose spec differed between the files. */
+typedef struct {
+    char label[256];
+    char keeper[512];   /* a file with the spec that was kept */
+    int64_t went_stale; /* rows that were current in their own file */
+    bool bare_lost;     /* a file had imported it without a spec */
+} spec_clash;
+
 /* Of the merged file as a whole, but for `added`. */
 typedef struct {
     int64_t rows, added, set_aside;
     int64_t unsettled; /* problems whose finalists have yet to meet their rivals */
-    buffer versioned;  /* items: the kernels whose spec differed between the files */
+    buffer clashes;    /* of spec_clash */
 } merge_report;
 
 /* Adds the sources, which are only read, to `target`, which may be new or one of them. A failure
- * changes nothing and creates no file. Free out->versioned either way. */
+ * changes nothing and creates no file. Free out->clashes either way. */
 tune_status db_merge(const char *target, const char *const *sources, size_t count,
                      const merge_advisor *advisor, merge_report *out, tune_error *err);
 

@@ -10,6 +10,7 @@ typedef struct {
     db *to;
     const merge_advisor *advisor;
     merge_report *report;
+    map displaced; /* ids in `to` of rows that were current under a spec that was not chosen */
 } merge;
 
 /* What was observed. Two rows that agree in these, and in their key, are one measurement. */
@@ -42,6 +43,9 @@ tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64
 
 /* Makes current what the kernel's spec vouches for among other specs' rows. */
 tune_status merge_judge_rows(merge *m, int64_t kernel, tune_error *err);
+
+/* Fills in the report's clashes. Fails if rows went stale that no spec could bring back. */
+tune_status merge_review_clashes(merge *m, tune_error *err);
 
 /* merge_rows.c */
 

@@ -258,25 +258,35 @@ static tune_status contest(arrival *a, tune_error *err)
                    err);
 }
 
+static tune_status admit(copying *c, arrival *a, tune_error *err)
+{
+    /* Taken keys come in runs, as do free ones, so first try what the last row needed. */
+    if (c->was_taken)
+        TRY(contest(a, err));
+    if (a->holder)
+        return TUNE_OK;
+    TRY(sql_run(a->to,
+                (sql_query){"INSERT OR FAIL INTO measurements (" ROW_COLUMNS ", stale)"
+                            " VALUES (" ROW_VALUES ", ?19) ON CONFLICT DO NOTHING",
+                            a->values, COUNT(a->values)},
+                err));
+    c->was_taken = sqlite3_changes(a->to->sql) == 0;
+    return c->was_taken ? contest(a, err) : TUNE_OK;
+}
+
 static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
     copying *c = context;
     arrival a = {.to = c->merge->to};
     copied_problem problem;
     TRY(read_row(c, row, a.values, &problem, err));
-    a.values[ROW_WIDTH] = sql_int(!problem.is_chosen || sqlite3_column_int(row, ROW_WIDTH));
-    /* Taken keys come in runs, as do free ones, so first try what the last row needed. */
-    if (c->was_taken)
-        TRY(contest(&a, err));
-    if (a.holder)
+    const bool was_stale = sqlite3_column_int(row, ROW_WIDTH);
+    a.values[ROW_WIDTH] = sql_int(was_stale || !problem.is_chosen);
+    TRY(admit(c, &a, err));
+    if (was_stale || problem.is_chosen)
         return TUNE_OK;
-    TRY(sql_run(a.to,
-                (sql_query){"INSERT OR FAIL INTO measurements (" ROW_COLUMNS ", stale)"
-                            " VALUES (" ROW_VALUES ", ?19) ON CONFLICT DO NOTHING",
-                            a.values, COUNT(a.values)},
-                err));
-    c->was_taken = sqlite3_changes(a.to->sql) == 0;
-    return c->was_taken ? contest(&a, err) : TUNE_OK;
+    const int64_t id = a.holder ? a.holder : sqlite3_last_insert_rowid(a.to->sql);
+    return map_put(&c->merge->displaced, (uint64_t)id, 0, err);
 }
 
 static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_error *err)

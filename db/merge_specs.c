@@ -1,8 +1,9 @@
 /* merge_specs.c - which version of each kernel's spec a merged file has. It is that of the input
- * in which the kernel was last measured, with every value that any input added to that version.
- * What was imported without a spec never displaces a real one. */
+ * with the best claim, with every value that any input added to that version. What was imported
+ * without a spec never displaces a real one. */
 #include "db/merge_parts.h"
 
+#include "base/text.h"
 #include "db/kernels.h"
 
 #include <stdlib.h>
@@ -98,7 +99,7 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
     const int64_t id = sqlite3_column_int64(row, 0);
     const sql_value label = sql_column(row, 1), name = sql_column(row, 2),
                     options = sql_column(row, 3), script = sql_column(row, 4),
-                    files_hash = sql_column(row, 5), last_measured = sql_column(row, 6);
+                    files_hash = sql_column(row, 5), claim = sql_column(row, 6);
     TRY(sql_run(to,
                 QUERY("INSERT OR IGNORE INTO kernels (label, name, options, script, files_hash)"
                       " VALUES (?, ?, ?, ?, ?)",
@@ -111,29 +112,38 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
                            sql_int(id)),
                      keep_earlier_file, g, err));
     TRY(sql_run(to,
-                QUERY("UPDATE offers SET last_measured = max(last_measured, ?)"
+                QUERY("UPDATE offers SET claim = max(claim, ?)"
                       " WHERE kernel_id = ? AND files_hash = ?",
-                      last_measured, sql_int(g->kernel), files_hash),
+                      claim, sql_int(g->kernel), files_hash),
                 err));
     if (sqlite3_changes(to->sql) > 0)
         return TUNE_OK;
     int64_t version;
     TRY(keep_spec(g, id, &version, err));
     return sql_run(to,
-                   QUERY("INSERT INTO offers VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                         sql_int(g->kernel), files_hash, sql_int(version), last_measured,
-                         sql_int(g->from == to), name, options, script),
+                   QUERY("INSERT INTO offers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+                         sql_int(g->kernel), files_hash, sql_int(version), claim,
+                         sql_text(g->from->path), sql_int(g->from == to), name, options, script),
                    err);
 }
 
-/* The date takes in stale rows too. So a merged file's is the latest of its inputs'. */
+/* A claim is a text that sorts by the best origin among a kernel's rows, then by their latest date.
+ * Stale rows count too, so that a merged file's claim is the best of its inputs'. But an import
+ * without a spec must not lend its claim to the real spec that it lost to. */
 tune_status merge_gather_specs(merge *m, db *from, tune_error *err)
 {
-    return sql_each(from,
-                    (sql_query){.text = "SELECT id, label, name, options, script, files_hash,"
-                                        " ifnull((SELECT max(" LAST_MEASURED ") FROM problems p"
-                                        "   WHERE kernel_id = k.id), '') FROM kernels k"},
-                    gather_kernel, &(gathering){m, from, 0}, err);
+    /* clang-format off */
+    static const char kernels[] =
+        "SELECT id, label, name, options, script, files_hash, ifnull((SELECT max("
+        "  CASE origin WHEN 'measured' THEN '3' WHEN 'imported' THEN '2' ELSE '1' END ||"
+        "  CASE WHEN origin = 'imported' AND EXISTS (SELECT 1 FROM merged_files"
+        "    WHERE kernel_id = k.id AND path = '" BARE_SCRIPT "')"
+        "  THEN (SELECT max(stored_at) FROM measurements WHERE problem_id = p.id AND stale = 0)"
+        "  ELSE nullif(" LAST_MEASURED ", '') END)"
+        " FROM problems p WHERE kernel_id = k.id), '') FROM kernels k";
+    /* clang-format on */
+    return sql_each(from, (sql_query){.text = kernels}, gather_kernel, &(gathering){m, from, 0},
+                    err);
 }
 
 static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *err)
@@ -159,25 +169,25 @@ static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *er
         m->to, QUERY("UPDATE kernels SET files_hash = ? WHERE id = ?", sql_int(hash), kernel), err);
 }
 
-static tune_status list_label(sqlite3_stmt *row, void *out, tune_error *err)
+static tune_status note_displaced(sqlite3_stmt *row, void *displaced, tune_error *err)
 {
-    buffer_add_item(out, column_text(row, 0));
-    return buffer_status(out, err);
+    return map_put(displaced, (uint64_t)sqlite3_column_int64(row, 0), 0, err);
 }
+
+#define OWN_ROWS_THAT_LOST                                                                         \
+    " WHERE stale = 0 AND problem_id IN (SELECT id FROM problems JOIN offers USING (kernel_id)"    \
+    " WHERE is_own AND NOT is_chosen)"
 
 tune_status merge_choose_specs(merge *m, tune_error *err)
 {
     TRY(sql_script(m->to,
                    "UPDATE offers SET is_chosen = version = (SELECT version FROM offers o"
                    "  WHERE o.kernel_id = offers.kernel_id"
-                   "  ORDER BY script = '" BARE_SCRIPT "', last_measured DESC, version LIMIT 1);"
-                   "UPDATE measurements SET stale = 1 WHERE problem_id IN (SELECT id"
-                   "  FROM problems JOIN offers USING (kernel_id) WHERE is_own AND NOT is_chosen)",
+                   "  ORDER BY script = '" BARE_SCRIPT "', claim DESC, version LIMIT 1)",
                    err));
-    TRY(sql_each(m->to,
-                 (sql_query){.text = "SELECT label FROM kernels WHERE id IN (SELECT kernel_id"
-                                     " FROM offers WHERE NOT is_chosen) ORDER BY label"},
-                 list_label, &m->report->versioned, err));
+    TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM measurements" OWN_ROWS_THAT_LOST},
+                 note_displaced, &m->displaced, err));
+    TRY(sql_script(m->to, "UPDATE measurements SET stale = 1" OWN_ROWS_THAT_LOST, err));
     return sql_each(m->to,
                     (sql_query){.text = "SELECT kernel_id, version, name, options, script"
                                         " FROM offers WHERE is_chosen GROUP BY kernel_id"},
@@ -216,4 +226,50 @@ tune_status merge_judge_rows(merge *m, int64_t kernel, tune_error *err)
         return TUNE_OK;
     TRY(m->advisor->load(m->advisor->context, m->to, kernel, err));
     return m->advisor->revive(m->advisor->context, m->to, kernel, err);
+}
+
+typedef struct {
+    const map *displaced;
+    int64_t count;
+} stale_tally;
+
+static tune_status count_if_displaced(sqlite3_stmt *row, void *context, tune_error *err)
+{
+    (void)err;
+    stale_tally *t = context;
+    t->count += map_find(t->displaced, (uint64_t)sqlite3_column_int64(row, 0), NULL);
+    return TUNE_OK;
+}
+
+static tune_status review_clash(sqlite3_stmt *row, void *context, tune_error *err)
+{
+    merge *m = context;
+    stale_tally stale = {.displaced = &m->displaced};
+    TRY(sql_each(m->to,
+                 QUERY("SELECT id FROM measurements WHERE stale = 1"
+                       " AND problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)",
+                       sql_column(row, 0)),
+                 count_if_displaced, &stale, err));
+    spec_clash clash = {.went_stale = stale.count, .bare_lost = sqlite3_column_int(row, 5)};
+    text_copy(clash.label, sizeof clash.label, column_text(row, 1));
+    text_copy(clash.keeper, sizeof clash.keeper, column_text(row, 3));
+    if (clash.went_stale && strcmp(column_text(row, 2), BARE_SCRIPT) == 0)
+        return fail(err, TUNE_BAD_INPUT,
+                    "%.200s and %.200s have different kernels named %.100s, both imported without "
+                    "a spec, and one would hide the other; import one again with --kernel "
+                    "ANOTHER_NAME and a new --db, and merge that file instead",
+                    clash.keeper, column_text(row, 4), clash.label);
+    buffer_add(&m->report->clashes, &clash, sizeof clash);
+    return buffer_status(&m->report->clashes, err);
+}
+
+tune_status merge_review_clashes(merge *m, tune_error *err)
+{
+    static const char clashes[] =
+        "SELECT id, label, k.script,"
+        " (SELECT min(path) FROM offers WHERE kernel_id = k.id AND is_chosen),"
+        " min(lost.path), max(lost.script = '" BARE_SCRIPT "')"
+        " FROM kernels k JOIN offers lost ON kernel_id = id AND NOT is_chosen"
+        " GROUP BY id ORDER BY label";
+    return sql_each(m->to, (sql_query){.text = clashes}, review_clash, m, err);
 }

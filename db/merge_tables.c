@@ -33,9 +33,9 @@ static const char target_tables[] = TABLES(
             " nvrtc, stored_at, problem_id FROM merged_rows"
             " JOIN problems p ON p.id = problem_id JOIN kernels k ON k.id = kernel_id"
             " JOIN devices d ON d.id = device_id;"
-            /* The spec of each input. `is_own`: it was the target's. */
+            /* The spec of each input. The highest `claim` wins. `is_own`: it was the target's. */
             "CREATE TEMP TABLE offers (kernel_id INTEGER, files_hash INTEGER,"
-            " version, last_measured,"
+            " version, claim, path,"
             " is_own, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash))";
 
 static uint64_t hash_value(uint64_t seed, sqlite3_value *v)

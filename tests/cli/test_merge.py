@@ -1,6 +1,7 @@
 """`tune merge`: what it keeps, what it prefers, what it refuses, and that order does not matter."""
 
 import contextlib
+import itertools
 import os
 import random
 import resource
@@ -136,6 +137,13 @@ class Keeping(MergeTest):
         self.merge("a.db", "b.db")
         self.assertEqual((self.count(), self.best()), (2, (16, 250)))
 
+    def test_an_import_that_gained_a_variant_merges_with_its_earlier_self(self):
+        self.tune("import", self.write("bare.csv", "variant,X,time_ms\na,1,2\n"))
+        self.copy("tune.db", "old.db")
+        self.tune("import", self.write("bare.csv", "variant,X,time_ms\nb,1,2\n"))
+        self.assertNotIn("stale", self.merge("old.db").stderr)
+        self.assertEqual(self.count(), 2)
+
     def test_an_import_without_a_spec_never_displaces_a_real_one(self):
         self.open_spec()
         self.replay({1: 0.5, 2: 0.25}, "--db", "real.db")
@@ -202,6 +210,53 @@ class Rivals(MergeTest):
             best = self.query("SELECT size, time_us, settled FROM best")
             self.assertCountEqual(best, [("100", 97, 1), ("200", 97, 0)])
         self.assertEqual(self.search(sizes="100,200")["measured"], 1)
+
+    def assert_spec_kept(self, name, first, second, third):
+        """In one merge, and whichever two are merged first."""
+        expected = self.contents(name)["specs"]
+        for *pair, last in itertools.permutations((first, second, third)):
+            self.forget()
+            self.merge(*pair)
+            self.merge(last)
+            self.assertEqual(self.contents()["specs"], expected, pair)
+        self.forget()
+        self.merge(first, second, third)
+        self.assertEqual(self.contents()["specs"], expected)
+
+    def test_measurements_outrank_later_imports_and_those_later_replays(self):
+        self.search("--db", "measured.db")
+        self.open_spec(edit=60)
+        self.write("rows.csv", "device,size,X,time_ms\nCard,100,2,1\n")
+        self.tune("import", "rows.csv", "--kernel", "scripted.lua", "--db", "imported.db")
+        for name, edit in (("replayed.db", 70), ("later.db", 80)):
+            self.open_spec(edit)
+            self.replay({2: 1}, "--db", name)
+        self.assert_spec_kept("imported.db", "imported.db", "replayed.db", "later.db")
+        self.assert_spec_kept("measured.db", "measured.db", "imported.db", "replayed.db")
+        self.assertEqual(self.count("results WHERE origin = 'measured'"), 3)
+
+    def test_an_import_without_a_spec_lends_no_rank_to_a_real_one(self):
+        self.replay({2: 1}, "--db", "old.db")
+        self.open_spec(edit=60)
+        self.replay({2: 1}, "--db", "new.db")
+        self.write("open.csv", "device,size,X,time_ms\nCard,100,8,1\n")
+        self.tune("import", "open.csv", "--db", "bare.db")
+        self.assert_spec_kept("new.db", "old.db", "new.db", "bare.db")
+        self.assertIn("must be imported again", self.merge("bare.db").stderr)
+
+    def test_rows_that_go_stale_are_counted_and_can_return(self):
+        for edit in (40, 50):  # leaves a row that is stale already
+            self.open_spec(edit, last=5)
+            self.search("--db", "wide.db")
+        self.open_spec(last=3)
+        self.search("--db", "narrow.db")
+        for sources, target in (("wide.db", "narrow.db"), "tune.db"), (["narrow.db"], "wide.db"):
+            note = self.merge(*sources, into=target).stderr
+            self.assertIn(f"{target} has that of narrow.db. 2 rows with", note)
+            self.assertIn(f"with --db {target}, and they are current again", note)
+        self.open_spec(last=5)
+        self.assertEqual((self.search()["measured"], self.best()), (0, (2, 50)))
+        self.assertEqual(self.count(), 5)
 
     def test_values_that_were_set_are_joined(self):
         self.search("--set", "X=9", "--db", "a.db")
@@ -274,6 +329,18 @@ class Refusing(MergeTest):
                 self.sql("bad.db", "UPDATE kernels SET files_hash = 1")
                 self.sql("bad.db", damage)
                 self.assert_nothing_changes(["good.db", "bad.db"], "bad.db", cause)
+
+    def test_imports_without_a_spec_that_would_hide_each_other(self):
+        for name, text in (("a.db", "X,time_ms\n1,2\n"), ("b.db", "X,Y,time_ms\n1,1,3\n")):
+            self.tune("import", self.write("res.csv", text), "--db", name)
+        for order in (("a.db", "b.db"), ("b.db", "a.db")):
+            self.assert_nothing_changes(order, *order, "kernels named res", "--kernel")
+        self.tune("export", "res", "--format", "csv", "-o", "second.csv", "--db", "b.db")
+        self.tune("import", "second.csv", "--kernel", "second", "--db", "second.db")
+        self.merge("a.db", "second.db", into="all.db")
+        self.assertCountEqual(
+            self.sql("all.db", "SELECT kernel FROM best"), [("res",), ("second",)]
+        )
 
     def test_a_full_disk(self):
         room = self.db.stat().st_size
@@ -354,6 +421,8 @@ class AnyOrder(MergeTest):
             db.execute("PRAGMA synchronous = OFF")
             db.execute("UPDATE devices SET l2_bytes = ?", [dice.randrange(3)])
             for (problem,) in db.execute("SELECT id FROM problems").fetchall():
+                origin = dice.choice(["replayed"] * 4 + ["imported", "measured"])
+                db.execute("UPDATE problems SET origin = ? WHERE id = ?", (origin, problem))
                 self.scramble_problem(db, problem, dice)
 
     def observations(self, *names):
