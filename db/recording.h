@@ -27,20 +27,27 @@ typedef struct {
     size_t skipped;  /* rows with a value that the layout does not have */
     int first_skipped_line;
     char first_skipped_cell[128]; /* "BX=48" */
+    size_t repeats;               /* rows whose configuration an earlier row has */
+    int first_repeat_line;
     uint64_t hash;
 } recording;
 
 /* Reads `source` as configurations of `layout` at sizes of `rank`. Where a configuration appears
- * twice, the last row counts. The caller ends *out with recording_free, even on failure. */
+ * twice, the last row counts, unless an earlier one found the code wrong. The caller ends *out with
+ * recording_free, even on failure. */
 tune_status recording_parse(csv_source source, const layout *layout, int rank, recording *out,
                             tune_error *err);
 void recording_free(recording *r);
 
-/* A line for the user about the skipped rows. `judge` is what the layout came from. */
+/* A line for the user about the rows that were skipped or repeated, or "". `judge` is what the
+ * layout came from. */
 typedef struct {
     char text[512];
-} skipped_note;
-skipped_note recording_skipped(const recording *r, const char *name, const char *judge);
+} recording_note;
+recording_note recording_caveat(const recording *r, const char *name, const char *judge);
+
+/* Why no spec can have a tunable of this name, as in "is reserved"; NULL if one can. */
+const char *recording_name_fault(const char *name);
 
 /* In a translated source, the headings that are not tunables' begin with this. */
 #define OWN_COLUMN_MARK "@"

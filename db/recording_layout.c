@@ -51,7 +51,7 @@ static tune_status read_header(survey *s, tune_error *err)
         if (recording_reserves_column(&s->csv, i)) {
             s->variant_column = recording_column_is(&s->csv, i, "variant") ? i : s->variant_column;
             s->added_column = recording_column_is(&s->csv, i, "added_by_set") ? i : s->added_column;
-        } else if (*name && s->left_out && (!text_is_identifier(name) || !strcmp(name, "device"))) {
+        } else if (*name && s->left_out && recording_name_fault(name)) {
             buffer_printf(s->left_out, "%s'%.60s'", s->left_out->length ? ", " : "", name);
         } else if (*name) {
             s->names[i] = name;
@@ -78,12 +78,28 @@ static value value_of_cell(const survey *s, const char *text)
     return (value){VALUE_TEXT, .text = text};
 }
 
+/* A kernel without a spec gets one made of these names, and that spec's complaint would point at
+ * lines that the user has never seen. */
+static tune_status check_variant_name(const survey *s, const char *name, tune_error *err)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+    if (*name != '-' && !name[strspn(name, allowed)])
+        return TUNE_OK;
+    return fail(err, TUNE_BAD_INPUT,
+                "%s:%d: the variant is '%.60s'; expected letters, digits, '_', '.' and, after the "
+                "first, '-'",
+                s->csv.name, s->csv.line, text_is_one_line(name) ? name : "?");
+}
+
 static tune_status find_variant(survey *s, int *out, tune_error *err)
 {
     const char *name = cell_at(s, s->variant_column);
     *out = text_index(name, s->variants, (size_t)s->variant_count);
     if (*out >= 0)
         return TUNE_OK;
+    if (s->left_out && !s->only_added)
+        TRY(check_variant_name(s, name, err));
     if (s->variant_count == MAX_VARIANTS)
         return fail(err, TUNE_BAD_INPUT, "%s has over %d variants", s->csv.name, MAX_VARIANTS);
     s->variants[ *out = s->variant_count++] = name;

@@ -37,6 +37,12 @@ typedef struct {
     int position;
 } spare_column;
 
+/* The first lines whose times have a point, or a comma; 0 for none. */
+typedef struct {
+    int line;
+    int doubtful_line; /* where it may as well set the thousands apart */
+} mark_use;
+
 typedef struct {
     csv_reader csv;
     const layout *layout;
@@ -49,6 +55,7 @@ typedef struct {
     buffer spare;       /* of spare_column */
     buffer spare_cells; /* of const char *: a run of them for each row kept */
     map first_rows;     /* from a problem and a point to where its run starts */
+    mark_use points, commas;
 } reading;
 
 static const char *cell_at(const reading *r, int position)
@@ -160,8 +167,38 @@ static const char *with_decimal_point(const reading *r, const char *text, char c
     return copy;
 }
 
+static tune_status fail_for_marks(const char *mark, int line, const char *other, int other_line,
+                                  tune_error *err)
+{
+    return fail(err, TUNE_BAD_INPUT,
+                "the time on line %d has a decimal %s, so the %s in the time on line %d may set "
+                "thousands apart; write all times with one decimal mark, and nothing between the "
+                "thousands",
+                other_line, other, mark, line);
+}
+
+/* Beside "987,5", "1.234" may mean 1234, and would win by a factor of a thousand. */
+static tune_status check_decimal_mark(reading *r, const char *time, tune_error *err)
+{
+    static const char digits[] = "0123456789";
+    const size_t whole = strspn(time, digits);
+    const char *mark = strpbrk(time, ".,");
+    if (!mark)
+        return TUNE_OK;
+    mark_use *use = *mark == '.' ? &r->points : &r->commas;
+    use->line = use->line ? use->line : r->csv.line;
+    if (!use->doubtful_line && whole >= 1 && whole <= 3 && *time != '0' && mark == time + whole &&
+        strspn(mark + 1, digits) == 3 && !mark[4])
+        use->doubtful_line = r->csv.line;
+    if (r->points.doubtful_line && r->commas.line)
+        return fail_for_marks("point", r->points.doubtful_line, "comma", r->commas.line, err);
+    if (r->commas.doubtful_line && r->points.line)
+        return fail_for_marks("comma", r->commas.doubtful_line, "point", r->points.line, err);
+    return TUNE_OK;
+}
+
 /* 0 for an empty cell. */
-static tune_status read_time(const reading *r, column c, double *time_us, tune_error *err)
+static tune_status read_time(reading *r, column c, double *time_us, tune_error *err)
 {
     char copy[64];
     double ms = 0;
@@ -169,7 +206,7 @@ static tune_status read_time(const reading *r, column c, double *time_us, tune_e
                         ms < FLT_MIN || ms > FLT_MAX / 1e3))
         return fail_cell(r, c, "a number above 0, or nothing for a failure", err);
     *time_us = 1e3 * ms;
-    return TUNE_OK;
+    return r->csv.separator == ',' ? TUNE_OK : check_decimal_mark(r, cell(r, c), err);
 }
 
 /* A name that was copied from a web page would match no card. */
@@ -269,7 +306,7 @@ static tune_status read_point(const reading *r, point *out, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status read_result(const reading *r, recorded_time *t, tune_error *err)
+static tune_status read_result(reading *r, recorded_time *t, tune_error *err)
 {
     TRY(read_time(r, TIME_MS, &t->time_us, err));
     const int stated = text_index(cell(r, STATUS), verdict_names, VERDICT_COUNT);
@@ -283,20 +320,52 @@ static tune_status read_result(const reading *r, recorded_time *t, tune_error *e
     return TUNE_OK;
 }
 
-static tune_status keep_time(recorded_problem *p, const recorded_time *t, tune_error *err)
+/* As in a merge: code that went wrong once is wrong, whatever it does another time. */
+static int gravity(verdict v)
+{
+    return v == VERDICT_WRONG_OUTPUT ? 2 : v == VERDICT_OUT_OF_BOUNDS;
+}
+
+static tune_status keep_time(recording *out, recorded_problem *p, const recorded_time *t,
+                             tune_error *err)
 {
     size_t position = p->by_point.count;
     if (!map_find(&p->by_point, t->point, &position)) {
-        if (!buffer_extend(&p->times, sizeof *t))
-            return fail_no_memory(err);
-        TRY(map_put(&p->by_point, t->point, position, err));
+        buffer_add(&p->times, t, sizeof *t);
+        TRY(buffer_status(&p->times, err));
+        return map_put(&p->by_point, t->point, position, err);
     }
-    ITEMS(recorded_time, &p->times)[position] = *t;
+    if (out->repeats++ == 0)
+        out->first_repeat_line = t->line;
+    recorded_time *earlier = &ITEMS(recorded_time, &p->times)[position];
+    if (gravity(t->verdict) >= gravity(earlier->verdict))
+        *earlier = *t;
     return TUNE_OK;
 }
 
-/* A second row for a configuration replaces the first. But if they differ in a spare column, that
- * is probably a tunable which the spec lacks, and they are times of different kernels. */
+const char *recording_name_fault(const char *name)
+{
+    if (strcmp(name, "device") == 0 || strcmp(name, "variant") == 0)
+        return "is reserved";
+    return text_is_identifier(name) ? NULL : "is no C identifier";
+}
+
+static tune_status fail_for_spare(const char *name, tune_error *err)
+{
+    const char *fault = recording_name_fault(name);
+    if (fault)
+        return fail(err, TUNE_BAD_INPUT,
+                    "this row differs from an earlier one in '%.60s', which cannot be a tunable, "
+                    "as the name %s; rename it, keep the rows of one value, or drop it",
+                    name, fault);
+    return fail(err, TUNE_BAD_INPUT,
+                "an earlier row has the same configuration but another %.60s, which is not "
+                "one of the kernel's tunables; keep the rows of one value, or drop the column",
+                name);
+}
+
+/* A configuration may have several rows. But if they differ in a spare column, that is probably a
+ * tunable which the spec lacks, and they are times of different kernels. */
 static tune_status check_spare_cells(reading *r, const recorded_problem *p, point point,
                                      tune_error *err)
 {
@@ -310,11 +379,7 @@ static tune_status check_spare_cells(reading *r, const recorded_problem *p, poin
         if (!is_repeat)
             buffer_add(&r->spare_cells, (const void *)&text, sizeof text);
         else if (strcmp(text, ITEMS(const char *, &r->spare_cells)[start + i]) != 0)
-            return fail(
-                err, TUNE_BAD_INPUT,
-                "an earlier row has the same configuration but another %.60s, which is not "
-                "one of the kernel's tunables; keep the rows of one value, or drop the column",
-                spare[i].name);
+            return fail_for_spare(spare[i].name, err);
     }
     TRY(buffer_status(&r->spare_cells, err));
     return map_put(&r->first_rows, key, start, err);
@@ -345,7 +410,7 @@ static tune_status read_row(reading *r, size_t width, tune_error *err)
     }
     if (*cell(r, TUNED_BASELINE_MS))
         TRY(read_time(r, TUNED_BASELINE_MS, &p->problem.tuned_baseline_us, err));
-    return keep_time(p, &t, err);
+    return keep_time(r->out, p, &t, err);
 }
 
 static tune_status read_rows(reading *r, tune_error *err)
@@ -398,11 +463,19 @@ void recording_free(recording *r)
     buffer_free(&r->problems);
 }
 
-skipped_note recording_skipped(const recording *r, const char *name, const char *judge)
+recording_note recording_caveat(const recording *r, const char *name, const char *judge)
 {
-    skipped_note note;
-    snprintf(note.text, sizeof note.text,
-             "%.250s:%d: skipped a row with %s, which the %.20s lacks (%zu in all)", name,
-             r->first_skipped_line, r->first_skipped_cell, judge, r->skipped);
+    recording_note note = {""};
+    if (r->skipped)
+        snprintf(note.text, sizeof note.text,
+                 "%.250s:%d: skipped a row with %s, which the %.20s lacks (%zu in all)%s", name,
+                 r->first_skipped_line, r->first_skipped_cell, judge, r->skipped,
+                 r->repeats ? "; " : "");
+    const size_t used = strlen(note.text);
+    if (r->repeats)
+        snprintf(note.text + used, sizeof note.text - used,
+                 "%.250s:%d: a row repeats a configuration (%zu in all); the last counts, unless "
+                 "an earlier one is wrong_output or out_of_bounds",
+                 name, r->first_repeat_line, r->repeats);
     return note;
 }

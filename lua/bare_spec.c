@@ -4,10 +4,12 @@
 #include "lua/spec_parts.h"
 #include "lua/spec_set.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SOURCE "no_source.cu"
+#define DIMENSION "dimension_%d"
 
 bool spec_is_bare(const spec *spec)
 {
@@ -184,7 +186,7 @@ static tune_status write_files(writing *w, const char *name, int rank, bundle *f
     write_string(name, out);
     buffer_add_text(out, ",\n  size = {");
     for (int i = 1; i <= rank; i++)
-        buffer_printf(out, " \"dimension_%d\",", i);
+        buffer_printf(out, " \"" DIMENSION "\",", i);
     buffer_add_text(out,
                     " },\n  source = \"" SOURCE "\", entry = \"none\", block = 1, grid = 1,\n  ");
     if (w->first->variants[0].name)
@@ -199,10 +201,25 @@ static tune_status write_files(writing *w, const char *name, int rank, bundle *f
     return bundle_add(files, SOURCE, "#error this kernel was imported without its source\n", err);
 }
 
+static tune_status check_dimensions_are_free(const layout *layout, int rank, tune_error *err)
+{
+    for (int i = 1; layout && i <= rank; i++) {
+        char name[32];
+        snprintf(name, sizeof name, DIMENSION, i);
+        for (int v = 0; v < layout->count; v++)
+            if (variant_find_tunable(&layout->variants[v], name) >= 0)
+                return fail(err, TUNE_BAD_INPUT,
+                            "without a spec, %s names a part of the size; rename that tunable",
+                            name);
+    }
+    return TUNE_OK;
+}
+
 tune_status spec_make_bare(const char *name, int rank, const layout *first, const layout *second,
                            spec **out, tune_error *err)
 {
     *out = NULL;
+    TRY(check_dimensions_are_free(first, rank, err));
     bundle *files;
     TRY(bundle_create(BARE_SCRIPT, NULL, &files, err));
     writing w = {.first = first, .second = second};

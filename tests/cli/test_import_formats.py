@@ -276,6 +276,18 @@ class NoSpec(FormatsTest):
         for text in ('X,time_ms\n32,1\n"1,024",1\n', "X;time_ms\n32;1\n1.024;1,5\n"):
             self.refuse(["import", self.save(text)], "times.json:3: X is", "thousands")
 
+    def test_a_name_that_no_spec_could_have_is_named(self):
+        for name, values, cause in [
+            ("variant", ("naive", "tiled v2"), "the variant is 'tiled v2'"),
+            ("device", (0, 1), "'device', which cannot be a tunable, as the name is reserved"),
+            ("a b", (0, 1), "'a b', which cannot be a tunable, as the name is no C identifier"),
+            ("dimension_1", (0, 1), "dimension_1 names a part of the size"),
+        ]:
+            with self.subTest(name):
+                rows = {str(value): {name: value, "X": 1, "time": 1} for value in values}
+                file = self.save({"tune_params_keys": [name, "X"], "cache": rows})
+                self.refuse(["import", file], "times.json:", cause)
+
     def test_what_a_file_does_not_say_is_noted(self):
         text = b"BLOCK,GB/s,time_ms\n32,5,1\n"
         notes = self.load(gzip.compress(text), name="my run.csv.gz").stderr

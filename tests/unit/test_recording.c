@@ -114,6 +114,46 @@ TEST(variants_and_decimal_commas)
     recording_free(&r);
 }
 
+TEST(a_repeat_never_hides_wrong_code)
+{
+    static const struct {
+        const char *rows;
+        verdict expected;
+    } cases[] = {
+        {"32,wrong_output,\n32,ok,1\n", VERDICT_WRONG_OUTPUT},
+        {"32,ok,1\n32,wrong_output,\n", VERDICT_WRONG_OUTPUT},
+        {"32,wrong_output,\n32,out_of_bounds,\n", VERDICT_WRONG_OUTPUT},
+        {"32,out_of_bounds,\n32,ok,1\n", VERDICT_OUT_OF_BOUNDS},
+        {"32,timeout,\n32,ok,1\n", VERDICT_OK},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "BX,status,time_ms\n%s", cases[i].rows);
+        recording r;
+        assert_ok(parse(text, &plain, 1, &r, &err));
+        assert_time(problem_at(&r, 0), 0, cases[i].expected,
+                    cases[i].expected == VERDICT_OK ? 1000 : 0);
+        assert_true(r.repeats == 1 && r.first_repeat_line == 3);
+        recording_free(&r);
+    }
+}
+
+TEST(times_that_cannot_have_thousands_may_mix_their_marks)
+{
+    static const char *const texts[] = {
+        "BX;time_ms\n32;1.234\n64;987.5\n",
+        "BX;time_ms\n32;1,234\n64;987,5\n",
+        "BX;time_ms\n32;0.234\n64;987,5\n",
+        "BX;time_ms\n32;1.2345\n64;987,5\n",
+    };
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        recording r;
+        assert_ok(parse(texts[i], &plain, 1, &r, &err));
+        assert_time(problem_at(&r, 0), 1, VERDICT_OK, 987500);
+        recording_free(&r);
+    }
+}
+
 TEST(errors_name_the_file_line_and_cause)
 {
     static const char *const cases[][2] = {
@@ -126,6 +166,11 @@ TEST(errors_name_the_file_line_and_cause)
         {"BX,time_ms\n32,1,5\n", "f.csv:2: the row has 3 cells"},
         {"BX,time_ms\n32,0\n", "f.csv:2: time_ms is '0'"},
         {"BX,time_ms\n32,nan\n", "f.csv:2: time_ms is 'nan'"},
+        {"BX;time_ms\n32;1.234\n64;987,5\n",
+         "line 3 has a decimal comma, so the point in the time on line 2"},
+        {"BX\ttime_ms\n32\t987.5\n64\t1,234\n",
+         "line 2 has a decimal point, so the comma in the time on line 3"},
+        {"BX;time_ms;baseline_ms\n32;1,5;1.234\n", "may set thousands apart"},
         {"BX,time_ms,status\n32,,ok\n", "as the status is ok"},
         {"BX,time_ms,status\n32,1,fine\n", "f.csv:2: status is 'fine'"},
         {"BX,time_ms,arch\n32,1,hopper\n", "f.csv:2: arch is 'hopper'"},
@@ -145,6 +190,8 @@ int main(void)
         cmocka_unit_test(written_cells_read_back_and_are_never_formulas),
         cmocka_unit_test(rows_are_grouped_by_device_and_size),
         cmocka_unit_test(variants_and_decimal_commas),
+        cmocka_unit_test(a_repeat_never_hides_wrong_code),
+        cmocka_unit_test(times_that_cannot_have_thousands_may_mix_their_marks),
         cmocka_unit_test(errors_name_the_file_line_and_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -162,9 +162,9 @@ static void report(const importing *m)
     if (m->newly_stale)
         fprintf(stderr, "note: %s has changed: %lld stored results are stale\n", label,
                 (long long)m->newly_stale);
-    if (m->target.recording.skipped)
-        fprintf(stderr, "note: %s\n",
-                recording_skipped(&m->target.recording, m->path, "spec").text);
+    const recording_note caveat = recording_caveat(&m->target.recording, m->path, "spec");
+    if (*caveat.text)
+        fprintf(stderr, "note: %s\n", caveat.text);
     if (m->disallowed)
         fprintf(stderr, "note: %s:%d: skipped a row that breaks a constraint (%zu in all)\n",
                 m->path, m->first_disallowed_line, m->disallowed);

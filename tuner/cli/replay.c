@@ -85,6 +85,13 @@ static tune_status fail_to_choose(const char *path, const stored_problem *a,
                 a->device.name, b->device.name);
 }
 
+static void print_caveat(const recording *rows, const char *path)
+{
+    const recording_note caveat = recording_caveat(rows, path, "recording");
+    if (*caveat.text)
+        fprintf(stderr, "note: %s\n", caveat.text);
+}
+
 static tune_status read_recording(replay *r, const char *path, tune_error *err)
 {
     TRY(read_text(r, path, err));
@@ -101,6 +108,7 @@ static tune_status read_recording(replay *r, const char *path, tune_error *err)
     }
     if (!r->problem)
         return fail(err, TUNE_BAD_INPUT, "%s has no rows for that size, card and cache mode", path);
+    print_caveat(&r->recording, path);
     return TUNE_OK;
 }
 
@@ -142,8 +150,8 @@ static tune_status read_prior(replay *r, const char *path, tune_error *err)
     tune_status status = recording_parse(source, &r->layout, 0, &other, err);
     for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(recorded_problem, &other.problems); i++)
         status = offer_prior(r, &ITEMS(recorded_problem, &other.problems)[i], err);
-    if (status == TUNE_OK && other.skipped)
-        fprintf(stderr, "note: %s\n", recording_skipped(&other, path, "recording").text);
+    if (status == TUNE_OK)
+        print_caveat(&other, path);
     recording_free(&other);
     return status;
 }

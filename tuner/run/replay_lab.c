@@ -163,9 +163,8 @@ static tune_status set_up(replay_lab *r, spec *spec, const replay_options *optio
     TRY(choose_card(r, options, name, err));
     TRY(index_sizes(r, name, sizes, err));
     r->lab.hash = r->recording.hash;
-    if (r->recording.skipped)
-        text_copy(r->lab.caveat, sizeof r->lab.caveat,
-                  recording_skipped(&r->recording, name, "spec").text);
+    text_copy(r->lab.caveat, sizeof r->lab.caveat,
+              recording_caveat(&r->recording, name, "spec").text);
     if (!*r->lab.device.name)
         text_copy(r->lab.device.name, sizeof r->lab.device.name,
                   options->device ? options->device : "unnamed card");
