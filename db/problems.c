@@ -211,6 +211,19 @@ tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_r
     return status;
 }
 
+tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err)
+{
+    const sql_value id = sql_int(problem);
+    TRY(sql_run(d, QUERY("UPDATE problems SET winner_id = NULL WHERE id = ?", id), err));
+    TRY(sql_run(d, QUERY("DELETE FROM searches WHERE problem_id = ?", id), err));
+    FOR_EACH_ITEM (config, configs)
+        TRY(sql_run(d,
+                    QUERY("DELETE FROM measurements WHERE problem_id = ? AND config = ?", id,
+                          sql_text(config)),
+                    err));
+    return db_reconsider_winner(d, problem, err);
+}
+
 tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err)
 {
     /* A first look is too rough to unseat the winner of finals by a few percent. */

@@ -66,6 +66,9 @@ tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *v
 tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
                        tune_error *err);
 
+/* Deletes the rows of `configs` (items of JSON). The problem's searches count as not finished. */
+tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err);
+
 /* After rows have changed: the winner is the fastest, unless a finalist is about as fast. */
 tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err);
 

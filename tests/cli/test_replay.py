@@ -40,6 +40,29 @@ class Replay(ScriptedTest):
     def test_each_recording_gives_its_own_winner(self):
         for times, winner in [({1: 1, 2: 2}, 1), ({2: 2, 3: 3}, 2), ({1: 1, 2: 2}, 1)]:
             self.assertEqual(winners(self.replay(times)), [winner])
+            self.assertEqual(self.by_tunable("X", "time_us"), {x: 1000 * x for x in times})
+
+    def test_nothing_is_left_of_an_earlier_recording(self):
+        for args in ([], ["--fresh"], ["--set", "X=3"]):
+            with self.subTest(args):
+                self.forget()
+                self.replay({1: 1, 2: 1, 4: ""})
+                self.replay({2: 5, 3: 4}, *args)
+                times = self.query("SELECT time_us FROM all_results")
+                self.assertLessEqual(set(times), {(5000,), (4000,)})
+                self.assertEqual(self.best(), (3, 4000))
+
+    def test_a_repeat_is_mentioned_and_hides_no_wrong_output(self):
+        rows = "1,wrong_output,\n1,ok,1\n2,ok,3\n2,ok,2\n"
+        self.write("times.csv", "X,status,time_ms\n" + rows)
+        for command in (self.command("--replay", "times.csv"), ["import", "times.csv"]):
+            self.forget()
+            notes = self.tune(*command).stderr
+            self.assertEqual(notes.count("times.csv:3: a row repeats a configuration (2 in"), 1)
+            self.assertEqual(self.best(), (2, 2000))
+        result = self.tune("replay", "times.csv")
+        self.assertIn("(2 in all)", result.stderr)
+        self.assertIn("X=2", result.stdout)
 
     def test_rows_that_the_spec_does_not_have_are_mentioned(self):
         self.write("times.csv", "X,time_ms\n1,2\n7,1\n8,1\n")

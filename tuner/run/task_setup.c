@@ -147,6 +147,43 @@ static void join_slices(task *t, int count)
     }
 }
 
+typedef struct {
+    task *task;
+    buffer configs; /* items */
+} leftovers;
+
+static tune_status note_if_left_over(const stored_row *row, void *context, tune_error *err)
+{
+    leftovers *l = context;
+    task *t = l->task;
+    lab *lab = t->run->options.lab;
+    point point;
+    TRY(point_in_space(t, point_of_json(t->run->layout, row->config), &point, err));
+    if (point == NO_POINT || !lab->still_holds(lab, &t->work.size, point, row))
+        buffer_add_item(&l->configs, row->config);
+    return buffer_status(&l->configs, err);
+}
+
+static tune_status remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err)
+{
+    TRY(db_begin(d, err));
+    return db_end(d, db_remove_rows(d, problem, configs, err), err);
+}
+
+/* Another recording's rows must not be ranked with this one's. Were they only made stale, the spec,
+ * which still vouches for their code, would revive them at the next edit or merge. */
+static tune_status remove_leftovers(task *t, tune_error *err)
+{
+    db *d = t->run->options.db;
+    const int64_t problem = t->report->stored.id;
+    leftovers l = {.task = t};
+    tune_status status = db_each_row(d, problem, ROWS_AS_STORED, note_if_left_over, &l, err);
+    if (status == TUNE_OK && l.configs.length)
+        status = remove_rows(d, problem, &l.configs, err);
+    buffer_free(&l.configs);
+    return status;
+}
+
 static tune_status read_stored(task *t, tune_error *err)
 {
     const run *r = t->run;
@@ -159,6 +196,8 @@ static tune_status read_stored(task *t, tune_error *err)
         TRY(spec_review(d, r->options.spec, stored, &t->work.problem, err));
         TRY(db_find_problem(d, r->kernel.id, stored, err));
     }
+    if (stored->origin == ORIGIN_REPLAYED)
+        TRY(remove_leftovers(t, err));
     TRY(db_each_row(d, stored->id, ROWS_AS_STORED, take_row, t, err));
     int parts;
     TRY(slices_finished(t, &parts, err));
