@@ -128,7 +128,7 @@ tune = tune -- luacheck: globals tune
 ---@field id fun(self: tune.Space, config: tune.Config): integer
 ---The variants' names; empty where the spec has none.
 ---@field variants fun(self: tune.Space): string[]
----Sorted by name. `variant` may be left out where there is only one.
+---Sorted by name. `variant` is needed where there are several.
 ---@field tunables fun(self: tune.Space, variant: string?): tune.Tunable[]
 
 ---@class tune.Result

@@ -106,9 +106,20 @@ static int try_measure_many(lua_State *L, int status, lua_KContext step)
     return 1;
 }
 
+/* To Lua, a lone configuration is a list too: an empty one. */
+static void check_list(lua_State *L, int index)
+{
+    luaL_checktype(L, index, LUA_TTABLE);
+    if (lua_rawlen(L, index) > 0)
+        return;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        if (lua_type(L, -2) == LUA_TSTRING)
+            luaL_error(L, "expected a list of configurations; for one, use run:measure");
+}
+
 static int measure_many(lua_State *L)
 {
-    luaL_checktype(L, 2, LUA_TTABLE);
+    check_list(L, 2);
     lua_settop(L, 2);
     lua_newtable(L);
     return try_measure_many(L, LUA_OK, 0);

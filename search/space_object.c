@@ -1,7 +1,10 @@
 /* space_object.c - a strategy's `space`. To Lua, a configuration is a plain table of values. */
 #include "search/search_parts.h"
 
+#include "base/text.h"
+
 #include <math.h>
+#include <string.h>
 
 void push_config(lua_State *L, const search *s, point point)
 {
@@ -21,24 +24,68 @@ void push_config(lua_State *L, const search *s, point point)
     }
 }
 
+/* Pushes the variants' names as one text, and returns it. */
+static const char *push_variant_names(lua_State *L, const layout *layout)
+{
+    luaL_Buffer names;
+    luaL_buffinit(L, &names);
+    for (int v = 0; v < layout->count; v++) {
+        luaL_addstring(&names, v ? ", " : "");
+        luaL_addstring(&names, layout->variants[v].name ? layout->variants[v].name : "none");
+    }
+    luaL_pushresult(&names);
+    return lua_tostring(L, -1);
+}
+
 /* The variant named at `index`; nil names the only one. */
 static int check_variant(lua_State *L, const search *s, int index)
 {
     const layout *layout = space_layout(s->space);
     if (lua_isnoneornil(L, index) && layout->count == 1)
         return 0;
+    if (lua_isnoneornil(L, index))
+        luaL_error(L, "name a variant: the kernel has %s", push_variant_names(L, layout));
     const int v = lua_type(L, index) == LUA_TSTRING
                       ? layout_find_variant(layout, lua_tostring(L, index))
                       : -1;
-    if (v < 0)
-        luaL_error(L, "%s is not the name of a variant",
-                   lua_isnone(L, index) ? "nil" : luaL_tolstring(L, index, NULL));
+    if (v < 0) {
+        const char *given = luaL_tolstring(L, index, NULL);
+        luaL_error(L, "%s is not the name of a variant: the kernel has %s", given,
+                   push_variant_names(L, layout));
+    }
     return v;
 }
 
 int optional_variant(lua_State *L, const search *s, int index)
 {
     return lua_isnoneornil(L, index) ? ANY_VARIANT : check_variant(L, s, index);
+}
+
+/* Another variant's keys are allowed, so that a strategy can change `variant` in a copy. */
+static bool is_known_key(const layout *layout, const variant *own, const char *key)
+{
+    bool known = variant_find_tunable(own, key) >= 0 || strcmp(key, "variant") == 0;
+    for (int v = 0; !known && v < layout->count; v++)
+        known = variant_find_tunable(&layout->variants[v], key) >= 0;
+    return known;
+}
+
+static void fail_for_key(lua_State *L, const variant *own, const char *key)
+{
+    const char *names[MAX_TUNABLES];
+    for (int i = 0; i < own->count; i++)
+        names[i] = own->tunables[i].name;
+    const char *meant = text_nearest(key, names, (size_t)own->count);
+    luaL_error(L, "the configuration has the key '%s', which is not a tunable%s", key,
+               meant ? lua_pushfstring(L, "; did you mean '%s'?", meant) : "");
+}
+
+/* A misspelt key would change nothing, and the strategy would try one configuration for ever. */
+static void check_keys(lua_State *L, const layout *layout, const variant *own, int index)
+{
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        if (lua_type(L, -2) != LUA_TSTRING || !is_known_key(layout, own, lua_tostring(L, -2)))
+            fail_for_key(L, own, luaL_tolstring(L, -2, NULL));
 }
 
 point check_config(lua_State *L, const search *s, int index)
@@ -50,6 +97,7 @@ point check_config(lua_State *L, const search *s, int index)
     choice c = {.variant = check_variant(L, s, -1)};
     lua_pop(L, 1);
     const variant *variant = &space_layout(s->space)->variants[c.variant];
+    check_keys(L, space_layout(s->space), variant, index);
     for (int i = 0; i < variant->count; i++, lua_pop(L, 1)) {
         const tunable *t = &variant->tunables[i];
         value v;

@@ -123,6 +123,9 @@ class Strategies(ScriptedTest):
             "run:measure { X = 99, Y = 1 }": "99 is not one of the values of X",
             "run:submit(5)": "expected a configuration",
             "run:measrue { X = 2, Y = 1 }": "measrue",
+            "run:measure { X = 2, Y = 1, x = 3 }": "the key 'x', which is not a tunable",
+            "space:contains { X = 2, Y = 1, 5 }": "the key '1', which is not a tunable",
+            "run:measure_many(space:random())": "expected a list of configurations",
             "space:random('tiled')": "tiled is not the name of a variant",
         }
         for line, cause in mistakes.items():
@@ -131,6 +134,17 @@ class Strategies(ScriptedTest):
                 result = self.run_own("run:measure { X = 1, Y = 2 }\n" + line, status=2)
                 self.assertRegex(result.stderr, rf"\Atune: own\.lua:3: .*{cause}.*\n\Z")
                 self.assertEqual(self.points(), [(1, 2)])
+
+    def test_variants_must_be_named_and_may_carry_each_others_keys(self):
+        self.write("variants.csv", "variant,X,Y,time_ms\na,1,,1\nb,,1,2\n")
+        for line, status, said in [
+            ("space:tunables()", 2, "own.lua:2: name a variant: the kernel has a, b"),
+            ("run:measure { X = 1 }", 2, "own.lua:2: name a variant: the kernel has a, b"),
+            ("run:measure_many {} run:measure { variant = 'a', X = 1, Y = 7 }", 0, ""),
+        ]:
+            self.write("own.lua", f"return function(space, run)\n{line}\nend")
+            result = self.tune("replay", "variants.csv", "--strategy", "own.lua", status=status)
+            self.assertIn(said, result.stderr)
 
     def test_a_comparator_can_read_times_but_not_wait_for_them(self):
         sort = "table.sort(list, function(a, b) return run:measure(a) < run:measure(b) end)"
