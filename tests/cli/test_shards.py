@@ -174,6 +174,18 @@ class Shares(ShardTest):
             sorted([row[2] for row in rows] for rows in shares), [[], ["ok"], ["wrong_output"]]
         )
 
+    def test_an_empty_slice_has_no_legend_for_a_row_that_it_lacks(self):
+        self.script([30, 10, 20], fields="default = { X = 1 }")
+        for index in range(2):
+            table = self.tune(*self.command("--set", "X=2", "--shard", f"{index}/2")).stdout
+            self.assertNotIn("--set", table)
+
+    def test_a_task_that_starts_from_a_copy_measures_nothing_again(self):
+        self.search()
+        for index in range(2):
+            (self.home / f"tune.shard-{index}-of-2.db").write_bytes(self.db.read_bytes())
+            self.assertEqual(self.search("--shard", f"{index}/2")["measured"], 0)
+
     def test_a_terminated_task_resumes(self):
         self.script(range(10, 22))
         self.db = self.home / "tune.shard-1-of-2.db"

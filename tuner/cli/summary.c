@@ -10,9 +10,9 @@ typedef struct {
     bool any_tie, any_unfinished, any_flagged, any_outsider;
 } tally;
 
-static bool winner_was_not_asked_for(const run_summary *s, const size_report *r)
+static bool has_set_row(const run_summary *s, const size_report *r)
 {
-    return s->is_narrowed && r->searched.point != r->winner.point;
+    return s->is_narrowed && r->searched.point != NO_POINT && r->searched.point != r->winner.point;
 }
 
 static tally tally_up(const run_summary *s)
@@ -28,7 +28,7 @@ static tally tally_up(const run_summary *s)
         if (r->winner.point == NO_POINT)
             continue;
         t.winners++;
-        t.any_outsider |= winner_was_not_asked_for(s, r);
+        t.any_outsider |= has_set_row(s, r);
         t.any_flagged |= r->winner.disturbances != 0;
         t.any_unfinished |= !r->stored.settled;
         t.any_tie |= r->stored.settled && r->stored.ties > 0;
@@ -81,7 +81,7 @@ static void add_size(table *t, const run_summary *s, const size_report *r)
                  !r->stored.settled ? " (so far)"
                  : r->stored.ties   ? " (tie)"
                                     : "");
-    if (winner_was_not_asked_for(s, r) && r->searched.point != NO_POINT) {
+    if (has_set_row(s, r)) {
         table_cell(t, "  --set");
         add_standing(t, s, r, &r->searched, "");
     }
