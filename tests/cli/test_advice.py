@@ -148,6 +148,7 @@ class Advice(OwnKernelTest):
     def test_parameters_that_the_text_does_not_tell_get_no_warning(self):
         for before, parameters in [
             ("#define ALL const float *x, float *y, int n\n", "ALL"),
+            ("#define n half\n", "const float *x, float *y, int half"),
             ("typedef const float *in;\n", "in x, float y[], int n"),
             ("", "const float *x, float *y,\n#if 1\nint n\n#else\nfloat n, int m\n#endif\n"),
             (

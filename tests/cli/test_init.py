@@ -44,19 +44,52 @@ class Guesses(ScriptedTest):
             ("n / TILE / 2", "return n / TILE / 2 % 1 == 0 end"),
             ("(TILE + n - 1) / TILE", None),
         ]:
-            self.write(
-                "k.cu",
-                "const int TILE = 32;\n"
-                "__global__ void k(float *y) { y[blockIdx.x * TILE + threadIdx.x] = 1; }\n"
-                "int main() { int n = 1024; float *y; cudaMalloc(&y, n * sizeof(float));\n"
-                f"k<<<{grid}, TILE>>>(y); }}\n",
-            )
-            self.tune("init", "k.cu")
-            spec = (self.home / "k.lua").read_text()
+            spec = self.guess(grid=grid, top="#define SCALE 1")
             self.assertIn(rule or "// TILE", spec)
-            self.assertEqual("constraints" in spec, bool(rule), spec)
+            self.assertEqual("constraints =" in spec, bool(rule), spec)
             self.tune("check", "k.lua")
-            (self.home / "k.lua").unlink()
+
+    def guess(self, setup="", grid="(n + TILE - 1) / TILE", value="1", size="n * 4", top=""):
+        self.write(
+            "k.cu",
+            f"const int TILE = 32;\n{top}\n"
+            "__global__ void k(float *y, int n, float h) { y[blockIdx.x * TILE] = h * SCALE; }\n"
+            f"int main() {{ int n = 1024; float *y; {setup} cudaMalloc(&y, {size});\n"
+            f"k<<<{grid}, TILE>>>(y, n, {value}); }}\n",
+        )
+        (self.home / "k.lua").unlink(missing_ok=True)
+        self.tune("init", "k.cu")
+        return (self.home / "k.lua").read_text()
+
+    def test_arithmetic_keeps_its_meaning(self):
+        for parts, expected in [
+            ({"setup": "float w = 1, L = 10;", "value": "L / n"}, "return 10 / n end"),
+            ({"value": "1 / (float)n"}, "return 1 / n end"),
+            ({"value": "static_cast<double>(3) / 2"}, "value = 3 / 2"),
+            ({"value": "3 / 2"}, "value = 1"),
+            ({"setup": "float b = (float)n / TILE;", "grid": "ceil(b)"}, "tune.cdiv(n, TILE)"),
+            ({"size": "n * sizeof(*y)"}, "len = function(n) return n end"),
+        ]:
+            spec = self.guess(**parts)
+            self.assertIn(expected, spec)
+            self.assertEqual(spec.count("CONFIRM"), 1, spec)
+
+    def test_what_cannot_be_followed_is_marked(self):
+        for parts, doubt in [
+            ({"setup": "int b = n / TILE; if (n % TILE) b++;", "grid": "b"}, "use of blockIdx"),
+            ({"setup": "dim3 g(n / TILE); g.x += 1;", "grid": "g"}, "use of blockIdx"),
+            ({"setup": "size_t s = n; s <<= 2;", "size": "s"}, "len is"),
+            ({"size": "sizeof(float[1024])"}, "len is"),
+            ({"size": "ceil_to(n, 32) * sizeof(float)"}, "len is"),
+            ({"grid": "(n - 2) / TILE"}, "this rounds down"),
+            ({"grid": "max(1, n / TILE)"}, "this rounds down"),
+            ({"grid": "n >> 5"}, "this rounds down"),
+            (
+                {"top": "#if 0\n#define SCALE 2\n#else\n#define SCALE 3\n#endif"},
+                "SCALE has several",
+            ),
+        ]:
+            self.assertRegex(self.guess(**parts), "CONFIRM: .*" + doubt)
 
     def test_a_built_ins_name_is_left_to_it(self):
         self.write("k.cu", EMPTY_KERNEL.replace("k(", "reduce("))

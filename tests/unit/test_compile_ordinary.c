@@ -111,6 +111,12 @@ TEST(a_constant_takes_the_tunables_value_and_keeps_its_own_type)
         "const long BX = 1;\n#include <cuda_fp16.h>\nstatic_assert(sizeof(BX) == 8, \"\");",
         ("__device__ int f(int *x) { const unsigned BX = 1;\n#pragma unroll BX\n"
          "for (int i = 0; i < 99; i++) x[i] = i; static_assert(BX - 33 > 0, \"\"); return 0; }"),
+        "#define BX 1ull\n#if BX == 32\nstatic_assert(sizeof(BX) == 8, \"\");\n#endif",
+        "#define BX (1 / 2.f)\n#include <cuda_fp16.h>\nstatic_assert(1 / BX > 0 && sizeof(BX) == "
+        "4);",
+        "const int BX = 1; constexpr int f() { return ::BX; } static_assert(f() == 32);",
+        "#define BX 0xf\nstatic_assert(1 / BX == 0, \"\");",
+        "namespace a { struct b { static const int BX = 1; }; } static_assert(a::b::BX == 32);",
         "const int BX = 1;\n#if BX != 32\n#error\n#endif\n",
     };
     for (size_t i = 0; i < COUNT(texts); i++) {
@@ -119,11 +125,15 @@ TEST(a_constant_takes_the_tunables_value_and_keeps_its_own_type)
         assert_warns(source(text.data, "#define BX 32\n"), "k.cu(1)" OVERRIDDEN);
         buffer_free(&text);
     }
-    assert_compiles(
+    assert_warns(
         source("__device__ void f() { const long BX = 1; }\n"
                "__device__ void g() { const int BX = 1; static_assert(sizeof(BX) == 4); }\n" GO,
                "#define BX 32\n"),
-        "go");
+        "k.cu(1)" OVERRIDDEN "k.cu(2): the spec's values replace this second BX too; "
+        "if it means something else, rename it\n");
+    assert_refused(
+        source("struct a { enum { BY }; }; __device__ int x = a::BX;\n" IS_32, "#define BX 32\n"),
+        VERDICT_COMPILE_ERROR, "k.cu(1): error");
 }
 
 TEST(a_tunable_may_share_its_name_with_a_templates_parameter)

@@ -1,6 +1,8 @@
 /* init_launch.c - the entry, the tunables, the block, the grid and the shared memory. */
 #include "cli/init_draft.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -247,6 +249,15 @@ static const variable *tunable_in_block(const draft *d, int axis)
     return NULL;
 }
 
+/* Where the division is plain, a constraint will say which sizes the grid covers. */
+static bool may_fall_short(const draft *d, const phrase *blocks)
+{
+    const phrase rule = phrase_divides_evenly(*blocks);
+    return draft_needs_size(d, blocks) && !phrase_known(&rule) &&
+           (strstr(blocks->text, "//") || strstr(blocks->text, ">>")) &&
+           !text_ends_with(blocks->text, " + 1");
+}
+
 static bool read_grid(draft *d)
 {
     const span shape = span_item(d->launch.settings, SETTING_GRID);
@@ -263,8 +274,11 @@ static bool read_grid(draft *d)
     }
     if (!phrase_known(&d->grid[0]) || !(follows_size || body_uses(d, "gridDim", 0)))
         return false;
-    for (int axis = 0; axis < AXES; axis++)
+    for (int axis = 0; axis < AXES; axis++) {
         bind_shape(d, shape, axis, d->grid[axis]);
+        if (may_fall_short(d, &d->grid[axis]))
+            d->grid_doubt = "this rounds down: if it covers only some sizes, add a constraint";
+    }
     return true;
 }
 

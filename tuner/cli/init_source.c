@@ -131,6 +131,14 @@ definition *source_find(const cuda_source *s, const token *name)
     return NULL;
 }
 
+bool source_redefines(const cuda_source *s, const definition *first)
+{
+    FOR_EACH_DEFINITION(d, s)
+    if (d > first && token_same(d->name, first->name))
+        return true;
+    return false;
+}
+
 span source_code(const cuda_source *s)
 {
     const token *first = ITEMS(token, &s->outline.code);
@@ -166,16 +174,32 @@ void source_reach(cuda_source *s, definition *from)
     reach_names(s, from->value, 0);
 }
 
-/* What the statement sets the variable at `t` to, if it does. */
-static span value_set_at(const token *t, const token *end, const char *member)
+static bool is_step(const token *t)
+{
+    return token_among(t, "+ -") && token_same(t, t + 1);
+}
+
+/* Whether ++, -= or their kin apply to the variable from `first` to just before `next`. */
+static bool is_changed(const token *first, const token *next)
+{
+    const bool shifts = token_among(next, "< >") && token_same(next, next + 1);
+    return is_step(first - 2) || is_step(next) ||
+           ((shifts || token_among(next, "+ - * / % & | ^")) && token_is(next + 1 + shifts, "="));
+}
+
+/* What the statement sets the variable at `t` to, if it does. Where host code changes it, that is
+ * text which makes no sense as a value. In a kernel the start is what counts, as in a loop. */
+static span value_set_at(const token *t, const definition *function, const char *member)
 {
     if (token_among(t - 1, ". ->"))
         return (span){0};
     if (member && !(token_is(t + 1, ".") && token_is(t + 2, member)))
         return (span){0};
-    const token *next = t + (member ? 3 : 1);
+    const token *next = t + (member ? 3 : 1), *end = function->value.end;
     if (next >= end)
         return (span){0};
+    if (!function->reached && is_changed(t, next))
+        return (span){next, next + 1};
     if (token_assigns(next))
         return span_take(&(span){next + 1, end}, ", ; )");
     if (token_among(next, "( {") && (t[-1].kind == TOKEN_NAME || token_is(t - 1, ",")))
@@ -187,8 +211,7 @@ span source_value(const cuda_source *s, const token *name, const char *member)
 {
     const definition *function = source_function_around(s, name);
     for (const token *t = name; function && t-- > function->value.first;) {
-        const span value =
-            token_same(t, name) ? value_set_at(t, function->value.end, member) : (span){0};
+        const span value = token_same(t, name) ? value_set_at(t, function, member) : (span){0};
         if (!span_is_empty(value) && value.end <= name)
             return value;
     }

@@ -58,8 +58,9 @@ typedef struct {
 tune_status source_read(const char *text, cuda_source *out, tune_error *err);
 void source_free(cuda_source *s);
 
-definition *source_find(const cuda_source *s, const token *name); /* the first, or NULL */
-span source_code(const cuda_source *s);                           /* all but the directives */
+definition *source_find(const cuda_source *s, const token *name);     /* the first, or NULL */
+bool source_redefines(const cuda_source *s, const definition *first); /* its name, later on */
+span source_code(const cuda_source *s);                               /* all but the directives */
 const definition *source_function_around(const cuda_source *s, const token *t); /* or NULL */
 
 /* Marks `from` and whatever it names, directly or not. */

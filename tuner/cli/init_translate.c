@@ -97,13 +97,38 @@ static phrase adopt(translator *tr, const token *name, int64_t value)
     return made;
 }
 
+/* Inside ceil(), a division is taken to round up whatever its type. */
+static phrase converted(const translator *tr, span type_words, phrase p)
+{
+    const c_type type = c_type_read(tr->draft, type_words);
+    if (!type.known || !type_is_real(type.type) || tr->rounds_up || !phrase_known(&p))
+        return p;
+    p.is_real = true;
+    p.is_number = false;
+    return p;
+}
+
+/* The words that open the statement in which a variable is given `value`. */
+static span type_before(const translator *tr, span value)
+{
+    if (span_is_empty(value) || value.first->directive)
+        return (span){0};
+    const token *first = value.first, *start = source_code(&tr->draft->source).first;
+    while (first > start && !token_among(first - 1, "; { }"))
+        first--;
+    const token *end = first;
+    while (end[0].kind == TOKEN_NAME && end[1].kind == TOKEN_NAME)
+        end++;
+    return (span){first, end};
+}
+
 static phrase read_variable(translator *tr, const token *name)
 {
     const phrase meaning = draft_meaning(tr->draft, name, 0);
     if (phrase_known(&meaning))
         return meaning;
     const span value = source_value(&tr->draft->source, name, NULL);
-    const phrase p = read_all(tr, value);
+    const phrase p = converted(tr, type_before(tr, value), read_all(tr, value));
     return p.is_number && !has_names(value) ? phrase_or(adopt(tr, name, p.number), p) : p;
 }
 
@@ -119,14 +144,19 @@ static phrase read_axis(translator *tr, const token *name)
 static phrase read_sizeof(translator *tr, span inside)
 {
     const c_type type = c_type_read(tr->draft, inside);
-    const int64_t bytes = c_type_bytes(&type), unit = tr->how.unit ? tr->how.unit : 1;
+    if (type.known && span_find(inside, "["))
+        return (phrase){0};
+    const bool is_pointee = !span_is_empty(inside) && token_is(inside.first, "*");
+    const int64_t bytes = is_pointee ? 0 : c_type_bytes(&type),
+                  unit = tr->how.unit ? tr->how.unit : 1;
     tr->saw_sizeof = true;
     if (bytes == 0) /* as in sizeof(*p), which is what is being counted */
         return tr->how.unit ? phrase_number(1) : (phrase){0};
     return bytes % unit == 0 ? phrase_number(bytes / unit) : (phrase){0};
 }
 
-static phrase read_call(translator *tr, const token *name, span inside)
+/* `type` is what a cast would convert to. */
+static phrase read_call(translator *tr, const token *name, span type, span inside)
 {
     if (token_is(name, "sizeof"))
         return read_sizeof(tr, inside);
@@ -137,10 +167,11 @@ static phrase read_call(translator *tr, const token *name, span inside)
                               token_is(name, "static_cast");
         const phrase p = converts ? read_all(tr, inside) : (phrase){0};
         tr->rounds_up = before;
-        return p;
+        return converted(tr, type, p);
     }
     const phrase a = read_all(tr, span_item(inside, 0)), b = read_all(tr, span_item(inside, 1));
-    if (name_contains(name, "ceil divup div_up cdiv"))
+    if (token_among(name, "ceil Ceil CEIL") ||
+        name_contains(name, "ceildiv ceil_div divceil div_ceil divup div_up cdiv"))
         return phrase_cdiv(a, b);
     if (!token_among(name, "min max MIN MAX") || !phrase_known(&a) || !phrase_known(&b))
         return (phrase){0};
@@ -161,10 +192,11 @@ static phrase read_name(translator *tr, span *rest)
     while (rest->end - rest->first > 2 && token_is(rest->first + 1, "::"))
         rest->first += 2;
     const token *name = rest->first++;
+    span type = {name, name + 1};
     if (token_is(name, "static_cast") && !span_is_empty(*rest) && token_is(rest->first, "<"))
-        take_group(rest);
+        type = take_group(rest);
     if (!span_is_empty(*rest) && token_is(rest->first, "("))
-        return read_call(tr, name, take_group(rest));
+        return read_call(tr, name, type, take_group(rest));
     if (rest->end - rest->first >= 2 && token_is(name + 1, ".") && token_among(name + 2, "x y z")) {
         rest->first += 2;
         return read_axis(tr, name);
@@ -183,7 +215,7 @@ static phrase read_operand(translator *tr, span *rest)
         const span inside = take_group(rest);
         const bool is_cast = !span_is_empty(*rest) && !span_find(inside, "( * + - /") &&
                              c_type_read(tr->draft, inside).known;
-        return is_cast ? read_operand(tr, rest) : read_all(tr, inside);
+        return is_cast ? converted(tr, inside, read_operand(tr, rest)) : read_all(tr, inside);
     }
     const token *t = rest->first++;
     if (token_is(t, "-"))

@@ -237,6 +237,15 @@ static void write_space(const draft *d, buffer *out)
     buffer_add_text(out, " },\n");
 }
 
+static void write_redefined(const draft *d, buffer *out)
+{
+    FOR_EACH_DEFINITION(c, &d->source)
+    if (c->reached && (c->kind == DEFINES_CONSTANT || c->kind == DEFINES_ALIAS) &&
+        source_redefines(&d->source, c))
+        buffer_printf(out, "  " INIT_DOUBT "%s has several definitions, and the first was taken.\n",
+                      label_of(c->name).text);
+}
+
 void draft_write(const draft *d, const char *source_path, buffer *out)
 {
     const label name = label_of(d->kernel->name);
@@ -251,6 +260,7 @@ void draft_write(const draft *d, const char *source_path, buffer *out)
     buffer_add_text(out, "  entry = ");
     write_string(buffer_text(&d->entry), out);
     buffer_add_text(out, ",\n");
+    write_redefined(d, out);
     write_size(d, out);
     write_defines(d, out);
     write_args(d, out);

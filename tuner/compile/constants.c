@@ -1,6 +1,9 @@
 #include "compile/constants.h"
 
-#define TYPE_MACRO "TUNE_TYPE_OF_"
+#include <string.h>
+
+/* Before a macro's name, that of another which holds its value with the source's type. */
+#define TYPED "TUNE_TYPED_"
 
 static const char specifiers[] =
     "const constexpr static inline extern volatile __device__ __constant__";
@@ -68,24 +71,110 @@ static bool is_int(const token *first)
     return true;
 }
 
-void constants_write_type(const scan *s, const token *first, const token *name, buffer *out)
+/* All that follows the name in a #define. */
+static token value_of(const token *hash)
 {
-    buffer_printf(out, "#undef " TYPE_MACRO "%.*s\n", (int)name->length, name->text);
-    if (!is_int(first)) {
-        buffer_printf(out, "#define " TYPE_MACRO "%.*s", (int)name->length, name->text);
-        write_type(first, name, out);
-        buffer_add_text(out, "\n");
-    }
-    constants_write_macro(scan_macro(s, name), out);
+    const token *last = token_after_directive(hash) - 1;
+    const char *start = hash[2].text + hash[2].length;
+    return (token){.text = start, .length = (size_t)(last->text + last->length - start)};
 }
 
 void constants_write_macro(const token *hash, buffer *out)
 {
-    const token *last = token_after_directive(hash) - 1;
-    const char *name = hash[2].text, *value = name + hash[2].length;
-    const int length = (int)hash[2].length, rest = (int)(last->text + last->length - value);
-    buffer_printf(out, "#undef %.*s\n#ifdef " TYPE_MACRO "%.*s\n", length, name, length, name);
-    buffer_printf(out, "#define %.*s ((" TYPE_MACRO "%.*s)(%.*s))\n", length, name, length, name,
-                  rest, value);
-    buffer_printf(out, "#else\n#define %.*s%.*s\n#endif\n", length, name, rest, value);
+    const token value = value_of(hash);
+    const char *name = hash[2].text;
+    const int length = (int)hash[2].length;
+    buffer_printf(out, "#undef %.*s\n#ifdef " TYPED "%.*s\n", length, name, length, name);
+    buffer_printf(out, "#define %.*s " TYPED "%.*s\n#else\n", length, name, length, name);
+    buffer_printf(out, "#define %.*s%.*s\n#endif\n", length, name, (int)value.length, value.text);
+}
+
+static void begin_typed(const token *name, bool defining, buffer *out)
+{
+    buffer_printf(out, "#undef " TYPED "%.*s\n", (int)name->length, name->text);
+    if (defining)
+        buffer_printf(out, "#define " TYPED "%.*s ", (int)name->length, name->text);
+}
+
+void constants_write_type(const scan *s, const token *first, const token *name, buffer *out)
+{
+    const token *hash = scan_macro(s, name), value = value_of(hash);
+    begin_typed(name, !is_int(first), out);
+    if (!is_int(first)) {
+        buffer_add_text(out, "((");
+        write_type(first, name, out);
+        buffer_printf(out, ")(%.*s))\n", (int)value.length, value.text);
+    }
+    constants_write_macro(hash, out);
+}
+
+static bool has_any(const token *t, const char *characters)
+{
+    for (size_t i = 0; i < t->length; i++)
+        if (strchr(characters, t->text[i]))
+            return true;
+    return false;
+}
+
+static bool is_real(const token *number)
+{
+    return has_any(number, has_any(number, "xX") ? "pP" : ".eE");
+}
+
+static token suffix_of(const token *number)
+{
+    const char *end = number->text + number->length, *start = end;
+    while (start > number->text && strchr(is_real(number) ? "fFlL" : "uUlL", start[-1]))
+        start--;
+    return (token){.text = start, .length = (size_t)(end - start)};
+}
+
+/* Of a #define that is arithmetic on numbers alone, the one that keeps it from being an int. */
+static const token *typed_number(const token *hash)
+{
+    const token *found = NULL;
+    for (const token *t = hash + 3, *end = token_after_directive(hash); t < end; t++) {
+        if (t->kind == TOKEN_NAME)
+            return NULL;
+        if (t->kind == TOKEN_NUMBER && (is_real(t) || (!found && suffix_of(t).length)))
+            found = t;
+    }
+    return found;
+}
+
+bool constants_write_suffix(const token *own, const token *hash, buffer *out)
+{
+    const token *model = typed_number(own), *number = token_after_directive(hash) - 1;
+    const bool is_lone = number == hash + 3 + token_is(hash + 3, "-");
+    if (!model || !is_lone || number->kind != TOKEN_NUMBER || suffix_of(number).length ||
+        has_any(number, "xX") || (is_real(number) && !is_real(model)))
+        return false;
+    const token value = value_of(hash), suffix = suffix_of(model);
+    begin_typed(hash + 2, true, out);
+    buffer_printf(out, "%.*s%s%.*s\n", (int)value.length, value.text,
+                  is_real(model) && !is_real(number) ? ".0" : "", (int)suffix.length, suffix.text);
+    constants_write_macro(hash, out);
+    return true;
+}
+
+static bool declares(const scan *s, const token *first, const token *name)
+{
+    const token *own = constants_first(s, first);
+    while (own && !token_same(own, name))
+        own = constants_next(s, own);
+    return own != NULL;
+}
+
+bool constants_declare(const scan *s, const token *name, const token *before)
+{
+    for (size_t i = 0; i < scan_count(s); i++) {
+        const token *first = ITEMS(token, &scan_at(s, i)->tokens);
+        for (const token *t = first; t->kind != TOKEN_END; t++) {
+            if (t == before)
+                return false;
+            if (token_starts_statement(first, t) && declares(s, t, name))
+                return true;
+        }
+    }
+    return false;
 }

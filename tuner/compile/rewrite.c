@@ -51,9 +51,16 @@ static void warn_of_override(const writer *w, const token *name)
 static void override_define(writer *w, const token *hash, const token *winner)
 {
     const token *last = token_after_directive(winner) - 1;
+    warn_of_override(w, hash + 2);
+    copy_until(w, hash->text);
+    if (constants_write_suffix(hash, winner, w->out)) {
+        restore_line(w, hash);
+        w->has_added_lines = true;
+        drop(w, hash + 1, token_after_directive(hash) - 1); /* a lone # does nothing */
+        return;
+    }
     drop(w, hash + 2, token_after_directive(hash) - 1);
     buffer_add(w->out, winner[2].text, (size_t)(last->text + last->length - winner[2].text));
-    warn_of_override(w, hash + 2);
 }
 
 static void note_wrapped(buffer *wrapped, const token *name)
@@ -150,6 +157,16 @@ static void rename_parameter(writer *w, const token *t)
     }
 }
 
+/* A macro knows no scopes, so it also replaces what only shares its name. */
+static void warn_of_second(const writer *w, const token *name)
+{
+    scan_write_place(w->file, name, w->job->warnings);
+    buffer_printf(w->job->warnings,
+                  ": the spec's values replace this second %.*s too; if it means something else, "
+                  "rename it\n",
+                  (int)name->length, name->text);
+}
+
 static void retype_macros(writer *w, const token *first)
 {
     const scan *s = w->job->scan;
@@ -160,10 +177,23 @@ static void retype_macros(writer *w, const token *first)
     buffer_add_text(w->out, "\n");
     for (const token *name = w->constant; name; name = constants_next(s, name)) {
         constants_write_type(s, first, name, w->out);
-        warn_of_override(w, name);
+        if (constants_declare(s, name, first))
+            warn_of_second(w, name);
+        else
+            warn_of_override(w, name);
     }
     restore_line(w, first);
     w->has_added_lines = true;
+}
+
+/* Whether `t` is in the `a::b::` ahead of an overridden constant, which is now a bare value. */
+static bool qualifies_macro(const scan *s, const token *t)
+{
+    const token *name = t + token_is(t, "::");
+    while (name->kind == TOKEN_NAME && token_is(name + 1, "::"))
+        name += 2;
+    return name != t && !token_among(t, "return case else do sizeof") && scan_macro(s, name) &&
+           constants_declare(s, name, NULL);
 }
 
 static void rewrite_code(writer *w, const token *t, bool starts_statement)
@@ -187,11 +217,11 @@ void rewrite_file(const rewriting *r, size_t file, buffer *out)
     while (t->kind != TOKEN_END) {
         if (t->kind == TOKEN_HASH) {
             t = rewrite_directive(&w, t);
-        } else if (host_code_covers(r->host, file, t)) {
+        } else if (host_code_covers(r->host, file, t) || qualifies_macro(r->scan, t)) {
             drop(&w, t, t);
             t++;
         } else {
-            rewrite_code(&w, t, t == first || t[-1].directive || token_among(t - 1, "; { }"));
+            rewrite_code(&w, t, token_starts_statement(first, t));
             t++;
         }
     }

@@ -36,7 +36,8 @@ static const token *read_parameter(const token *first, const token *close, param
     const token *t = first;
     for (; t < close && !token_is(t, ","); t = token_is(t, "<") ? token_after_group(t) : t + 1) {
         stars += token_among(t, "* [");
-        take_word(t, p);
+        if (t + 1 < close && !token_among(t + 1, ", [ =")) /* or it is the name */
+            take_word(t, p);
     }
     t = t < close ? t : close;
     p->is_pointer = stars > 0;

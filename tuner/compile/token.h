@@ -38,6 +38,12 @@ bool token_opens(const token *t, const char *words);
 const token *token_after_directive(const token *hash);
 const token *token_after_group(const token *open); /* past the partner of a (, [, { or < */
 
+/* `first` is the start of the array. */
+static inline bool token_starts_statement(const token *first, const token *t)
+{
+    return t == first || t[-1].directive || token_among(t - 1, "; { }");
+}
+
 /* `=`, but not the start of `==`. */
 static inline bool token_assigns(const token *t)
 {
