@@ -1,6 +1,7 @@
 /* spec_problem.c - the buffers, their data and the yardsticks at one size. */
 #include "lua/spec_parts.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -244,6 +245,20 @@ static void ask_problem(lua_State *L, void *context)
     read_baseline(L, q, &p->plan.baseline);
 }
 
+/* Which configuration stands in for a reference shows only on a GPU, so it may be in any source.
+ * Where there is only one, every row's own hash has it already. */
+static uint64_t with_all_sources(const spec *s, uint64_t seed)
+{
+    uint64_t hash = seed;
+    bool several = false;
+    for (const recipe *r = s->recipes; r < s->recipes + s->info.layout.count; r++)
+        for (uint64_t i = 0; i < r->source_count; i++) {
+            hash = hash_int(hash, r->sources[i].hash);
+            several |= r->sources[i].hash != s->recipes->sources->hash;
+        }
+    return several ? hash : seed;
+}
+
 tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err)
 {
     TRY(size_check_volume(at.size, err));
@@ -261,5 +276,8 @@ tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err)
         if (has_judge)
             TRY(spec_allows(spec, at, &has_judge, err));
     }
-    return has_judge ? spec_code_hash(spec, at, out, &out->hash, err) : TUNE_OK;
+    if (has_judge)
+        return spec_code_hash(spec, at, out, &out->hash, err);
+    out->hash = with_all_sources(spec, out->hash);
+    return TUNE_OK;
 }

@@ -54,6 +54,8 @@ class Act(enum.IntEnum):
     TIME_IS_ZERO = 10
     TIME_IS_NAN = 11
     SPOIL_WHEN_TIMED = 12
+    SPOIL_IN_FINAL = 13
+    WRONG_ON_POISON = 14
 
 
 def lua_list(numbers):

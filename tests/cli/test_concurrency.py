@@ -39,6 +39,16 @@ class Concurrency(ScriptedTest):
             self.run_together(commands)
             self.assertEqual((self.count(), self.count("best WHERE settled")), (16, 8))
 
+    def test_the_last_tuner_to_end_does_not_displace_a_faster_winner(self):
+        self.script([40, 10, 30, 35], fields="default = { X = 1 }")
+        go = self.home / "go"
+        with self.start(*self.command("--set", "X=4"), env={"FAKE_GPU_AWAITS": str(go)}) as narrow:
+            self.wait_until(self.gpu_calls)
+            self.search()
+            go.touch()
+            narrow.communicate()
+        self.assertEqual((narrow.returncode, self.best()[0]), (0, 2))
+
     def test_merges_that_all_find_no_file(self):
         *commands, tuner = self.replays(7)
         for i, command in enumerate(commands):

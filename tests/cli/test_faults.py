@@ -1,5 +1,9 @@
 """Configurations that go wrong: each is stored for what it is, and harms no other."""
 
+import os
+import signal
+import time
+
 from cli.scripted import SOURCE, Act, ScriptedTest, winners
 
 ENDLESS_COMPILE = """\
@@ -94,6 +98,52 @@ class Faults(ScriptedTest):
         statuses = self.by_tunable("X")
         self.assertEqual(statuses, {1: "ok", 2: "out_of_bounds", 3: "ok", 4: "ok"})
 
+    def test_damage_in_a_final_is_traced_to_its_cause(self):
+        for culprit in (1, 2, 3):
+            self.forget()
+            acts = [Act.SPOIL_IN_FINAL if x == culprit else Act.BEHAVE for x in (1, 2, 3)]
+            self.script([10, 10.01, 10.02, 40], acts, fields="default = { X = 4 }")
+            self.assertEqual(winners(self.search()), [2 if culprit == 1 else 1])
+            failed = {x: status for x, status in self.by_tunable("X").items() if status != "ok"}
+            self.assertEqual(failed, {culprit: "out_of_bounds"})
+
+    def test_a_winner_is_right_on_every_poison(self):
+        self.script([20, 10], [Act.BEHAVE, Act.WRONG_ON_POISON])
+        for poison in "0123":
+            self.forget()
+            self.assertEqual(winners(self.search(env={"FAKE_GPU_POISON": poison})), [1])
+            self.assertEqual(self.by_tunable("X")[2], "wrong_output")
+
+    def test_a_gpu_that_breaks_gets_no_configuration_blamed(self):
+        self.script([40, 10, 30, 35, 12, 14])
+        for lines in (1, 6, 12):
+            self.forget()
+            self.tune(*self.command(), status=3, env={"FAKE_GPU_BREAKS_AFTER": str(lines + 1)})
+            self.assertEqual(self.count("results WHERE status <> 'ok'"), 0)
+            self.assertEqual(winners(self.search()), [2])
+
+    def test_a_header_that_was_missing_is_looked_for_again(self):
+        source = f"#if X == 2\n#include <late.h> // {self.home}\n#endif\n" + SOURCE
+        self.script([20, 10], source=source, fields=f'flags = "-I{self.home}/inc"')
+        self.assertEqual(winners(self.search()), [1])
+        self.write("inc/late.h", "")
+        self.assertEqual(winners(self.search()), [2])
+
+    def test_time_spent_suspended_is_no_timeout(self):
+        self.script([20, 10])
+        go = self.home / "go"
+        with self.start(
+            *self.command("--timeout", "1s"), env={"FAKE_GPU_AWAITS": str(go)}
+        ) as tuner:
+            self.wait_until(lambda: any(why == "check" for why, _, _ in self.gpu_calls()))
+            os.kill(tuner.pid, signal.SIGSTOP)
+            time.sleep(3)
+            os.kill(tuner.pid, signal.SIGCONT)
+            time.sleep(0.1)
+            go.touch()
+            tuner.communicate()
+        self.assertEqual(self.by_tunable("X"), {1: "ok", 2: "ok"})
+
     def test_a_failing_default_cannot_say_what_is_right(self):
         for act in (Act.CRASH, Act.FAULT, Act.WRITE_OUTSIDE):
             with self.subTest(act.name):
@@ -132,3 +182,31 @@ class Faults(ScriptedTest):
         self.assertEqual(
             self.by_tunable("X"), {1: "crash", 2: "out_of_bounds", 3: "crash", 4: "ok", 5: "ok"}
         )
+
+    def test_the_stand_in_is_the_same_whatever_is_searched(self):
+        self.script([10, 20, 30, 5], [Act.CRASH])
+        for narrowing in ("X=3", "X=4"):
+            self.log.unlink(missing_ok=True)
+            self.search("--set", narrowing)
+            references = {us for why, us, _ in self.gpu_calls() if why == "reference"}
+            self.assertEqual(references, {10, 20})
+
+    def test_a_final_alone_can_replace_the_stand_in(self):
+        self.script([10, 20, 30, 5], [Act.CRASH])
+        self.search()
+        self.script([10, 20, 30], [Act.CRASH])
+        self.assertEqual(winners(self.search()), [2])
+
+    def test_a_stand_in_is_found_past_a_variant_that_is_broken(self):
+        self.script(range(10, 210), [Act.WRITE_OUTSIDE] * 100)
+        self.edit("scripted.lua", "block =", 'runtime = { "X" }, block =')
+        self.assertEqual(winners(self.search("--set", "X=150")), [150])
+
+    def test_with_no_default_an_edit_to_any_source_may_change_what_is_right(self):
+        self.write("other.cu", SOURCE)
+        self.script(
+            [10], fields='variants = { { name = "a", source = "other.cu" }, { name = "b" } }'
+        )
+        self.search()
+        self.edit("other.cu", "= 1", "= 2")
+        self.assertEqual(self.search()["measured"], 2)

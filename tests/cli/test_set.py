@@ -31,6 +31,15 @@ class Set(ScriptedTest):
             self.assertEqual(self.best(), (2, 20))
         self.assertRegex(self.tune(*self.command("--set", "X=5")).stdout, r"--set +50.0 us .* X=5")
 
+    def test_a_fresh_narrow_run_has_to_beat_a_winner_that_had_no_final(self):
+        self.script([40, 10, 30, 35], fields="default = { X = 1 }")
+        self.search()
+        with self.start(*self.command("--fresh"), env={"FAKE_GPU_HANG_AFTER": "3"}) as tuner:
+            self.wait_until(lambda: not self.count("results WHERE winner AND finalist"))
+            tuner.terminate()
+            tuner.communicate()
+        self.assertEqual(winners(self.search("--fresh", "--set", "X=4")), [2])
+
     def test_an_added_value_can_win_and_outlives_plain_runs(self):
         self.search()
         self.assertEqual(self.search("--set", "X=4")["measured"], 1)

@@ -53,6 +53,8 @@ typedef enum {
     TIME_IS_ZERO,
     TIME_IS_NAN,
     SPOIL_WHEN_TIMED, /* passes its check, then damages the data for whoever is next */
+    SPOIL_IN_FINAL,   /* likewise, but not in a first look */
+    WRONG_ON_POISON,  /* on the one that FAKE_GPU_POISON gives by its number */
 } act;
 
 #define MEMORY_BYTES (INT64_C(1) << 30)
@@ -320,7 +322,8 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
     return misbehave(reference, result, err);
 }
 
-tune_status gpu_check(gpu_kernel *k, outcome *result, check_report *report, tune_error *err)
+tune_status gpu_check(gpu_kernel *k, poison_kind poison, outcome *result, check_report *report,
+                      tune_error *err)
 {
     report->launch_us = run_for(k, "check", 1);
     usleep((useconds_t)setting("FAKE_GPU_PAUSE_US"));
@@ -328,6 +331,8 @@ tune_status gpu_check(gpu_kernel *k, outcome *result, check_report *report, tune
     if (text_setting("FAKE_GPU_HANG_AFTER") &&
         ++k->problem->gpu->checks > setting("FAKE_GPU_HANG_AFTER"))
         k->act = HANG;
+    if (k->act == WRONG_ON_POISON && poison == setting("FAKE_GPU_POISON"))
+        k->act = WRONG_OUTPUT;
     TRY(misbehave(k, result, err));
     report->damaged = k->problem->spoilt;
     return TUNE_OK;
@@ -349,7 +354,8 @@ tune_status gpu_sample(gpu_kernel *k, int launches, double *time_us, tune_error 
     *time_us = run_for(k, "sample", launches);
     if (++k->samples > MOST_SAMPLES_BEFORE_FINAL && k->act == CRASH_IN_FINAL)
         raise(SIGKILL);
-    k->problem->spoilt |= k->act == SPOIL_WHEN_TIMED;
+    k->problem->spoilt |= k->act == SPOIL_WHEN_TIMED ||
+                          (k->act == SPOIL_IN_FINAL && k->samples > MOST_SAMPLES_BEFORE_FINAL);
     if (k->act == TIME_IS_ZERO || k->act == TIME_IS_NAN)
         *time_us = k->act == TIME_IS_ZERO ? 0 : NAN;
     return TUNE_OK;

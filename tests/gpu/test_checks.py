@@ -89,6 +89,12 @@ class Conduct(TuneTest):
             self.assertIn("MODE=1, whose output stands in for a reference, failed", run.stderr)
         self.assertEqual(self.query("SELECT kernel FROM best"), [("conduct",)])
 
+    def test_a_minimum_or_maximum_that_is_never_started_does_not_win(self):
+        for least in ("false", "true"):
+            self.tune(f"{SPECS}/extreme.lua:least={least}", "--sizes", 1000)
+            self.assertEqual(self.by_tunable("STARTS"), {0: "wrong_output", 1: "ok"})
+            self.db.unlink()
+
     def test_an_update_in_place_always_starts_from_the_original_data(self):
         for cache in ("cold", "warm"):
             self.tune(SPECS / "in_place.lua", "--sizes", "1000,16M", "--cache", cache)

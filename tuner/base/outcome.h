@@ -39,6 +39,7 @@ typedef struct {
     float samples_us[MAX_SAMPLES];
     resources needs; /* the most that any step needs; all 0 if unknown */
     double limit_s;  /* for either timeout: the limit that it ran into */
+    bool transient;  /* the machine, not the code, may have made the compile fail */
     char message[512];
 } outcome;
 

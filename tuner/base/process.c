@@ -17,6 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define LONGEST_SLEEP_S 1.0
+
 enum { SECONDS_TO_DIE = 20, SECONDS_TO_ACCEPT_A_MESSAGE = 30 };
 
 /* Its own process group keeps Ctrl-C for the coordinator; a kernel's printf goes nowhere. */
@@ -88,12 +90,21 @@ static bool fill_inbox(process *p)
     return false;
 }
 
+/* So long a gap between two looks means that the job was suspended, the worker probably too. */
+static void excuse_suspension(process *p, double now)
+{
+    if (p->deadline > 0 && p->last_look > 0 && now - p->last_look > 2 * LONGEST_SLEEP_S)
+        p->deadline += now - p->last_look;
+    p->last_look = now;
+}
+
 process_event process_receive(process *p, int *kind, buffer *message)
 {
     if (!p->pid)
         return PROCESS_QUIET;
     /* Read the clock first, so that a pause of ours is never taken for the worker's lateness. */
-    const bool late = p->deadline > 0 && clock_now() > p->deadline;
+    excuse_suspension(p, clock_now());
+    const bool late = p->deadline > 0 && p->last_look > p->deadline;
     const bool open = fill_inbox(p);
     wire_header header;
     wire_reader r = wire_reader_of(&p->inbox);
@@ -148,6 +159,7 @@ void watch_add(watch *w, const process *p)
 
 tune_status watch_wait(watch *w, double seconds, tune_error *err)
 {
+    seconds = fmin(seconds, LONGEST_SLEEP_S);
     if (w->deadline > 0)
         seconds = fmin(seconds, fmax(0, w->deadline - clock_now()));
     tune_status status = buffer_status(&w->fds, err);

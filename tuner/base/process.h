@@ -15,7 +15,8 @@ enum { WORKER_FD = 3 };
 typedef struct {
     pid_t pid;
     int fd;
-    double deadline; /* by clock_now; 0 while nothing is expected of it */
+    double deadline;  /* by clock_now; 0 while nothing is expected of it */
+    double last_look; /* when process_receive last asked after it */
     buffer inbox;
     char ending[96]; /* after process_stop: how it ended, such as "was killed by SIGSEGV" */
 } process;
@@ -49,7 +50,8 @@ typedef struct {
 
 void watch_add(watch *w, const process *p);
 
-/* Sleeps until a process speaks, dies or is late, a signal comes, or `seconds` pass. Empties `w`.
+/* Sleeps until a process speaks, dies or is late, a signal comes, or `seconds` pass, one at most.
+ * Empties `w`.
  */
 tune_status watch_wait(watch *w, double seconds, tune_error *err);
 

@@ -198,6 +198,7 @@ static tune_status lose_worker(pool *p, worker *w, bool late, tune_error *err)
         return TUNE_OK;
     }
     b->program.verdict = late ? VERDICT_COMPILE_TIMEOUT : VERDICT_COMPILE_ERROR;
+    b->program.transient = !late;
     if (late)
         buffer_printf(&b->program.log, "still compiling after %g s", p->limit_s);
     else

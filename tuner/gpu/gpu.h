@@ -68,8 +68,13 @@ typedef struct {
     bool damaged; /* something that must stay as it is has changed: reset the problem */
 } check_report;
 
+/* What outputs and scratch buffers hold before a check. The usual is NaN, which a minimum or a
+ * maximum takes for a good start, so a kernel that forgets to start those needs the others. */
+typedef enum { POISON_USUAL, POISON_HIGH, POISON_LOW, POISON_ZERO } poison_kind;
+
 /* Launches once on poisoned outputs and restored inputs, and fails *result if anything is amiss. */
-tune_status gpu_check(gpu_kernel *k, outcome *result, check_report *report, tune_error *err);
+tune_status gpu_check(gpu_kernel *k, poison_kind poison, outcome *result, check_report *report,
+                      tune_error *err);
 
 /* Looks for the damage that gpu_check does, without launching. */
 tune_status gpu_check_damage(gpu_kernel *k, outcome *result, bool *damaged, tune_error *err);

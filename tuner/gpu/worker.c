@@ -7,6 +7,7 @@
 #include "gpu/turn.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { MAX_RESIDENT = 32 };
@@ -36,6 +37,7 @@ typedef struct {
     runner runners[MAX_ENTRANTS + MAX_BASELINE_WAYS];
     int runner_count;
     race_result result;
+    bool met_damage; /* that the kernel being checked may not have done */
 } worker;
 
 static void announce(gpu_activity activity)
@@ -135,12 +137,13 @@ static void note_damage(worker *w, const runner *r, bool damaged)
         w->residents[i].state = DIRTY;
 }
 
-static tune_status check_once(worker *w, runner *r, bool *doubtful, tune_error *err)
+static tune_status check_once(worker *w, runner *r, poison_kind poison, bool *doubtful,
+                              tune_error *err)
 {
     TRY(clean(w, err));
     announce((gpu_activity){r->who, true});
     check_report report = {0};
-    TRY(note_refusal(gpu_check(r->kernel, &r->result, &report, err), &r->result, err));
+    TRY(note_refusal(gpu_check(r->kernel, poison, &r->result, &report, err), &r->result, err));
     r->launch_us = report.launch_us;
     r->stalled = report.stalled;
     *doubtful = report.damaged && w->residents[0].state != PRISTINE;
@@ -148,16 +151,17 @@ static tune_status check_once(worker *w, runner *r, bool *doubtful, tune_error *
     return TUNE_OK;
 }
 
-static tune_status check(worker *w, runner *r, tune_error *err)
+static tune_status check(worker *w, runner *r, poison_kind poison, tune_error *err)
 {
     if (!r->kernel || r->result.verdict != VERDICT_OK)
         return TUNE_OK;
     const outcome before = r->result;
     bool doubtful;
-    TRY(check_once(w, r, &doubtful, err));
+    TRY(check_once(w, r, poison, &doubtful, err));
     if (doubtful) { /* an earlier kernel may have done the damage: judge this one on clean data */
+        w->met_damage = true;
         r->result = before;
-        TRY(check_once(w, r, &doubtful, err));
+        TRY(check_once(w, r, poison, &doubtful, err));
     }
     if (r->launch_us > 1e6 * w->request.limit_s && r->who >= 0) {
         outcome_fail(&r->result, VERDICT_TIMEOUT, "a launch took %.3g s; the limit is %g s",
@@ -179,9 +183,39 @@ static tune_status check_after_samples(worker *w, runner *r, tune_error *err)
     return TUNE_OK;
 }
 
+/* Samples taken in turns leave no trace of who did the damage, so it takes some more alone. */
+static tune_status try_alone(worker *w, runner *r, tune_error *err)
+{
+    w->residents[0].state = DIRTY;
+    TRY(check(w, r, POISON_USUAL, err));
+    runner alone = {r->kernel, r->who, {.verdict = r->result.verdict}, r->launch_us, r->stalled};
+    TRY(race_run(&w->track, RACE_FINAL, 0, &alone, 1, err));
+    return check_after_samples(w, r, err);
+}
+
+/* A race condition, or state kept between launches, may show only now. One that left the race early
+ * cannot win, and is spared the last poison. */
+static tune_status check_finalists(worker *w, tune_error *err)
+{
+    runner *const end = w->runners + w->request.count;
+    int most_samples = 0;
+    w->met_damage = false;
+    for (runner *r = w->runners; r < end; r++) {
+        TRY(check(w, r, POISON_LOW, err));
+        most_samples = MAX(most_samples, r->result.sample_count);
+    }
+    for (runner *r = w->runners; r < end; r++)
+        if (r->result.sample_count == most_samples)
+            TRY(check(w, r, POISON_ZERO, err));
+    for (runner *r = w->runners; w->met_damage && r < end; r++)
+        if (r->result.verdict == VERDICT_OK)
+            TRY(try_alone(w, r, err));
+    return TUNE_OK;
+}
+
 static tune_status check_baseline(void *context, runner *r, tune_error *err)
 {
-    return check(context, r, err);
+    return check(context, r, POISON_USUAL, err);
 }
 
 static proving_ground ground_of(worker *w)
@@ -216,7 +250,8 @@ static tune_status hold_race(worker *w, tune_error *err)
     for (int i = 0; i < request->count; i++)
         TRY(load(w, &w->entries[i], &w->runners[i], err));
     for (int i = 0; i < request->count; i++)
-        TRY(check(w, &w->runners[i], err));
+        TRY(check(w, &w->runners[i], request->kind == RACE_FINAL ? POISON_HIGH : POISON_USUAL,
+                  err));
     if (request->with_baseline)
         TRY(enter_baselines(w, err));
     if (w->runner_count > 1) /* the last one checked may have spoilt the others' data */
@@ -224,9 +259,10 @@ static tune_status hold_race(worker *w, tune_error *err)
     TRY(race_run(&w->track, request->kind, request->to_beat_us, w->runners, w->runner_count, err));
     if (w->runner_count == 1)
         TRY(check_after_samples(w, &w->runners[0], err));
-    /* A race condition, or state kept between launches, may show only now. */
-    for (int i = 0; request->kind == RACE_FINAL && i < request->count; i++)
-        TRY(check(w, &w->runners[i], err));
+    else
+        w->residents[0].state = USED;
+    if (request->kind == RACE_FINAL)
+        TRY(check_finalists(w, err));
     if (request->with_baseline)
         baselines_report(&w->runners[request->count], &w->result);
     /* In a size's first race, since then the run waits for compiles, and in finals for the GPU.

@@ -15,8 +15,7 @@ static tune_status code_of(const task *t, point point, uint64_t *code, tune_erro
 {
     config c;
     point_to_config(t->run->layout, point, &c);
-    const setting at = {&t->work.size, &t->run->options.lab->device, &c};
-    return spec_code_hash(t->run->options.spec, at, &t->work.problem, code, err);
+    return spec_code_hash(t->run->options.spec, setting_of(t, &c), &t->work.problem, code, err);
 }
 
 tune_status journal_add(task *t, const entrant *e, bool finalist, tune_error *err)
@@ -35,8 +34,9 @@ static tune_status write_row(const run *r, const unsaved_row *u, bool crown, tun
     point_to_config(r->layout, u->point, &c);
     config_write_json(r->layout, &c, &json);
     const lab *lab = r->options.lab;
-    const stored_row row = {json.data, u->code,     u->result, u->finalist,
-                            false,     lab->driver, lab->nvrtc};
+    /* A compile error that no compiler's version answers for is tried again by the next run. */
+    const int nvrtc = u->result.transient ? 0 : lab->nvrtc;
+    const stored_row row = {json.data, u->code, u->result, u->finalist, false, lab->driver, nvrtc};
     const stored_problem *problem = &u->task->report->stored;
     const tune_status status = json.failed ? fail_no_memory(err)
                                : crown
@@ -62,6 +62,21 @@ static tune_status write_rows_of(task *t, tune_error *err)
     return any ? db_reconsider_winner(r->options.db, t->report->stored.id, err) : TUNE_OK;
 }
 
+typedef struct {
+    const task *task;
+    double time_us;
+    bool found;
+} rival_search;
+
+static tune_status note_rival(const stored_row *row, void *context, tune_error *err)
+{
+    (void)err;
+    rival_search *s = context;
+    s->found |= row->winner && row->result.time_us < s->time_us &&
+                !task_find(s->task, point_of_json(s->task->run->layout, row->config));
+    return TUNE_OK;
+}
+
 static tune_status write_ending(task *t, const entrant *winner, tune_error *err)
 {
     const run *r = t->run;
@@ -69,6 +84,12 @@ static tune_status write_ending(task *t, const entrant *winner, tune_error *err)
     TRY(db_put_problem(d, r->kernel.id, &t->report->stored, err));
     TRY(slices_mark_finished(t, err));
     if (!winner)
+        return TUNE_OK;
+    /* Another tuner may since have stored a faster one. The next run holds a final with both. */
+    rival_search rival = {t, winner->result.time_us, false};
+    if (t->report->stored.origin == ORIGIN_MEASURED)
+        TRY(db_each_row(d, t->report->stored.id, ROWS_AS_STORED, note_rival, &rival, err));
+    if (rival.found)
         return TUNE_OK;
     unsaved_row row = {.task = t, .point = winner->point};
     TRY(code_of(t, winner->point, &row.code, err));

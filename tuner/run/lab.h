@@ -23,12 +23,13 @@ static inline card_set card_bit(int position)
 typedef struct {
     size size;
     problem problem;
-    config reference;   /* what says which output is right: a configuration, or REFERENCE_VARIANT */
-    double best_us;     /* so far, or 0 */
-    double deadline;    /* for its search, by clock_now; or 0 */
-    double gpu_s;       /* spent on it; kept by the lab */
-    proposal proposal;  /* for its baseline; kept by the lab */
-    card_set too_small; /* for it; likewise */
+    config reference; /* what says which output is right: a configuration, or REFERENCE_VARIANT */
+    double best_us;   /* so far, or 0 */
+    double deadline;  /* for its search, by clock_now; or 0 */
+    double gpu_s;     /* spent on it; kept by the lab */
+    bool reference_has_run; /* in this run; kept by the lab */
+    proposal proposal;      /* for its baseline; kept by the lab */
+    card_set too_small;     /* for it; likewise */
     void *owner;
     int data_fd; /* open while problem.plan.data_path is set */
 } workload;

@@ -77,6 +77,7 @@ static bool is_compiled(const live_lab *l, entrant *e)
         return true;
     }
     outcome_fail(&e->result, p->verdict, "%s", buffer_text(&p->log));
+    e->result.transient = p->transient;
     if (p->verdict == VERDICT_COMPILE_TIMEOUT)
         e->result.limit_s = l->options.compile_limit_s;
     return true;

@@ -95,37 +95,35 @@ static void blame_baseline(const card *c, job *j, const outcome *failure)
 
 static void blame_reference(live_lab *l, card *c, job *j, const outcome *failure)
 {
-    if (!(others_with_room(l, c, j) & ~j->shunned)) {
-        convict(&j->reference.result, failure);
-        return;
-    }
-    j->shunned |= bit_of(l, c);
-    if (j->work->best_us > 0) /* so the reference has been seen to work */
+    const bool has_others = others_with_room(l, c, j) & ~j->shunned;
+    if (has_others)
+        j->shunned |= bit_of(l, c);
+    if (j->work->reference_has_run || (has_others && j->work->best_us > 0))
         count_own_death(l, c, failure);
+    else if (!has_others)
+        convict(&j->reference.result, failure);
 }
 
-/* A card that fails takes a sound kernel with it. So where there are others to go on, an entrant is
- * blamed only once the card has run the reference again, in a race with no entrants. */
-static tune_status take_death(live_lab *l, card *c, const race_news *news, tune_error *err)
+/* A card that fails takes a sound kernel with it. So an entrant is blamed only once the card has
+ * run the reference again, in a race with no entrants. */
+static void take_death(live_lab *l, card *c, const race_news *news)
 {
     job *j = c->racing;
     const bool is_own = !j || c->accused || news->culprit == BUSY_WITH_ITSELF;
-    if (!is_own && news->culprit >= 0 && l->working != bit_of(l, c)) {
+    if (!is_own && news->culprit >= 0) {
+        j->work->reference_has_run = true;
         c->accused = c->sent[news->culprit];
         c->accusation = news->failure;
         c->sent_count = 0;
-        return TUNE_OK;
+        return;
     }
     hand_back(l, c);
     if (is_own)
         count_own_death(l, c, &news->failure);
     else if (news->culprit == BUSY_WITH_BASELINE)
         blame_baseline(c, j, &news->failure);
-    else if (news->culprit == BUSY_WITH_REFERENCE)
-        blame_reference(l, c, j, &news->failure);
     else
-        return convict_entrant(l, j, c->sent[news->culprit], &news->failure, err);
-    return TUNE_OK;
+        blame_reference(l, c, j, &news->failure);
 }
 
 static void take_stock(live_lab *l, card *c, const race_result *result)
@@ -150,6 +148,8 @@ static tune_status finish_job(live_lab *l, const card *c, job *j, const race_new
     j->work->gpu_s += news->result.busy_s;
     j->error = news->result.error;
     j->reference.result = news->result.reference;
+    j->work->reference_has_run |=
+        j->error.status == TUNE_OK && j->reference.result.verdict == VERDICT_OK;
     if (!j->without_baseline)
         j->baseline = news->result.baseline;
     j->tuned_baseline_us = news->result.tuned_baseline.time_us;
@@ -193,9 +193,10 @@ static tune_status hear_card(live_lab *l, card *c, tune_error *err)
     }
     if (status != TUNE_OK || news.state == RACE_RUNNING)
         return status;
-    if (news.state == RACE_ABORTED)
-        return take_death(l, c, &news, err);
-    return c->racing ? take_result(l, c, &news, err) : TUNE_OK;
+    if (news.state != RACE_ABORTED)
+        return c->racing ? take_result(l, c, &news, err) : TUNE_OK;
+    take_death(l, c, &news);
+    return TUNE_OK;
 }
 
 tune_status hear_cards(live_lab *l, tune_error *err)

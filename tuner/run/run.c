@@ -53,6 +53,8 @@ static void tell_of_reference(run *r, const task *t)
     buffer_printf(&text, "the spec has no reference, so outputs are checked against those of %s",
                   t->report->default_config.point == NO_POINT ? "" : "its default, ");
     config_write(r->layout, &t->work.reference, &text);
+    if (t->report->default_config.point == NO_POINT)
+        buffer_add_text(&text, ", or else of the next that runs");
     note(r, buffer_text(&text));
     buffer_free(&text);
 }

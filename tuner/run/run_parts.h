@@ -35,6 +35,8 @@ typedef struct {
     buffer retries;      /* of point: stored, but worth measuring again */
     point stored_winner; /* of the latest finals, or NO_POINT */
     size_t source;       /* its position in run.sources */
+    int stand_ins_lost;  /* these two are reference.c's */
+    rng stand_in_draws;
 } task;
 
 /* Times that searches at other sizes, or on other code, can learn from. */
@@ -78,6 +80,11 @@ static inline trial *task_find(const task *t, point point)
     return map_find(&t->by_point, point, &position) ? &task_trials(t)[position] : NULL;
 }
 
+static inline setting setting_of(const task *t, const config *config)
+{
+    return (setting){&t->work.size, &t->run->options.lab->device, config};
+}
+
 static inline bool has_several_cards(const task *t)
 {
     return t->run->options.lab->gpu_count > 1;
@@ -101,6 +108,14 @@ tune_status task_fail(task *t, const tune_error *why, tune_error *err);
 /* task_setup.c: reads the spec and the database. An error here is the size's own, or the run's. */
 tune_status task_set_up(task *t, tune_error *err);
 tune_status task_keep_trial(task *t, trial kept, tune_error *err);
+
+/* reference.c */
+
+tune_status reference_choose(task *t, tune_error *err);
+point reference_point(const task *t); /* NO_POINT where the spec has a reference */
+
+/* After it has failed with `why`. TUNE_FAILED, saying so, if nothing can take its place. */
+tune_status reference_replace(task *t, const outcome *why, tune_error *err);
 
 /* finals.c */
 

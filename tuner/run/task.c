@@ -86,13 +86,6 @@ void task_destroy(task *t)
     free(t);
 }
 
-/* NO_POINT where the spec has a reference. */
-static point reference_point(const task *t)
-{
-    const config *c = &t->work.reference;
-    return c->variant == REFERENCE_VARIANT ? NO_POINT : point_of_config(t->run->layout, c);
-}
-
 tune_status task_submit(task *t, race_kind kind, const point *points, int count, tune_error *err)
 {
     return task_submit_to(t, ANY_CARD, kind, points, count, err);
@@ -171,22 +164,6 @@ static tune_status record(task *t, const entrant *e, race_kind kind, tune_error 
     return answer(t, &s, err);
 }
 
-static tune_status fail_for_reference(const task *t, const outcome *why, tune_error *err)
-{
-    buffer who = {0};
-    if (t->work.reference.variant == REFERENCE_VARIANT) {
-        buffer_add_text(&who, t->work.problem.plan.outputs_given ? "the reference"
-                                                                 : "the reference kernel");
-    } else {
-        config_write(t->run->layout, &t->work.reference, &who);
-        buffer_add_text(&who, ", whose output stands in for a reference,");
-    }
-    error_set(err, TUNE_FAILED, "%s failed with %s: %s", buffer_text(&who),
-              verdict_names[why->verdict], why->message);
-    buffer_free(&who);
-    return TUNE_FAILED;
-}
-
 static tune_status resubmit(task *t, const job *j, tune_error *err)
 {
     point points[MAX_ENTRANTS] = {0};
@@ -196,17 +173,16 @@ static tune_status resubmit(task *t, const job *j, tune_error *err)
 }
 
 /* Without the right output nothing can be checked. But where nobody chose the configuration that
- * stood in for a reference, the one that was waiting for it can take its place. */
+ * stood in for a reference, the next can take its place. */
 static tune_status lose_reference(task *t, const job *j, const entrant *waiting, tune_error *err)
 {
     const point lost = j->reference.point;
     if (lost != NO_POINT && !task_find(t, lost))
         TRY(record(t, &j->reference, RACE_SCREEN, err));
-    if (lost == NO_POINT || lost == t->report->default_config.point || j->kind != RACE_SCREEN)
-        return fail_for_reference(t, &j->reference.result, err);
-    if (waiting->point == lost)
+    const bool is_chosen = lost == NO_POINT || lost == t->report->default_config.point;
+    if (!is_chosen && j->kind == RACE_SCREEN && waiting->point == lost)
         return answer(t, &task_find(t, lost)->standing, err);
-    point_to_config(t->run->layout, waiting->point, &t->work.reference);
+    TRY(reference_replace(t, &j->reference.result, err));
     lab_cancel(t->run->options.lab, &t->work, true); /* they come back, and go in again */
     return resubmit(t, j, err);
 }

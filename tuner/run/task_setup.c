@@ -1,7 +1,6 @@
 /* task_setup.c - what the spec and the database say about one size, before anything is measured. */
 #include "run/run_parts.h"
 
-#include "lua/spec_advice.h"
 #include "lua/stored_spec.h"
 
 tune_status task_keep_trial(task *t, trial kept, tune_error *err)
@@ -18,11 +17,6 @@ tune_status task_keep_trial(task *t, trial kept, tune_error *err)
     if (s->verdict == VERDICT_OK && (t->work.best_us == 0 || s->time_us < t->work.best_us))
         t->work.best_us = s->time_us;
     return TUNE_OK;
-}
-
-static setting setting_of(const task *t, const config *config)
-{
-    return (setting){&t->work.size, &t->run->options.lab->device, config};
 }
 
 /* NO_POINT unless the configuration is in this size's space. */
@@ -53,59 +47,6 @@ static tune_status find_named_configs(task *t, tune_error *err)
     return TUNE_OK;
 }
 
-/* Moves to the next configuration. Walking a space too large to list may take for ever, so there
- * it is the next of some draws, which are the same in every run. */
-static tune_status next_in_space(space *space, rng *draws, point *at, tune_error *err)
-{
-    uint64_t count;
-    TRY(space_listed_count(space, &count, err));
-    if (count != SPACE_UNLISTED)
-        return space_next(space, at, err);
-    return space_draw(space, draws, (draw_filter){.variant = ANY_VARIANT}, at, err);
-}
-
-/* The first configuration that the device can launch, or failing that the first of all. */
-static tune_status first_launchable(task *t, point *out, tune_error *err)
-{
-    enum { MOST_TRIED = 10000 };
-    rng draws = {0};
-    point at = NO_POINT;
-    TRY(next_in_space(t->allowed, &draws, &at, err));
-    *out = at == NO_POINT ? *out : at;
-    for (int tried = 0; tried < MOST_TRIED && at != NO_POINT; tried++) {
-        config c;
-        launch_plan plan;
-        point_to_config(t->run->layout, at, &c);
-        TRY(spec_launch(t->run->options.spec, setting_of(t, &c), &plan, err));
-        if (launch_plan_fits(&plan, NULL, &t->run->options.lab->device, NULL) == TUNE_OK) {
-            *out = at;
-            break;
-        }
-        TRY(next_in_space(t->allowed, &draws, &at, err));
-    }
-    return TUNE_OK;
-}
-
-static tune_status choose_reference(task *t, tune_error *err)
-{
-    rng draws = {0};
-    const point usual = t->report->default_config.point;
-    point first =
-        usual != NO_POINT && spec_searches(t->run->options.spec, usual) ? usual : NO_POINT;
-    if (first == NO_POINT)
-        TRY(next_in_space(t->space, &draws, &first, err));
-    if (first == NO_POINT)
-        return spec_fail_empty(t->run->options.spec, setting_of(t, NULL), err);
-    t->work.reference.variant = REFERENCE_VARIANT;
-    if (spec_about(t->run->options.spec)->has_reference)
-        return TUNE_OK;
-    point judge = usual == NO_POINT ? first : usual;
-    if (usual == NO_POINT)
-        TRY(first_launchable(t, &judge, err));
-    point_to_config(t->run->layout, judge, &t->work.reference);
-    return TUNE_OK;
-}
-
 static tune_status take_row(const stored_row *row, void *context, tune_error *err)
 {
     task *t = context;
@@ -114,7 +55,7 @@ static tune_status take_row(const stored_row *row, void *context, tune_error *er
     TRY(point_in_space(t, point_of_json(t->run->layout, row->config), &point, err));
     if (point == NO_POINT)
         return TUNE_OK;
-    if (row->winner && row->finalist)
+    if (row->winner && (row->finalist || options->fresh))
         t->stored_winner = point;
     if (options->fresh)
         return TUNE_OK;
@@ -232,7 +173,7 @@ tune_status task_set_up(task *t, tune_error *err)
         TRY(lab->narrow(lab, &t->work.size, t->space, err));
     }
     TRY(find_named_configs(t, err));
-    TRY(choose_reference(t, err));
+    TRY(reference_choose(t, err));
     slices_narrow(t);
     TRY(hints_join(t, err));
     return read_stored(t, err);

@@ -57,7 +57,8 @@ static tune_status fetch_findings(gpu *g, findings found[MAX_ARGS], tune_error *
     return TUNE_OK;
 }
 
-static tune_status poison(gpu_kernel *k, int index, bool output_is_known, tune_error *err)
+static tune_status spoil(gpu_kernel *k, int index, poison_kind poison, bool output_is_known,
+                         tune_error *err)
 {
     gpu_problem *p = k->problem;
     plan_buffer b = *described(p, index);
@@ -65,24 +66,29 @@ static tune_status poison(gpu_kernel *k, int index, bool output_is_known, tune_e
     void *data = kernel_buffer(k, index, 0, &bytes);
     if (!data || role_is_input(b.role))
         return TUNE_OK;
-    const bool is_integer = b.role == ROLE_OUT && output_is_known && !type_is_real(b.type);
+    /* The high and the low one are large and finite in every type, signed and float alike. */
+    static const int fills[] = {
+        [POISON_USUAL] = 0xff, [POISON_HIGH] = 0x7b, [POISON_LOW] = 0xfb, [POISON_ZERO] = 0};
+    const bool is_integer =
+        poison == POISON_USUAL && b.role == ROLE_OUT && output_is_known && !type_is_real(b.type);
     if (is_integer && !b.by_sum) {
         int type = b.type;
         void *args[] = {(void *)&data, (void *)&p->buffers[index].expected, &b.shortest, &type};
         return support_launch(p->gpu, SUPPORT_poison, b.shortest, args, err);
     }
     /* All ones is NaN in every float type. Integers that are summed get a large positive one. */
-    TRY_CUDA(cudaMemsetAsync(data, is_integer ? 0x5a : 0xff, bytes, p->gpu->stream));
+    TRY_CUDA(cudaMemsetAsync(data, is_integer ? 0x5a : fills[poison], bytes, p->gpu->stream));
     return TUNE_OK;
 }
 
 /* Scratch buffers, and outputs whose length is the kernel's own, end in a place of their own. */
-static tune_status set_stage(gpu_kernel *k, bool output_is_known, tune_error *err)
+static tune_status set_stage(gpu_kernel *k, poison_kind poison, bool output_is_known,
+                             tune_error *err)
 {
     TRY(problem_refill(k->problem, ROLE_INOUT, 1, err));
     for (int i = 0; i < arg_count(k); i++) {
         const plan_buffer *b = described(k->problem, i);
-        TRY(poison(k, i, output_is_known, err));
+        TRY(spoil(k, i, poison, output_is_known, err));
         if (b->role == ROLE_SCRATCH || (role_is_output(b->role) && b->shortest != b->length))
             TRY(guard(k, i, SUPPORT_write_guard, err));
     }
@@ -238,11 +244,12 @@ static tune_status judge(gpu_kernel *k, outcome *result, bool *damaged, tune_err
     return TUNE_OK;
 }
 
-tune_status gpu_check(gpu_kernel *k, outcome *result, check_report *report, tune_error *err)
+tune_status gpu_check(gpu_kernel *k, poison_kind poison, outcome *result, check_report *report,
+                      tune_error *err)
 {
     *report = (check_report){0};
     if (!k->unchecked)
-        TRY(set_stage(k, true, err));
+        TRY(set_stage(k, poison, true, err));
     TRY(timer_launch_for_check(k, report, err));
     return k->unchecked ? TUNE_OK : judge(k, result, &report->damaged, err);
 }
@@ -334,7 +341,7 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
 {
     check_report report;
     TRY(renew_inputs(p, reference, err));
-    TRY(set_stage(reference, false, err));
+    TRY(set_stage(reference, POISON_USUAL, false, err));
     TRY(timer_launch_for_check(reference, &report, err));
     TRY(keep_outputs(reference, result, err));
     if (p->plan.outputs_given)
@@ -344,7 +351,7 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
     /* An unwritten integer looks like any other. It shows on a second run, on other poison. */
     for (int i = 0; result->verdict == VERDICT_OK && i < p->plan.buffer_count; i++)
         if (p->plan.buffers[i].role == ROLE_OUT && !type_is_real(p->plan.buffers[i].type)) {
-            TRY(gpu_check(reference, result, &report, err));
+            TRY(gpu_check(reference, POISON_USUAL, result, &report, err));
             if (result->verdict == VERDICT_WRONG_OUTPUT)
                 outcome_fail(result, VERDICT_WRONG_OUTPUT,
                              "two runs differ (%s); use the role inout for a buffer that is read "
