@@ -40,6 +40,12 @@ class Set(ScriptedTest):
             tuner.communicate()
         self.assertEqual(winners(self.search("--fresh", "--set", "X=4")), [2])
 
+    def test_a_fresh_run_crowns_its_own_winner_though_an_old_row_is_faster(self):
+        self.script([40, 10, 10.1, 35], fields="default = { X = 1 }")
+        self.search()
+        self.search("--fresh", "--set", "X=4", env={"FAKE_GPU_SLOWER_BY": "0.1"})
+        self.assertEqual((self.best()[0], self.count("best WHERE settled")), (2, 1))
+
     def test_an_added_value_can_win_and_outlives_plain_runs(self):
         self.search()
         self.assertEqual(self.search("--set", "X=4")["measured"], 1)

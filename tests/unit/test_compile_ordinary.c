@@ -112,8 +112,8 @@ TEST(a_constant_takes_the_tunables_value_and_keeps_its_own_type)
         ("__device__ int f(int *x) { const unsigned BX = 1;\n#pragma unroll BX\n"
          "for (int i = 0; i < 99; i++) x[i] = i; static_assert(BX - 33 > 0, \"\"); return 0; }"),
         "#define BX 1ull\n#if BX == 32\nstatic_assert(sizeof(BX) == 8, \"\");\n#endif",
-        "#define BX (1 / 2.f)\n#include <cuda_fp16.h>\nstatic_assert(1 / BX > 0 && sizeof(BX) == "
-        "4);",
+        "#define BX (1 / 2.f)\n#include <cuda_fp16.h>\nstatic_assert(1 / BX > 0);",
+        "#define BX 1.f\nstatic_assert(sizeof(BX) == sizeof(float));",
         "const int BX = 1; constexpr int f() { return ::BX; } static_assert(f() == 32);",
         "#define BX 0xf\nstatic_assert(1 / BX == 0, \"\");",
         "namespace a { struct b { static const int BX = 1; }; } static_assert(a::b::BX == 32);",

@@ -50,9 +50,8 @@ typedef struct {
 
 void watch_add(watch *w, const process *p);
 
-/* Sleeps until a process speaks, dies or is late, a signal comes, or `seconds` pass, one at most.
- * Empties `w`.
- */
+/* Sleeps until a process speaks, dies or is late, a signal comes, or `seconds` pass, but never
+ * for more than a second. Empties `w`. */
 tune_status watch_wait(watch *w, double seconds, tune_error *err);
 
 /* In the worker: take a name, and die with the parent. */

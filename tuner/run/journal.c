@@ -85,9 +85,10 @@ static tune_status write_ending(task *t, const entrant *winner, tune_error *err)
     TRY(slices_mark_finished(t, err));
     if (!winner)
         return TUNE_OK;
-    /* Another tuner may since have stored a faster one. The next run holds a final with both. */
+    /* Another tuner may since have stored a faster one. The next run holds a final with both.
+     * To a fresh run, old rows are unknown too, and count for nothing. */
     rival_search rival = {t, winner->result.time_us, false};
-    if (t->report->stored.origin == ORIGIN_MEASURED)
+    if (t->report->stored.origin == ORIGIN_MEASURED && !r->options.fresh)
         TRY(db_each_row(d, t->report->stored.id, ROWS_AS_STORED, note_rival, &rival, err));
     if (rival.found)
         return TUNE_OK;
