@@ -80,6 +80,11 @@ tune_status db_open(const char *path, db_access access, db **out, tune_error *er
     return status;
 }
 
+tune_status db_limit_cache(db *d, tune_error *err)
+{
+    return sql_script(d, "PRAGMA cache_size = 24", err);
+}
+
 void db_close(db *d)
 {
     if (!d)

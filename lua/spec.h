@@ -67,10 +67,15 @@ buffer spec_take_data(spec *spec);
 
 tune_status spec_launch(spec *spec, setting at, launch_plan *out, tune_error *err);
 
-/* Parts of the above, for a fraction of the cost: the work, and the most blocks in any step.
- * Steps that can be skipped are taken for side work, and count only if there is no other. */
+/* Parts of the above, for a fraction of the cost: the work, and the most blocks, or threads a
+ * block, in any step. Steps that can be skipped are taken for side work, and count only if there is
+ * no other. */
 tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err);
 tune_status spec_blocks(spec *spec, setting at, double *out, tune_error *err);
+tune_status spec_threads(spec *spec, setting at, double *out, tune_error *err);
+
+/* Equal for configurations that differ only in tunables which spec_blocks does not depend on. */
+uint64_t spec_blocks_key(const spec *spec, const config *c);
 
 /* What to compile. The caller ends *out with unit_free, even on failure. */
 tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err);

@@ -138,13 +138,26 @@ static bool is_kind(lua_State *L, int table, const char *kind)
            strcmp(lua_tostring(L, -1), kind) == 0;
 }
 
+static void make_room(lua_State *L, spec *s, int count, recipe *r)
+{
+    spec_arg *args = spec_allocate(L, s, (size_t)count, sizeof *args);
+    for (int i = 0; i < r->arg_count; i++)
+        args[i] = r->args[i];
+    r->args = args;
+}
+
 void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r)
 {
     const bool given = field_push_fixed(L, s, table, "args") != LUA_TNIL;
     const int list = lua_gettop(L), item = list + 1;
     const int count = given ? list_length(L, s, list, "args", MAX_ARGS) : 0;
-    if (!r->args)
-        r->args = spec_allocate(L, s, MAX_ARGS, sizeof *r->args);
+    /* A struct stands for any number of arguments. Without one, less room is less to clear. */
+    bool has_struct = false;
+    for (int position = 1; position <= count; position++, lua_settop(L, list)) {
+        lua_rawgeti(L, list, position);
+        has_struct |= is_kind(L, item, "struct");
+    }
+    make_room(L, s, has_struct ? MAX_ARGS : r->arg_count + count, r);
     for (int position = 1; position <= count; position++, lua_settop(L, list)) {
         lua_rawgeti(L, list, position);
         if (is_kind(L, item, "struct")) {

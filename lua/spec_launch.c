@@ -1,6 +1,8 @@
 /* spec_launch.c - the launch plan of one configuration at one size. */
 #include "lua/spec_parts.h"
 
+#include "base/hash.h"
+
 #include <inttypes.h>
 
 /* Small enough that a count of elements times their size cannot wrap. */
@@ -194,21 +196,49 @@ tune_status spec_launch(spec *spec, setting at, launch_plan *out, tune_error *er
     return spec_ask(spec, ask_launch, at, out, err);
 }
 
-static void ask_blocks(lua_State *L, void *context)
+/* The largest product of the `grid` or the `block` of the steps that do the main work. */
+static double largest_shape(lua_State *L, const question *q, bool of_grid)
 {
-    const question *q = context;
     const recipe *r = recipe_of(q->spec, q->at.config->variant);
-    double *most = q->out;
     unsigned always = 0;
     for (int s = 0; s < r->step_count; s++)
         always |= (unsigned)!r->steps[s].when.ref << s;
-    *most = 0;
+    double most = 0;
     for (unsigned left = always ? always : launched_steps(L, q, r); left; left &= left - 1) {
-        int64_t grid[3];
-        shape_of(L, q, &r->steps[__builtin_ctz(left)].grid, grid);
-        const double blocks = (double)grid[0] * (double)grid[1] * (double)grid[2];
-        *most = blocks > *most ? blocks : *most;
+        const spec_step *step = &r->steps[__builtin_ctz(left)];
+        int64_t shape[3];
+        shape_of(L, q, of_grid ? &step->grid : &step->block, shape);
+        const double volume = (double)shape[0] * (double)shape[1] * (double)shape[2];
+        most = volume > most ? volume : most;
     }
+    return most;
+}
+
+static void ask_blocks(lua_State *L, void *context)
+{
+    const question *q = context;
+    *(double *)q->out = largest_shape(L, q, true);
+}
+
+static void ask_threads(lua_State *L, void *context)
+{
+    const question *q = context;
+    *(double *)q->out = largest_shape(L, q, false);
+}
+
+uint64_t spec_blocks_key(const spec *spec, const config *c)
+{
+    const recipe *r = recipe_of(spec, c->variant);
+    uint64_t tunables = 0;
+    for (const spec_step *step = r->steps; step < r->steps + r->step_count; step++)
+        tunables |= step->grid.tunables | step->when.tunables;
+    return hash_int(hash_int(0, (uint64_t)c->variant),
+                    subset_number(&spec->info.layout.variants[c->variant], tunables, c));
+}
+
+tune_status spec_threads(spec *spec, setting at, double *out, tune_error *err)
+{
+    return spec_ask(spec, ask_threads, at, out, err);
 }
 
 tune_status spec_blocks(spec *spec, setting at, double *out, tune_error *err)

@@ -10,6 +10,7 @@
 #include "tune.h"
 
 #include <dirent.h>
+#include <sqlite3.h>
 
 #define LOOKUP_TEST(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
 #define DB "tune.db"
@@ -48,6 +49,14 @@ static inline int leave_folder(__attribute__((unused)) void **state)
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         unlinkat(dirfd(listing), entry->d_name, 0);
     return !listing || closedir(listing) != 0 || chdir("/") != 0 || rmdir(folder) != 0;
+}
+
+static inline void run_sql(const char *path, const char *statements)
+{
+    sqlite3 *sql;
+    assert_int_equal(sqlite3_open(path, &sql), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(sql, statements, NULL, NULL, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_close(sql), SQLITE_OK);
 }
 
 static inline void store_problem(db *d, spec *s, kernel_ref kernel, recorded_problem *recorded)

@@ -220,16 +220,40 @@ TEST(the_forecast_gives_a_thin_product_smaller_tiles_than_the_nearest_winner)
     assert_true(tile < nearest_tile);
 }
 
+#define FLOPS "flops = function(rows, cols) return rows * cols end,"
+
 TEST(the_forecast_avoids_a_last_wave_that_is_nearly_empty)
 {
     static const char csv[] =
         "device,arch,sms,size,BLOCK,WIDTH,time_ms\n"
         "Known,sm_90,100,100x1024,1024,1,1\nKnown,sm_90,100,100x1024,128,1,1.2\n"
         "Unknown,sm_90,,100x1024,1024,1,1\nUnknown,sm_90,,100x1024,128,1,1.2\n";
-    store(SCALE("flops = function(rows, cols) return rows * cols end"), csv);
+    store(SCALE(FLOPS), csv);
     assert_says("Known", 0, 101, 1024, "near 128 1");
     assert_says("Known", 0, 200, 1024, "near 1024 1");
     assert_says("Unknown", 0, 101, 1024, "near 1024 1");
+}
+
+TEST(the_forecast_counts_a_last_round_that_does_not_fill_an_sm)
+{
+    store(SCALE(FLOPS), "device,arch,sms,size,BLOCK,WIDTH,time_ms\n"
+                        "A,sm_90,100,200x1024,1024,1,1\nA,sm_90,100,200x1024,128,1,1.05\n");
+    assert_says("A", 0, 300, 1024, "near 1024 1");
+    close_handle();
+    run_sql(DB, "UPDATE measurements SET registers = 32");
+    assert_says("A", 0, 300, 1024,
+                "near 128 1"); /* an SM holds two of the large blocks, not three */
+    assert_says("A", 0, 400, 1024, "near 1024 1");
+}
+
+TEST(the_forecast_prefers_larger_tiles_where_rows_are_not_aligned)
+{
+    store(SCALE(FLOPS "grid = function(rows, cols, BLOCK) return tune.cdiv(cols, BLOCK), "
+                      "tune.cdiv(rows, BLOCK) end"),
+          "device,arch,sms,size,BLOCK,WIDTH,time_ms\n"
+          "A,sm_90,100,6400x6400,32,1,1\nA,sm_90,100,6400x6400,64,1,1.01\n");
+    assert_says("A", 0, 6400, 6396, "near 32 1");
+    assert_says("A", 0, 6400, 6399, "near 64 1");
 }
 
 static const struct {
@@ -332,6 +356,8 @@ int main(void)
         LOOKUP_TEST(sizes_that_floats_cannot_tell_apart_are_each_exact),
         LOOKUP_TEST(the_forecast_gives_a_thin_product_smaller_tiles_than_the_nearest_winner),
         LOOKUP_TEST(the_forecast_avoids_a_last_wave_that_is_nearly_empty),
+        LOOKUP_TEST(the_forecast_counts_a_last_round_that_does_not_fill_an_sm),
+        LOOKUP_TEST(the_forecast_prefers_larger_tiles_where_rows_are_not_aligned),
         LOOKUP_TEST(every_answer_is_valid_at_the_size_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <spawn.h>
-#include <sqlite3.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -23,14 +22,6 @@ static void assert_holds(const char *path, const char *expected, size_t length)
     assert_int_equal(bytes.length, length);
     assert_memory_equal(buffer_text(&bytes), expected, length);
     buffer_free(&bytes);
-}
-
-static void run_sql(const char *path, const char *statements)
-{
-    sqlite3 *sql;
-    assert_int_equal(sqlite3_open(path, &sql), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(sql, statements, NULL, NULL, NULL), SQLITE_OK);
-    assert_int_equal(sqlite3_close(sql), SQLITE_OK);
 }
 
 #define TYPED                                                                                      \

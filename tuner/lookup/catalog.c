@@ -121,6 +121,7 @@ void catalog_destroy(catalog *c)
     buffer_free(&c->scalings);
     map_free(&c->faults);
     map_free(&c->by_point);
+    map_free(&c->by_grid);
     spec_close(c->spec);
     free(c);
 }

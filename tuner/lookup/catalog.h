@@ -50,6 +50,7 @@ typedef struct {
     buffer cards;    /* of card; some may have no size */
     map faults;      /* what catalog_has_fault has found out */
     map by_point;    /* positions in `scalings` */
+    map by_grid;     /* likewise, by spec_blocks_key */
     buffer scalings; /* kept for forecast.c */
 } catalog;
 

@@ -10,8 +10,11 @@ enum { LEADERS_ALIKE = 4, ROUND_EXTENT = 4096, LONG_EXTENT = 1000003, SLOTS = 51
 
 /* A forecast is rough, so it must promise this much to unseat the nearest size's winner. */
 #define WINNERS_EDGE 0.97
-#define HOPELESS_RATIO 2 /* over a size's winner */
-#define LAUNCH_US 1.5    /* what a launch costs however little it does */
+#define HOPELESS_RATIO 2      /* over a size's winner */
+#define LAUNCH_US 1.5         /* what a launch costs however little it does */
+#define LAST_ROUND_BLOCKS 0.5 /* what a round that does not fill an SM costs beyond its blocks */
+#define UNALIGNED_COST 2.0    /* of loading an operand's element, in uses of it */
+#define MOST_UNALIGNED_COST 0.2
 
 /* How a configuration's number of blocks grows: as each extent to this power. */
 typedef struct {
@@ -20,6 +23,7 @@ typedef struct {
     uint8_t shared_out; /* bit i: dimension i adds blocks only while there are few, as in split-K */
     int32_t tile[MAX_RANK]; /* 0 in a dimension that adds no blocks */
     bool is_tiled;          /* unless work is shared out, there is just a block for each tile */
+    int resident;           /* blocks that an SM has registers for; 0 if unknown */
     uint64_t grid_id;       /* equal for those that had as many blocks at every size probed */
 } scaling;
 
@@ -98,16 +102,44 @@ static scaling probe_scaling(const forecasting *f, point point)
     return found;
 }
 
-static tune_status scaling_of(const forecasting *f, point point, scaling *out, tune_error *err)
+static int resident_blocks(const forecasting *f, const leader *l, const config *config)
+{
+    int nearest = 0;
+    while (!l->rows[nearest])
+        nearest++;
+    const int registers = l->rows[nearest]->needs.registers;
+    const setting at = {&f->near->sizes[nearest]->size, &f->near->card->device, config};
+    double threads;
+    if (registers <= 0 || spec_threads(f->catalog->spec, at, &threads, NULL) != TUNE_OK ||
+        threads < 1)
+        return 0;
+    return (int)(DEVICE_REGISTERS / (registers * threads));
+}
+
+/* Probing is much of a first lookup's time, and most leaders share their grid with another. */
+static tune_status add_scaling(const forecasting *f, const leader *l, tune_error *err)
+{
+    catalog *c = f->catalog;
+    config config;
+    point_to_config(&spec_about(c->spec)->layout, l->point, &config);
+    const uint64_t key = spec_blocks_key(c->spec, &config);
+    const size_t position = ITEM_COUNT(scaling, &c->scalings);
+    size_t alike;
+    scaling s = map_find(&c->by_grid, key, &alike) ? ITEMS(scaling, &c->scalings)[alike]
+                                                   : probe_scaling(f, l->point);
+    s.resident = resident_blocks(f, l, &config);
+    buffer_add(&c->scalings, &s, sizeof s);
+    TRY(buffer_recover(&c->scalings, err));
+    TRY(map_put(&c->by_grid, key, position, err));
+    return map_put(&c->by_point, l->point, position, err);
+}
+
+static tune_status scaling_of(const forecasting *f, const leader *l, scaling *out, tune_error *err)
 {
     catalog *c = f->catalog;
     size_t position = ITEM_COUNT(scaling, &c->scalings);
-    if (!map_find(&c->by_point, point, &position)) {
-        const scaling probed = probe_scaling(f, point);
-        buffer_add(&c->scalings, &probed, sizeof probed);
-        TRY(buffer_recover(&c->scalings, err));
-        TRY(map_put(&c->by_point, point, position, err));
-    }
+    if (!map_find(&c->by_point, l->point, &position))
+        TRY(add_scaling(f, l, err));
     *out = ITEMS(scaling, &c->scalings)[position];
     return TUNE_OK;
 }
@@ -139,6 +171,36 @@ static double parts_at(const forecasting *f, const scaling *s, setting at, point
 static double overhead_us(double parts)
 {
     return parts > 1 ? 2 * LAUNCH_US : LAUNCH_US;
+}
+
+/* The busiest SM's blocks. Those left over from its full rounds run with too few warps beside them
+ * to hide their latency. */
+static double load_of(const scaling *s, double blocks, int sms)
+{
+    const double load = ceil(blocks / sms);
+    const bool has_leftovers = s->resident > 0 && load > s->resident && fmod(load, s->resident) > 0;
+    return load + (has_leftovers ? LAST_ROUND_BLOCKS : 0);
+}
+
+static bool is_aligned(const size *size)
+{
+    int64_t bits = 0;
+    for (int i = 0; i < size->rank; i++)
+        bits |= size->extent[i];
+    return bits % 4 == 0;
+}
+
+/* Rows that vectors cannot load cost most where a tile uses each element least often. */
+static double unaligned_slowdown(const scaling *s, const size *size)
+{
+    double loads = 0;
+    int sides = 0;
+    for (int i = 0; i < size->rank; i++) {
+        loads += s->tile[i] ? 1.0 / s->tile[i] : 0;
+        sides += s->tile[i] > 0;
+    }
+    return sides < 2 || is_aligned(size) ? 1
+                                         : 1 + fmin(UNALIGNED_COST * loads, MOST_UNALIGNED_COST);
 }
 
 /* What a unit of a block's work cost, with this many blocks on the busiest SM. */
@@ -184,16 +246,17 @@ static pace pace_of(const forecasting *f, const scaling *s, const tuned_size *t,
     const setting at = {&t->size, &f->near->card->device, NULL};
     if (row->parts == 0)
         row->parts = (float)parts_at(f, s, at, row->point, row->blocks);
-    const double load = ceil((double)row->blocks / at.device->sms);
+    const double load = load_of(s, row->blocks, at.device->sms);
     const double working_us = fmax(row->time_us - overhead_us(row->parts), row->time_us / 4);
-    return (pace){load, working_us / load * row->parts / block_work(s, &t->size, t->flops)};
+    const double work = load * block_work(s, &t->size, t->flops) / row->parts;
+    return (pace){load, working_us / work / unaligned_slowdown(s, &t->size)};
 }
 
 /* Infinite where it cannot be told. Sets out->from and out->row to the nearest measurement. */
 static double expected_time(forecasting *f, const leader *l, const scaling *s, forecast *out)
 {
     const grid *asked = grid_as_asked(f, s, l->point);
-    const double load = ceil(asked->blocks / device_sms(f->asked.device));
+    const double load = load_of(s, asked->blocks, device_sms(f->asked.device));
     pace below = {0}, above = {0};
     for (int i = f->size_count - 1; i >= 0; i--) {
         const tuned_size *t = f->near->sizes[i];
@@ -209,14 +272,15 @@ static double expected_time(forecasting *f, const leader *l, const scaling *s, f
         out->row = *row;
     }
     const double work = load * block_work(s, f->asked.size, f->flops) / asked->parts;
-    return load > 0 ? overhead_us(asked->parts) + work * cost_at(load, below, above) : INFINITY;
+    const double cost = cost_at(load, below, above) * unaligned_slowdown(s, f->asked.size);
+    return load > 0 ? overhead_us(asked->parts) + work * cost : INFINITY;
 }
 
 /* Inserts it in its place, after those that are as fast. */
 static tune_status add_forecast(forecasting *f, const leader *l, forecasts *all, tune_error *err)
 {
     scaling s;
-    TRY(scaling_of(f, l->point, &s, err));
+    TRY(scaling_of(f, l, &s, err));
     forecast added = {0};
     added.time_us = s.known ? expected_time(f, l, &s, &added) : INFINITY;
     if (!isfinite(added.time_us))

@@ -43,6 +43,19 @@ static void close_opening(opening *o)
     db_close(o->file);
 }
 
+/* What a lookup reads it keeps in its catalog. Fresh memory for pages that are not read again would
+ * take a tenth of the first lookup's time. */
+static tune_status open_file(const char *path, db **out, tune_error *err)
+{
+    TRY(db_open(path, DB_READ, out, err));
+    const tune_status status = db_limit_cache(*out, err);
+    if (status != TUNE_OK) {
+        db_close(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
 static tune_status set_up(tune_db *db, const char *path, tune_error *err)
 {
     buffer usual = {0};
@@ -54,7 +67,7 @@ static tune_status set_up(tune_db *db, const char *path, tune_error *err)
     if (!db->path || !db->c_locale)
         return fail_no_memory(err);
     TRY(miss_log_open(&db->misses, err));
-    return db_open(db->path, DB_READ, &db->opening.file, err);
+    return open_file(db->path, &db->opening.file, err);
 }
 
 tune_status tune_open(const char *path, unsigned flags, tune_db **out, tune_error *err)
@@ -85,7 +98,7 @@ tune_status tune_reload(tune_db *db, tune_error *err)
     /* Opening under the lock keeps a slow reload from bringing back the file before a later one. */
     pthread_mutex_lock(&db->lock);
     opening fresh = {0};
-    const tune_status status = db_open(db->path, DB_READ, &fresh.file, err);
+    const tune_status status = open_file(db->path, &fresh.file, err);
     if (status == TUNE_OK) {
         close_opening(&db->opening);
         db->opening = fresh;
