@@ -44,7 +44,7 @@ static void close_opening(opening *o)
 }
 
 /* What a lookup reads it keeps in its catalog. Fresh memory for pages that are not read again would
- * take a tenth of the first lookup's time. */
+ * only slow the first lookup. */
 static tune_status open_file(const char *path, db **out, tune_error *err)
 {
     TRY(db_open(path, DB_READ, out, err));
