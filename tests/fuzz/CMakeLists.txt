@@ -1,7 +1,6 @@
 # `run` links these to libFuzzer. In any other build they only go through their seeds, as tests.
 option(TUNE_FUZZ "Link the fuzz targets to libFuzzer, as tests/fuzz/run does" OFF)
 
-file(GLOB init_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tuner/cli/init_*.c)
 add_custom_target(fuzzers)
 foreach(name size recording result_file npy source init)
   add_executable(fuzz_${name} ${name}.c)
@@ -15,4 +14,6 @@ foreach(name size recording result_file npy source init)
     add_test(NAME fuzz_seeds_${name} COMMAND fuzz_${name} ${seeds})
   endif()
 endforeach()
-target_sources(fuzz_init PRIVATE ${init_sources})
+# The program's own objects: a source in two targets would be compiled, and linted, twice.
+target_sources(fuzz_init PRIVATE
+  "$<FILTER:$<TARGET_OBJECTS:tune_program>,INCLUDE,/cli/init_[a-z_]+\\.c\\.o$>")
