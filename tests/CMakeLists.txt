@@ -17,6 +17,8 @@ foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_unit_test(${name} ${source})
 endforeach()
+# tests/run leaves these to the sanitized build: their time goes to NVRTC, which is the same in both.
+set_tests_properties(test_builtins_compile test_compile_ordinary PROPERTIES LABELS slow)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source IN LISTS cli_tests)
