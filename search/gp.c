@@ -48,18 +48,22 @@ const float *gp_place(const gp *g, int position)
     return &g->places[(size_t)position * g->width];
 }
 
-/* Sums run side by side, so that the compiler may use vectors. */
+/* Sums that run side by side. As one type, they are also one access for the sanitizers to check. */
+typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
+
+static lanes lanes_at(const gp_vector *v, int first)
+{
+    return *(const lanes *)&v->at[first];
+}
+
 float gp_dot(const gp_vector *a, const gp_vector *b, int count)
 {
-    float low[LANES] = {0}, high[LANES] = {0};
+    lanes low = {0}, high = {0};
     for (int i = 0; i < count; i += 2 * LANES) {
-        for (int k = 0; k < LANES; k++)
-            low[k] += a->at[i + k] * b->at[i + k];
-        for (int k = 0; k < LANES; k++)
-            high[k] += a->at[i + LANES + k] * b->at[i + LANES + k];
+        low += lanes_at(a, i) * lanes_at(b, i);
+        high += lanes_at(a, i + LANES) * lanes_at(b, i + LANES);
     }
-    for (int k = 0; k < LANES; k++)
-        low[k] += high[k];
+    low += high;
     return (low[0] + low[2]) + (low[1] + low[3]);
 }
 
