@@ -3,7 +3,6 @@
 #include "lua/device_table.h"
 
 #include <lauxlib.h>
-#include <string.h>
 
 /* Its address is the registry's key for a copy of the last device, whose user value is the table.
  */
@@ -65,19 +64,12 @@ static void push_read_only(lua_State *L, const device *d)
     lua_setmetatable(L, -2);
 }
 
-static bool has_same_facts(const device *a, const device *b)
-{
-    return a->arch == b->arch && a->sms == b->sms && a->max_shared == b->max_shared &&
-           a->l2_bytes == b->l2_bytes && a->memory_bytes == b->memory_bytes &&
-           strcmp(a->name, b->name) == 0;
-}
-
 void device_table_push(lua_State *L, const device *d)
 {
     luaL_checkstack(L, 5, NULL);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &last_key);
     const device *last = lua_touserdata(L, -1);
-    if (!last || !has_same_facts(last, d)) {
+    if (!last || !device_has_same_facts(last, d)) {
         lua_pop(L, 1);
         *(device *)lua_newuserdatauv(L, sizeof *d, 1) = *d;
         push_read_only(L, d);

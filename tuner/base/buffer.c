@@ -26,19 +26,27 @@ static bool make_room(buffer *b, size_t more)
     return true;
 }
 
-void *buffer_extend(buffer *b, size_t length)
+/* Appends `length` bytes for the caller to fill, and returns them; or NULL. */
+static inline char *append(buffer *b, size_t length)
 {
-    if (!make_room(b, length))
+    const bool fits = !b->failed && length < b->capacity && b->length < b->capacity - length;
+    if (!fits && !make_room(b, length))
         return NULL;
     char *added = b->data + b->length;
-    memset(added, 0, length + 1);
+    added[length] = '\0';
     b->length += length;
     return added;
 }
 
+void *buffer_extend(buffer *b, size_t length)
+{
+    char *added = append(b, length);
+    return added ? memset(added, 0, length) : NULL;
+}
+
 void buffer_add(buffer *b, const void *bytes, size_t length)
 {
-    char *added = buffer_extend(b, length);
+    char *added = append(b, length);
     if (added && length)
         memcpy(added, bytes, length);
 }

@@ -62,3 +62,9 @@ arch_text arch_format(int arch)
         snprintf(out.text, sizeof out.text, "sm_%d", arch);
     return out;
 }
+
+bool device_has_same_facts(const device *a, const device *b)
+{
+    return device_equal(a, b) && a->max_shared == b->max_shared && a->l2_bytes == b->l2_bytes &&
+           a->memory_bytes == b->memory_bytes;
+}

@@ -27,7 +27,8 @@ typedef struct {
 /* A device that is not at hand, with what its architecture implies. */
 device device_named(const char *name, int arch);
 
-bool device_equal(const device *a, const device *b); /* the same model */
+bool device_equal(const device *a, const device *b);          /* the same model */
+bool device_has_same_facts(const device *a, const device *b); /* all that a spec can see */
 
 /* The SM count, or a typical one for the architecture where it is unknown. */
 int device_sms(const device *d);

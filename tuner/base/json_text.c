@@ -12,8 +12,22 @@ static int append_json(const char *bytes, size_t length, void *out)
     return 0;
 }
 
+static bool is_plain(const char *text)
+{
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
+            return false;
+    return true;
+}
+
 void write_json_text(const char *text, buffer *out)
 {
+    if (is_plain(text)) { /* as nearly all are, and a configuration has a dozen */
+        buffer_add(out, "\"", 1);
+        buffer_add_text(out, text);
+        buffer_add(out, "\"", 1);
+        return;
+    }
     char *copy = strdup(text);
     if (copy)
         text_make_utf8(copy);
