@@ -161,6 +161,14 @@ int field_push(lua_State *L, const spec *s, const field *f, setting at)
     return lua_type(L, -1);
 }
 
+bool field_needs(const field *f, enum input_source from)
+{
+    for (int i = 0; i < f->input_count; i++)
+        if (f->inputs[i].from == from)
+            return true;
+    return false;
+}
+
 double field_estimate(lua_State *L, const spec *s, const field *f, setting at)
 {
     if (!f->is_function || f->lacking)

@@ -169,7 +169,6 @@ static void read_steps(lua_State *L, spec *s, int table, scope scope, recipe *r)
 
 void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
 {
-    recipe_read_sources(L, s, table, scope, r);
     args_read(L, s, SPEC_TABLE, true, scope, r);
     s->info.arg_count = r->arg_count;
     for (int i = 0; i < r->arg_count; i++) {
@@ -178,6 +177,7 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
     }
     read_defines(L, s, SPEC_TABLE, scope, r);
     r->flags[0] = field_read(L, s, SPEC_TABLE, "flags", scope);
+    recipe_read_sources(L, s, table, scope, r);
     scope.lenient = false; /* that is only for what the reference inherits */
     args_read(L, s, table, false, scope, r);
     read_defines(L, s, table, scope, r);

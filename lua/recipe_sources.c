@@ -1,14 +1,11 @@
 /* recipe_sources.c - a recipe's source files. Where `source` or `include` depends on tunables,
- * every choice is gathered at load, so that the bundle, and with it a database, is complete. */
+ * every choice is gathered at load, so that the bundle, and with it a database, is complete.
+ * A spec that is loaded only for its launches has its bundle already, and gathers what it needs. */
 #include "lua/spec_parts.h"
 
 #include <string.h>
 
 enum { SPEC_TABLE = 1, MAX_FOLDERS = 256, MAX_SOURCE_CHOICES = 1024 };
-
-typedef struct {
-    field source, includes[2];
-} source_fields;
 
 static void add_folders(lua_State *L, spec *s, const field *include, setting at)
 {
@@ -41,23 +38,33 @@ static tune_status gather_inline(lua_State *L, spec *s, const char *text, source
                                &s->scratch, out, err);
 }
 
-static void gather(lua_State *L, spec *s, const source_fields *f, setting at, sources *out)
+static void gather(lua_State *L, spec *s, const recipe *r, setting at, sources *out)
 {
     const int base = lua_gettop(L);
-    if (field_push(L, s, &f->source, at) != LUA_TSTRING)
+    if (field_push(L, s, &r->source, at) != LUA_TSTRING)
         spec_fail(L, s, "source", "expected the name of a .cu file, or its text, not %s",
                   luaL_typename(L, -1));
     const char *given = lua_tostring(L, -1);
     buffer_truncate(&s->scratch, 0);
-    for (size_t i = 0; i < COUNT(f->includes); i++)
-        add_folders(L, s, &f->includes[i], at);
+    for (size_t i = 0; i < COUNT(r->includes); i++)
+        add_folders(L, s, &r->includes[i], at);
     tune_error err;
     sandbox_check(L, buffer_status(&s->scratch, &err), &err);
     const bool is_text = strchr(given, '\n') || strstr(given, "__global__");
     if ((is_text ? gather_inline(L, s, given, out, &err)
-                 : sources_gather(s->files, given, &s->scratch, out, &err)) != TUNE_OK)
+                 : sources_gather(s->files, given, &s->scratch, out, &err)) != TUNE_OK) {
+        sources_free(out);
         spec_fail(L, s, "source", "%s", err.message);
+    }
     lua_settop(L, base);
+}
+
+static bool has_symbols(const recipe *r)
+{
+    for (int i = 0; i < r->arg_count; i++)
+        if (r->args[i].symbol)
+            return true;
+    return false;
 }
 
 void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r)
@@ -65,11 +72,10 @@ void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *
     scope.problem = false;
     const bool has_own = lua_getfield(L, table, "source") != LUA_TNIL;
     lua_pop(L, 1);
-    const source_fields f = {
-        field_read(L, s, has_own ? table : SPEC_TABLE, "source", scope),
-        {field_read(L, s, table, "include", scope), field_read(L, s, SPEC_TABLE, "include", scope)},
-    };
-    r->source_tunables = f.source.tunables | f.includes[0].tunables | f.includes[1].tunables;
+    r->source = field_read(L, s, has_own ? table : SPEC_TABLE, "source", scope);
+    r->includes[0] = field_read(L, s, table, "include", scope);
+    r->includes[1] = field_read(L, s, SPEC_TABLE, "include", scope);
+    r->source_tunables = r->source.tunables | r->includes[0].tunables | r->includes[1].tunables;
     const uint64_t count = subset_count(scope.variant, r->source_tunables);
     if (count > MAX_SOURCE_CHOICES)
         spec_fail(L, s, "include", "the sources can depend on at most %d combinations of values",
@@ -77,16 +83,30 @@ void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *
     r->sources = spec_allocate(L, s, count, sizeof *r->sources);
     config c = {.variant = scope.variant ? (int)(scope.variant - s->info.layout.variants)
                                          : REFERENCE_VARIANT};
-    while (r->source_count < count) {
-        subset_set(scope.variant, r->source_tunables, r->source_count, &c);
-        gather(L, s, &f, (setting){.config = &c}, &r->sources[r->source_count++]);
+    r->source_count = count;
+    const uint64_t wanted = !s->only_launches ? count : has_symbols(r); /* see find_symbols */
+    for (uint64_t i = 0; i < wanted; i++) {
+        subset_set(scope.variant, r->source_tunables, i, &c);
+        recipe_gather_sources(L, s, &c);
     }
 }
 
-const sources *recipe_sources(const spec *s, const config *c)
+static sources *place_of(const spec *s, const config *c)
 {
     const recipe *r = recipe_of(s, c->variant);
     if (!r->source_tunables)
         return r->sources;
     return &r->sources[subset_number(&s->info.layout.variants[c->variant], r->source_tunables, c)];
+}
+
+const sources *recipe_sources(const spec *s, const config *c)
+{
+    return place_of(s, c);
+}
+
+void recipe_gather_sources(lua_State *L, spec *s, const config *c)
+{
+    sources *place = place_of(s, c);
+    if (!place->items.length)
+        gather(L, s, recipe_of(s, c->variant), (setting){.config = c}, place);
 }

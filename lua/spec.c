@@ -24,7 +24,8 @@ static void load(lua_State *L, void *context)
     spec_read(L, l->spec, l->options);
 }
 
-tune_status spec_load(bundle *files, const char *options, spec **out, tune_error *err)
+static tune_status create(bundle *files, const char *options, bool only_launches, spec **out,
+                          tune_error *err)
 {
     *out = NULL;
     spec *s = calloc(1, sizeof *s);
@@ -33,6 +34,7 @@ tune_status spec_load(bundle *files, const char *options, spec **out, tune_error
         return fail_no_memory(err);
     }
     s->files = files;
+    s->only_launches = only_launches;
     tune_status status = sandbox_open(files, SECONDS_A_CALL, &s->box, err);
     if (status == TUNE_OK)
         status = globals_explain(sandbox_call(s->box, load, &(loading){s, options}, err), err);
@@ -43,6 +45,16 @@ tune_status spec_load(bundle *files, const char *options, spec **out, tune_error
     else
         spec_close(s);
     return status;
+}
+
+tune_status spec_load(bundle *files, const char *options, spec **out, tune_error *err)
+{
+    return create(files, options, false, out, err);
+}
+
+tune_status spec_load_for_launches(bundle *files, const char *options, spec **out, tune_error *err)
+{
+    return create(files, options, true, out, err);
 }
 
 tune_status spec_open(const char *kernel, spec **out, tune_error *err)

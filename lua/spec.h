@@ -18,6 +18,10 @@ tune_status spec_open(const char *kernel, spec **out, tune_error *err);
 
 /* Loads the script of `files` with `options` ("a=1,b=2", or ""). Takes `files`, even on failure. */
 tune_status spec_load(bundle *files, const char *options, spec **out, tune_error *err);
+
+/* The same but sooner, for files that have loaded before. It leaves out the reference and puts off
+ * the sources, so *out is not for spec_problem or for advice. */
+tune_status spec_load_for_launches(bundle *files, const char *options, spec **out, tune_error *err);
 void spec_close(spec *spec); /* accepts NULL */
 
 typedef struct {
@@ -79,6 +83,7 @@ uint64_t spec_blocks_key(const spec *spec, const config *c);
 
 /* What to compile. The caller ends *out with unit_free, even on failure. */
 tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err);
+bool spec_unit_needs_size(const spec *spec, int variant);
 
 /* Changes whenever an earlier measurement of this configuration would no longer hold. */
 tune_status spec_code_hash(spec *spec, setting at, const problem *problem, uint64_t *out,

@@ -10,7 +10,14 @@
 enum { MAX_OPTIONS = 16 };
 
 typedef struct {
-    enum { FROM_TUNABLE, FROM_DIMENSION, FROM_OPTION, FROM_DEVICE, FROM_INDEX, FROM_ARGUMENT } from;
+    enum input_source {
+        FROM_TUNABLE,
+        FROM_DIMENSION,
+        FROM_OPTION,
+        FROM_DEVICE,
+        FROM_INDEX,
+        FROM_ARGUMENT
+    } from;
     int index;
 } input;
 
@@ -71,6 +78,7 @@ typedef struct {
 
 /* How a variant, or the reference, is compiled and launched. */
 typedef struct {
+    field source, includes[2];
     sources *sources; /* one for each combination of `source_tunables` */
     uint64_t source_count, source_tunables;
     uint64_t symbols;          /* as in launch_plan */
@@ -107,6 +115,7 @@ struct spec {
     sandbox *box;
     arena memory;
     spec_info info;
+    bool only_launches; /* see spec_load_for_launches */
     int option_count;
     const char *option_names[MAX_OPTIONS];
     value option_values[MAX_OPTIONS];
@@ -176,6 +185,8 @@ bool is_any_tunable(const spec *s, const char *name); /* of any variant */
 field field_take(lua_State *L, spec *s, const char *name, scope scope);
 field field_read(lua_State *L, spec *s, int table, const char *name, scope scope);
 
+bool field_needs(const field *f, enum input_source from);
+
 void field_push_input(lua_State *L, const spec *s, input in, setting at);
 
 /* The position of one of the spec's own arguments, where "_" may stand for a member's "."; or -1.
@@ -222,7 +233,8 @@ void recipe_free(recipe *r);
 /* recipe_sources.c, spec_reference.c */
 
 void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r);
-const sources *recipe_sources(const spec *s, const config *c);
+const sources *recipe_sources(const spec *s, const config *c);      /* empty until gathered */
+void recipe_gather_sources(lua_State *L, spec *s, const config *c); /* unless they have been */
 void reference_read(lua_State *L, spec *s);
 
 /* spec_data.c: completes a problem whose buffers are planned, and hashes it. */

@@ -246,8 +246,7 @@ static void read_constraints(lua_State *L, spec *s, int table, int v)
         c->place = place_of_function(L, s);
         c->constraint = field_take(L, s, "constraint", scope);
         const field *f = &c->constraint;
-        for (int k = 0; k < f->input_count; k++)
-            s->info.constraints_need_device |= f->inputs[k].from == FROM_DEVICE;
+        s->info.constraints_need_device |= field_needs(f, FROM_DEVICE);
         buffer_add(&s->rules, &(rule){v, f->tunables, c}, sizeof(rule));
     }
     s->needed[v] = needed;
@@ -344,7 +343,8 @@ void spec_read(lua_State *L, spec *s, const char *options)
     s->info.sizes = read_text(L, s, "sizes");
     s->info.recording = read_text(L, s, "recording");
     read_variants(L, s);
-    reference_read(L, s);
+    if (!s->only_launches)
+        reference_read(L, s);
 
     const scope untuned = {.problem = true};
     s->default_config = field_read(L, s, SPEC_TABLE, "default", untuned);

@@ -160,10 +160,7 @@ bool default_at(lua_State *L, const spec *s, setting at, config *out)
 
 bool needs_problem(const field *f)
 {
-    for (int i = 0; i < f->input_count; i++)
-        if (f->inputs[i].from == FROM_DIMENSION || f->inputs[i].from == FROM_DEVICE)
-            return true;
-    return false;
+    return field_needs(f, FROM_DIMENSION) || field_needs(f, FROM_DEVICE);
 }
 
 void default_check(lua_State *L, const spec *s)

@@ -118,14 +118,34 @@ static void ask_unit(lua_State *L, void *context)
     }
 }
 
+static void ask_sources(lua_State *L, void *context)
+{
+    const question *q = context;
+    recipe_gather_sources(L, q->out, q->at.config);
+}
+
 tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err)
 {
     *out = (unit){0};
+    if (!recipe_sources(spec, at.config)->items.length)
+        TRY(spec_ask(spec, ask_sources, at, spec, err));
     TRY(spec_ask(spec, ask_unit, at, out, err));
     TRY(buffer_status(&out->macros, err));
     TRY(buffer_status(&out->flags, err));
     TRY(buffer_status(&out->symbols, err));
     return buffer_status(&out->entries, err);
+}
+
+bool spec_unit_needs_size(const spec *spec, int variant)
+{
+    const recipe *r = recipe_of(spec, variant);
+    bool needs =
+        field_needs(&r->flags[0], FROM_DIMENSION) || field_needs(&r->flags[1], FROM_DIMENSION);
+    for (size_t d = 0; d < ITEM_COUNT(spec_define, &r->defines); d++)
+        needs |= field_needs(&ITEMS(spec_define, &r->defines)[d].field, FROM_DIMENSION);
+    for (int s = 0; s < r->step_count; s++)
+        needs |= field_needs(&r->steps[s].entry, FROM_DIMENSION);
+    return needs;
 }
 
 tune_status spec_code_hash(spec *spec, setting at, const problem *problem, uint64_t *out,

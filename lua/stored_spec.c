@@ -70,17 +70,29 @@ tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err)
     return db_revive_rows(d, &(kernel_code){.vouches = vouches, .context = &j}, kernel, err);
 }
 
-tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err)
+typedef tune_status loader(bundle *files, const char *options, spec **out, tune_error *err);
+
+static tune_status fetch(db *d, int64_t kernel, loader *load, spec **out, tune_error *err)
 {
     *out = NULL;
     bundle *files;
     buffer options = {0};
     tune_status status = db_get_kernel(d, kernel, &files, &options, err);
     if (status == TUNE_OK)
-        status = spec_load(files, buffer_text(&options), out, err);
+        status = load(files, buffer_text(&options), out, err);
     buffer_free(&options);
     if (status == TUNE_BAD_INPUT)
         return fail(err, TUNE_DATABASE, "%s: its copy of the spec does not load: %s", db_path(d),
                     err ? err->message : "");
     return status;
+}
+
+tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err)
+{
+    return fetch(d, kernel, spec_load, out, err);
+}
+
+tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_error *err)
+{
+    return fetch(d, kernel, spec_load_for_launches, out, err);
 }
