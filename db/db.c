@@ -9,6 +9,12 @@
 
 enum { WAIT_FOR_LOCK_MS = 60000 };
 
+void db_start_up(void)
+{
+    /* Its statistics take a lock at every allocation. If it is too late, they just stay on. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 tune_status db_default_path(buffer *out, tune_error *err)
 {
     const char *chosen = getenv("TUNE_DB");
@@ -106,13 +112,14 @@ const char *db_path(const db *d)
 tune_status db_begin(db *d, tune_error *err)
 {
     /* A transaction that starts as a reader and then writes would fail rather than wait. */
-    return sql_script(d, d->access == DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", err);
+    return sql_run(d, (sql_query){.text = d->access == DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN"},
+                   err);
 }
 
 tune_status db_end(db *d, tune_status status, tune_error *err)
 {
     if (status == TUNE_OK)
-        status = sql_script(d, "COMMIT", err);
+        status = sql_run(d, (sql_query){.text = "COMMIT"}, err);
     /* If this fails too, the journal stays, and whoever opens the file next rolls back. */
     if (!sqlite3_get_autocommit(d->sql))
         sql_script(d, "ROLLBACK", NULL);

@@ -7,6 +7,9 @@
 
 typedef struct db db;
 
+/* Makes SQLite quicker for the whole process. For a program, before it opens any database. */
+void db_start_up(void);
+
 /* Appends $TUNE_DB, or else tune.db in the user's data folder. */
 tune_status db_default_path(buffer *out, tune_error *err);
 

@@ -1,7 +1,7 @@
 #include "db/kernels.h"
 
+#include "db/bulk.h"
 #include "db/problems.h"
-#include "db/sql.h"
 
 #include <string.h>
 
@@ -62,11 +62,9 @@ static tune_status review_problem(review *r, tune_error *err)
                  review_row, r, err));
     if (r->flipped.length == 0)
         return TUNE_OK;
-    for (size_t i = 0; i < ITEM_COUNT(int64_t, &r->flipped); i++)
-        TRY(sql_run(r->db,
-                    QUERY("UPDATE measurements SET stale = NOT stale WHERE id = ?",
-                          sql_int(ITEMS(int64_t, &r->flipped)[i])),
-                    err));
+    TRY(sql_each_by_id(r->db,
+                       "UPDATE OR FAIL measurements SET stale = NOT stale WHERE id BETWEEN ? AND ?",
+                       &r->flipped, NULL, NULL, err));
     return r->only_stale ? TUNE_OK : db_reconsider_winner(r->db, r->problem->id, err);
 }
 

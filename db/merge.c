@@ -1,9 +1,10 @@
-/* merge.c - the course of a merge. The sources are read twice, one at a time: first for their
+/* merge.c - the course of a merge. The sources are read one at a time: first all for their
  * specs, since those decide which rows are current, and then for the rest. */
 #include "db/merge_parts.h"
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "db/bulk.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -15,24 +16,21 @@ typedef struct {
 
 typedef tune_status pass(merge *m, db *from, tune_error *err);
 
-static tune_status expect_ok(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    const char *finding = column_text(row, 0), *last_line = strrchr(finding, '\n');
-    if (strcmp(finding, "ok") == 0)
-        return TUNE_OK;
-    return fail(err, TUNE_DATABASE, "%s is damaged: %.200s", db_path(context),
-                last_line ? last_line + 1 : finding);
-}
-
 static tune_status first_pass(merge *m, db *from, tune_error *err)
 {
     if (from->was_cut_short && from != m->to)
         m->advisor->note_cut_short(m->advisor->context, from->path);
-    TRY(sql_each(from, (sql_query){.text = "PRAGMA main.quick_check(1)"}, expect_ok, from, err));
     return merge_gather_specs(m, from, err);
 }
 
-static tune_status open_source(const char *path, db **out, tune_error *err)
+static tune_status second_pass(merge *m, db *from, tune_error *err)
+{
+    side_check check;
+    merge_check_start(&check, from->path);
+    return merge_check_end(&check, merge_copy_rows(m, from, err), err);
+}
+
+tune_status merge_open_source(const char *path, db **out, tune_error *err)
 {
     const tune_status status = db_open_as_committed(path, out, err);
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_DATABASE, "%s", err->message) : status;
@@ -53,7 +51,7 @@ static tune_status read_sources(merge *m, source_list sources, pass *read, tune_
         if (file_is_same(sources.paths[i], m->to->path))
             continue;
         db *from;
-        TRY(open_source(sources.paths[i], &from, err));
+        TRY(merge_open_source(sources.paths[i], &from, err));
         const tune_status status = read_source(m, from, read, err);
         db_close(from);
         TRY(status);
@@ -81,25 +79,20 @@ static tune_status rank_kernel(sqlite3_stmt *row, void *context, tune_error *err
 
 static tune_status take_rows(merge *m, source_list sources, tune_error *err)
 {
-    TRY(read_sources(m, sources, merge_copy_rows, err));
+    TRY(read_sources(m, sources, second_pass, err));
     TRY(merge_choose_rows(m, err));
     return sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, judge_kernel, m, err);
 }
 
-/* For an empty target. Sorting once is quicker than moving entries as times and staleness change.
- */
+/* For an empty target. */
 static tune_status take_rows_then_index(merge *m, source_list sources, tune_error *err)
 {
     buffer create = {0};
-    tune_status status =
-        sql_each(m->to, (sql_query){.text = "SELECT sql FROM sqlite_master WHERE name = 'ranking'"},
-                 sql_append_text, &create, err);
-    if (status == TUNE_OK)
-        status = sql_script(m->to, "DROP INDEX IF EXISTS ranking", err);
+    tune_status status = sql_drop_ranking(m->to, &create, err);
     if (status == TUNE_OK)
         status = take_rows(m, sources, err);
     if (status == TUNE_OK)
-        status = sql_script(m->to, buffer_text(&create), err);
+        status = sql_restore_ranking(m->to, &create, err);
     buffer_free(&create);
     return status;
 }
@@ -112,17 +105,45 @@ static tune_status count_rows(db *d, int64_t *rows, int64_t *set_aside, tune_err
     return TUNE_OK;
 }
 
+static tune_status settle_specs(merge *m, source_list sources, tune_error *err)
+{
+    bool differ;
+    TRY(sql_integer(m->to, (sql_query){.text = "SELECT max(rowid) FROM merged_files"},
+                    &m->last_own_file, err));
+    TRY(first_pass(m, m->to, err));
+    TRY(read_sources(m, sources, first_pass, err));
+    TRY(merge_specs_differ(m, &differ, err));
+    if (differ) { /* a claim takes a look at every row */
+        TRY(merge_gather_claims(m, m->to, err));
+        TRY(read_sources(m, sources, merge_gather_claims, err));
+    }
+    return merge_choose_specs(m, err);
+}
+
+static tune_status check_source(merge *m, db *from, tune_error *err)
+{
+    (void)m;
+    return merge_check(from, err);
+}
+
+/* Specs are read before their files are checked, so damage may be what is really wrong. */
+static tune_status blame_damage(merge *m, source_list sources, tune_status status, tune_error *err)
+{
+    if (status == TUNE_DATABASE)
+        TRY(read_sources(m, sources, check_source, err));
+    return status;
+}
+
 static tune_status merge_all(merge *m, source_list sources, tune_error *err)
 {
     merge_report *report = m->report;
     int64_t before;
     report->unsettled = 0;
     TRY(merge_equip(m->to, err));
-    TRY(first_pass(m, m->to, err));
+    TRY(merge_check(m->to, err));
     TRY(count_rows(m->to, &before, &report->set_aside, err));
     TRY(merge_gather_own_finals(m, err));
-    TRY(read_sources(m, sources, first_pass, err));
-    TRY(merge_choose_specs(m, err));
+    TRY(blame_damage(m, sources, settle_specs(m, sources, err), err));
     TRY(before ? take_rows(m, sources, err) : take_rows_then_index(m, sources, err));
     TRY(merge_review_clashes(m, err));
     TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, rank_kernel, m, err));
@@ -169,8 +190,9 @@ static tune_status check_sources_exist(source_list sources, tune_error *err)
 {
     for (size_t i = 0; i < sources.count; i++) {
         db *d = NULL;
-        const tune_status status =
-            access(sources.paths[i], R_OK) == 0 ? TUNE_OK : open_source(sources.paths[i], &d, err);
+        const tune_status status = access(sources.paths[i], R_OK) == 0
+                                       ? TUNE_OK
+                                       : merge_open_source(sources.paths[i], &d, err);
         db_close(d);
         TRY(status);
     }

@@ -6,11 +6,14 @@
 #include "db/merge.h"
 #include "db/sql.h"
 
+#include <pthread.h>
+
 typedef struct {
     db *to;
     const merge_advisor *advisor;
     merge_report *report;
     map displaced; /* ids in `to` of rows that were current under a spec that was not chosen */
+    int64_t last_own_file; /* the last rowid in merged_files before this merge */
 } merge;
 
 /* What was observed. Two rows that agree in these, and in their key, are one measurement. */
@@ -18,10 +21,12 @@ typedef struct {
     "status, time_us, spread, samples, samples_us, flags, registers, shared_bytes, spill_bytes,"   \
     " message, limit_s, driver, nvrtc"
 
-/* A subquery: a number for the current rows of the problem `p`, whatever their ids and order. */
-#define ROWS_DIGEST                                                                                \
-    "(SELECT digest(config, code, " OBSERVED_COLUMNS ") FROM measurements"                         \
-    " WHERE problem_id = p.id AND stale = 0)"
+/* What tells a problem's current rows from any others, whatever their ids and order. */
+typedef struct {
+    int64_t rows;
+    uint64_t digest; /* the sum of the fingerprints of their DIGESTED_COLUMNS */
+} tally;
+#define DIGESTED_COLUMNS "config, code, " OBSERVED_COLUMNS
 
 /* A subquery: when the problem `p` was last measured. */
 #define LAST_MEASURED                                                                              \
@@ -32,9 +37,33 @@ typedef struct {
  * A source that lacks the tables gets empty ones in memory. */
 tune_status merge_equip(db *d, tune_error *err);
 
+/* As the SQL function, of `count` columns from `first`. */
+uint64_t merge_fingerprint(sqlite3_stmt *row, int first, int count);
+
+/* merge.c: the caller ends *out with db_close. */
+tune_status merge_open_source(const char *path, db **out, tune_error *err);
+
+/* merge_check.c */
+
+tune_status merge_check(db *d, tune_error *err);
+
+typedef struct {
+    const char *path;
+    pthread_t thread;
+    bool has_thread;
+    tune_status status;
+    tune_error error;
+} side_check;
+
+/* Every start needs its end, which waits. That returns any damage, and otherwise `status`. */
+void merge_check_start(side_check *c, const char *path);
+tune_status merge_check_end(side_check *c, tune_status status, tune_error *err);
+
 /* merge_specs.c, in the order of use */
 
 tune_status merge_gather_specs(merge *m, db *from, tune_error *err); /* for every input */
+tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err);
+tune_status merge_gather_claims(merge *m, db *from, tune_error *err); /* then, for every input */
 tune_status merge_choose_specs(merge *m, tune_error *err);
 
 /* Finds a source's kernel in `to`. *is_chosen: its spec is the chosen one, added values aside. */
@@ -56,7 +85,7 @@ tune_status merge_retire_doubles(merge *m, int64_t kernel, tune_error *err); /* 
 /* merge_winners.c */
 
 /* Notes the finals and baselines of an input's problem, whose id in `to` is `merged`. */
-tune_status merge_gather_finals(merge *m, db *from, int64_t problem, int64_t merged,
+tune_status merge_gather_finals(merge *m, db *from, int64_t problem, tally current, int64_t merged,
                                 tune_error *err);
 tune_status merge_gather_own_finals(merge *m, tune_error *err);
 tune_status merge_choose_winners(merge *m, int64_t kernel, tune_error *err); /* its spec loaded */

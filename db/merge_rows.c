@@ -9,11 +9,12 @@
 #include <string.h>
 
 #define OWN_COLUMNS OBSERVED_COLUMNS ", finalist, stored_at"
-#define ROW_COLUMNS "problem_id, config, code, " OWN_COLUMNS
+#define ROW_COLUMNS "problem_id, " DIGESTED_COLUMNS ", finalist, stored_at"
 #define OBSERVED_VALUES "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16"
 #define ROW_VALUES "?1, ?2, ?3, " OBSERVED_VALUES ", ?17, ?18"
 #define WITH_KEY " WHERE problem_id = ?1 AND config = ?2 AND code = ?3"
 enum {
+    CONFIG_AT = 1,
     KEY_WIDTH = 3,
     STATUS_AT = 3,
     TIME_AT = 4,
@@ -46,7 +47,10 @@ enum {
     "(" WEIGHT("r", ", ") ") " comparison " (" WEIGHT("m", ", ") ")"
 
 typedef struct {
-    int64_t id;     /* in the target */
+    int64_t id; /* in the target */
+    int64_t id_in_source;
+    tally current; /* of the source's rows, if its winner is settled */
+    bool is_settled;
     bool is_chosen; /* its spec, so that its current rows stay so */
 } copied_problem;
 
@@ -113,11 +117,13 @@ static tune_status settle_work(const copying *c, int64_t problem, work_claim w, 
         take_work_if_later, &w, err);
 }
 
-static tune_status check_problem(const copying *c, sqlite3_stmt *row, tune_error *err)
+static tune_status check_problem(const copying *c, sqlite3_stmt *row, double *volume,
+                                 tune_error *err)
 {
     stored_problem p;
     if (size_parse(column_text(row, 3), 0, &p.size, NULL) != TUNE_OK)
         return fail_damaged(c, "a problem has no size", err);
+    *volume = size_volume(&p.size);
     return column_modes(row, 4, &p.cache, &p.origin, err);
 }
 
@@ -129,17 +135,19 @@ static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *er
     const sql_value size = sql_column(row, 3), cache = sql_column(row, 4),
                     origin = sql_column(row, 5), flops = sql_column(row, 6),
                     bytes = sql_column(row, 7);
-    copied_problem p;
+    copied_problem p = {.id_in_source = id, .is_settled = sqlite3_column_int(row, 8)};
     int64_t kernel, device;
-    TRY(check_problem(c, row, err));
+    double volume = 0;
+    TRY(check_problem(c, row, &volume, err));
     TRY(merge_find_kernel(c->merge, c->from, column_text(row, 1), sqlite3_column_int64(row, 2),
                           &kernel, &p.is_chosen, err));
-    TRY(put_device(to, row, 8, &device, err));
+    TRY(put_device(to, row, 9, &device, err));
     TRY(sql_run(to,
                 QUERY("INSERT OR IGNORE INTO problems"
-                      " (kernel_id, size, device_id, cache, origin, flops, bytes)"
-                      " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                      sql_int(kernel), size, sql_int(device), cache, origin, flops, bytes),
+                      " (kernel_id, size, device_id, cache, origin, flops, bytes, volume)"
+                      " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                      sql_int(kernel), size, sql_int(device), cache, origin, flops, bytes,
+                      sql_real(volume)),
                 err));
     TRY(sql_integer(
         to,
@@ -148,25 +156,24 @@ static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *er
               sql_int(kernel), size, sql_int(device), cache, origin),
         &p.id, err));
     TRY(settle_work(c, id, (work_claim){to, p.id, flops, bytes}, err));
-    TRY(merge_gather_finals(c->merge, c->from, id, p.id, err));
     TRY(map_put(&c->by_id, (uint64_t)id, ITEM_COUNT(copied_problem, &c->problems), err));
     buffer_add(&c->problems, &p, sizeof p);
     return buffer_status(&c->problems, err);
 }
 
 /* By the row's first column. */
-static tune_status find_problem(const copying *c, sqlite3_stmt *row, copied_problem *out,
+static tune_status find_problem(const copying *c, sqlite3_stmt *row, copied_problem **out,
                                 tune_error *err)
 {
     size_t position;
     if (!map_find(&c->by_id, (uint64_t)sqlite3_column_int64(row, 0), &position))
         return fail_damaged(c, "a row has lost its kernel, device or size", err);
-    *out = ITEMS(copied_problem, &c->problems)[position];
+    *out = &ITEMS(copied_problem, &c->problems)[position];
     return TUNE_OK;
 }
 
 static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value values[ROW_WIDTH],
-                            copied_problem *problem, tune_error *err)
+                            copied_problem **problem, tune_error *err)
 {
     int verdict;
     TRY(interrupt_check(err));
@@ -175,7 +182,7 @@ static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value value
     const double time_us = sqlite3_column_double(row, TIME_AT);
     if (verdict == VERDICT_OK ? !(time_us > 0 && isfinite(time_us)) : time_us != 0)
         return fail_damaged(c, "a row's time does not fit its status", err);
-    values[0] = sql_int(problem->id);
+    values[0] = sql_int((*problem)->id);
     for (int i = 1; i < ROW_WIDTH; i++)
         values[i] = sql_column(row, i);
     return TUNE_OK;
@@ -278,12 +285,16 @@ static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
     copying *c = context;
     arrival a = {.to = c->merge->to};
-    copied_problem problem;
+    copied_problem *problem;
     TRY(read_row(c, row, a.values, &problem, err));
     const bool was_stale = sqlite3_column_int(row, ROW_WIDTH);
-    a.values[ROW_WIDTH] = sql_int(was_stale || !problem.is_chosen);
+    if (problem->is_settled && !was_stale) {
+        problem->current.rows++;
+        problem->current.digest += merge_fingerprint(row, CONFIG_AT, FINALIST_AT - CONFIG_AT);
+    }
+    a.values[ROW_WIDTH] = sql_int(was_stale || !problem->is_chosen);
     TRY(admit(c, &a, err));
-    if (was_stale || problem.is_chosen)
+    if (was_stale || problem->is_chosen)
         return TUNE_OK;
     const int64_t id = a.holder ? a.holder : sqlite3_last_insert_rowid(a.to->sql);
     return map_put(&c->merge->displaced, (uint64_t)id, 0, err);
@@ -293,7 +304,7 @@ static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_err
 {
     const copying *c = context;
     sql_value values[ROW_WIDTH];
-    copied_problem problem;
+    copied_problem *problem;
     TRY(read_row(c, row, values, &problem, err));
     return set_aside(c->merge->to, values, err);
 }
@@ -301,9 +312,9 @@ static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_err
 static tune_status copy_search(sqlite3_stmt *row, void *context, tune_error *err)
 {
     const copying *c = context;
-    copied_problem problem;
+    copied_problem *problem;
     TRY(find_problem(c, row, &problem, err));
-    return db_put_search(c->merge->to, problem.id, (uint64_t)sqlite3_column_int64(row, 1), err);
+    return db_put_search(c->merge->to, problem->id, (uint64_t)sqlite3_column_int64(row, 1), err);
 }
 
 /* The buffer is borrowed from the row. */
@@ -339,7 +350,8 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
         const char *query;
         sql_visitor *copy;
     } steps[] = {
-        {"SELECT p.id, label, files_hash, size, cache, origin, flops, bytes, d." DEVICE_COLUMNS
+        {"SELECT p.id, label, files_hash, size, cache, origin, flops, bytes, settled, "
+         "d." DEVICE_COLUMNS
          " FROM problems p JOIN kernels k ON k.id = kernel_id JOIN devices d ON d.id = device_id"
          " ORDER BY p.id",
          copy_problem},
@@ -353,6 +365,10 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
     tune_status status = TUNE_OK;
     for (size_t i = 0; status == TUNE_OK && i < COUNT(steps); i++)
         status = sql_each(from, (sql_query){.text = steps[i].query}, steps[i].copy, &c, err);
+    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(copied_problem, &c.problems); i++) {
+        const copied_problem *p = &ITEMS(copied_problem, &c.problems)[i];
+        status = merge_gather_finals(m, from, p->id_in_source, p->current, p->id, err);
+    }
     buffer_free(&c.problems);
     map_free(&c.by_id);
     return status;

@@ -99,7 +99,7 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
     const int64_t id = sqlite3_column_int64(row, 0);
     const sql_value label = sql_column(row, 1), name = sql_column(row, 2),
                     options = sql_column(row, 3), script = sql_column(row, 4),
-                    files_hash = sql_column(row, 5), claim = sql_column(row, 6);
+                    files_hash = sql_column(row, 5);
     TRY(sql_run(to,
                 QUERY("INSERT OR IGNORE INTO kernels (label, name, options, script, files_hash)"
                       " VALUES (?, ?, ?, ?, ?)",
@@ -111,39 +111,67 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
                      QUERY("SELECT version, path, content FROM merged_files WHERE kernel_id = ?",
                            sql_int(id)),
                      keep_earlier_file, g, err));
-    TRY(sql_run(to,
-                QUERY("UPDATE offers SET claim = max(claim, ?)"
-                      " WHERE kernel_id = ? AND files_hash = ?",
-                      claim, sql_int(g->kernel), files_hash),
-                err));
-    if (sqlite3_changes(to->sql) > 0)
+    int64_t is_offered;
+    TRY(sql_integer(to,
+                    QUERY("SELECT 1 FROM offers WHERE kernel_id = ? AND files_hash = ?",
+                          sql_int(g->kernel), files_hash),
+                    &is_offered, err));
+    if (is_offered)
         return TUNE_OK;
     int64_t version;
     TRY(keep_spec(g, id, &version, err));
     return sql_run(to,
-                   QUERY("INSERT INTO offers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                         sql_int(g->kernel), files_hash, sql_int(version), claim,
-                         sql_text(g->from->path), sql_int(g->from == to), name, options, script),
+                   QUERY("INSERT INTO offers VALUES (?, ?, ?, '', ?, ?, ?, ?, ?, 0)",
+                         sql_int(g->kernel), files_hash, sql_int(version), sql_text(g->from->path),
+                         sql_int(g->from == to), name, options, script),
+                   err);
+}
+
+tune_status merge_gather_specs(merge *m, db *from, tune_error *err)
+{
+    return sql_each(
+        from,
+        (sql_query){.text = "SELECT id, label, name, options, script, files_hash FROM kernels"},
+        gather_kernel, &(gathering){m, from, 0}, err);
+}
+
+tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err)
+{
+    int64_t found;
+    TRY(sql_integer(m->to,
+                    (sql_query){.text = "SELECT 1 FROM offers GROUP BY kernel_id"
+                                        " HAVING min(version) <> max(version)"},
+                    &found, err));
+    *differ = found;
+    return TUNE_OK;
+}
+
+static tune_status raise_claim(sqlite3_stmt *row, void *to, tune_error *err)
+{
+    return sql_run(to,
+                   QUERY("UPDATE offers SET claim = max(claim, ?3) WHERE files_hash = ?2"
+                         " AND kernel_id = (SELECT id FROM kernels WHERE label = ?1)",
+                         sql_column(row, 0), sql_column(row, 1), sql_column(row, 2)),
                    err);
 }
 
 /* A claim is a text that sorts by the best origin among a kernel's rows, then by their latest date.
  * Stale rows count too, so that a merged file's claim is the best of its inputs'. But an import
  * without a spec must not lend its claim to the real spec that it lost to. */
-tune_status merge_gather_specs(merge *m, db *from, tune_error *err)
+tune_status merge_gather_claims(merge *m, db *from, tune_error *err)
 {
     /* clang-format off */
     static const char kernels[] =
-        "SELECT id, label, name, options, script, files_hash, ifnull((SELECT max("
+        "SELECT label, files_hash, ifnull((SELECT max("
         "  CASE origin WHEN 'measured' THEN '3' WHEN 'imported' THEN '2' ELSE '1' END ||"
         "  CASE WHEN origin = 'imported' AND EXISTS (SELECT 1 FROM merged_files"
-        "    WHERE kernel_id = k.id AND path = '" BARE_SCRIPT "')"
+        "    WHERE kernel_id = k.id AND path = '" BARE_SCRIPT "' AND rowid <= ?)"
         "  THEN (SELECT max(stored_at) FROM measurements WHERE problem_id = p.id AND stale = 0)"
         "  ELSE nullif(" LAST_MEASURED ", '') END)"
         " FROM problems p WHERE kernel_id = k.id), '') FROM kernels k";
     /* clang-format on */
-    return sql_each(from, (sql_query){.text = kernels}, gather_kernel, &(gathering){m, from, 0},
-                    err);
+    const int64_t last_file = from == m->to ? m->last_own_file : INT64_MAX;
+    return sql_each(from, QUERY(kernels, sql_int(last_file)), raise_claim, m->to, err);
 }
 
 static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *err)

@@ -6,7 +6,7 @@
 
 /* merged_rows: measurements that share their key with the one in `measurements`.
  * merged_files: every spec that was merged. `version` hashes its files but for the added values.
- * merged_finals: how a final ended, and a digest of the rows that were current then.
+ * merged_finals: how a final ended, and the tally of the rows that were current then.
  * merged_baselines: every baseline. In these last two, '' and 0 stand for none. */
 #define TABLES(schema)                                                                             \
     "CREATE TABLE IF NOT EXISTS " schema ".merged_rows (problem_id INTEGER NOT NULL,"              \
@@ -18,10 +18,10 @@
     "CREATE TABLE IF NOT EXISTS " schema ".merged_files (kernel_id INTEGER NOT NULL,"              \
     " version INTEGER NOT NULL, path TEXT NOT NULL, content TEXT NOT NULL,"                        \
     " PRIMARY KEY (kernel_id, version, path));"                                                    \
-    "CREATE TABLE IF NOT EXISTS " schema ".merged_finals (problem_id INTEGER, digest INTEGER,"     \
-    " winner TEXT, ties INTEGER, baseline TEXT, baseline_us REAL, tuned_baseline_us REAL,"         \
-    " PRIMARY KEY (problem_id, digest, winner, ties, baseline, baseline_us, tuned_baseline_us))"   \
-    " WITHOUT ROWID;"                                                                              \
+    "CREATE TABLE IF NOT EXISTS " schema ".merged_finals (problem_id INTEGER, rows INTEGER,"       \
+    " digest INTEGER, winner TEXT, ties INTEGER, baseline TEXT, baseline_us REAL,"                 \
+    " tuned_baseline_us REAL, PRIMARY KEY (problem_id, rows, digest, winner, ties, baseline,"      \
+    " baseline_us, tuned_baseline_us)) WITHOUT ROWID;"                                             \
     "CREATE TABLE IF NOT EXISTS " schema ".merged_baselines (problem_id INTEGER, baseline TEXT,"   \
     " baseline_us REAL, tuned_baseline_us REAL,"                                                   \
     " PRIMARY KEY (problem_id, baseline, baseline_us, tuned_baseline_us)) WITHOUT ROWID;"
@@ -59,6 +59,14 @@ static uint64_t hash_values(int count, sqlite3_value **values)
     uint64_t hash = 0;
     for (int i = 0; i < count; i++)
         hash = hash_value(hash, values[i]);
+    return hash;
+}
+
+uint64_t merge_fingerprint(sqlite3_stmt *row, int first, int count)
+{
+    uint64_t hash = 0;
+    for (int i = first; i < first + count; i++)
+        hash = hash_value(hash, sqlite3_column_value(row, i));
     return hash;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 /* Binds the problem, then the row's columns. */
 static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    enum { WIDEST = 7 };
+    enum { WIDEST = 8 };
     const insertion *in = context;
     sql_value values[WIDEST] = {sql_int(in->problem)};
     size_t count = 1;
@@ -30,20 +30,20 @@ static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
     return sql_run(in->to, (sql_query){in->insert, values, count}, err);
 }
 
-tune_status merge_gather_finals(merge *m, db *from, int64_t problem, int64_t merged,
+tune_status merge_gather_finals(merge *m, db *from, int64_t problem, tally current, int64_t merged,
                                 tune_error *err)
 {
     insertion final = {m->to, merged,
-                       "INSERT OR IGNORE INTO merged_finals VALUES (?, ?, ?, ?, ?, ?, ?)"};
+                       "INSERT OR IGNORE INTO merged_finals VALUES (?, ?, ?, ?, ?, ?, ?, ?)"};
     insertion baseline = {m->to, merged,
                           "INSERT OR IGNORE INTO merged_baselines VALUES (?, ?, ?, ?)"};
     TRY(sql_each(from,
-                 QUERY("SELECT digest, winner, ties, " BASELINE_COLUMNS
+                 QUERY("SELECT rows, digest, winner, ties, " BASELINE_COLUMNS
                        "  FROM merged_finals WHERE problem_id = ?1"
-                       " UNION ALL SELECT " ROWS_DIGEST ", w.config, ties, " BASELINE_OR_ZEROS
+                       " UNION ALL SELECT ?2, ?3, w.config, ties, " BASELINE_OR_ZEROS
                        "  FROM problems p JOIN measurements w ON w.id = winner_id"
                        "  WHERE p.id = ?1 AND settled",
-                       sql_int(problem)),
+                       sql_int(problem), sql_int(current.rows), sql_int((int64_t)current.digest)),
                  insert_row, &final, err));
     return sql_each(from,
                     QUERY("SELECT " BASELINE_COLUMNS " FROM merged_baselines WHERE problem_id = ?1"
@@ -53,27 +53,52 @@ tune_status merge_gather_finals(merge *m, db *from, int64_t problem, int64_t mer
                     insert_row, &baseline, err);
 }
 
+#define CURRENT_ROWS " FROM measurements WHERE problem_id = ?1 AND stale = 0"
+
+static tune_status read_tally(sqlite3_stmt *row, void *out, tune_error *err)
+{
+    (void)err;
+    *(tally *)out = (tally){sqlite3_column_int64(row, 0), (uint64_t)sqlite3_column_int64(row, 1)};
+    return TUNE_OK;
+}
+
+static tune_status take_tally(db *d, int64_t problem, tally *out, tune_error *err)
+{
+    return sql_each(
+        d, QUERY("SELECT count(*), digest(" DIGESTED_COLUMNS ")" CURRENT_ROWS, sql_int(problem)),
+        read_tally, out, err);
+}
+
 static tune_status gather_own_final(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
     const int64_t problem = sqlite3_column_int64(row, 0);
-    return merge_gather_finals(m, m->to, problem, problem, err);
+    tally current = {0};
+    if (sqlite3_column_int(row, 1))
+        TRY(take_tally(m->to, problem, &current, err));
+    return merge_gather_finals(m, m->to, problem, current, problem, err);
 }
 
 tune_status merge_gather_own_finals(merge *m, tune_error *err)
 {
-    return sql_each(m->to, (sql_query){.text = "SELECT id FROM problems"}, gather_own_final, m,
-                    err);
+    return sql_each(m->to, (sql_query){.text = "SELECT id, settled FROM problems"},
+                    gather_own_final, m, err);
 }
 
 static tune_status restore_final(db *d, int64_t problem, bool *stands, tune_error *err)
 {
-    int64_t digest;
+    /* Counting needs only an index, and rules out a final that was held among a slice. */
+    int64_t may_stand;
     TRY(sql_integer(d,
-                    QUERY("SELECT " ROWS_DIGEST " FROM problems p WHERE id = ?1"
-                          " AND EXISTS (SELECT 1 FROM merged_finals WHERE problem_id = ?1)",
+                    QUERY("SELECT 1 FROM merged_finals WHERE problem_id = ?1"
+                          " AND rows = (SELECT count(*)" CURRENT_ROWS ") LIMIT 1",
                           sql_int(problem)),
-                    &digest, err));
+                    &may_stand, err));
+    *stands = false;
+    if (!may_stand)
+        return TUNE_OK;
+    tally current = {0};
+    TRY(take_tally(d, problem, &current, err));
     TRY(sql_run(d,
                 QUERY("WITH final AS (SELECT w.id, ties, " BASELINE_OR_NULLS
                       "   FROM merged_finals f CROSS JOIN measurements w"
@@ -83,7 +108,7 @@ static tune_status restore_final(db *d, int64_t problem, bool *stands, tune_erro
                       " UPDATE problems SET settled = 1,"
                       "   (winner_id, ties, " BASELINE_COLUMNS ") = (SELECT * FROM final)"
                       " WHERE id = ?1 AND EXISTS (SELECT 1 FROM final)",
-                      sql_int(problem), sql_int(digest)),
+                      sql_int(problem), sql_int((int64_t)current.digest)),
                 err));
     *stands = sqlite3_changes(d->sql) > 0;
     return TUNE_OK;

@@ -1,6 +1,7 @@
 #include "db/problems.h"
 
 #include "base/text.h"
+#include "db/bulk.h"
 #include "db/columns.h"
 
 #include <stdlib.h>
@@ -98,12 +99,13 @@ tune_status db_put_problem(db *d, int64_t kernel, stored_problem *p, tune_error 
                 err));
     TRY(sql_run(
         d,
-        QUERY("INSERT INTO problems (kernel_id, size, cache, origin, device_id, flops, bytes)"
-              " SELECT ?1, ?2, ?3, ?4, id, ?8, ?9 FROM devices"
+        QUERY("INSERT INTO problems (kernel_id, size, cache, origin, device_id, flops, bytes,"
+              " volume) SELECT ?1, ?2, ?3, ?4, id, ?8, ?9, ?10 FROM devices"
               " WHERE name = ?5 AND arch = ?6 AND sms = ?7"
               " ON CONFLICT (kernel_id, size, device_id, cache, origin)"
               " DO UPDATE SET flops = ?8, bytes = ?9",
-              PROBLEM_KEY(kernel, p, size), sql_real_or_null(p->flops), sql_real_or_null(p->bytes)),
+              PROBLEM_KEY(kernel, p, size), sql_real_or_null(p->flops), sql_real_or_null(p->bytes),
+              sql_real(size_volume(&p->size))),
         err));
     stored_problem found = *p;
     TRY(db_find_problem(d, kernel, &found, err));
@@ -116,10 +118,11 @@ typedef struct {
     void *context;
 } walk;
 
-#define SELECT_ROWS                                                                                \
+#define SELECT_ROWS(how)                                                                           \
     "SELECT config, code, status, time_us, spread, samples, " RESOURCE_COLUMNS ","                 \
     " limit_s, message, finalist, m.id IS winner_id AS winner, driver, nvrtc, flags"               \
-    " FROM problems p JOIN measurements m ON problem_id = p.id WHERE p.id = ?"
+    " FROM problems p JOIN measurements m " how " ON problem_id = p.id"                            \
+    " WHERE p.id = ? AND stale = 0"
 
 static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
@@ -149,13 +152,15 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *visit, void *context,
                         tune_error *err)
 {
-    static const char *const texts[] = {
-        [ROWS_AS_STORED] = SELECT_ROWS " AND stale = 0 ORDER BY m.id",
-        [ROWS_RANKED] =
-            SELECT_ROWS " AND stale = 0"
-                        " ORDER BY winner DESC, time_us IS NULL, time_us, status, config",
+#define RANKED " ORDER BY winner DESC, time_us IS NULL, time_us, status, config"
+    static const char *const texts[][2] = {
+        [ROWS_AS_STORED] = {SELECT_ROWS("") " ORDER BY m.id",
+                            SELECT_ROWS("NOT INDEXED") " ORDER BY m.id"},
+        [ROWS_RANKED] = {SELECT_ROWS("") RANKED, SELECT_ROWS("NOT INDEXED") RANKED},
     };
-    return sql_each(d, QUERY(texts[which], sql_int(problem)), visit_row,
+    bool scans;
+    TRY(sql_is_worth_a_scan(d, problem, &scans, err));
+    return sql_each(d, QUERY(texts[which][scans], sql_int(problem)), visit_row,
                     &(walk){.visit_row = visit, .context = context}, err);
 }
 

@@ -61,7 +61,7 @@ class TuneTest(unittest.TestCase):
         return json.loads(self.tune(*args, "--json", **options).stdout)
 
     def query(self, sql, *values):
-        with contextlib.closing(sqlite3.connect(self.db, timeout=60)) as connection:
+        with contextlib.closing(sqlite3.connect(self.db, timeout=60)) as connection, connection:
             return connection.execute(sql, values).fetchall()
 
     def by_tunable(self, name, column="status", view="results"):

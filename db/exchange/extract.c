@@ -1,8 +1,7 @@
 #include "db/exchange/extract.h"
 
+#include "db/bulk.h"
 #include "db/columns.h"
-
-#include <stdlib.h>
 
 enum { MOST_COLUMNS = 18 };
 
@@ -42,63 +41,36 @@ tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err)
 tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err)
 {
     return COPY("problems",
-                "id, kernel_id, device_id, size, cache, origin, winner_id, settled, ties,"
+                "id, kernel_id, device_id, size, volume, cache, origin, winner_id, settled, ties,"
                 " baseline, baseline_us, tuned_baseline_us, flops, bytes",
-                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "id = ?", problem);
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "id = ?", problem);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
+#define KEPT_COLUMNS                                                                               \
+    "id, problem_id, config, code, stale, status, time_us, spread, samples, finalist, flags,"      \
+    " " RESOURCE_COLUMNS ", limit_s, driver, nvrtc, stored_at"
 
 static tune_status copy_rows(db *from, db *to, buffer *ids, tune_error *err)
 {
-    if (ids->length) /* so that both files are gone through from start to end */
-        qsort(ids->data, ITEM_COUNT(int64_t, ids), sizeof(int64_t), compare_ids);
-    for (size_t i = 0; i < ITEM_COUNT(int64_t, ids); i++)
-        TRY(COPY("measurements",
-                 "id, problem_id, config, code, stale, status, time_us, spread, samples, finalist,"
-                 " flags, " RESOURCE_COLUMNS ", limit_s, driver, nvrtc, stored_at",
-                 "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "id = ?",
-                 ITEMS(int64_t, ids)[i]));
+    copying c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ")"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
+    TRY(sql_each_by_id(from, "SELECT " KEPT_COLUMNS " FROM measurements WHERE id BETWEEN ? AND ?",
+                       ids, insert_row, &c, err));
     return sql_script(to,
                       "UPDATE problems SET winner_id = NULL, settled = 0, ties = 0"
                       " WHERE winner_id NOT IN (SELECT id FROM measurements)",
                       err);
 }
 
-typedef struct {
-    buffer drop, create;
-} index_scripts;
-
-static tune_status note_index(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    index_scripts *scripts = context;
-    buffer_printf(&scripts->drop, "DROP INDEX %s;", column_text(row, 0));
-    buffer_printf(&scripts->create, "%s;", column_text(row, 1));
-    TRY(buffer_status(&scripts->drop, err));
-    return buffer_status(&scripts->create, err);
-}
-
-/* An index is made much sooner at the end than a row at a time. The schema is our own, new one. */
 tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err)
 {
-    index_scripts scripts = {0};
-    tune_status status = sql_each(to,
-                                  QUERY("SELECT name, sql FROM sqlite_master WHERE type = 'index'"
-                                        " AND tbl_name = ? AND sql IS NOT NULL",
-                                        sql_text("measurements")),
-                                  note_index, &scripts, err);
-    if (status == TUNE_OK)
-        status = sql_script(to, buffer_text(&scripts.drop), err);
+    buffer create = {0};
+    tune_status status = sql_drop_ranking(to, &create, err);
     if (status == TUNE_OK)
         status = copy_rows(from, to, ids, err);
     if (status == TUNE_OK)
-        status = sql_script(to, buffer_text(&scripts.create), err);
-    buffer_free(&scripts.drop);
-    buffer_free(&scripts.create);
+        status = sql_restore_ranking(to, &create, err);
+    buffer_free(&create);
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "db/exchange/rows.h"
 
+#include "db/bulk.h"
 #include "db/columns.h"
 
 #include <string.h>
@@ -41,20 +42,27 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
     return w->visit(&r, w->context, err);
 }
 
-#define SELECT_FULL                                                                                \
+#define SELECT_FULL(how)                                                                           \
     "SELECT config, status, time_us, spread, samples, " RESOURCE_COLUMNS ", finalist, flags,"      \
-    " samples_us, message, id FROM measurements WHERE stale = 0 AND "
+    " samples_us, message, id FROM measurements " how " WHERE stale = 0 AND "
 #define WINNER_ID "(SELECT winner_id FROM problems WHERE id = ?1)"
+#define RUNNERS_UP "problem_id = ?1 AND time_us > 0 AND id IS NOT " WINNER_ID
+#define BY_TIME " ORDER BY time_us, id"
 
 tune_status db_each_full_row(db *d, int64_t problem, row_kinds kinds, full_row_visitor *visit,
                              void *context, tune_error *err)
 {
-    /* Each order is the index's own, so nothing is sorted. */
-    static const char *const texts[] = {
-        SELECT_FULL "id = " WINNER_ID,
-        SELECT_FULL "problem_id = ?1 AND time_us > 0 AND id IS NOT " WINNER_ID
-                    " ORDER BY time_us, id",
-        SELECT_FULL "problem_id = ?1 AND time_us IS NULL ORDER BY id",
+    static const char by_index[] = SELECT_FULL("") RUNNERS_UP BY_TIME,
+                      sorted[] = SELECT_FULL("NOT INDEXED") RUNNERS_UP BY_TIME,
+                      unsorted[] = SELECT_FULL("NOT INDEXED") RUNNERS_UP;
+    bool scans = false;
+    if (kinds & THE_RUNNERS_UP)
+        TRY(sql_is_worth_a_scan(d, problem, &scans, err));
+    const char *const scan = kinds & IN_ANY_ORDER ? unsorted : sorted;
+    const char *const texts[] = {
+        SELECT_FULL("") "id = " WINNER_ID,
+        scans ? scan : by_index,
+        SELECT_FULL("") "problem_id = ?1 AND time_us IS NULL ORDER BY id",
     };
     for (size_t i = 0; i < COUNT(texts); i++)
         if (kinds >> i & 1)

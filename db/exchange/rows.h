@@ -19,7 +19,13 @@ typedef struct {
 
 typedef tune_status full_row_visitor(const full_row *row, void *context, tune_error *err);
 
-typedef enum { THE_WINNER = 1, THE_RUNNERS_UP = 2, THE_FAILURES = 4, THE_LOT = 7 } row_kinds;
+typedef enum {
+    THE_WINNER = 1,
+    THE_RUNNERS_UP = 2,
+    THE_FAILURES = 4,
+    THE_LOT = 7,
+    IN_ANY_ORDER = 8 /* will do for the runners-up */
+} row_kinds;
 
 /* Visits current rows in the order that a lookup reads them: the winner, the rest by time, then
  * the failures. */

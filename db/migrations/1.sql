@@ -29,12 +29,13 @@ CREATE TABLE devices (
 );
 
 -- The measurements that may be ranked together. `settled`: the winner comes from finals, and
--- nothing has been measured since.
+-- nothing has been measured since. `volume` is the product of the size's extents.
 CREATE TABLE problems (
   id INTEGER PRIMARY KEY,
   kernel_id INTEGER NOT NULL REFERENCES kernels,
   device_id INTEGER NOT NULL REFERENCES devices,
   size TEXT NOT NULL,
+  volume REAL NOT NULL,
   cache TEXT NOT NULL,
   origin TEXT NOT NULL,
   winner_id INTEGER REFERENCES measurements,
@@ -47,6 +48,10 @@ CREATE TABLE problems (
   bytes REAL,
   UNIQUE (kernel_id, size, device_id, cache, origin)
 );
+
+-- For lookups. The condition always holds; it keeps out other queries, which this order would slow.
+CREATE INDEX volumes ON problems (kernel_id, device_id, volume, size, cache, origin)
+  WHERE volume <> 0;
 
 -- `code` hashes the sources, flags, launch plan, inputs and reference. `stale`: the kernel's
 -- stored spec no longer gives that hash for this configuration, or no longer allows it.

@@ -89,6 +89,18 @@ class Formats(ScriptedTest):
             self.assertIsInstance(row["time"], str if "__error__" in row else float)
             self.assertEqual(row.get("__error__", row["time"]), row["time"])
 
+    def test_a_size_that_is_most_of_the_file_comes_out_in_order(self):
+        times = {(x, y): 1 + (x * 131 + y * 17) % 997 for x in range(130) for y in range(130)}
+        rows = [f"64,{x},{y},{ms}" for (x, y), ms in times.items()] + ["128,500,0,0.5"]
+        self.tune("import", self.write("wide.csv", "\n".join(["size,X,Y,time_ms", *rows, ""])))
+        self.query("UPDATE measurements SET stale = 1 WHERE config LIKE '{\"X\":129,%'")
+        current = sorted(((x, y) for x, y in times if x != 129), key=times.get)
+        sheet = csv.DictReader(io.StringIO(self.export("wide", "csv", "--size", 64)))
+        self.assertTrue([(int(row["X"]), int(row["Y"])) for row in sheet] == current)
+        cache = json.loads(self.export("wide", "kernel-tuner", "--size", 64))
+        self.assertEqual(cache["tune_params"]["X"], list(range(129)))
+        self.assertEqual(len(cache["cache"]), len(current))
+
     def test_a_cache_holds_one_device_and_size(self):
         self.tune("import", CASES / "lookup.csv", "--kernel", CASES / "lookup.lua")
         command = ["export", "scale", "--format", "kernel-tuner"]

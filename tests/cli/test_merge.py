@@ -244,6 +244,17 @@ class Rivals(MergeTest):
         self.assert_spec_kept("new.db", "old.db", "new.db", "bare.db")
         self.assertIn("must be imported again", self.merge("bare.db").stderr)
 
+    def test_an_import_without_a_spec_takes_no_rank_from_the_target(self):
+        for name, edit, x, year in (("a", 60, 2, 2023), ("a", 50, 1, 2020), ("b", 70, 3, 2021)):
+            self.open_spec(edit=edit)
+            self.write("open.csv", f"device,size,X,time_ms\nCard,100,{x},1\n")
+            self.tune("import", "open.csv", "--kernel", "scripted.lua", "--db", f"{name}.db")
+            self.sql(f"{name}.db", f"UPDATE measurements SET stored_at = '{year}' WHERE NOT stale")
+        self.tune("import", "open.csv", "--db", "bare.db")
+        expected = self.contents("a.db")["specs"]
+        self.merge("b.db", "bare.db", into="a.db")
+        self.assertEqual(self.contents("a.db")["specs"], expected)
+
     def test_rows_that_go_stale_are_counted_and_can_return(self):
         for edit in (40, 50):  # leaves a row that is stale already
             self.open_spec(edit, last=5)
@@ -329,6 +340,18 @@ class Refusing(MergeTest):
                 self.sql("bad.db", "UPDATE kernels SET files_hash = 1")
                 self.sql("bad.db", damage)
                 self.assert_nothing_changes(["good.db", "bad.db"], "bad.db", cause)
+
+    def test_damage_where_a_merge_reads_nothing(self):
+        self.copy("good.db", "bad.db")
+        query = "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = ?"
+        [(page, page_size)] = self.sql("bad.db", query, "failures")
+        with (self.home / "bad.db").open("r+b") as file:
+            file.seek((page - 1) * page_size)
+            file.write(bytes(page_size))
+        self.assert_nothing_changes(["bad.db", "good.db"], "bad.db is damaged")
+        self.sql("bad.db", "UPDATE files SET content = 'end'")
+        self.sql("bad.db", "UPDATE kernels SET files_hash = 1")
+        self.assert_nothing_changes(["bad.db", "good.db"], "bad.db is damaged")
 
     def test_imports_without_a_spec_that_would_hide_each_other(self):
         for name, text in (("a.db", "X,time_ms\n1,2\n"), ("b.db", "X,Y,time_ms\n1,1,3\n")):

@@ -247,7 +247,7 @@ static tune_status write_cache_row(exporter *e, const export_row *row, void *con
 static tune_status write_cache(exporter *e, const stored_problem *p, cache *c, tune_error *err)
 {
     buffer *out = &e->out;
-    TRY(export_each_row(e, p, THE_LOT, note_values, c, err));
+    TRY(export_each_row(e, p, THE_LOT | IN_ANY_ORDER, note_values, c, err));
     buffer_add_text(out, "{\n\"device_name\":");
     write_json_text(p->device.name, out);
     buffer_add_text(out, ",\n\"kernel_name\":");

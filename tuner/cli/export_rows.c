@@ -2,7 +2,6 @@
 #include "cli/export_parts.h"
 
 #include "base/text.h"
-#include "lookup/stored_text.h"
 #include "lua/bare_spec.h"
 #include "lua/spec_set.h"
 
@@ -90,7 +89,7 @@ static tune_status visit_row(const full_row *stored, void *context, tune_error *
     exporter *e = w->exporter;
     export_row *row = &w->row;
     row->stored = stored;
-    row->point = read_stored_config(&e->info->layout, stored->config);
+    row->point = point_of_json(&e->info->layout, stored->config);
     if (row->point == NO_POINT)
         return fail(err, TUNE_DATABASE, "the stored spec has no configuration %.200s",
                     stored->config);

@@ -146,6 +146,7 @@ int main(int argc, char **argv)
     if (argc == 3 && strcmp(argv[1], WORKER_FLAG) == 0)
         return strcmp(argv[2], GPU_WORKER) == 0 ? gpu_worker_main() : compile_worker_main();
     signal(SIGXFSZ, SIG_IGN); /* a file size limit should be an error to report, like a full disk */
+    db_start_up();
     tune_error err = {0};
     tune_status status = dispatch(argc, argv, &err);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == TUNE_OK)
