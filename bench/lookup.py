@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times libtune on databases of a million measurements, whose times are made up. Needs no GPU.
 
-One kernel has no `flops`, and takes the nearest winner. The other is matmul on a card whose SM
-count is known, which takes the forecast.
+One kernel has no `flops`, and takes the nearest winner; it is timed with some 2,000 sizes and with
+83,000. The other is matmul on a card whose SM count is known, which takes the forecast.
 """
 
 import csv
@@ -84,14 +84,12 @@ def hold(targets: Targets, program: Path, home: Home, kernel: str, rank: int, co
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--new-sizes", type=int, default=1_000_000, help="how many to ask for")
-    arguments.add_argument("--configs", type=int, default=500, help="at each size of `scale`")
     args = arguments.parse_args()
     program = args.build / "bench" / "bench_lookup"
     targets = Targets()
-    for kernel, rank in (("scale", 2), ("matmul", 3)):
+    for kernel, rank, per_size in (("scale", 2, 500), ("scale", 2, 12), ("matmul", 3, 0)):
         home = Home(args.build)
-        plain = kernel == "scale"
-        spec, configs = plain_spec(home, args.configs) if plain else (kernel, matmul_configs())
+        spec, configs = plain_spec(home, per_size) if per_size else (kernel, matmul_configs())
         print(f"{kernel}: {fill(home, spec, rank, configs)} sizes of {len(configs)} configurations")
         hold(targets, program, home, kernel, rank, args.new_sizes)
         home.folder.cleanup()

@@ -2,19 +2,55 @@
 
 #include "db/columns.h"
 
+/* "volume <> 0" lets SQLite use the partial index. */
+#define IN_VOLUMES " FROM problems WHERE volume <> 0 AND kernel_id = ?"
+
 static tune_status list_device(sqlite3_stmt *row, void *out, tune_error *err)
 {
-    const stored_device d = {sqlite3_column_int64(row, 0), column_device(row, 1)};
+    const stored_device d = {sqlite3_column_int64(row, 0), column_device(row, 2),
+                             sqlite3_column_int(row, 1)};
     buffer_add(out, &d, sizeof d);
     return buffer_status(out, err);
 }
 
-tune_status db_list_devices(db *d, buffer *out, tune_error *err)
+tune_status db_list_devices(db *d, int64_t kernel, int rank, buffer *out, tune_error *err)
 {
-    return sql_each(d,
-                    (sql_query){.text = "SELECT id, " DEVICE_COLUMNS " FROM devices"
-                                        " ORDER BY l2_bytes DESC, sms DESC, arch DESC, name"},
-                    list_device, out, err);
+    return sql_each(
+        d,
+        QUERY("SELECT id, EXISTS (SELECT 1" IN_VOLUMES
+              "  AND device_id = d.id AND length(size) - length(replace(size, 'x', '')) = ?),"
+              " " DEVICE_COLUMNS " FROM devices d"
+              " ORDER BY l2_bytes DESC, sms DESC, arch DESC, name",
+              sql_int(kernel), sql_int(rank - 1)),
+        list_device, out, err);
+}
+
+#define IN_SET IN_VOLUMES " AND device_id = ? AND volume BETWEEN ? AND ?"
+#define SET_VALUES(set)                                                                            \
+    sql_int((set).kernel), sql_int((set).device), sql_real((set).volumes.least),                   \
+        sql_real((set).volumes.most)
+
+static tune_status take_real(sqlite3_stmt *row, void *out, tune_error *err)
+{
+    (void)err;
+    *(double *)out = sqlite3_column_double(row, 0);
+    return TUNE_OK;
+}
+
+tune_status db_narrow_volumes(db *d, problem_set set, direction towards, int count,
+                              volume_range *out, tune_error *err)
+{
+    static const char *const texts[] = {
+        [DOWNWARDS] = "SELECT volume" IN_SET " ORDER BY volume DESC LIMIT 1 OFFSET ?",
+        [UPWARDS] = "SELECT volume" IN_SET " ORDER BY volume LIMIT 1 OFFSET ?",
+    };
+    *out = set.volumes;
+    double *end = towards == UPWARDS ? &out->most : &out->least;
+    TRY(sql_each(d, QUERY(texts[towards], SET_VALUES(set), sql_int(count - 1)), take_real, end,
+                 err));
+    if (*end >= set.volumes.least && *end <= set.volumes.most)
+        return TUNE_OK;
+    return fail(err, TUNE_DATABASE, "%s is damaged: its sizes are out of order", d->path);
 }
 
 typedef struct {
@@ -26,22 +62,18 @@ typedef struct {
 
 static tune_status visit_key(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    problem_key key = {.id = sqlite3_column_int64(row, 0),
-                       .device_id = sqlite3_column_int64(row, 1),
-                       .size = column_text(row, 2)};
-    TRY(column_modes(row, 3, &key.cache, &key.origin, err));
+    problem_key key = {.id = sqlite3_column_int64(row, 0), .size = column_text(row, 1)};
+    TRY(column_modes(row, 2, &key.cache, &key.origin, err));
     const walk *w = context;
     return w->visit_key(&key, w->context, err);
 }
 
-tune_status db_each_problem_key(db *d, int64_t kernel, key_visitor *visit, void *context,
+tune_status db_each_problem_key(db *d, problem_set set, key_visitor *visit, void *context,
                                 tune_error *err)
 {
-    return sql_each(d,
-                    QUERY("SELECT id, device_id, size, cache, origin FROM problems"
-                          " WHERE kernel_id = ? ORDER BY size",
-                          sql_int(kernel)),
-                    visit_key, &(walk){.visit_key = visit, .context = context}, err);
+    return sql_each(
+        d, QUERY("SELECT id, size, cache, origin" IN_SET " ORDER BY volume, size", SET_VALUES(set)),
+        visit_key, &(walk){.visit_key = visit, .context = context}, err);
 }
 
 static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *err)
@@ -60,8 +92,8 @@ static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *er
     " JOIN kernels k ON k.id = kernel_id CROSS JOIN measurements m"                                \
     " WHERE p.id = ?1 AND files_hash = ?2 AND stale = 0 AND "
 
-static tune_status visit_in_turn(db *d, kernel_ref kernel, int64_t problem, walk *w,
-                                 tune_error *err)
+tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t limit,
+                           ranked_visitor *visit, void *context, tune_error *err)
 {
     static const char *const texts[] = {
         SELECT_RANKED "m.id = winner_id LIMIT ?3",
@@ -69,20 +101,13 @@ static tune_status visit_in_turn(db *d, kernel_ref kernel, int64_t problem, walk
                       " ORDER BY time_us LIMIT ?3",
         SELECT_RANKED "problem_id = ?1 AND time_us IS NULL LIMIT ?3",
     };
-    for (size_t i = 0; i < COUNT(texts) && w->left > 0; i++)
-        TRY(sql_each(d,
-                     QUERY(texts[i], sql_int(problem), sql_int((int64_t)kernel.files_hash),
-                           sql_int(w->left)),
-                     visit_ranked, w, err));
-    return TUNE_OK;
-}
-
-tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t limit,
-                           ranked_visitor *visit, void *context, tune_error *err)
-{
     walk w = {.visit_row = visit, .context = context, .left = limit};
-    TRY(db_begin(d, err));
-    return db_end(d, visit_in_turn(d, kernel, problem, &w, err), err);
+    for (size_t i = 0; i < COUNT(texts) && w.left > 0; i++)
+        TRY(sql_each(
+            d,
+            QUERY(texts[i], sql_int(problem), sql_int((int64_t)kernel.files_hash), sql_int(w.left)),
+            visit_ranked, &w, err));
+    return TUNE_OK;
 }
 
 tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, const char *device_name,
@@ -90,6 +115,14 @@ tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, const cha
 {
     const bool broken_too = kind == FAULT_WRONG_OR_BROKEN;
     int64_t found;
+    /* A leader has rarely failed anywhere, and planning the join is 5% of a first lookup. */
+    TRY(sql_integer(d,
+                    QUERY("SELECT 1 FROM measurements WHERE config = ? AND time_us IS NULL LIMIT 1",
+                          sql_text(config)),
+                    &found, err));
+    *has = false;
+    if (!found)
+        return TUNE_OK;
     /* Once the kernel has been edited, the faults of the code in hand are among the stale rows. */
     TRY(sql_integer(d,
                     QUERY("SELECT 1 FROM measurements CROSS JOIN problems p ON p.id = problem_id"

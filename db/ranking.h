@@ -1,4 +1,5 @@
-/* ranking.h - the little that a lookup reads, by queries that stay quick in a large file. */
+/* ranking.h - the little that a lookup reads, by queries that stay quick in a large file.
+ * Call all but db_get_program inside a transaction. */
 #ifndef DB_RANKING_H
 #define DB_RANKING_H
 
@@ -7,13 +8,30 @@
 typedef struct {
     int64_t id;
     device device;
+    bool has_sizes;
 } stored_device;
 
-/* Appends to an array of stored_device, those of which most is known first. */
-tune_status db_list_devices(db *d, buffer *out, tune_error *err);
+/* Appends to an array of stored_device, those of which most is known first. `has_sizes` is about
+ * this kernel's sizes of this rank. */
+tune_status db_list_devices(db *d, int64_t kernel, int rank, buffer *out, tune_error *err);
 
 typedef struct {
-    int64_t id, device_id;
+    double least, most; /* both included */
+} volume_range;
+
+typedef enum { DOWNWARDS, UPWARDS } direction;
+
+typedef struct {
+    int64_t kernel, device;
+    volume_range volumes;
+} problem_set;
+
+/* The part of the set's range that holds its first `count` problems, going `towards`. */
+tune_status db_narrow_volumes(db *d, problem_set set, direction towards, int count,
+                              volume_range *out, tune_error *err);
+
+typedef struct {
+    int64_t id;
     const char *size;
     cache_mode cache;
     origin origin;
@@ -21,7 +39,7 @@ typedef struct {
 
 /* Those of one size come together. */
 typedef tune_status key_visitor(const problem_key *key, void *context, tune_error *err);
-tune_status db_each_problem_key(db *d, int64_t kernel, key_visitor *visit, void *context,
+tune_status db_each_problem_key(db *d, problem_set set, key_visitor *visit, void *context,
                                 tune_error *err);
 
 typedef struct {

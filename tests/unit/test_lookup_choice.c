@@ -3,6 +3,8 @@
 
 #include "base/random.h"
 
+#include <math.h>
+
 TEST(the_case_gives_the_answers_that_it_lists)
 {
     static const struct {
@@ -198,6 +200,105 @@ TEST(sizes_that_floats_cannot_tell_apart_are_each_exact)
     assert_says("A", 0, 1, 1000000000, "exact 32 1");
 }
 
+TEST(of_two_sizes_that_are_as_near_the_larger_answers)
+{
+    store(SCALE(""), HEADER "A,sm_90,64x16,32,1,1,\nA,sm_90,64x64,64,1,1,\n"
+                            "A,sm_90,64x256,128,1,1,\nA,sm_90,256x256,256,1,1,\n");
+    assert_says("A", 0, 64, 32, "near 64 1");
+    assert_says("A", 0, 64, 128, "near 128 1");
+    assert_says("A", 0, 128, 256, "near 256 1");
+}
+
+enum { MANY_SIZES = 900 };
+
+static double squared_distance(const int64_t *a, const int64_t *b)
+{
+    return pow(log2((double)a[0] / (double)b[0]), 2) + pow(log2((double)a[1] / (double)b[1]), 2);
+}
+
+/* A third have one volume, and a third are on another record of the same card. */
+static void store_many_sizes(rng *r, int64_t sizes[MANY_SIZES][2])
+{
+    buffer csv = {0};
+    buffer_add_text(&csv, "device,arch,sms,size,BLOCK,WIDTH,time_ms\nB,sm_90,,77x77,32,1,1\n");
+    for (int i = 0; i < MANY_SIZES; i++) {
+        do
+            sizes[i][0] = 1 + (int64_t)rng_below(r, UINT64_C(2) << rng_below(r, 14));
+        while (i % 3 == 0 && 720720 % sizes[i][0] != 0);
+        sizes[i][1] = i % 3 == 0 ? 720720 / sizes[i][0] : (int64_t)exp2(14 * rng_unit(r));
+        buffer_printf(&csv, "A,sm_90,%s,%dx%d,32,1,1\n", rng_below(r, 3) ? "132" : "",
+                      (int)sizes[i][0], (int)sizes[i][1]);
+    }
+    store(SCALE(""), csv.data);
+    buffer_free(&csv);
+}
+
+TEST(the_nearest_of_many_sizes_answers_whatever_was_asked_before)
+{
+    rng r = {2};
+    static int64_t sizes[MANY_SIZES][2];
+    store_many_sizes(&r, sizes);
+    for (int n = 0; n < 2 * MANY_SIZES; n++) {
+        const int64_t any[] = {(int64_t)exp2(15 * rng_unit(&r)), (int64_t)exp2(22 * rng_unit(&r))};
+        const int64_t *asked = n % 2 ? sizes[n / 2] : any;
+        double least = INFINITY;
+        for (int i = 0; i < MANY_SIZES; i++)
+            least = fmin(least, squared_distance(asked, sizes[i]));
+        const tune_answer *a;
+        assert_ok(ask("A", 0, asked[0], asked[1], &a));
+        assert_true(squared_distance(asked, tune_answer_tuned_size(a)) <= least * 1.0001);
+        assert_int_equal(tune_answer_match(a) == TUNE_MATCH_EXACT, least == 0);
+        tune_answer_release(a);
+        if (n % 25 == 0)
+            close_handle();
+    }
+    assert_says("B", 0, 16000, 16000, "far 32 1");
+}
+
+TEST(a_lookup_reads_only_the_sizes_around_its_own)
+{
+    buffer csv = {0};
+    buffer_add_text(&csv, HEADER);
+    for (int n = 1; n <= 500; n++)
+        buffer_printf(&csv, "A,sm_90,%dx%d,32,1,1,\n", n, n);
+    store(SCALE(""), csv.data);
+    buffer_free(&csv);
+    run_sql(DB, "UPDATE problems SET size = 'spoilt' WHERE size = '490x490'");
+    assert_says("A", 0, 100, 101, "near 32 1");
+    assert_contains(said("A", 0, 480, 481), "is damaged");
+    assert_says("A", 0, 200, 201, "near 32 1");
+}
+
+TEST(a_card_with_only_sizes_of_an_earlier_rank_is_not_tuned)
+{
+    store(SCALE("size = 'cols', grid = 1"), HEADER "A,sm_90,64,32,1,1,\n");
+    store(SCALE(""), HEADER "B,sm_90,64x64,64,1,1,\n");
+    assert_says("A", 0, 64, 64, "borrowed 64 1");
+    assert_says(NULL, 0, 64, 64, "exact 64 1");
+}
+
+static void assert_macros_have(const char *device, int arch, int64_t cols, const char *line)
+{
+    const tune_answer *a;
+    assert_ok(ask(device, arch, 64, cols, &a));
+    assert_contains(tune_answer_macros(a), line);
+    tune_answer_release(a);
+}
+
+TEST(macros_follow_the_device_and_the_size_asked)
+{
+    store(SCALE("defines = { CC = function(device) return device.cc end }"),
+          HEADER "A,sm_90,64x64,32,1,1,\n");
+    assert_macros_have("A", 0, 64, "#define CC 90\n");
+    assert_macros_have("B", 80, 64, "#define CC 80\n");
+    assert_macros_have("A", 0, 65, "#define CC 90\n");
+    close_handle();
+    store(SCALE("defines = function(cols) return { COLS = cols } end"),
+          HEADER "A,sm_90,64x64,32,1,1,\n");
+    assert_macros_have("A", 0, 64, "#define COLS 64\n");
+    assert_macros_have("A", 0, 65, "#define COLS 65\n");
+}
+
 static int64_t matmul_blocks(int64_t m, int64_t n, int64_t k, int64_t *tile)
 {
     const tune_answer *a;
@@ -254,6 +355,21 @@ TEST(the_forecast_prefers_larger_tiles_where_rows_are_not_aligned)
           "A,sm_90,100,6400x6400,32,1,1\nA,sm_90,100,6400x6400,64,1,1.01\n");
     assert_says("A", 0, 6400, 6396, "near 32 1");
     assert_says("A", 0, 6400, 6399, "near 64 1");
+}
+
+/* WIDTH=4 splits the columns among as many blocks as fill the card. */
+TEST(the_forecast_splits_work_by_the_card_asked_whichever_came_first)
+{
+    store(SCALE(FLOPS "grid = function(rows, cols, WIDTH, device) local tiles = tune.cdiv(rows, 32)"
+                      " return tiles, math.max(1, math.min(WIDTH // 4 * device.sms // tiles,"
+                      " cols // 256)) end"),
+          "device,arch,sms,size,BLOCK,WIDTH,time_ms\n"
+          "Small,sm_90,2,3200x65536,32,1,50\nSmall,sm_90,2,3200x65536,32,4,55\n"
+          "Big,sm_90,100,3200x65536,32,1,1\nBig,sm_90,100,3200x65536,32,4,1.1\n");
+    assert_says("Big", 0, 800, 65536, "near 32 4");
+    close_handle();
+    assert_says("Small", 0, 800, 65536, "near 32 1");
+    assert_says("Big", 0, 800, 65536, "near 32 4");
 }
 
 static const struct {
@@ -354,10 +470,16 @@ int main(void)
         LOOKUP_TEST(stale_rows_never_answer),
         LOOKUP_TEST(origin_counts_before_cache_mode_and_both_before_time),
         LOOKUP_TEST(sizes_that_floats_cannot_tell_apart_are_each_exact),
+        LOOKUP_TEST(of_two_sizes_that_are_as_near_the_larger_answers),
+        LOOKUP_TEST(the_nearest_of_many_sizes_answers_whatever_was_asked_before),
+        LOOKUP_TEST(a_lookup_reads_only_the_sizes_around_its_own),
+        LOOKUP_TEST(a_card_with_only_sizes_of_an_earlier_rank_is_not_tuned),
+        LOOKUP_TEST(macros_follow_the_device_and_the_size_asked),
         LOOKUP_TEST(the_forecast_gives_a_thin_product_smaller_tiles_than_the_nearest_winner),
         LOOKUP_TEST(the_forecast_avoids_a_last_wave_that_is_nearly_empty),
         LOOKUP_TEST(the_forecast_counts_a_last_round_that_does_not_fill_an_sm),
         LOOKUP_TEST(the_forecast_prefers_larger_tiles_where_rows_are_not_aligned),
+        LOOKUP_TEST(the_forecast_splits_work_by_the_card_asked_whichever_came_first),
         LOOKUP_TEST(every_answer_is_valid_at_the_size_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,6 +32,14 @@ static inline tune_status buffer_status(const buffer *b, tune_error *err)
     return b->failed ? fail_no_memory(err) : TUNE_OK;
 }
 
+/* As buffer_status, for an array that must take further items after one could not be added. */
+static inline tune_status buffer_recover(buffer *b, tune_error *err)
+{
+    const tune_status status = buffer_status(b, err);
+    b->failed = false;
+    return status;
+}
+
 static inline const char *buffer_text(const buffer *b)
 {
     return b->data ? b->data : "";

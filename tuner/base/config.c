@@ -1,6 +1,7 @@
 #include "base/config.h"
 
 #include "base/json_text.h"
+#include "base/stored_text.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -216,6 +217,9 @@ static point point_of_object(const layout *layout, const json_t *object)
 
 point point_of_json(const layout *layout, const char *json)
 {
+    config plain;
+    if (read_stored_config(layout, json, &plain))
+        return point_of_config(layout, &plain);
     json_t *object = json_loads(json, 0, NULL);
     const point found = json_is_object(object) ? point_of_object(layout, object) : NO_POINT;
     json_decref(object);

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "db/exchange/extract.h"
-#include "lookup/forecast.h"
+#include "lookup/standings.h"
 #include "lua/spec_fit.h"
 
 #include <string.h>

@@ -107,7 +107,7 @@ static void copy_arg_names(making *m, const spec_info *info)
     a->arg_count = info->arg_count;
 }
 
-static tune_status fill(making *m, const catalog *c, const chosen *choice, tune_error *err)
+static tune_status fill(making *m, catalog *c, const chosen *choice, tune_error *err)
 {
     tune_answer *a = m->answer;
     const spec_info *info = spec_about(c->spec);
@@ -125,19 +125,17 @@ static tune_status fill(making *m, const catalog *c, const chosen *choice, tune_
         a->origin = origin_names[choice->from->origin];
         a->cache = choice->from->cache;
     }
-    unit u;
-    const tune_status status =
-        spec_unit(c->spec, (setting){&a->size, &a->device, &choice->config}, &u, err);
-    if (status == TUNE_OK)
-        copy_launch(m, &u, &choice->plan);
+    const unit *u;
+    TRY(unit_cache_get(&c->units, c->spec, (setting){&a->size, &a->device, &choice->config}, &u,
+                       err));
+    copy_launch(m, u, &choice->plan);
     if (spec_is_bare(c->spec))
         a->plan.step_count = 0;
-    unit_free(&u);
-    return status == TUNE_OK && m->failed ? fail_no_memory(err) : status;
+    return m->failed ? fail_no_memory(err) : TUNE_OK;
 }
 
-tune_status answer_create(const catalog *c, const device *device, const size *size,
-                          const chosen *choice, tune_answer **out, tune_error *err)
+tune_status answer_create(catalog *c, const device *device, const size *size, const chosen *choice,
+                          tune_answer **out, tune_error *err)
 {
     *out = NULL;
     arena memory = {0};

@@ -47,8 +47,8 @@ struct tune_answer {
 };
 
 /* It starts with one user. */
-tune_status answer_create(const catalog *c, const device *device, const size *size,
-                          const chosen *choice, tune_answer **out, tune_error *err);
+tune_status answer_create(catalog *c, const device *device, const size *size, const chosen *choice,
+                          tune_answer **out, tune_error *err);
 
 static inline const tune_answer *answer_retain(tune_answer *a)
 {

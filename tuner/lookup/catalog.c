@@ -1,18 +1,11 @@
 #include "lookup/catalog.h"
 
 #include "base/hash.h"
-#include "lookup/stored_text.h"
 #include "lua/spec_set.h"
 #include "lua/stored_spec.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    catalog *catalog;
-    map card_of_device;
-} loading;
 
 bool devices_agree(const device *a, const device *b)
 {
@@ -20,66 +13,34 @@ bool devices_agree(const device *a, const device *b)
            (!a->sms || !b->sms || a->sms == b->sms);
 }
 
-static tune_status add_device(loading *l, const stored_device *d, tune_error *err)
+static tune_status add_device(catalog *c, const stored_device *d, tune_error *err)
 {
-    buffer *cards = &l->catalog->cards;
+    buffer *cards = &c->cards;
     size_t i = 0;
     while (i < ITEM_COUNT(card, cards) && !devices_agree(&ITEMS(card, cards)[i].device, &d->device))
         i++;
     if (i == ITEM_COUNT(card, cards))
         buffer_add(cards, &(card){.device = d->device, .id = d->id}, sizeof(card));
     TRY(buffer_status(cards, err));
-    return map_put(&l->card_of_device, (uint64_t)d->id, i, err);
-}
-
-static tune_status add_size(card *card, const size *size, tune_error *err)
-{
-    const size_t position = ITEM_COUNT(tuned_size, &card->sizes), rank = (size_t)size->rank;
-    if (position % LANES == 0 && !buffer_extend(&card->logs, rank * sizeof(log_lanes)))
-        return fail_no_memory(err);
-    log_lanes *lanes = &ITEMS(log_lanes, &card->logs)[position / LANES * rank];
-    for (size_t i = 0; i < rank; i++)
-        lanes[i].logs[position % LANES] = log2f((float)size->extent[i]);
-    buffer_add(&card->sizes, &(tuned_size){.size = *size}, sizeof(tuned_size));
-    return buffer_status(&card->sizes, err);
-}
-
-static tune_status add_problem(const problem_key *key, void *context, tune_error *err)
-{
-    const loading *l = context;
-    size size;
-    size_t position;
-    if (!read_stored_size(key->size, &size) ||
-        !map_find(&l->card_of_device, (uint64_t)key->device_id, &position))
-        return fail(err, TUNE_DATABASE, "%s is damaged: a problem has no size or no device",
-                    db_path(l->catalog->db));
-    if (size.rank != spec_about(l->catalog->spec)->rank) /* from before the spec changed */
+    if (!d->has_sizes)
         return TUNE_OK;
-    card *own = &ITEMS(card, &l->catalog->cards)[position];
-    const size_t count = ITEM_COUNT(tuned_size, &own->sizes);
-    const bool is_new =
-        count == 0 || !size_equal(&ITEMS(tuned_size, &own->sizes)[count - 1].size, &size);
-    if (is_new)
-        TRY(add_size(own, &size, err));
-    tuned_size *t = &ITEMS(tuned_size, &own->sizes)[count + is_new - 1];
-    int64_t *slot =
-        &t->problems[(int)key->origin * CACHE_MODE_COUNT + (key->cache != l->catalog->preferred)];
-    if (!*slot || key->device_id == own->id) /* as the views choose */
-        *slot = key->id;
-    return TUNE_OK;
+    card *own = &ITEMS(card, cards)[i];
+    const size_source source = {c->db, c->kernel.id, spec_about(c->spec)->rank, c->preferred};
+    if (!own->sizes)
+        TRY(size_index_create(source, &own->sizes, err));
+    return size_index_add_device(own->sizes, d->id, err);
 }
 
-static tune_status load(loading *l, buffer *devices, tune_error *err)
+static tune_status load(catalog *c, buffer *devices, tune_error *err)
 {
-    catalog *c = l->catalog;
-    TRY(spec_fetch(c->db, c->kernel.id, &c->spec, err));
+    TRY(spec_fetch_for_launches(c->db, c->kernel.id, &c->spec, err));
     c->kernel.files_hash = bundle_hash(spec_files(c->spec));
     c->own_hash = spec_own_hash(spec_files(c->spec));
     TRY(db_check_files(c->db, c->kernel, err));
-    TRY(db_list_devices(c->db, devices, err));
+    TRY(db_list_devices(c->db, c->kernel.id, spec_about(c->spec)->rank, devices, err));
     for (size_t i = 0; i < ITEM_COUNT(stored_device, devices); i++)
-        TRY(add_device(l, &ITEMS(stored_device, devices)[i], err));
-    return db_each_problem_key(c->db, c->kernel.id, add_problem, l, err);
+        TRY(add_device(c, &ITEMS(stored_device, devices)[i], err));
+    return TUNE_OK;
 }
 
 tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **out,
@@ -92,13 +53,9 @@ tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **
     c->db = d;
     c->kernel.id = kernel;
     c->preferred = preferred;
-    loading l = {.catalog = c};
     buffer devices = {0};
-    tune_status status = db_begin(d, err);
-    if (status == TUNE_OK)
-        status = db_end(d, load(&l, &devices, err), err);
+    const tune_status status = load(c, &devices, err);
     buffer_free(&devices);
-    map_free(&l.card_of_device);
     if (status == TUNE_OK)
         *out = c;
     else
@@ -110,18 +67,14 @@ void catalog_destroy(catalog *c)
 {
     if (!c)
         return;
-    for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++) {
-        card *own = &ITEMS(card, &c->cards)[i];
-        for (size_t k = 0; k < ITEM_COUNT(tuned_size, &own->sizes); k++)
-            buffer_free(&ITEMS(tuned_size, &own->sizes)[k].rows);
-        buffer_free(&own->sizes);
-        buffer_free(&own->logs);
-    }
+    for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++)
+        size_index_destroy(ITEMS(card, &c->cards)[i].sizes);
     buffer_free(&c->cards);
     buffer_free(&c->scalings);
     map_free(&c->faults);
     map_free(&c->by_point);
     map_free(&c->by_grid);
+    unit_cache_free(&c->units);
     spec_close(c->spec);
     free(c);
 }
@@ -134,7 +87,7 @@ typedef struct {
 static tune_status add_row(const ranked_row *row, void *context, tune_error *err)
 {
     row_reading *r = context;
-    const point point = read_stored_config(&spec_about(r->catalog->spec)->layout, row->config);
+    const point point = point_of_json(&spec_about(r->catalog->spec)->layout, row->config);
     if (point == NO_POINT ||
         (row->verdict == VERDICT_OK) != (row->time_us > 0 && row->time_us < 1e30))
         return fail(err, TUNE_DATABASE, "%s is damaged: a measurement makes no sense",
@@ -164,7 +117,7 @@ tune_status catalog_read_rows(catalog *c, tuned_size *t, size_t count, tune_erro
         buffer_free(&r.rows);
         return status;
     }
-    buffer_free(&t->rows);
+    tuned_size_free(t);
     t->rows = r.rows;
     t->origin = (origin)(source / CACHE_MODE_COUNT);
     t->cache = (cache_mode)((source + c->preferred) % CACHE_MODE_COUNT);
@@ -176,6 +129,20 @@ tune_status catalog_has_winner(catalog *c, tuned_size *t, bool *has, tune_error 
 {
     TRY(catalog_read_rows(c, t, 1, err));
     *has = row_count(t) > 0 && row_at(t, 0)->verdict == VERDICT_OK;
+    return TUNE_OK;
+}
+
+tune_status catalog_card_has_winner(catalog *c, const card *card, bool *has, tune_error *err)
+{
+    *has = false;
+    double volume = 0;
+    for (bool more = card->sizes != NULL; more && !*has;) {
+        size_run run;
+        TRY(size_index_run_at(card->sizes, volume, UPWARDS, &run, err));
+        for (size_t i = 0; i < run.count && !*has; i++)
+            TRY(catalog_has_winner(c, &run.sizes[i], has, err));
+        more = size_run_beyond(&run, UPWARDS, &volume);
+    }
     return TUNE_OK;
 }
 

@@ -23,8 +23,7 @@ static const card *card_of(const catalog *c, const device *device)
     const card *found = NULL;
     for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++) {
         const card *own = &ITEMS(card, &c->cards)[i];
-        if (devices_agree(&own->device, device) &&
-            (!found || (own->sizes.length && !found->sizes.length)))
+        if (devices_agree(&own->device, device) && (!found || (own->sizes && !found->sizes)))
             found = own;
     }
     return found;
@@ -36,9 +35,8 @@ static tune_status only_card(catalog *c, const card **out, tune_error *err)
     *out = NULL;
     for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++) {
         const card *own = &ITEMS(card, &c->cards)[i];
-        bool tuned = false;
-        for (size_t k = 0; !tuned && k < ITEM_COUNT(tuned_size, &own->sizes); k++)
-            TRY(catalog_has_winner(c, &ITEMS(tuned_size, &own->sizes)[k], &tuned, err));
+        bool tuned;
+        TRY(catalog_card_has_winner(c, own, &tuned, err));
         if (tuned && *out)
             return fail(err, TUNE_BAD_INPUT,
                         "%s is tuned for several GPUs, such as '%s' and '%s': name the device",
@@ -102,7 +100,7 @@ static tune_status is_suspect(const question *q, point point, bool *suspect, tun
 {
     catalog *c = q->catalog;
     const chosen *choice = q->out;
-    const card *own = q->own.card && q->own.card->sizes.length ? q->own.card : NULL;
+    const card *own = q->own.card && q->own.card->sizes ? q->own.card : NULL;
     *suspect = false;
     if (choice->from && choice->from == q->own.here)
         return TUNE_OK;
@@ -186,8 +184,8 @@ static tune_status try_card(question *q, const neighbourhood *near, tune_error *
         return TUNE_OK;
     forecasts expected;
     TRY(forecast_leaders(q->catalog, near, q->asked, &expected, err));
-    for (int i = 0; i < expected.count && !q->found; i++)
-        TRY(try_row(q, near->card, expected.items[i].from, &expected.items[i].row, err));
+    for (forecast next; !q->found && forecasts_take_fastest(&expected, &next);)
+        TRY(try_row(q, near->card, next.from, next.row, err));
     for (int i = 0; i < near->count && !q->found; i++)
         TRY(try_size(q, near->card, near->sizes[i], err));
     return TUNE_OK;

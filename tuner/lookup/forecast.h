@@ -7,22 +7,18 @@
 #define LOOKUP_FORECAST_H
 
 #include "lookup/neighbours.h"
+#include "lookup/standings.h"
 
-enum {
-    FORECAST_SIZES = 3,
-    FORECAST_LEADERS = 16,
-    ROWS_CONSULTED = 128, /* of each of those sizes */
-    MOST_FORECASTS = FORECAST_SIZES * FORECAST_LEADERS
-};
+enum { FORECAST_SIZES = 3, MOST_FORECASTS = FORECAST_SIZES * FORECAST_LEADERS };
 
 typedef struct {
     const tuned_size *from; /* the nearest size that measured it */
-    candidate row;
-    double time_us; /* at the size asked; only for ranking */
+    const candidate *row;   /* until more of its rows are read */
+    double time_us;         /* at the size asked; only for ranking */
 } forecast;
 
 typedef struct {
-    forecast items[MOST_FORECASTS]; /* the fastest first */
+    forecast items[MOST_FORECASTS];
     int count;
 } forecasts;
 
@@ -30,5 +26,8 @@ typedef struct {
  * constraints. */
 tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting asked, forecasts *out,
                              tune_error *err);
+
+/* Removes it. False if none is left. */
+bool forecasts_take_fastest(forecasts *all, forecast *out);
 
 #endif

@@ -210,25 +210,38 @@ static void note_unknown_kernel(tune_db *db, const query *q)
         miss_log_note(&db->misses, q->kernel, &size);
 }
 
+/* A query as the kernel's spec takes it, and what was chosen for it. */
+typedef struct {
+    catalog *catalog; /* NULL if the kernel could not be read */
+    size size;
+    device device;
+    chosen choice;
+} decision;
+
+static tune_status decide(tune_db *db, const query *q, decision *out, tune_error *err)
+{
+    TRY(find_catalog(db, q->kernel, &out->catalog, err));
+    TRY(read_size(q, spec_about(out->catalog->spec), &out->size, err));
+    const device named = q->known ? *q->known : device_named(q->device_name, q->arch);
+    TRY(choose_device(out->catalog, &named, &out->device, err));
+    return choose_config(out->catalog, &out->device, &out->size, &out->choice, err);
+}
+
 static tune_status work_out(tune_db *db, const query *q, tune_answer **out, tune_error *err)
 {
-    catalog *c;
-    size size;
-    const tune_status found = find_catalog(db, q->kernel, &c, err);
-    if (found == TUNE_NOT_FOUND)
-        note_unknown_kernel(db, q);
-    TRY(found);
-    const spec_info *info = spec_about(c->spec);
-    TRY(read_size(q, info, &size, err));
-    const device named = q->known ? *q->known : device_named(q->device_name, q->arch);
-    device device;
-    TRY(choose_device(c, &named, &device, err));
-    chosen choice;
-    const tune_status status = choose_config(c, &device, &size, &choice, err);
-    if (status == TUNE_OK ? choice.match != TUNE_MATCH_EXACT : status == TUNE_NO_ANSWER)
-        miss_log_note(&db->misses, info->label, &size);
+    decision d = {0};
+    /* This takes no lock on the file unless something has to be read, and then takes it once. */
+    TRY(db_begin(db->opening.file, err));
+    const tune_status status = db_end(db->opening.file, decide(db, q, &d, err), err);
+    if (!d.catalog) {
+        if (status == TUNE_NOT_FOUND)
+            note_unknown_kernel(db, q);
+        return status;
+    }
+    if (status == TUNE_OK ? d.choice.match != TUNE_MATCH_EXACT : status == TUNE_NO_ANSWER)
+        miss_log_note(&db->misses, spec_about(d.catalog->spec)->label, &d.size);
     TRY(status);
-    TRY(answer_create(c, &device, &size, &choice, out, err));
+    TRY(answer_create(d.catalog, &d.device, &d.size, &d.choice, out, err));
     (*out)->generation = db->generation;
     return TUNE_OK;
 }
@@ -273,12 +286,20 @@ tune_status tune_private_lookup(tune_db *db, const char *kernel, const device *d
     return ask(db, &(query){kernel, device->name, device->arch, device, size, rank}, out, err);
 }
 
+static tune_status read_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
+{
+    catalog *c = NULL;
+    TRY(db_begin(db->opening.file, err));
+    TRY(db_end(db->opening.file, find_catalog(db, kernel, &c, err), err));
+    *rank = c ? spec_about(c->spec)->rank : 0;
+    return TUNE_OK;
+}
+
 tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
 {
-    catalog *c;
+    *rank = 0;
     const locale_t callers = enter(db);
-    const tune_status status = find_catalog(db, kernel, &c, err);
-    *rank = status == TUNE_OK ? spec_about(c->spec)->rank : 0;
+    const tune_status status = read_rank(db, kernel, rank, err);
     leave(db, callers);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "lookup/stored_text.h"
+#include "base/stored_text.h"
 
 #include <string.h>
 
@@ -51,11 +51,10 @@ static bool read_plain_config(const variant *variant, const char *at, value *val
     return strcmp(at, "}") == 0;
 }
 
-point read_stored_config(const layout *layout, const char *json)
+bool read_stored_config(const layout *layout, const char *json, config *out)
 {
-    config c;
-    for (c.variant = 0; c.variant < layout->count; c.variant++)
-        if (read_plain_config(&layout->variants[c.variant], json, c.values))
-            return point_of_config(layout, &c);
-    return point_of_json(layout, json);
+    for (out->variant = 0; out->variant < layout->count; out->variant++)
+        if (read_plain_config(&layout->variants[out->variant], json, out->values))
+            return true;
+    return false;
 }

@@ -1,0 +1,136 @@
+#include "lookup/scaling.h"
+
+#include "base/hash.h"
+#include "base/random.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { ROUND_EXTENT = 4096, LONG_EXTENT = 1000003 };
+
+/* A configuration, and where it was measured. */
+typedef struct {
+    catalog *catalog;
+    const card *card;
+    const size *size;
+    point point;
+    int registers;
+} subject;
+
+double blocks_at(const catalog *c, const size *size, const device *device, point point)
+{
+    config config;
+    double blocks;
+    point_to_config(&spec_about(c->spec)->layout, point, &config);
+    return spec_blocks(c->spec, (setting){size, device, &config}, &blocks, NULL) == TUNE_OK ? blocks
+                                                                                            : 0;
+}
+
+/* The blocks where one dimension has an extent of `own`, and the others of `rest`. */
+static double probe(const subject *of, int dimension, int64_t own, int64_t rest)
+{
+    size size = {.rank = of->size->rank};
+    for (int i = 0; i < size.rank; i++)
+        size.extent[i] = i == dimension ? own : rest;
+    return blocks_at(of->catalog, &size, &of->card->device, of->point);
+}
+
+double tiles_at(const scaling *s, const size *size)
+{
+    double tiles = 1;
+    for (int i = 0; i < size->rank; i++)
+        tiles *= s->tile[i] ? (double)howmany(size->extent[i], s->tile[i]) : 1;
+    return tiles;
+}
+
+static double tiles_of_cube(const scaling *s, int rank, int64_t extent)
+{
+    size cube = {.rank = rank};
+    for (int i = 0; i < rank; i++)
+        cube.extent[i] = extent;
+    return tiles_at(s, &cube);
+}
+
+/* Tells apart the rules for sharing out a dimension, and sees where the sharing stops. */
+static void probe_sharing(const subject *of, int dimension, scaling *s)
+{
+    int64_t enough = ROUND_EXTENT;
+    for (int64_t rest = ROUND_EXTENT / 4; rest >= 64; rest /= 4) {
+        const double blocks = probe(of, dimension, LONG_EXTENT, rest);
+        s->grid_id = hash_real(s->grid_id, blocks);
+        if (enough == 4 * rest && blocks == tiles_of_cube(s, of->size->rank, rest))
+            enough = rest;
+    }
+    s->enough_tiles = fmax(s->enough_tiles, tiles_of_cube(s, of->size->rank, enough));
+}
+
+/* At a large round size, rounding up to whole blocks does not blur the powers. At a long thin one,
+ * the blocks tell a tile's length. */
+static scaling probe_scaling(const subject *of)
+{
+    const int rank = of->size->rank;
+    const double base = probe(of, 0, ROUND_EXTENT, ROUND_EXTENT);
+    const double least = probe(of, 0, 1, 1);
+    scaling found = {.known = base > 0, .is_tiled = least == 1, .grid_id = hash_real(0, base)};
+    for (int i = 0; found.known && i < rank; i++) {
+        const double doubled = probe(of, i, 2 * ROUND_EXTENT, ROUND_EXTENT);
+        const double thin = probe(of, i, LONG_EXTENT, 1);
+        found.known = doubled >= 0.75 * base;
+        found.powers[i] = (int8_t)(found.known ? lround(log2(doubled / base)) : 0);
+        found.grid_id =
+            thin > 0 ? hash_real(found.grid_id, thin) : hash_int(found.grid_id, of->point);
+        found.tile[i] = found.powers[i] == 1 && thin > 0 ? (int32_t)lround(LONG_EXTENT / thin) : 0;
+        found.is_tiled &=
+            found.tile[i] ? howmany(LONG_EXTENT, found.tile[i]) == (int64_t)thin : doubled == base;
+        if (found.powers[i] == 0 && thin > least)
+            found.shared_out |= 1U << i;
+    }
+    for (int i = 0; found.known && i < rank; i++)
+        if (found.shared_out >> i & 1)
+            probe_sharing(of, i, &found);
+    found.is_tiled &= found.known && tiles_of_cube(&found, rank, ROUND_EXTENT) == base;
+    return found;
+}
+
+static uint64_t on_card(const card *card, uint64_t key)
+{
+    return key ^ mix_bits((uint64_t)card->id);
+}
+
+static int resident_blocks(const subject *of, const config *config)
+{
+    const setting at = {of->size, &of->card->device, config};
+    double threads;
+    if (of->registers <= 0 || spec_threads(of->catalog->spec, at, &threads, NULL) != TUNE_OK ||
+        threads < 1)
+        return 0;
+    return (int)(DEVICE_REGISTERS / (of->registers * threads));
+}
+
+/* Probing is much of a first lookup's time, and most leaders share their grid with another. */
+static tune_status add_scaling(const subject *of, tune_error *err)
+{
+    catalog *c = of->catalog;
+    config config;
+    point_to_config(&spec_about(c->spec)->layout, of->point, &config);
+    const uint64_t key = on_card(of->card, spec_blocks_key(c->spec, &config));
+    const size_t position = ITEM_COUNT(scaling, &c->scalings);
+    size_t alike;
+    scaling s = map_find(&c->by_grid, key, &alike) ? ITEMS(scaling, &c->scalings)[alike]
+                                                   : probe_scaling(of);
+    s.resident = resident_blocks(of, &config);
+    buffer_add(&c->scalings, &s, sizeof s);
+    TRY(buffer_recover(&c->scalings, err));
+    TRY(map_put(&c->by_grid, key, position, err));
+    return map_put(&c->by_point, on_card(of->card, of->point), position, err);
+}
+
+tune_status scaling_of(catalog *c, const card *card, const tuned_size *t, const candidate *row,
+                       point point, const scaling **out, tune_error *err)
+{
+    size_t position = ITEM_COUNT(scaling, &c->scalings);
+    if (!map_find(&c->by_point, on_card(card, point), &position))
+        TRY(add_scaling(&(subject){c, card, &t->size, point, row->needs.registers}, err));
+    *out = &ITEMS(scaling, &c->scalings)[position];
+    return TUNE_OK;
+}

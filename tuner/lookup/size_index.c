@@ -1,0 +1,181 @@
+#include "lookup/size_index.h"
+
+#include "base/stored_text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PROBLEMS_A_RUN = 48 };
+
+struct size_index {
+    size_source source;
+    buffer devices; /* of int64_t */
+    buffer runs;    /* of size_run, by rising volume, with gaps where nothing has been read */
+};
+
+tune_status size_index_create(size_source source, size_index **out, tune_error *err)
+{
+    *out = calloc(1, sizeof **out);
+    if (!*out)
+        return fail_no_memory(err);
+    (*out)->source = source;
+    return TUNE_OK;
+}
+
+static void free_run(size_run *run)
+{
+    for (size_t i = 0; i < run->count; i++)
+        tuned_size_free(&run->sizes[i]);
+    free(run->sizes);
+    free(run->logs);
+}
+
+void size_index_destroy(size_index *index)
+{
+    if (!index)
+        return;
+    for (size_t i = 0; i < ITEM_COUNT(size_run, &index->runs); i++)
+        free_run(&ITEMS(size_run, &index->runs)[i]);
+    buffer_free(&index->runs);
+    buffer_free(&index->devices);
+    free(index);
+}
+
+tune_status size_index_add_device(size_index *index, int64_t device, tune_error *err)
+{
+    buffer_add(&index->devices, &device, sizeof device);
+    return buffer_status(&index->devices, err);
+}
+
+typedef struct {
+    const size_source *source;
+    buffer sizes;   /* of tuned_size */
+    size_t earlier; /* how many of them earlier devices gave */
+} run_reading;
+
+/* One device's problems of a size come together. NULL if the size is new. */
+static tuned_size *find_size(const run_reading *r, const size *size)
+{
+    tuned_size *sizes = ITEMS(tuned_size, &r->sizes);
+    const size_t count = ITEM_COUNT(tuned_size, &r->sizes);
+    if (count > 0 && size_equal(&sizes[count - 1].size, size))
+        return &sizes[count - 1];
+    for (size_t i = 0; i < r->earlier; i++)
+        if (size_equal(&sizes[i].size, size))
+            return &sizes[i];
+    return NULL;
+}
+
+static tune_status add_problem(const problem_key *key, void *context, tune_error *err)
+{
+    run_reading *r = context;
+    size size;
+    if (!read_stored_size(key->size, &size))
+        return fail(err, TUNE_DATABASE, "%s is damaged: a problem has no size",
+                    db_path(r->source->db));
+    if (size.rank != r->source->rank)
+        return TUNE_OK;
+    tuned_size *t = find_size(r, &size);
+    if (!t && !(t = buffer_extend(&r->sizes, sizeof *t)))
+        return fail_no_memory(err);
+    t->size = size;
+    int64_t *slot =
+        &t->problems[(int)key->origin * CACHE_MODE_COUNT + (key->cache != r->source->preferred)];
+    *slot = *slot ? *slot : key->id;
+    return TUNE_OK;
+}
+
+static tune_status read_sizes(const size_index *index, volume_range volumes, run_reading *r,
+                              tune_error *err)
+{
+    for (size_t i = 0; i < ITEM_COUNT(int64_t, &index->devices); i++) {
+        const problem_set set = {index->source.kernel, ITEMS(int64_t, &index->devices)[i], volumes};
+        r->earlier = ITEM_COUNT(tuned_size, &r->sizes);
+        TRY(db_each_problem_key(index->source.db, set, add_problem, r, err));
+    }
+    return TUNE_OK;
+}
+
+static tune_status take_logs(size_run *run, size_t rank, tune_error *err)
+{
+    run->logs = calloc((run->count / LANES + 1) * rank, sizeof *run->logs);
+    if (!run->logs)
+        return fail_no_memory(err);
+    for (size_t k = 0; k < run->count; k++)
+        for (size_t i = 0; i < rank; i++)
+            run->logs[k / LANES * rank + i].logs[k % LANES] =
+                log2f((float)run->sizes[k].size.extent[i]);
+    return TUNE_OK;
+}
+
+/* Reads the first problems of `gap`, going `towards`. The caller frees *out, even on failure. */
+static tune_status read_run(const size_index *index, volume_range gap, direction towards,
+                            size_run *out, tune_error *err)
+{
+    for (size_t i = 0; i < ITEM_COUNT(int64_t, &index->devices); i++) {
+        const problem_set set = {index->source.kernel, ITEMS(int64_t, &index->devices)[i], gap};
+        TRY(db_narrow_volumes(index->source.db, set, towards, PROBLEMS_A_RUN, &gap, err));
+    }
+    run_reading r = {.source = &index->source};
+    const tune_status status = read_sizes(index, gap, &r, err);
+    *out = (size_run){gap, ITEM_COUNT(tuned_size, &r.sizes), ITEMS(tuned_size, &r.sizes), NULL};
+    return status == TUNE_OK ? take_logs(out, (size_t)index->source.rank, err) : status;
+}
+
+static tune_status insert_run(size_index *index, size_t position, const size_run *run,
+                              tune_error *err)
+{
+    const size_t later = ITEM_COUNT(size_run, &index->runs) - position;
+    buffer_extend(&index->runs, sizeof *run);
+    TRY(buffer_recover(&index->runs, err));
+    size_run *place = &ITEMS(size_run, &index->runs)[position];
+    memmove(place + 1, place, later * sizeof *run);
+    *place = *run;
+    return TUNE_OK;
+}
+
+/* Of the first run that does not end below `volume`. */
+static size_t position_of(const size_index *index, double volume)
+{
+    size_t low = 0;
+    for (size_t high = ITEM_COUNT(size_run, &index->runs); low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (ITEMS(size_run, &index->runs)[middle].volumes.most < volume)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+tune_status size_index_run_at(size_index *index, double volume, direction towards, size_run *out,
+                              tune_error *err)
+{
+    const size_run *runs = ITEMS(size_run, &index->runs);
+    const size_t at = position_of(index, volume), count = ITEM_COUNT(size_run, &index->runs);
+    if (at < count && runs[at].volumes.least <= volume) {
+        *out = runs[at];
+        return TUNE_OK;
+    }
+    volume_range gap = {volume, volume};
+    if (towards == UPWARDS)
+        gap.most = at < count ? nextafter(runs[at].volumes.least, 0) : INFINITY;
+    else
+        gap.least = at > 0 ? nextafter(runs[at - 1].volumes.most, INFINITY) : 0;
+    *out = (size_run){0};
+    tune_status status = read_run(index, gap, towards, out, err);
+    if (status == TUNE_OK)
+        status = insert_run(index, at, out, err);
+    if (status != TUNE_OK)
+        free_run(out);
+    return status;
+}
+
+bool size_run_beyond(const size_run *run, direction towards, double *volume)
+{
+    const double end = towards == UPWARDS ? INFINITY : 0;
+    const double last = towards == UPWARDS ? run->volumes.most : run->volumes.least;
+    *volume = nextafter(last, end);
+    return last != end;
+}

@@ -1,0 +1,48 @@
+/* size_index.h - the sizes that one card was tuned at, in order of volume. Sizes that are alike
+ * have volumes that are alike, so a lookup reads only the runs around its own, however many there
+ * are. */
+#ifndef LOOKUP_SIZE_INDEX_H
+#define LOOKUP_SIZE_INDEX_H
+
+#include "lookup/tuned_size.h"
+
+typedef struct size_index size_index;
+
+typedef struct {
+    db *db; /* borrowed */
+    int64_t kernel;
+    int rank; /* sizes of another rank are from before the spec changed, and are left out */
+    cache_mode preferred;
+} size_source;
+
+/* The caller ends *out with size_index_destroy. */
+tune_status size_index_create(size_source source, size_index **out, tune_error *err);
+void size_index_destroy(size_index *index); /* accepts NULL */
+
+/* Before any run is read. Where two stored devices have the same problem, the first one's counts.
+ */
+tune_status size_index_add_device(size_index *index, int64_t device, tune_error *err);
+
+/* log2 of one extent of several sizes, side by side so that the search for them vectorises. */
+enum { LANES = 16 };
+typedef struct {
+    float logs[LANES];
+} log_lanes;
+
+/* Every size whose volume is in `volumes`, which may be none. The index owns the arrays, and never
+ * moves them. */
+typedef struct {
+    volume_range volumes;
+    size_t count;
+    tuned_size *sizes;
+    log_lanes *logs; /* for each LANES sizes, one a dimension */
+} size_run;
+
+/* The run that holds `volume`. One that must be read starts there and extends `towards`. */
+tune_status size_index_run_at(size_index *index, double volume, direction towards, size_run *out,
+                              tune_error *err);
+
+/* The first volume beyond the run. False if the run reaches to the end. */
+bool size_run_beyond(const size_run *run, direction towards, double *volume);
+
+#endif

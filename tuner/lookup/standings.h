@@ -1,0 +1,43 @@
+/* standings.h - a tuned size's fastest rows, arranged for forecasts. Every size asked near it needs
+ * the same, so they are worked out once and kept with it. */
+#ifndef LOOKUP_STANDINGS_H
+#define LOOKUP_STANDINGS_H
+
+#include "lookup/catalog.h"
+
+enum { FORECAST_LEADERS = 16, ROWS_CONSULTED = 128, STANDING_SLOTS = 256 };
+
+/* What a unit of a block's work cost, with this many blocks on the busiest SM. */
+typedef struct {
+    double load, cost;
+} pace;
+
+typedef struct {
+    point point;
+    float blocks;   /* below 0 until asked for: see standing_blocks */
+    bool is_leader; /* the fastest, but only a few with each number of blocks */
+    pace pace;      /* kept for forecast.c; zero until then */
+} standing;
+
+typedef struct {
+    uint8_t taken; /* the row's position plus 1, or 0 */
+    uint8_t tag;   /* more of the hash, so that a search need not fetch the wrong rows */
+} standing_slot;
+
+typedef struct standings {
+    double flops;
+    int leader_count;
+    uint8_t leaders[FORECAST_LEADERS];   /* positions in `rows`, the fastest first */
+    standing_slot slots[STANDING_SLOTS]; /* by the hash of a point */
+    standing rows[];                     /* for the size's first rows that are correct */
+} standings;
+
+/* Makes sure of t->standings. May move t->rows. */
+tune_status standings_prepare(catalog *c, const card *card, tuned_size *t, tune_error *err);
+
+standing *standings_find(standings *s, point point); /* or NULL */
+
+/* The blocks that it launched at that size; 0 if the spec cannot tell. */
+float standing_blocks(const catalog *c, const card *card, const tuned_size *t, standing *row);
+
+#endif
