@@ -48,7 +48,8 @@ add_custom_command(OUTPUT embedded_files.c
 
 # What the program and the libraries share. None of it needs a GPU runtime.
 file(GLOB common_sources CONFIGURE_DEPENDS
-  tuner/base/*.c tuner/compile/*.c lua/*.c search/*.c db/*.c db/exchange/*.c)
+  tuner/base/*.c tuner/model/*.c lua/sandbox/*.c tuner/cxx/*.c search/*.c tuner/compile/*.c db/*.c
+  lua/spec/*.c)
 add_library(tune_common STATIC ${common_sources} ${PROJECT_BINARY_DIR}/embedded_files.c)
 target_include_directories(tune_common PUBLIC . tuner tuner/include)
 target_compile_definitions(tune_common PRIVATE
@@ -64,12 +65,15 @@ target_link_libraries(tune_core PUBLIC tune_common)
 
 # The whole program but for what touches a GPU, so that the tests can link it to a stand-in. All
 # but the commands is an archive, from which a unit test takes what it needs.
-file(GLOB run_sources CONFIGURE_DEPENDS tuner/run/*.c tuner/gpu/*.c)
+file(GLOB run_sources CONFIGURE_DEPENDS tuner/engine/*.c tuner/gpu/*.c)
 add_library(tune_run STATIC ${run_sources})
 target_link_libraries(tune_run PUBLIC tune_core)
-file(GLOB program_sources CONFIGURE_DEPENDS tuner/cli/*.c tuner/report/*.c)
+file(GLOB tool_sources CONFIGURE_DEPENDS tuner/exchange/*.c tuner/author/*.c tuner/report/*.c)
+add_library(tune_tools STATIC ${tool_sources})
+target_link_libraries(tune_tools PUBLIC tune_run PRIVATE deps::nvrtc_headers) # for cuda_occupancy.h
+file(GLOB program_sources CONFIGURE_DEPENDS tuner/cli/*.c)
 add_library(tune_program OBJECT ${program_sources})
-target_link_libraries(tune_program PUBLIC tune_run PRIVATE deps::nvrtc_headers) # for cuda_occupancy.h
+target_link_libraries(tune_program PUBLIC tune_tools)
 
 # What touches a GPU, for the program and behind tune_cuda.h.
 file(GLOB cuda_sources CONFIGURE_DEPENDS tuner/gpu/cuda/*.c tuner/lookup/cuda/*.c)

@@ -3,8 +3,8 @@
 #ifndef DB_CHECKS_H
 #define DB_CHECKS_H
 
-#include "base/size_domain.h"
 #include "db/problems.h"
+#include "model/size_domain.h"
 
 /* When the deep check finds more than it did, this rises, and runs check their leaders again. */
 enum { DEEP_CHECK_VERSION = 1 };

@@ -3,9 +3,9 @@
 #define DB_KERNELS_H
 
 #include "base/bundle.h"
-#include "base/device.h"
-#include "base/size.h"
 #include "db/db.h"
+#include "model/device.h"
+#include "model/size.h"
 
 typedef struct {
     const char *label, *name, *options; /* as in spec_info */

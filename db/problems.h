@@ -3,10 +3,10 @@
 #ifndef DB_PROBLEMS_H
 #define DB_PROBLEMS_H
 
-#include "base/outcome.h"
-#include "base/size.h"
-#include "compile/program.h"
 #include "db/kernels.h"
+#include "model/outcome.h"
+#include "model/program.h"
+#include "model/size.h"
 
 /* In order of preference. */
 typedef enum { ORIGIN_MEASURED, ORIGIN_IMPORTED, ORIGIN_REPLAYED, ORIGIN_COUNT } origin;

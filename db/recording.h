@@ -2,10 +2,10 @@
 #ifndef DB_RECORDING_H
 #define DB_RECORDING_H
 
-#include "base/config.h"
 #include "base/map.h"
 #include "db/csv.h"
 #include "db/problems.h"
+#include "model/config.h"
 
 typedef struct {
     point point;

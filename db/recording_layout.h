@@ -3,8 +3,8 @@
 #define DB_RECORDING_LAYOUT_H
 
 #include "base/arena.h"
-#include "base/config.h"
 #include "db/csv.h"
+#include "model/config.h"
 
 /* Every named column that recordings do not reserve is a tunable of each variant that has a value
  * in it. Values are in ascending order. *out lives in `memory`.

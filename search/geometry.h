@@ -3,7 +3,7 @@
 #ifndef SEARCH_GEOMETRY_H
 #define SEARCH_GEOMETRY_H
 
-#include "base/config.h"
+#include "model/config.h"
 
 typedef struct geometry geometry;
 

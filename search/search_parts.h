@@ -3,7 +3,7 @@
 #define SEARCH_SEARCH_PARTS_H
 
 #include "base/map.h"
-#include "lua/sandbox.h"
+#include "lua/sandbox/sandbox.h"
 #include "search/search.h"
 
 struct search {

@@ -4,8 +4,8 @@
 #ifndef SEARCH_SPACE_H
 #define SEARCH_SPACE_H
 
-#include "base/config.h"
 #include "base/random.h"
+#include "model/config.h"
 
 typedef struct space space;
 

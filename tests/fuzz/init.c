@@ -1,5 +1,5 @@
 /* What `tune init` makes of a source. Whatever it writes must be Lua. */
-#include "cli/init.h"
+#include "author/init.h"
 #include "fuzz.h"
 
 #include <lauxlib.h>

@@ -1,5 +1,5 @@
 /* NumPy files. The elements of one that is accepted must lie inside it. */
-#include "base/npy.h"
+#include "model/npy.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)

@@ -1,9 +1,9 @@
 /* Whatever `tune import` is given, read as it is with no spec: down to the rows of a bare one. */
-#include "db/exchange/result_file.h"
+#include "exchange/result_file.h"
 #include "db/recording.h"
 #include "db/recording_layout.h"
 #include "fuzz.h"
-#include "lua/bare_spec.h"
+#include "lua/spec/bare_spec.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

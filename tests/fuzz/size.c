@@ -1,5 +1,5 @@
 /* Lists of sizes, typed and in a file. The first byte is the rank. What is read must read back. */
-#include "base/size.h"
+#include "model/size.h"
 #include "fuzz.h"
 
 #include <sys/mman.h>

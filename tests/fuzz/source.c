@@ -1,7 +1,8 @@
 /* All that reads a source on its way to NVRTC: includes, tokens, host code and rewriting.
  * Form feeds part the input into the source, a header "a.h" and a compiler's log. */
 #include "compile/assembly.h"
-#include "compile/signature.h"
+#include "compile/sources.h"
+#include "cxx/signature.h"
 #include "fuzz.h"
 
 static void assemble_twice(const unit *u, const scan *s, const char *log)

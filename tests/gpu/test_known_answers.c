@@ -2,7 +2,7 @@
 #include "compile/compiler.h"
 #include "gpu/cuda/launch.h"
 #include "gpu/gpu.h"
-#include "lua/spec.h"
+#include "lua/spec/spec.h"
 
 #include <math.h>
 #include <setjmp.h>

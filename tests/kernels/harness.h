@@ -3,7 +3,7 @@
 #ifndef KERNELS_HARNESS_H
 #define KERNELS_HARNESS_H
 
-#include "lua/spec.h"
+#include "lua/spec/spec.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

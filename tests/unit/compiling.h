@@ -5,6 +5,7 @@
 #include "unit/check.h"
 
 #include "compile/compiler.h"
+#include "compile/sources.h"
 
 static compiler *nvrtc;
 

@@ -4,7 +4,7 @@
 
 #include "unit/check.h"
 
-#include "lua/spec.h"
+#include "lua/spec/spec.h"
 
 /* A test edits this spec through `k`, from line 6 on. */
 static const char base[] =

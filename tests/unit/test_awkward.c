@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "db/checks.h"
-#include "run/awkward.h"
+#include "engine/awkward.h"
 
 /* A kernel is right, and its constraints hold, within a domain each. */
 typedef struct {

@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "compile/compiler.h"
 #include "gpu/support_unit.h"
-#include "lua/spec.h"
+#include "lua/spec/spec.h"
 
 static compiler *nvrtc;
 static const int archs[] = {90, 75};

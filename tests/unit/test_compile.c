@@ -1,7 +1,7 @@
 /* The include scanner and the compiler, with real NVRTC compiles. */
 #include "unit/compiling.h"
 
-#include "compile/cubin.h"
+#include "model/cubin.h"
 
 #include "base/hash.h"
 #include "compile/log.h"

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "db/sql.h"
 #include "lookup/private.h"
-#include "lua/bare_spec.h"
+#include "lua/spec/bare_spec.h"
 
 #include <libgen.h>
 #include <limits.h>

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "db/checks.h"
 #include "db/recording.h"
-#include "lua/spec_set.h"
-#include "lua/stored_spec.h"
+#include "lua/spec/spec_set.h"
+#include "lua/spec/stored_spec.h"
 #include "tune.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* Which launches a device can take. */
 #include "unit/check.h"
 
-#include "base/plan.h"
+#include "model/plan.h"
 
 #define STEP(...) ((plan_step){.cluster = {1, 1, 1}, __VA_ARGS__})
 #define ONE                                                                                        \

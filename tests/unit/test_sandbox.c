@@ -1,7 +1,7 @@
 /* What a script can and cannot do, and the `tune` module. */
 #include "unit/check.h"
 
-#include "lua/sandbox.h"
+#include "lua/sandbox/sandbox.h"
 
 static void run_script(lua_State *L, void *unused)
 {

@@ -2,7 +2,7 @@
 #include "unit/check.h"
 
 #include "base/random.h"
-#include "base/size.h"
+#include "model/size.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The specs that ship with tune give its advice nothing to say. */
 #include "unit/check.h"
 
-#include "lua/spec_advice.h"
+#include "lua/spec/spec_advice.h"
 
 #include <glob.h>
 

@@ -1,7 +1,7 @@
 /* Numbers as the bytes of each type. */
 #include "unit/check.h"
 
-#include "base/type.h"
+#include "model/type.h"
 
 #include <math.h>
 

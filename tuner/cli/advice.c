@@ -2,9 +2,9 @@
 
 #include "base/builtin.h"
 #include "base/hash.h"
-#include "cli/format.h"
 #include "compile/log.h"
-#include "lua/spec_advice.h"
+#include "lua/spec/spec_advice.h"
+#include "model/format.h"
 
 #include <string.h>
 

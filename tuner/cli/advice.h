@@ -3,7 +3,7 @@
 #define CLI_ADVICE_H
 
 #include "base/map.h"
-#include "run/run.h"
+#include "engine/run.h"
 
 #include <stdio.h>
 

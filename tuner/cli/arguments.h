@@ -2,7 +2,7 @@
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
-#include "base/outcome.h"
+#include "model/outcome.h"
 
 typedef enum {
     FLAG_SIZES,

@@ -1,8 +1,8 @@
 /* best.c - `tune best`: libtune from the shell. */
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/format.h"
 #include "lookup/private.h"
+#include "model/format.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,12 @@
 /* check.c - `tune check`: whatever can be known about a spec with no GPU. */
-#include "cli/check.h"
+#include "author/check.h"
 
+#include "base/table.h"
 #include "cli/advice.h"
 #include "cli/commands.h"
-#include "cli/format.h"
-#include "lua/spec_advice.h"
-#include "lua/spec_set.h"
+#include "lua/spec/spec_advice.h"
+#include "lua/spec/spec_set.h"
+#include "model/format.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,11 +2,12 @@
 #include "cli/commands.h"
 
 #include "base/builtin.h"
-#include "lua/spec_set.h"
-#include "lua/stored_spec.h"
-#include "run/supervisor.h"
+#include "engine/supervisor.h"
+#include "lua/spec/spec_set.h"
+#include "lua/spec/stored_spec.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 tune_status database_path(const arguments *args, buffer *out, tune_error *err)
@@ -136,4 +137,15 @@ void stored_kernel_close(stored_kernel *k)
     spec_close(k->spec);
     db_close(k->db);
     buffer_free(&k->problems);
+}
+
+tune_status json_print(json_t *json, tune_error *err)
+{
+    char *text = json ? json_dumps(json, JSON_REAL_PRECISION(15)) : NULL;
+    json_decref(json);
+    if (!text)
+        return fail_no_memory(err);
+    puts(text);
+    free(text);
+    return TUNE_OK;
 }

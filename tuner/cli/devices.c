@@ -1,6 +1,7 @@
 /* devices.c - `tune devices`. */
+#include "base/table.h"
 #include "cli/commands.h"
-#include "cli/format.h"
+#include "model/format.h"
 
 static tune_status print_json(const gpu_list *gpus, tune_error *err)
 {

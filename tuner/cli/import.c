@@ -1,9 +1,9 @@
 /* import.c - `tune import`: all of a file goes in, or none of it. */
 #include "base/text.h"
-#include "cli/import_kernel.h"
-#include "db/exchange/rows.h"
-#include "lua/bare_spec.h"
-#include "lua/stored_spec.h"
+#include "db/rows.h"
+#include "exchange/import_kernel.h"
+#include "lua/spec/bare_spec.h"
+#include "lua/spec/stored_spec.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* init.c - `tune init`. */
-#include "cli/init.h"
+#include "author/init.h"
 
 #include "base/file.h"
 #include "cli/commands.h"

@@ -1,7 +1,7 @@
 /* list.c - `tune list`. */
 #include "base/builtin.h"
+#include "base/table.h"
 #include "cli/commands.h"
-#include "cli/table.h"
 
 #include <stdio.h>
 #include <string.h>

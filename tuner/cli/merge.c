@@ -2,8 +2,8 @@
 #include "db/merge.h"
 #include "base/interrupt.h"
 #include "cli/commands.h"
-#include "lua/spec_set.h"
-#include "lua/stored_spec.h"
+#include "lua/spec/spec_set.h"
+#include "lua/spec/stored_spec.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "cli/advice.h"
-#include "cli/format.h"
-#include "lua/spec_set.h"
+#include "lua/spec/spec_set.h"
+#include "model/format.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #define CLI_PROGRESS_H
 
 #include "base/map.h"
-#include "run/run.h"
+#include "engine/run.h"
 
 typedef struct {
     const run_options *run;

@@ -1,11 +1,11 @@
 /* replay.c - `tune replay`: one search on one recording, with no spec, database or GPU. */
 #include "base/builtin.h"
+#include "base/input.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/format.h"
-#include "db/exchange/input.h"
 #include "db/recording.h"
 #include "db/recording_layout.h"
+#include "model/format.h"
 #include "search/search.h"
 
 #include <math.h>

@@ -1,9 +1,10 @@
 /* show.c - `tune show`. */
+#include "base/printable.h"
+#include "base/table.h"
 #include "cli/commands.h"
-#include "cli/format.h"
+#include "model/format.h"
 #include "report/causes.h"
 #include "report/occupancy.h"
-#include "report/printable.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* space.c - `tune space`. */
 #include "cli/commands.h"
 
-#include "lua/spec_advice.h"
-#include "lua/spec_set.h"
+#include "lua/spec/spec_advice.h"
+#include "lua/spec/spec_set.h"
 
 #include <inttypes.h>
 #include <stdio.h>

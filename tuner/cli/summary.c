@@ -1,6 +1,8 @@
 #include "cli/summary.h"
 
-#include "cli/format.h"
+#include "base/table.h"
+#include "cli/commands.h"
+#include "model/format.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_SUMMARY_H
 #define CLI_SUMMARY_H
 
-#include "run/run.h"
+#include "engine/run.h"
 
 typedef struct {
     const spec_info *kernel;

@@ -1,6 +1,6 @@
 #include "cli/verify.h"
 
-#include "cli/format.h"
+#include "model/format.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "cli/watchdog.h"
 
-#include "lua/sandbox.h"
+#include "lua/sandbox/sandbox.h"
 
 #include <errno.h>
 #include <signal.h>

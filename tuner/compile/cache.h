@@ -4,7 +4,7 @@
 #ifndef COMPILE_CACHE_H
 #define COMPILE_CACHE_H
 
-#include "compile/program.h"
+#include "model/program.h"
 
 bool cache_load(uint64_t key, program *out); /* on a miss, *out is empty */
 bool cache_store(uint64_t key, const program *p);

@@ -4,8 +4,8 @@
 #define COMPILE_COMPILER_H
 
 #include "compile/precompiled.h"
-#include "compile/program.h"
-#include "compile/unit.h"
+#include "model/program.h"
+#include "model/unit.h"
 
 typedef struct compiler compiler;
 

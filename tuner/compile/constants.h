@@ -4,7 +4,7 @@
 #ifndef COMPILE_CONSTANTS_H
 #define COMPILE_CONSTANTS_H
 
-#include "compile/scan.h"
+#include "cxx/scan.h"
 
 /* Added to the constant's own name, which would otherwise turn into a number. */
 #define OVERRIDDEN_SUFFIX "_overridden"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "compile/log.h"
-#include "compile/outline.h"
+#include "cxx/outline.h"
 
 #include <string.h>
 

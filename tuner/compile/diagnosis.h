@@ -2,7 +2,7 @@
 #ifndef COMPILE_DIAGNOSIS_H
 #define COMPILE_DIAGNOSIS_H
 
-#include "compile/scan.h"
+#include "cxx/scan.h"
 
 /* Each takes a log from its first error on, and appends nothing if the cause is another. */
 

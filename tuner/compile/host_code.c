@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "compile/log.h"
-#include "compile/outline.h"
+#include "cxx/outline.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #ifndef COMPILE_HOST_CODE_H
 #define COMPILE_HOST_CODE_H
 
-#include "compile/scan.h"
+#include "cxx/scan.h"
 
 typedef struct host_code host_code;
 

@@ -2,7 +2,7 @@
 #ifndef COMPILE_INCLUDES_H
 #define COMPILE_INCLUDES_H
 
-#include "compile/scan.h"
+#include "cxx/scan.h"
 
 /* Whether a TOKEN_HEADER is a stand-in or lies under `toolkit`, the toolkit's include folder. */
 bool include_is_library(const token *header, const char *toolkit);

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "compile/token.h"
+#include "cxx/token.h"
 
 #include <dirent.h>
 #include <errno.h>

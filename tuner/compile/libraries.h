@@ -4,7 +4,7 @@
 #ifndef COMPILE_LIBRARIES_H
 #define COMPILE_LIBRARIES_H
 
-#include "compile/unit.h"
+#include "model/unit.h"
 
 /* Equal for units that reach the same such headers, and 0 if the flags lead to none.
  * It does not touch the disk. */

@@ -2,7 +2,7 @@
 #ifndef COMPILE_LINKER_H
 #define COMPILE_LINKER_H
 
-#include "compile/program.h"
+#include "model/program.h"
 
 /* Replaces the image of `p` with a CUBIN that can be loaded, for `target` such as "sm_90a".
  * `library` is NVRTC's file: the runtime is looked for beside it. Any failure to link, a missing

@@ -3,7 +3,7 @@
 #define COMPILE_LOG_H
 
 #include "base/buffer.h"
-#include "base/outcome.h"
+#include "model/outcome.h"
 
 /* The file name under which NVRTC sees a unit's macros. */
 #define MACROS_FILE "tunables"

@@ -4,8 +4,8 @@
 #define COMPILE_POOL_H
 
 #include "base/process.h"
-#include "compile/program.h"
-#include "compile/unit.h"
+#include "model/program.h"
+#include "model/unit.h"
 
 typedef struct pool pool;
 typedef struct build build;

@@ -1,7 +1,7 @@
 #include "compile/sources.h"
 
 #include "base/hash.h"
-#include "compile/token.h"
+#include "cxx/token.h"
 
 #include <string.h>
 
@@ -193,9 +193,4 @@ tune_status sources_gather(bundle *files, const char *name, const buffer *folder
     bundle_file file;
     TRY(bundle_get(files, "", name, &file, err));
     return sources_gather_text(files, file.path, file.text, folders, out, err);
-}
-
-void sources_free(sources *s)
-{
-    buffer_free(&s->items);
 }

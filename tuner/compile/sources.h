@@ -5,14 +5,10 @@
 #define COMPILE_SOURCES_H
 
 #include "base/bundle.h"
+#include "model/unit.h"
 
 /* A bundle holds this empty file if tokens lead to other headers than whole #include lines do. */
 #define BY_TOKENS_FILE "<includes by tokens>"
-
-typedef struct {
-    buffer items; /* for each file, the main one first: its name, then its text */
-    uint64_t hash;
-} sources;
 
 /* Reads `name` from `files`, following #include and __has_include beside each file and in
  * `folders` (items). The caller ends *out with sources_free, even on failure. */
@@ -23,6 +19,5 @@ tune_status sources_gather(bundle *files, const char *name, const buffer *folder
  * looked for as if it were a file of that name. */
 tune_status sources_gather_text(bundle *files, const char *shown_name, const char *text,
                                 const buffer *folders, sources *out, tune_error *err);
-void sources_free(sources *s);
 
 #endif

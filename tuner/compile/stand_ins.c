@@ -1,7 +1,7 @@
 #include "compile/stand_ins.h"
 
 #include "base/embedded.h"
-#include "compile/token.h"
+#include "cxx/token.h"
 
 #include <string.h>
 

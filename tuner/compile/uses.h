@@ -3,7 +3,7 @@
 #ifndef COMPILE_USES_H
 #define COMPILE_USES_H
 
-#include "compile/unit.h"
+#include "model/unit.h"
 
 /* From the least use to the most. */
 typedef enum {

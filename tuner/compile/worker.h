@@ -2,7 +2,7 @@
 #ifndef COMPILE_WORKER_H
 #define COMPILE_WORKER_H
 
-#include "compile/unit.h"
+#include "model/unit.h"
 
 #define COMPILE_WORKER "compile"
 

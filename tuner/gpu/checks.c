@@ -1,6 +1,6 @@
 #include "gpu/checks.h"
 
-#include "compile/cubin.h"
+#include "model/cubin.h"
 
 #include <math.h>
 #include <sys/param.h>

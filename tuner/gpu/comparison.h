@@ -8,7 +8,7 @@
 #define GPU_COMPARISON_H
 
 #ifndef __CUDACC_RTC__
-#include "base/plan.h"
+#include "model/plan.h"
 
 #include <math.h>
 #endif

@@ -3,8 +3,8 @@
 #ifndef GPU_GPU_H
 #define GPU_GPU_H
 
-#include "base/outcome.h"
-#include "compile/program.h"
+#include "model/outcome.h"
+#include "model/program.h"
 
 typedef struct gpu gpu;
 typedef struct gpu_problem gpu_problem;

@@ -8,7 +8,7 @@
 typedef long long i64;
 typedef unsigned long long u64;
 
-/* As data_type in base/type.h. */
+/* As data_type in model/type.h. */
 enum { I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
 
 /* Every first run waits for this file to compile, which unrolling would make twice as slow. */

@@ -2,7 +2,7 @@
 #ifndef GPU_SUPPORT_UNIT_H
 #define GPU_SUPPORT_UNIT_H
 
-#include "compile/unit.h"
+#include "model/unit.h"
 
 /* *out borrows *files. The caller ends both, even on failure. */
 tune_status support_unit(sources *files, unit *out, tune_error *err);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "lua/bare_spec.h"
+#include "lua/spec/bare_spec.h"
 
 #include <stdlib.h>
 #include <string.h>

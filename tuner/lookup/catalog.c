@@ -1,8 +1,8 @@
 #include "lookup/catalog.h"
 
 #include "base/hash.h"
-#include "lua/spec_set.h"
-#include "lua/stored_spec.h"
+#include "lua/spec/spec_set.h"
+#include "lua/spec/stored_spec.h"
 
 #include <stdlib.h>
 #include <string.h>

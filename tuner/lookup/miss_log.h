@@ -4,7 +4,7 @@
 #define LOOKUP_MISS_LOG_H
 
 #include "base/map.h"
-#include "base/size.h"
+#include "model/size.h"
 
 #include <sys/types.h>
 

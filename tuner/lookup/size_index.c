@@ -1,6 +1,6 @@
 #include "lookup/size_index.h"
 
-#include "base/stored_text.h"
+#include "model/stored_text.h"
 
 #include <math.h>
 #include <stdlib.h>

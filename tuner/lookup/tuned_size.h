@@ -2,8 +2,8 @@
 #ifndef LOOKUP_TUNED_SIZE_H
 #define LOOKUP_TUNED_SIZE_H
 
-#include "base/config.h"
 #include "db/ranking.h"
+#include "model/config.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #ifndef LOOKUP_UNIT_CACHE_H
 #define LOOKUP_UNIT_CACHE_H
 
-#include "lua/spec.h"
+#include "lua/spec/spec.h"
 
 enum { CACHED_UNITS = 1024 };
 

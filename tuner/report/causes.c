@@ -1,7 +1,7 @@
 #include "report/causes.h"
 
 #include "base/hash.h"
-#include "report/printable.h"
+#include "base/printable.h"
 
 #include <ctype.h>
 #include <stdlib.h>

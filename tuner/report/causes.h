@@ -3,9 +3,9 @@
 #ifndef REPORT_CAUSES_H
 #define REPORT_CAUSES_H
 
-#include "base/config.h"
 #include "base/map.h"
 #include "db/problems.h"
+#include "model/config.h"
 
 typedef struct {
     int64_t count;

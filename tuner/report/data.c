@@ -2,8 +2,8 @@
  * figure that is not known is null. */
 #include "report/parts.h"
 
+#include "base/printable.h"
 #include "base/text.h"
-#include "report/printable.h"
 
 #include <math.h>
 #include <string.h>

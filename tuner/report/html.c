@@ -1,8 +1,8 @@
 /* html.c - the parts of the page that can be read without scripts. */
 #include "report/parts.h"
 
+#include "base/printable.h"
 #include "base/text.h"
-#include "report/printable.h"
 
 #include <string.h>
 

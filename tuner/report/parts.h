@@ -3,8 +3,8 @@
 #ifndef REPORT_PARTS_H
 #define REPORT_PARTS_H
 
-#include "cli/format.h"
-#include "lua/spec.h"
+#include "lua/spec/spec.h"
+#include "model/format.h"
 #include "report/causes.h"
 
 #include <sys/param.h>

@@ -2,8 +2,8 @@
 #ifndef GPU_CUDA_LAUNCH_H
 #define GPU_CUDA_LAUNCH_H
 
-#include "compile/program.h"
 #include "gpu/cuda/map_encoder.h"
+#include "model/program.h"
 
 #include <cuda_runtime_api.h>
 

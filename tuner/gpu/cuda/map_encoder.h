@@ -2,7 +2,7 @@
 #ifndef GPU_CUDA_MAP_ENCODER_H
 #define GPU_CUDA_MAP_ENCODER_H
 
-#include "base/tensor_map.h"
+#include "model/tensor_map.h"
 
 #include <cuda.h>
 

@@ -1,0 +1,91 @@
+#include "db/extract.h"
+
+#include "db/bulk.h"
+#include "db/columns.h"
+
+enum { MOST_COLUMNS = 18 };
+
+typedef struct {
+    db *to;
+    const char *insert;
+} copying;
+
+static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
+{
+    const copying *c = context;
+    sql_value values[MOST_COLUMNS];
+    size_t count = 0;
+    for (; count < COUNT(values) && (int)count < sqlite3_column_count(row); count++)
+        values[count] = sql_column(row, (int)count);
+    return sql_run(c->to, (sql_query){c->insert, values, count}, err);
+}
+
+#define COPY(table, columns, places, condition, key)                                               \
+    sql_each(from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),      \
+             insert_row,                                                                           \
+             &(copying){to, "INSERT OR IGNORE INTO " table " (" columns ") VALUES (" places ")"},  \
+             err)
+
+tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err)
+{
+    TRY(sql_script(to, "PRAGMA journal_mode = OFF; PRAGMA foreign_keys = OFF", err));
+    TRY(db_widen_cache(to, err));
+    TRY(db_begin(to, err));
+    TRY(COPY("kernels", "id, label, name, options, script, files_hash", "?, ?, ?, ?, ?, ?",
+             "id = ?", kernel));
+    TRY(COPY("files", "kernel_id, path, content", "?, ?, ?", "kernel_id = ?", kernel));
+    /* A lookup learns a card's limits from its row here, even if this kernel never ran on it. */
+    return COPY("devices", "id, " DEVICE_COLUMNS, "?, ?, ?, ?, ?, ?, ?", "?", true);
+}
+
+tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err)
+{
+    TRY(COPY("checks", CHECK_COLUMNS, "?, ?, ?, ?, ?, ?", "problem_id = ?", problem));
+    TRY(COPY("unchecked_problems", "problem_id", "?", "problem_id = ?", problem));
+    return COPY("problems",
+                "id, kernel_id, device_id, size, volume, cache, origin, winner_id, settled, ties,"
+                " baseline, baseline_us, tuned_baseline_us, flops, bytes",
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "id = ?", problem);
+}
+
+#define KEPT_COLUMNS                                                                               \
+    "id, problem_id, config, code, stale, status, time_us, spread, samples, finalist, flags,"      \
+    " " RESOURCE_COLUMNS ", limit_s, driver, nvrtc, stored_at"
+
+static tune_status copy_rows(db *from, db *to, buffer *ids, tune_error *err)
+{
+    copying c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ")"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
+    TRY(sql_each_by_id(from, "SELECT " KEPT_COLUMNS " FROM measurements WHERE id BETWEEN ? AND ?",
+                       ids, insert_row, &c, err));
+    return sql_script(to,
+                      "UPDATE problems SET winner_id = NULL, settled = 0, ties = 0"
+                      " WHERE winner_id NOT IN (SELECT id FROM measurements)",
+                      err);
+}
+
+tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err)
+{
+    buffer create = {0};
+    tune_status status = sql_drop_ranking(to, &create, err);
+    if (status == TUNE_OK)
+        status = copy_rows(from, to, ids, err);
+    if (status == TUNE_OK)
+        status = sql_restore_ranking(to, &create, err);
+    buffer_free(&create);
+    return status;
+}
+
+tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err)
+{
+    TRY(COPY("served_sizes", SERVED_COLUMNS, "?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+             "problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)", kernel));
+    return sql_script(
+        to, "DELETE FROM served_sizes WHERE problem_id NOT IN (SELECT id FROM problems)", err);
+}
+
+tune_status extract_programs(db *from, db *to, uint64_t unit, tune_error *err)
+{
+    return COPY("programs", "unit, arch, names, symbols, cubin, checksum", "?, ?, ?, ?, ?, ?",
+                "unit = ?", (int64_t)unit);
+}

@@ -1,0 +1,23 @@
+/* extract.h - copying chosen parts of one kernel into an empty database. */
+#ifndef DB_EXTRACT_H
+#define DB_EXTRACT_H
+
+#include "db/rows.h"
+
+/* Begins a transaction of `to`, for db_end, and copies the kernel, its files and the devices.
+ * `to` gets no journal, so throw it away after a failure. */
+tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err);
+
+tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err);
+
+/* Copies the rows with these ids (of int64_t, which it sorts), after all the problems. They keep
+ * their ids, by which equal times rank, and leave their samples and messages behind. */
+tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err);
+
+/* Likewise after all the problems: where the configurations checked around them are served. */
+tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err);
+
+/* Copies the unit's CUBINs, if it has any. */
+tune_status extract_programs(db *from, db *to, uint64_t unit, tune_error *err);
+
+#endif

@@ -1,0 +1,12 @@
+/* module.h - the `tune` table that every script sees: kernel, range, pow2 and cdiv. */
+#ifndef LUA_SANDBOX_MODULE_H
+#define LUA_SANDBOX_MODULE_H
+
+#include <lua.h>
+
+int module_open(lua_State *L);
+
+/* tune.builtin(name) */
+int module_builtin(lua_State *L);
+
+#endif

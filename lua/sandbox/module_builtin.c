@@ -1,0 +1,110 @@
+/* module_builtin.c - tune.builtin: a built-in's table, for a user's spec to change. Its paths are
+ * made to lead to the embedded files, wherever the user's spec is. */
+#include "lua/sandbox/module.h"
+
+#include "base/builtin.h"
+#include "lua/sandbox/sandbox.h"
+
+#include <string.h>
+
+static void relocate_path(lua_State *L, const char *folder);
+
+static int relocate_result(lua_State *L)
+{
+    lua_settop(L, 1);
+    relocate_path(L, lua_tostring(L, lua_upvalueindex(1)));
+    return 1;
+}
+
+/* Parameter names say what a function needs, so its wrapper is compiled with the same ones. */
+static void wrap_function(lua_State *L, const char *folder)
+{
+    const int function = lua_gettop(L);
+    lua_pushliteral(L, "");
+    for (int i = 1;; i++) {
+        lua_pushvalue(L, function);
+        const char *name = lua_getlocal(L, NULL, i);
+        lua_pop(L, 1);
+        if (!name)
+            break;
+        lua_pushfstring(L, "%s%s", i > 1 ? ", " : "", name);
+        lua_concat(L, 2);
+    }
+    const char *names = lua_tostring(L, -1);
+    const char *code = lua_pushfstring(
+        L, "local _f, _move = ... return function(%s) return _move(_f(%s)) end", names, names);
+    if (luaL_loadbufferx(L, code, strlen(code), "=tune.builtin", "t") != LUA_OK)
+        lua_error(L);
+    lua_pushvalue(L, function);
+    lua_pushstring(L, folder);
+    lua_pushcclosure(L, relocate_result, 1);
+    lua_call(L, 2, 1);
+    lua_replace(L, function);
+    lua_settop(L, function);
+}
+
+/* Replaces the top of the stack: a path, a list of paths, a function that gives either, or nil. */
+static void relocate_path(lua_State *L, const char *folder)
+{
+    if (lua_isfunction(L, -1)) {
+        wrap_function(L, folder);
+    } else if (lua_type(L, -1) == LUA_TSTRING && !builtin_is_path(lua_tostring(L, -1))) {
+        lua_pushfstring(L, "%s%s", folder, lua_tostring(L, -1));
+        lua_remove(L, -2);
+    }
+    for (lua_Integer i = lua_istable(L, -1) ? luaL_len(L, -1) : 0; i > 0; i--) {
+        lua_rawgeti(L, -1, i);
+        relocate_path(L, folder);
+        lua_rawseti(L, -2, i);
+    }
+}
+
+/* The top of the stack is a spec, a variant or a reference. */
+static void relocate_table(lua_State *L, const char *folder)
+{
+    static const char *const keys[] = {"source", "include", "recording"};
+    for (size_t i = 0; lua_istable(L, -1) && i < COUNT(keys); i++) {
+        lua_getfield(L, -1, keys[i]);
+        relocate_path(L, folder);
+        lua_setfield(L, -2, keys[i]);
+    }
+}
+
+/* Pushes a table of the variants by name. */
+static void relocate_variants(lua_State *L, int spec, const char *folder)
+{
+    lua_newtable(L);
+    const int by_name = lua_gettop(L), list = by_name + 1;
+    const bool any = lua_getfield(L, spec, "variants") == LUA_TTABLE;
+    for (int i = 1; any && lua_rawgeti(L, list, i) == LUA_TTABLE; i++) {
+        relocate_table(L, folder);
+        lua_getfield(L, -1, "name");
+        lua_insert(L, -2);
+        lua_rawset(L, by_name);
+    }
+    lua_settop(L, by_name);
+}
+
+int module_builtin(lua_State *L)
+{
+    const char *name = luaL_checkstring(L, 1);
+    if (strchr(name, ':'))
+        return luaL_error(L, "tune.builtin takes a name alone; the options stay open");
+    lua_settop(L, 1);
+    const char *folder = lua_pushfstring(L, BUILTIN_FOLDER "%s/", name);
+    tune_error err;
+    if (!sandbox_run_guest(L, folder, lua_pushfstring(L, "%s%s.lua", folder, name), &err)) {
+        builtin_fail_unknown(name, &err);
+        return luaL_error(L, "tune.builtin: %s", err.message);
+    }
+    const int spec = lua_gettop(L);
+    relocate_table(L, folder);
+    lua_getfield(L, spec, "reference");
+    relocate_table(L, folder);
+    /* Under the same name, it would make the built-in's own results stale. */
+    lua_pushnil(L);
+    lua_setfield(L, spec, "name");
+    lua_settop(L, spec);
+    relocate_variants(L, spec, folder);
+    return 2;
+}

@@ -1,0 +1,56 @@
+/* sandbox.h - a Lua state for specs and strategies: no files but the bundle's, capped memory,
+ * capped time. Lua errors unwind through C, so code that runs inside sandbox_call holds nothing
+ * that needs freeing. One thread at a time. */
+#ifndef LUA_SANDBOX_SANDBOX_H
+#define LUA_SANDBOX_SANDBOX_H
+
+#include "base/bundle.h"
+#include "model/value.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+typedef struct sandbox sandbox;
+
+/* Borrows `files`. Each sandbox_call may run for `seconds`. End *out with sandbox_close. */
+tune_status sandbox_open(bundle *files, int seconds, sandbox **out, tune_error *err);
+void sandbox_close(sandbox *box); /* accepts NULL */
+
+/* Runs `body` on an empty stack. A Lua error becomes TUNE_BAD_INPUT with its message. */
+typedef void sandbox_body(lua_State *L, void *context);
+tune_status sandbox_call(sandbox *box, sandbox_body *body, void *context, tune_error *err);
+
+bool sandbox_was_late(const sandbox *box); /* whether the last call used up its time */
+
+/* For a watchdog. From now on, *innermost is the sandbox_call in progress, or NULL. */
+typedef struct sandbox_frame sandbox_frame;
+void sandbox_keep_frames(sandbox_frame *volatile *innermost);
+
+/* For a signal handler: makes late scripts look at the clock. Returns the name of one that has not
+ * stopped for that, or NULL. */
+const char *sandbox_nudge(const sandbox_frame *innermost);
+
+/* The rest is for code that runs inside sandbox_call. */
+
+/* Runs the bundle's script and pushes what it returns. */
+void sandbox_run_script(lua_State *L);
+
+/* The same for another file of the bundle. False, with nothing pushed, if it cannot be read. */
+bool sandbox_run_file(lua_State *L, const char *path, tune_error *err);
+
+/* The same for a script from elsewhere, whose `require` looks in `folder`. */
+bool sandbox_run_guest(lua_State *L, const char *folder, const char *path, tune_error *err);
+
+/* Raises an error that sandbox_call returns with `status`. */
+_Noreturn void sandbox_fail(lua_State *L, tune_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Raises `err` unless `status` is TUNE_OK. */
+void sandbox_check(lua_State *L, tune_status status, const tune_error *err);
+
+void sandbox_push_value(lua_State *L, value v);
+
+/* False unless it is a finite number, a boolean or a string. Text is borrowed from Lua. */
+bool sandbox_to_value(lua_State *L, int index, value *out);
+
+#endif

@@ -1,0 +1,236 @@
+/* field.c - the one rule of a spec: a field is a value or a function, and a function's parameter
+ * names say what it needs. */
+#include "lua/spec/spec_parts.h"
+
+#include "lua/spec/device_table.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool is_any_tunable(const spec *s, const char *name)
+{
+    for (int v = 0; v < s->info.layout.count; v++)
+        if (variant_find_tunable(&s->info.layout.variants[v], name) >= 0)
+            return true;
+    return false;
+}
+
+static const char *nearest_in_scope(const spec *s, scope scope, const char *name)
+{
+    const char *known[MAX_TUNABLES + MAX_RANK + MAX_OPTIONS + 1] = {"device"};
+    size_t count = 1;
+    for (int i = 0; scope.variant && i < scope.variant->count; i++)
+        known[count++] = scope.variant->tunables[i].name;
+    for (int i = 0; i < s->info.rank; i++)
+        known[count++] = s->info.dimensions[i];
+    for (int i = 0; i < s->option_count; i++)
+        known[count++] = s->option_names[i];
+    return text_nearest(name, known, count);
+}
+
+int argument_named(const spec *s, const char *name)
+{
+    for (int i = 0; i < s->info.arg_count; i++) {
+        const char *own = s->info.arg_names[i], *given = name;
+        for (; *own && (*own == *given || (*own == '.' && *given == '_')); own++)
+            given++;
+        if (!*own && !*given)
+            return i;
+    }
+    return -1;
+}
+
+static bool find_input(const spec *s, scope scope, const char *name, input *out)
+{
+    const int tunable = scope.variant ? variant_find_tunable(scope.variant, name) : -1;
+    const int dimension = text_index(name, s->info.dimensions, (size_t)s->info.rank);
+    const int option = text_index(name, s->option_names, (size_t)s->option_count);
+    *out = tunable >= 0     ? (input){FROM_TUNABLE, tunable}
+           : dimension >= 0 ? (input){FROM_DIMENSION, dimension}
+           : option >= 0    ? (input){FROM_OPTION, option}
+                            : (input){FROM_DEVICE, 0};
+    if (out->from == FROM_DEVICE && scope.arguments && argument_named(s, name) >= 0)
+        *out = (input){FROM_ARGUMENT, argument_named(s, name)};
+    if (out->from == FROM_DEVICE && scope.index && strcmp(name, "i") == 0)
+        *out = (input){FROM_INDEX, 0};
+    return out->from != FROM_DEVICE || strcmp(name, "device") == 0;
+}
+
+static _Noreturn void refuse_name(lua_State *L, const spec *s, const field *f, scope scope,
+                                  const char *name)
+{
+    const setting nowhere = {0};
+    if (!scope.problem)
+        field_fail(L, s, f, nowhere, "this field can depend on %soptions only, and '%s' is not one",
+                   scope.variant ? "tunables and " : "", name);
+    if (is_any_tunable(s, name) && scope.variant)
+        field_fail(L, s, f, nowhere, "'%s' is not a tunable of the variant '%s'", name,
+                   scope.variant->name);
+    if (is_any_tunable(s, name))
+        field_fail(L, s, f, nowhere, "this field cannot depend on the tunable '%s'", name);
+    const char *nearest = nearest_in_scope(s, scope, name);
+    if (nearest)
+        field_fail(L, s, f, nowhere, "unknown name '%s'; did you mean '%s'?", name, nearest);
+    field_fail(L, s, f, nowhere, "unknown name '%s': it is no tunable, dimension or option", name);
+}
+
+/* The function is on top of the stack. */
+static void bind_inputs(lua_State *L, spec *s, field *f, scope scope)
+{
+    lua_Debug about;
+    lua_pushvalue(L, -1);
+    if (!lua_getinfo(L, ">u", &about) || about.isvararg)
+        field_fail(L, s, f, (setting){0}, "the function must name its parameters");
+    f->input_count = about.nparams;
+    f->inputs = spec_allocate(L, s, about.nparams, sizeof *f->inputs);
+    for (int i = 0; i < f->input_count; i++) {
+        const char *name = lua_getlocal(L, NULL, i + 1);
+        input *in = &f->inputs[i];
+        if (find_input(s, scope, name, in) &&
+            (scope.problem || in->from == FROM_OPTION || in->from == FROM_TUNABLE))
+            f->tunables |= in->from == FROM_TUNABLE ? UINT64_C(1) << in->index : 0;
+        else if (scope.lenient && is_any_tunable(s, name))
+            f->lacking = spec_keep_text(L, s, name);
+        else
+            refuse_name(L, s, f, scope, name);
+        f->per_element |= in->from == FROM_INDEX;
+    }
+}
+
+field field_take(lua_State *L, spec *s, const char *name, scope scope)
+{
+    field f = {.name = name, .is_function = lua_isfunction(L, -1)};
+    if (!lua_isnil(L, -1)) {
+        lua_pushvalue(L, -1);
+        f.ref = luaL_ref(L, LUA_REGISTRYINDEX);
+    }
+    if (f.is_function)
+        bind_inputs(L, s, &f, scope);
+    if (scope.variant)
+        s->needed[scope.variant - s->info.layout.variants] |= f.tunables;
+    lua_pop(L, 1);
+    return f;
+}
+
+field field_read(lua_State *L, spec *s, int table, const char *name, scope scope)
+{
+    lua_getfield(L, table, name);
+    return field_take(L, s, name, scope);
+}
+
+/* Binding has made sure that `at` holds whatever an input names. */
+void field_push_input(lua_State *L, const spec *s, input in, setting at)
+{
+    if (in.from == FROM_TUNABLE && at.config)
+        sandbox_push_value(L, at.config->values[in.index]);
+    else if (in.from == FROM_DIMENSION && at.size)
+        lua_pushinteger(L, at.size->extent[in.index]);
+    else if (in.from == FROM_DEVICE && at.device)
+        device_table_push(L, at.device);
+    else
+        sandbox_push_value(L, s->option_values[in.index]);
+}
+
+int field_push_all(lua_State *L, const spec *s, const field *f, setting at)
+{
+    const int base = lua_gettop(L);
+    if (f->lacking)
+        field_fail(L, s, f, (setting){0}, "the reference cannot depend on the tunable '%s'",
+                   f->lacking);
+    if (f->ref)
+        lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
+    if (f->is_function) {
+        luaL_checkstack(L, f->input_count, NULL);
+        for (int i = 0; i < f->input_count; i++)
+            field_push_input(L, s, f->inputs[i], at);
+        lua_call(L, f->input_count, LUA_MULTRET);
+        luaL_checkstack(L, LUA_MINSTACK, NULL);
+    }
+    if (lua_gettop(L) == base)
+        lua_pushnil(L);
+    return lua_gettop(L) - base;
+}
+
+int field_push(lua_State *L, const spec *s, const field *f, setting at)
+{
+    lua_pop(L, field_push_all(L, s, f, at) - 1);
+    return lua_type(L, -1);
+}
+
+bool field_needs(const field *f, enum input_source from)
+{
+    for (int i = 0; i < f->input_count; i++)
+        if (f->inputs[i].from == from)
+            return true;
+    return false;
+}
+
+double field_estimate(lua_State *L, const spec *s, const field *f, setting at)
+{
+    if (!f->is_function || f->lacking)
+        return 0;
+    luaL_checkstack(L, f->input_count + 1, NULL);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
+    for (int i = 0; i < f->input_count; i++)
+        if (f->inputs[i].from == FROM_DIMENSION)
+            lua_pushnumber(L, (double)at.size->extent[f->inputs[i].index]);
+        else
+            field_push_input(L, s, f->inputs[i], at);
+    const double estimate = lua_pcall(L, f->input_count, 1, 0) == LUA_OK ? lua_tonumber(L, -1) : 0;
+    lua_pop(L, 1);
+    return isfinite(estimate) ? estimate : 0;
+}
+
+int field_resolve(lua_State *L, spec *s, const char *name)
+{
+    if (!lua_isfunction(L, -1))
+        return lua_type(L, -1);
+    const field f = field_take(L, s, name, (scope){0});
+    return field_push(L, s, &f, (setting){0});
+}
+
+int field_push_fixed(lua_State *L, spec *s, int table, const char *key)
+{
+    lua_getfield(L, table, key);
+    return field_resolve(L, s, key);
+}
+
+/* Pushes " (at size 64 with BX=8)", naming what the field's function was given. */
+static const char *push_circumstances(lua_State *L, const spec *s, const field *f, setting at)
+{
+    if (!at.size)
+        return lua_pushliteral(L, "");
+    lua_pushfstring(L, " (at size %s", size_format(at.size).text);
+    for (uint64_t left = at.config ? f->tunables : 0; left; left &= left - 1) {
+        const int i = __builtin_ctzll(left);
+        lua_pushfstring(L, "%s%s=", left == f->tunables ? " with " : " ",
+                        s->info.layout.variants[at.config->variant].tunables[i].name);
+        sandbox_push_value(L, at.config->values[i]);
+        luaL_tolstring(L, -1, NULL);
+        lua_remove(L, -2);
+        lua_concat(L, 3);
+    }
+    lua_pushliteral(L, ")");
+    lua_concat(L, 2);
+    return lua_tostring(L, -1);
+}
+
+void field_fail(lua_State *L, const spec *s, const field *f, setting at, const char *format, ...)
+{
+    char problem[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(problem, sizeof problem, format, args);
+    va_end(args);
+    if (!f->is_function)
+        spec_fail(L, s, f->name, "%s", problem);
+    lua_Debug about = {0};
+    lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
+    lua_getinfo(L, ">S", &about);
+    sandbox_fail(L, TUNE_BAD_INPUT, "%s:%d: %s: %s%s", about.short_src, about.linedefined, f->name,
+                 problem, push_circumstances(L, s, f, at));
+}

@@ -1,0 +1,197 @@
+/* recipe.c - reading how a variant, the reference or the checker is compiled and launched. */
+#include "lua/spec/spec_parts.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { SPEC_TABLE = 1 };
+
+/* The tables that a key is looked for in, nearest first. */
+typedef struct {
+    int tables[3], count;
+} lineage;
+
+/* The nearest table that has `key`, or the last. */
+static int holder_of(lua_State *L, lineage from, const char *key)
+{
+    for (int i = 0; i < from.count - 1; i++) {
+        const bool has = lua_getfield(L, from.tables[i], key) != LUA_TNIL;
+        lua_pop(L, 1);
+        if (has)
+            return from.tables[i];
+    }
+    return from.tables[from.count - 1];
+}
+
+static field read_required(lua_State *L, spec *s, lineage from, const char *key, scope scope)
+{
+    const field f = field_read(L, s, holder_of(L, from, key), key, scope);
+    if (!f.ref && scope.variant && scope.variant->name)
+        spec_fail(L, s, "variants", "'%s' needs the field %s", scope.variant->name, key);
+    const char *untuned = s->info.has_checker ? "checker" : "reference"; /* it is read last */
+    if (!f.ref)
+        spec_fail(L, s, scope.variant ? key : untuned, "the field %s is missing", key);
+    return f;
+}
+
+/* Pops the top of the stack. The reference leaves out what it has no tunable for. */
+static void add_define(lua_State *L, spec *s, const char *macro, scope scope, recipe *r)
+{
+    if (macro && scope.variant && variant_find_tunable(scope.variant, macro) >= 0)
+        spec_fail(L, s, "defines", "'%s' is a tunable too", macro);
+    const spec_define define = {macro, field_take(L, s, macro ? macro : "defines", scope)};
+    if (!define.field.lacking)
+        buffer_add(&r->defines, &define, sizeof define);
+    tune_error err;
+    sandbox_check(L, buffer_status(&r->defines, &err), &err);
+}
+
+static void read_defines(lua_State *L, spec *s, int table, scope scope, recipe *r)
+{
+    const int base = lua_gettop(L), defines = base + 1, names = base + 2;
+    const int type = lua_getfield(L, table, "defines");
+    if (type == LUA_TFUNCTION)
+        add_define(L, s, NULL, scope, r);
+    else if (type != LUA_TNIL)
+        for (int i = 1, count = table_push_names(L, s, defines, "defines"); i <= count; i++) {
+            const char *macro = spec_keep_text(L, s, list_text(L, s, names, i, "defines"));
+            lua_getfield(L, defines, macro);
+            add_define(L, s, macro, scope, r);
+        }
+    lua_settop(L, base);
+}
+
+/* Whether the text has `name` in a statement that declares a variable of the GPU's. */
+static bool declares_variable(const char *text, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *at = text; (at = strstr(at, name)); at += length) {
+        const char *start = at;
+        while (start > text && !strchr(";{}()", start[-1]))
+            start--;
+        const bool is_word = at > text && !isalnum((unsigned char)at[-1]) && at[-1] != '_' &&
+                             strchr("[;=, \t", at[length]);
+        if (is_word && (memmem(start, (size_t)(at - start), "__constant__", 12) ||
+                        memmem(start, (size_t)(at - start), "__device__", 10)))
+            return true;
+    }
+    return false;
+}
+
+/* A reference in a file of its own may take as a pointer what the tuned kernel has as a symbol. */
+static void find_symbols(const spec *s, bool is_reference, recipe *r)
+{
+    for (int i = 0; i < r->arg_count; i++) {
+        if (!r->args[i].symbol)
+            continue;
+        const char *colon = strrchr(r->args[i].symbol, ':');
+        bool declared = false;
+        FOR_EACH_ITEM (text, &r->sources->items)
+            declared |= declares_variable(text, colon ? colon + 1 : r->args[i].symbol);
+        /* A macro may hide the declaration. */
+        const bool presumed = !is_reference || r->sources->hash == s->recipes[0].sources->hash;
+        r->declared_symbols |= (uint64_t)declared << i;
+        r->symbols |= (uint64_t)(declared || presumed) << i;
+    }
+}
+
+/* Passes argument `first`, and with it the further members of its struct. Returns the next. */
+static int pass_argument(lua_State *L, const spec *s, const recipe *r, int first, spec_step *step)
+{
+    int i = first;
+    do {
+        if (step->arg_count == MAX_ARGS)
+            spec_fail(L, s, "steps", "a step is over the limit of %d arguments", MAX_ARGS);
+        step->joined |= (uint64_t)(i > first) << step->arg_count;
+        step->args[step->arg_count++] = (uint8_t)i++;
+    } while (i < r->arg_count && r->args[i].group && r->args[i].group == r->args[first].group);
+    return i;
+}
+
+/* A symbol that a step lists is passed as a pointer, and is filled too if the source declares it.
+ */
+static void read_step_args(lua_State *L, spec *s, int table, recipe *r, spec_step *step)
+{
+    const char *names[MAX_ARGS];
+    for (int i = 0; i < r->arg_count; i++)
+        names[i] = outer_name(&r->args[i]);
+    const bool listed = field_push_fixed(L, s, table, "args") != LUA_TNIL;
+    for (int i = 0; !listed && i < r->arg_count;)
+        i = r->symbols >> i & 1 ? i + 1 : pass_argument(L, s, r, i, step);
+    for (int k = 1, count = listed ? list_length(L, s, -1, "steps", MAX_ARGS) : 0; k <= count;
+         k++) {
+        const int i = choose_name(L, s, "steps", "argument", list_text(L, s, -1, k, "steps"), names,
+                                  (size_t)r->arg_count);
+        pass_argument(L, s, r, i, step);
+        r->symbols &= ~(UINT64_C(1) << i) | r->declared_symbols;
+    }
+    lua_pop(L, 1);
+}
+
+/* The step's own table is on top of the stack. */
+static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, spec_step *step)
+{
+    static const char *const keys[] = {"entry",  "args",    "block", "grid",
+                                       "shared", "cluster", "when",  "overlap"};
+    const int table = lua_gettop(L);
+    table_check_keys(L, s, table, "steps", 0, keys, COUNT(keys));
+    /* The reference is another kernel, so it inherits no part of a launch. */
+    const lineage from = {{table, owner, SPEC_TABLE}, scope.variant ? 3 : 2};
+    step->entry = read_required(L, s, from, "entry", scope);
+    step->block = read_required(L, s, from, "block", scope);
+    step->grid = read_required(L, s, from, "grid", scope);
+    step->shared = field_read(L, s, holder_of(L, from, "shared"), "shared", scope);
+    step->cluster = field_read(L, s, holder_of(L, from, "cluster"), "cluster", scope);
+    step->when = field_read(L, s, table, "when", scope);
+    step->overlap = field_read(L, s, table, "overlap", scope);
+    read_step_args(L, s, table, r, step);
+}
+
+static void read_steps(lua_State *L, spec *s, int table, scope scope, recipe *r)
+{
+    const lineage from = {{table, SPEC_TABLE}, scope.variant ? 2 : 1};
+    const int holder = holder_of(L, from, "entry") == table ? table : holder_of(L, from, "steps");
+    const bool listed = field_push_fixed(L, s, holder, "steps") != LUA_TNIL;
+    const int list = lua_gettop(L);
+    r->step_count = listed ? list_length(L, s, list, "steps", MAX_STEPS) : 1;
+    if (r->step_count == 0)
+        spec_fail(L, s, "steps", "the list is empty");
+    r->steps = spec_allocate(L, s, (size_t)r->step_count, sizeof *r->steps);
+    for (int i = 0; i < r->step_count; i++) {
+        if (listed)
+            lua_rawgeti(L, list, i + 1);
+        else
+            lua_newtable(L);
+        read_step(L, s, table, scope, r, &r->steps[i]);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
+void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
+{
+    args_read(L, s, SPEC_TABLE, true, scope, r);
+    s->info.arg_count = r->arg_count;
+    for (int i = 0; i < r->arg_count; i++) {
+        s->info.arg_names[i] = r->args[i].name;
+        s->info.has_output |= role_is_output(r->args[i].role);
+    }
+    read_defines(L, s, SPEC_TABLE, scope, r);
+    r->flags[0] = field_read(L, s, SPEC_TABLE, "flags", scope);
+    recipe_read_sources(L, s, table, scope, r);
+    scope.lenient = false; /* that is only for what the reference inherits */
+    args_read(L, s, table, false, scope, r);
+    if (r->variant == CHECKER_VARIANT)
+        args_add_checkers(L, s, r);
+    read_defines(L, s, table, scope, r);
+    r->flags[1] = field_read(L, s, table, "flags", scope);
+    find_symbols(s, !scope.variant, r);
+    read_steps(L, s, table, scope, r);
+}
+
+void recipe_free(recipe *r)
+{
+    for (uint64_t i = 0; i < r->source_count; i++)
+        sources_free(&r->sources[i]);
+    buffer_free(&r->defines);
+}

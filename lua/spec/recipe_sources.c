@@ -1,0 +1,113 @@
+/* recipe_sources.c - a recipe's source files. Where `source` or `include` depends on tunables,
+ * every choice is gathered at load, so that the bundle, and with it a database, is complete.
+ * A spec that is loaded only for its launches has its bundle already, and gathers what it needs. */
+#include "lua/spec/spec_parts.h"
+
+#include "compile/sources.h"
+
+#include <string.h>
+
+enum { SPEC_TABLE = 1, MAX_FOLDERS = 256, MAX_SOURCE_CHOICES = 1024 };
+
+static void add_folders(lua_State *L, spec *s, const field *include, setting at)
+{
+    if (include->lacking) /* the reference leaves out what it has no tunable for */
+        return;
+    const int type = field_push(L, s, include, at);
+    if (type == LUA_TSTRING)
+        buffer_add_item(&s->scratch, lua_tostring(L, -1));
+    else if (type != LUA_TNIL)
+        for (int i = 1, count = list_length(L, s, -1, "include", MAX_FOLDERS); i <= count; i++)
+            buffer_add_item(&s->scratch, list_text(L, s, -1, i, "include"));
+    lua_pop(L, 1);
+}
+
+/* Blank lines go first, so that the compiler's line numbers are the script's. */
+static tune_status gather_inline(lua_State *L, spec *s, const char *text, sources *out,
+                                 tune_error *err)
+{
+    bundle_file script;
+    TRY(bundle_get(s->files, "", bundle_script(s->files), &script, err));
+    const char *start = strstr(script.text, text);
+    luaL_Buffer padded;
+    luaL_buffinit(L, &padded);
+    for (const char *c = script.text; start && c < start; c++)
+        if (*c == '\n')
+            luaL_addchar(&padded, '\n');
+    luaL_addstring(&padded, text);
+    luaL_pushresult(&padded);
+    return sources_gather_text(s->files, start ? script.path : "inline source", lua_tostring(L, -1),
+                               &s->scratch, out, err);
+}
+
+static void gather(lua_State *L, spec *s, const recipe *r, setting at, sources *out)
+{
+    const int base = lua_gettop(L);
+    if (field_push(L, s, &r->source, at) != LUA_TSTRING)
+        spec_fail(L, s, "source", "expected the name of a .cu file, or its text, not %s",
+                  luaL_typename(L, -1));
+    const char *given = lua_tostring(L, -1);
+    buffer_truncate(&s->scratch, 0);
+    for (size_t i = 0; i < COUNT(r->includes); i++)
+        add_folders(L, s, &r->includes[i], at);
+    tune_error err;
+    sandbox_check(L, buffer_status(&s->scratch, &err), &err);
+    const bool is_text = strchr(given, '\n') || strstr(given, "__global__");
+    if ((is_text ? gather_inline(L, s, given, out, &err)
+                 : sources_gather(s->files, given, &s->scratch, out, &err)) != TUNE_OK) {
+        sources_free(out);
+        spec_fail(L, s, "source", "%s", err.message);
+    }
+    lua_settop(L, base);
+}
+
+static bool has_symbols(const recipe *r)
+{
+    for (int i = 0; i < r->arg_count; i++)
+        if (r->args[i].symbol)
+            return true;
+    return false;
+}
+
+void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r)
+{
+    scope.problem = false;
+    const bool has_own = lua_getfield(L, table, "source") != LUA_TNIL;
+    lua_pop(L, 1);
+    r->source = field_read(L, s, has_own ? table : SPEC_TABLE, "source", scope);
+    r->includes[0] = field_read(L, s, table, "include", scope);
+    r->includes[1] = field_read(L, s, SPEC_TABLE, "include", scope);
+    r->source_tunables = r->source.tunables | r->includes[0].tunables | r->includes[1].tunables;
+    const uint64_t count = subset_count(scope.variant, r->source_tunables);
+    if (count > MAX_SOURCE_CHOICES)
+        spec_fail(L, s, "include", "the sources can depend on at most %d combinations of values",
+                  MAX_SOURCE_CHOICES);
+    r->sources = spec_allocate(L, s, count, sizeof *r->sources);
+    config c = {.variant = r->variant};
+    r->source_count = count;
+    const uint64_t wanted = !s->only_launches ? count : has_symbols(r); /* see find_symbols */
+    for (uint64_t i = 0; i < wanted; i++) {
+        subset_set(scope.variant, r->source_tunables, i, &c);
+        recipe_gather_sources(L, s, &c);
+    }
+}
+
+static sources *place_of(const spec *s, const config *c)
+{
+    const recipe *r = recipe_of(s, c->variant);
+    if (!r->source_tunables)
+        return r->sources;
+    return &r->sources[subset_number(&s->info.layout.variants[c->variant], r->source_tunables, c)];
+}
+
+const sources *recipe_sources(const spec *s, const config *c)
+{
+    return place_of(s, c);
+}
+
+void recipe_gather_sources(lua_State *L, spec *s, const config *c)
+{
+    sources *place = place_of(s, c);
+    if (!place->items.length)
+        gather(L, s, recipe_of(s, c->variant), (setting){.config = c}, place);
+}

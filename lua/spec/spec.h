@@ -1,0 +1,111 @@
+/* spec.h - a kernel's Lua spec, loaded and checked, and the plans that follow from it.
+ * One thread at a time per spec. Every string and table returned lives as long as the spec. */
+#ifndef LUA_SPEC_SPEC_H
+#define LUA_SPEC_SPEC_H
+
+#include "base/bundle.h"
+#include "model/config.h"
+#include "model/plan.h"
+#include "model/size.h"
+#include "model/unit.h"
+#include "search/space.h"
+
+typedef struct spec spec;
+
+/* Opens "KERNEL" or "KERNEL:option=value,...", where KERNEL is a built-in's name or the path of a
+ * spec. The caller ends *out with spec_close. */
+tune_status spec_open(const char *kernel, spec **out, tune_error *err);
+
+/* Loads the script of `files` with `options` ("a=1,b=2", or ""). Takes `files`, even on failure. */
+tune_status spec_load(bundle *files, const char *options, spec **out, tune_error *err);
+
+/* The same but sooner, for files that have loaded before. It leaves out the reference and the
+ * checker, and puts off the sources, so *out is not for spec_problem or for advice. */
+tune_status spec_load_for_launches(bundle *files, const char *options, spec **out, tune_error *err);
+void spec_close(spec *spec); /* accepts NULL */
+
+typedef struct {
+    const char *name;
+    const char *label;   /* the name, then the options that differ from their defaults */
+    const char *options; /* every option's value, as spec_load takes them */
+    const char *choices; /* every option's possible values, for people */
+    const char *summary; /* "" if the spec has none, like the next two */
+    const char *sizes;   /* what to tune when no sizes are given */
+    const char *recording;
+    int rank;
+    const char *dimensions[MAX_RANK];
+    int arg_count; /* the spec's own arguments; a variant may add more */
+    const char *arg_names[MAX_ARGS];
+    bool has_output, has_reference, has_reference_kernel, has_checker, constraints_need_device;
+    layout layout;
+    uint64_t runtime[MAX_VARIANTS]; /* bit i: the variant's tunable i is no macro */
+} spec_info;
+
+const spec_info *spec_about(const spec *spec);
+bundle *spec_files(const spec *spec); /* every file that loading read */
+
+/* After a failure: whether the script ran out of time, so that asking more would take as long. */
+bool spec_was_late(const spec *spec);
+
+/* What a spec's functions can ask for. `config` may be NULL where no tunable can be asked for. */
+typedef struct {
+    const size *size;
+    const device *device;
+    const config *config;
+} setting;
+
+/* The `variant` of a configuration that stands for the spec's reference kernel, or its checker. */
+enum { REFERENCE_VARIANT = -1, CHECKER_VARIANT = -2 };
+
+typedef struct {
+    problem_plan plan;
+    uint64_t hash;            /* the inputs and what counts as right; the seed of spec_code_hash */
+    double flops, bytes;      /* the work of one launch; 0 where the spec does not say */
+    uint64_t local_libraries; /* a hash of the library headers that the bundle misses; or 0 */
+    bool reads_files;         /* so it can change while the spec does not */
+    /* Whether INPUTS_SECOND and INPUTS_WIDE would differ from the usual inputs. */
+    bool has_second_inputs, has_wide_inputs;
+} problem;
+
+tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err);
+tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
+                              tune_error *err);
+
+/* The bytes that the last problem's plan has offsets into. The caller frees them. */
+buffer spec_take_data(spec *spec);
+
+tune_status spec_launch(spec *spec, setting at, launch_plan *out, tune_error *err);
+
+/* Parts of the above, for a fraction of the cost: the work, and the most blocks, or threads a
+ * block, in any step. Steps that can be skipped are taken for side work, and count only if there is
+ * no other. */
+tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err);
+tune_status spec_blocks(spec *spec, setting at, double *out, tune_error *err);
+tune_status spec_threads(spec *spec, setting at, double *out, tune_error *err);
+
+/* Equal for configurations that differ only in tunables which spec_blocks does not depend on. */
+uint64_t spec_blocks_key(const spec *spec, const config *c);
+
+/* What to compile. The caller ends *out with unit_free, even on failure. */
+tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err);
+bool spec_unit_needs_size(const spec *spec, int variant);
+
+/* Changes whenever an earlier measurement of this configuration would no longer hold. */
+tune_status spec_code_hash(spec *spec, setting at, const problem *problem, uint64_t *out,
+                           tune_error *err);
+
+/* Whether the configuration satisfies every constraint. */
+tune_status spec_allows(spec *spec, setting at, bool *allowed, tune_error *err);
+
+/* The configurations allowed at one size. The space borrows the spec, the size and the device. */
+tune_status spec_space(spec *spec, setting at, space **out, tune_error *err);
+
+/* The spec's `default`, which may break a constraint at this size. */
+tune_status spec_default(spec *spec, setting at, config *out, bool *found, tune_error *err);
+
+/* The configurations that the spec's `compare` asks to see beside the winner. */
+enum { MAX_COMPARED = 8 };
+tune_status spec_compared(spec *spec, setting at, config out[MAX_COMPARED], int *count,
+                          tune_error *err);
+
+#endif

@@ -1,0 +1,303 @@
+#include "lua/spec/spec_advice.h"
+
+#include "compile/uses.h"
+#include "lua/spec/spec_parts.h"
+
+enum { DRAWS_FOR_AN_ESTIMATE = 20000 };
+
+static bool is_searched(const spec *s, int v)
+{
+    for (size_t k = 0; k < ITEM_COUNT(narrowing, &s->narrowings); k++) {
+        const narrowing *n = &ITEMS(narrowing, &s->narrowings)[k];
+        if (n->variant == v && n->tunable == WHOLE_VARIANT)
+            return false;
+    }
+    return true;
+}
+
+/* One variant's rules, for counting with more and more of them. */
+typedef struct {
+    spec *spec;
+    setting at;
+    int variant;
+    buffer rules;  /* of rule: what shuts out the other variants, its narrowings, its constraints */
+    size_t first;  /* of its constraints */
+    bool too_many; /* a count has been given up */
+} census;
+
+static tune_status count_with(const census *c, size_t rule_count, uint64_t *count, tune_error *err)
+{
+    space *space;
+    TRY(space_of_rules(c->spec, c->at, ITEMS(rule, &c->rules), rule_count, &space, err));
+    const tune_status status = space_count_quickly(space, count, err);
+    space_destroy(space);
+    return status;
+}
+
+static tune_status estimate_with(const census *c, size_t rule_count, double *count, tune_error *err)
+{
+    const layout *all = &c->spec->info.layout;
+    const point first = point_of_choice(all, &(choice){.variant = c->variant});
+    uint64_t combinations;
+    layout_combinations(&(layout){&all->variants[c->variant], 1}, &combinations);
+    space *space;
+    TRY(space_of_rules(c->spec, c->at, ITEMS(rule, &c->rules), rule_count, &space, err));
+    rng draws = {0};
+    int hits = 0;
+    tune_status status = TUNE_OK;
+    for (int i = 0; status == TUNE_OK && i < DRAWS_FOR_AN_ESTIMATE; i++) {
+        bool contains;
+        status = space_contains(space, first + rng_below(&draws, combinations), &contains, err);
+        hits += contains;
+    }
+    space_destroy(space);
+    *count = (double)combinations * hits / DRAWS_FOR_AN_ESTIMATE;
+    return status;
+}
+
+/* The last count gets a try of its own: more rules prune more. */
+static tune_status add_cut(census *c, size_t rule_count, buffer *out, tune_error *err)
+{
+    uint64_t count = SPACE_UNLISTED;
+    if (!c->too_many || rule_count == ITEM_COUNT(rule, &c->rules))
+        TRY(count_with(c, rule_count, &count, err));
+    cut next = {c->variant, NULL, (double)count, count == SPACE_UNLISTED, false};
+    c->too_many |= next.is_estimate;
+    if (next.is_estimate)
+        TRY(estimate_with(c, rule_count, &next.left, err));
+    if (rule_count > c->first)
+        next.place = ((const condition *)ITEMS(rule, &c->rules)[rule_count - 1].data)->place;
+    buffer_add(out, &next, sizeof next);
+    return buffer_status(out, err);
+}
+
+static void add_own_rules(census *c, const buffer *rules)
+{
+    for (size_t i = 0; i < ITEM_COUNT(rule, rules); i++)
+        if (ITEMS(rule, rules)[i].variant == c->variant)
+            buffer_add(&c->rules, &ITEMS(rule, rules)[i], sizeof(rule));
+}
+
+static void swap_rules(census *c, size_t a, size_t b)
+{
+    rule *rules = ITEMS(rule, &c->rules);
+    const rule kept = rules[a];
+    rules[a] = rules[b];
+    rules[b] = kept;
+}
+
+/* If the constraint at `index` alone leaves nothing, it replaces the cuts from `start` on. */
+static tune_status try_alone(census *c, size_t index, size_t start, buffer *out, tune_error *err)
+{
+    uint64_t count = 0;
+    swap_rules(c, c->first, index);
+    const tune_status status = count_with(c, c->first + 1, &count, err);
+    swap_rules(c, c->first, index);
+    if (status != TUNE_OK || count > 0)
+        return status;
+    const condition *culprit = ITEMS(rule, &c->rules)[index].data;
+    buffer_truncate(out, start);
+    buffer_add(out, &(cut){c->variant, culprit->place, .rules_out = true}, sizeof(cut));
+    return buffer_status(out, err);
+}
+
+static const cut *last_cut(const buffer *cuts)
+{
+    return &ITEMS(cut, cuts)[ITEM_COUNT(cut, cuts) - 1];
+}
+
+/* Stops where nothing is left. A constraint that needs no tunable is the plainest reason. */
+static tune_status add_cuts(census *c, buffer *out, tune_error *err)
+{
+    TRY(add_cut(c, c->first, out, err));
+    const size_t start = out->length, count = ITEM_COUNT(rule, &c->rules);
+    for (size_t i = c->first; i < count && out->length == start; i++)
+        if (!ITEMS(rule, &c->rules)[i].tunables)
+            TRY(try_alone(c, i, start, out, err));
+    for (size_t i = c->first; i < count && (last_cut(out)->left > 0 || last_cut(out)->is_estimate);
+         i++) {
+        TRY(add_cut(c, i + 1, out, err));
+        if (last_cut(out)->left == 0)
+            TRY(try_alone(c, i, start, out, err));
+    }
+    return TUNE_OK;
+}
+
+static tune_status cut_variant(census *c, buffer *out, tune_error *err)
+{
+    static const condition never = {0};
+    for (int v = 0; v < c->spec->info.layout.count; v++)
+        if (v != c->variant)
+            buffer_add(&c->rules, &(rule){v, 0, &never}, sizeof(rule));
+    add_own_rules(c, &c->spec->search_rules);
+    c->first = ITEM_COUNT(rule, &c->rules);
+    TRY(buffer_status(&c->rules, err));
+    while (c->first > 0 && ((const condition *)ITEMS(rule, &c->rules)[c->first - 1].data)->place)
+        c->first--;
+    return add_cuts(c, out, err);
+}
+
+tune_status spec_cuts(spec *spec, setting at, buffer *out, tune_error *err)
+{
+    tune_status status = gather_search_rules(spec, err);
+    for (int v = 0; status == TUNE_OK && v < spec->info.layout.count; v++) {
+        census c = {.spec = spec, .at = at, .variant = v};
+        if (is_searched(spec, v))
+            status = cut_variant(&c, out, err);
+        buffer_free(&c.rules);
+    }
+    return status;
+}
+
+static void write_culprits(const spec *s, const buffer *cuts, buffer *out)
+{
+    for (size_t i = 1; i < ITEM_COUNT(cut, cuts); i++) {
+        const cut *c = &ITEMS(cut, cuts)[i];
+        if (!c->place || c->left > 0 || c[-1].left == 0)
+            continue;
+        const char *variant = s->info.layout.variants[c->variant].name;
+        buffer_printf(out, "%s the one at %s rejects %s %s%.0f%s%s", out->length ? ";" : ":",
+                      c->place,
+                      c->is_estimate ? "nearly all of"
+                      : c->rules_out ? "all"
+                                     : "the last",
+                      c[-1].is_estimate ? "~" : "", c[-1].left, variant ? " of " : "",
+                      variant ? variant : "");
+    }
+}
+
+tune_status spec_fail_empty(spec *spec, setting at, tune_error *err)
+{
+    buffer cuts = {0}, culprits = {0};
+    tune_status status = spec_cuts(spec, at, &cuts, err);
+    write_culprits(spec, &cuts, &culprits);
+    if (status == TUNE_OK)
+        status = fail(err, TUNE_FAILED, "no configuration%s satisfies the constraints%s",
+                      spec->set_hash ? " of --set" : "", buffer_text(&culprits));
+    buffer_free(&cuts);
+    buffer_free(&culprits);
+    return status;
+}
+
+/* How one variant's sources use its tunables. */
+typedef struct {
+    use most[MAX_TUNABLES];
+    buffer tests[MAX_TUNABLES]; /* where one is USE_TESTED */
+    uint64_t suspects;          /* the tunables that may yet deserve a warning */
+} usage;
+
+static bool can_be_zero(const tunable *t)
+{
+    for (size_t k = 0; k < t->count; k++)
+        if (value_is_spelled(t->values[k], "0"))
+            return true;
+    return false;
+}
+
+/* Of those that the launch needs, only a switch can be let down, by an #ifdef. */
+static uint64_t suspects_of(const spec *s, int v)
+{
+    const variant *variant = &s->info.layout.variants[v];
+    uint64_t suspects = 0;
+    for (int i = 0; i < variant->count; i++)
+        if (variant->tunables[i].count > 1 &&
+            (!(s->needed[v] >> i & 1) || can_be_zero(&variant->tunables[i])))
+            suspects |= UINT64_C(1) << i;
+    return suspects;
+}
+
+static void list_text_values(const variant *variant, buffer *out)
+{
+    for (const tunable *t = variant->tunables; t < variant->tunables + variant->count; t++)
+        for (size_t k = 0; k < t->count; k++)
+            if (t->values[k].kind == VALUE_TEXT)
+                buffer_add_item(out, t->values[k].text);
+}
+
+static tune_status study_unit(const variant *variant, const unit *u, usage *out, tune_error *err)
+{
+    buffer texts = {0};
+    uses *all = NULL;
+    list_text_values(variant, &texts);
+    tune_status status = texts.failed ? fail_no_memory(err) : uses_find(u, &texts, &all, err);
+    for (int i = 0; status == TUNE_OK && i < variant->count; i++) {
+        buffer place = {0};
+        const use level = uses_of(all, variant->tunables[i].name, &place);
+        if (level > out->most[i]) {
+            out->most[i] = level;
+            buffer_add_text(&out->tests[i], buffer_text(&place));
+        }
+        if (level == USE_REAL)
+            out->suspects &= ~(UINT64_C(1) << i);
+        buffer_free(&place);
+    }
+    uses_destroy(all);
+    buffer_free(&texts);
+    return status;
+}
+
+static void write_warning(const spec *s, int v, int i, const usage *found, buffer *out)
+{
+    const variant *variant = &s->info.layout.variants[v];
+    const char *name = variant->tunables[i].name;
+    if (s->needed[v] >> i & 1 && found->most[i] != USE_TESTED)
+        return;
+    if (variant->name)
+        buffer_printf(out, "%s: ", variant->name);
+    if (s->info.runtime[v] >> i & 1)
+        buffer_printf(out,
+                      "the runtime tunable %s is no macro, and the launch never uses it: its "
+                      "values all do the same",
+                      name);
+    else if (found->most[i] == USE_TESTED)
+        buffer_printf(out,
+                      "%s: the source asks only whether the tunable %s is defined, and it always "
+                      "is: test its value with #if %s",
+                      buffer_text(&found->tests[i]), name, name);
+    else if (found->most[i] == USE_ON_HOST)
+        buffer_printf(out,
+                      "only host code, which tune does not run, uses the tunable %s: its values "
+                      "all give the same kernel; should the spec's launch use it?",
+                      name);
+    else
+        buffer_printf(out,
+                      "the source never uses the tunable %s, and nor does the launch: its values "
+                      "all give the same kernel",
+                      name);
+    buffer_add_item(out, "");
+}
+
+static tune_status advise_on_variant(spec *s, setting at, int v, buffer *warnings, tune_error *err)
+{
+    const layout *layout = &s->info.layout;
+    const uint64_t suspects = suspects_of(s, v), runtime = s->info.runtime[v];
+    usage found = {.suspects = suspects & ~runtime};
+    /* Only the names in its unit matter, so a configuration that no run would try will do. */
+    config first;
+    point_to_config(layout, point_of_choice(layout, &(choice){.variant = v}), &first);
+    unit u;
+    if (spec_unit(s, (setting){at.size, at.device, &first}, &u, NULL) != TUNE_OK)
+        found.suspects = 0;
+    tune_status status = TUNE_OK;
+    for (uint64_t k = 0; status == TUNE_OK && found.suspects && k < s->recipes[v].source_count;
+         k++) {
+        u.sources = &s->recipes[v].sources[k];
+        status = study_unit(&layout->variants[v], &u, &found, err);
+    }
+    found.suspects |= suspects & runtime; /* whatever the source says */
+    for (int i = 0; i < layout->variants[v].count; i++) {
+        if (status == TUNE_OK && found.suspects >> i & 1)
+            write_warning(s, v, i, &found, warnings);
+        buffer_free(&found.tests[i]);
+    }
+    unit_free(&u);
+    return status;
+}
+
+tune_status spec_unused_tunables(spec *spec, setting at, buffer *warnings, tune_error *err)
+{
+    for (int v = 0; v < spec->info.layout.count; v++)
+        if (is_searched(spec, v))
+            TRY(advise_on_variant(spec, at, v, warnings, err));
+    return buffer_status(warnings, err);
+}

@@ -1,0 +1,212 @@
+/* spec_args.c - reading `args`. */
+#include "lua/spec/spec_parts.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const char *read_name(lua_State *L, spec *s, int table)
+{
+    const char *name = list_text(L, s, table, 1, "args");
+    if (!text_is_identifier(name) || strlen(name) >= MAX_NAME)
+        spec_fail(L, s, "args", "'%s' is not an identifier of under %d letters", name, MAX_NAME);
+    return s->arg_in_hand = spec_keep_text(L, s, name);
+}
+
+static void read_name_and_type(lua_State *L, spec *s, int table, spec_arg *arg)
+{
+    const char *name = arg->name = read_name(L, s, table);
+    lua_rawgeti(L, table, 2);
+    if (field_resolve(L, s, "args") != LUA_TSTRING)
+        spec_fail(L, s, "args", "'%s' needs a type, as in { \"%s\", \"f32\" }", name, name);
+    arg->type = choose_name(L, s, "args", "type", lua_tostring(L, -1), type_names, TYPE_COUNT);
+    lua_pop(L, 1);
+}
+
+static arg_role read_role(lua_State *L, spec *s, int table, const char *name)
+{
+    static const char *const roles[] = {"in", "out", "inout", "scratch"};
+    const bool is_buffer = lua_getfield(L, table, "len") != LUA_TNIL;
+    arg_role role = is_buffer ? ROLE_IN : ROLE_SCALAR;
+    if (field_push_fixed(L, s, table, "role") != LUA_TNIL) {
+        if (!is_buffer)
+            spec_fail(L, s, "args", "'%s' has a role, so it needs a len", name);
+        role += choose_name(L, s, "args", "role", luaL_tolstring(L, -1, NULL), roles, COUNT(roles));
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 2);
+    return role;
+}
+
+static void check_fields_suit_role(lua_State *L, spec *s, int table, const spec_arg *arg)
+{
+    if (lua_getfield(L, table, "value") != LUA_TNIL && arg->role != ROLE_SCALAR)
+        spec_fail(L, s, "args", "'%s' is a buffer: give it a fill, not a value", arg->name);
+    lua_pop(L, 1);
+    if (arg->fill.ref && !role_is_input(arg->role) && arg->role != ROLE_SCRATCH)
+        spec_fail(L, s, "args",
+                  "'%s' has a fill, so it must be a buffer with role in or inout, or scratch",
+                  arg->name);
+    const char *for_outputs = arg->tolerance.ref  ? "a tolerance"
+                              : arg->outliers.ref ? "outliers"
+                              : arg->equal_nan    ? "equal_nan"
+                                                  : NULL;
+    if (for_outputs && !role_is_output(arg->role))
+        spec_fail(L, s, "args", "'%s' has %s, so its role must be out or inout", arg->name,
+                  for_outputs);
+    if (arg->outliers.ref && (arg->check == CHECK_SUM || arg->check == CHECK_KERNEL))
+        spec_fail(L, s, "outliers", "'%s' is not compared element by element", arg->name);
+    if (arg->role == ROLE_SCALAR && !arg->amount.ref && arg->dimension < 0)
+        spec_fail(L, s, "args", "'%s' is not a dimension, so it needs a value (or a len)",
+                  arg->name);
+}
+
+static void read_symbol(lua_State *L, spec *s, int table, spec_arg *arg)
+{
+    const int base = lua_gettop(L);
+    const int type = field_push_fixed(L, s, table, "symbol");
+    if (lua_toboolean(L, -1) &&
+        (arg->role != ROLE_IN || (type != LUA_TBOOLEAN && type != LUA_TSTRING)))
+        spec_fail(L, s, "symbol",
+                  "'%s' must be an in buffer (of len 1 for a lone variable), and "
+                  "symbol either true or the variable's name",
+                  arg->name);
+    if (lua_toboolean(L, -1))
+        arg->symbol = type == LUA_TSTRING ? spec_keep_text(L, s, lua_tostring(L, -1)) : arg->name;
+    lua_settop(L, base);
+}
+
+static void read_check(lua_State *L, spec *s, int table, spec_arg *arg)
+{
+    static const char *const checks[] = {[CHECK_ELEMENTS] = "elements",
+                                         [CHECK_SUM] = "sum",
+                                         [CHECK_UNORDERED] = "unordered",
+                                         [CHECK_KERNEL] = "kernel"};
+    const int base = lua_gettop(L);
+    const int type = field_push_fixed(L, s, table, "equal_nan");
+    if (type != LUA_TNIL && type != LUA_TBOOLEAN)
+        spec_fail(L, s, "equal_nan", "expected true or false, not %s", luaL_typename(L, -1));
+    arg->equal_nan = lua_toboolean(L, -1);
+    if (field_push_fixed(L, s, table, "check") != LUA_TNIL) {
+        if (!role_is_output(arg->role))
+            spec_fail(L, s, "check", "'%s' is not an output", arg->name);
+        arg->check =
+            choose_name(L, s, "check", "check", luaL_tolstring(L, -1, NULL), checks, COUNT(checks));
+    }
+    lua_settop(L, base);
+}
+
+static spec_arg read_arg(lua_State *L, spec *s, int table, scope tuned)
+{
+    static const char *const keys[] = {"len",    "role",  "value",     "fill",    "tolerance",
+                                       "symbol", "check", "equal_nan", "outliers"};
+    table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
+    spec_arg arg = {0};
+    read_name_and_type(L, s, table, &arg);
+    arg.role = read_role(L, s, table, arg.name);
+    arg.dimension = text_index(arg.name, s->info.dimensions, (size_t)s->info.rank);
+    arg.amount = field_read(L, s, table, arg.role == ROLE_SCALAR ? "value" : "len", tuned);
+    /* All configurations share the inputs, and are held to one standard. */
+    arg.fill = field_read(L, s, table, "fill", (scope){.problem = true, .index = true});
+    arg.tolerance = field_read(L, s, table, "tolerance", (scope){.problem = true});
+    arg.outliers = field_read(L, s, table, "outliers", (scope){.problem = true});
+    read_check(L, s, table, &arg);
+    check_fields_suit_role(L, s, table, &arg);
+    read_symbol(L, s, table, &arg);
+    return arg;
+}
+
+static void add_arg(lua_State *L, spec *s, const spec_arg *arg, bool own, recipe *r)
+{
+    if (r->arg_count == MAX_ARGS)
+        spec_fail(L, s, "args", "over the limit of %d entries", MAX_ARGS);
+    for (const spec_arg *other = r->args; other < r->args + r->arg_count; other++)
+        if (strcmp(other->name, arg->name) == 0 ||
+            (other->group != arg->group && strcmp(outer_name(other), outer_name(arg)) == 0))
+            spec_fail(L, s, "args", "two arguments are named '%s'", outer_name(arg));
+    if (!own && (role_is_input(arg->role) || role_is_output(arg->role)))
+        spec_fail(L, s, "args",
+                  "'%s': a variant or reference can add only scalars and scratch buffers, and "
+                  "tensor maps",
+                  arg->name);
+    r->args[r->arg_count++] = *arg;
+}
+
+/* A member is an argument like any other, named "struct.member". */
+static void add_members(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r)
+{
+    static const char *const keys[] = {"members"};
+    table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
+    const char *group = spec_keep_text(L, s, list_text(L, s, table, 1, "args"));
+    field_push_fixed(L, s, table, "members");
+    const int list = lua_gettop(L), count = list_length(L, s, list, "members", MAX_ARGS);
+    if (count == 0)
+        spec_fail(L, s, "members", "the struct '%s' has none", group);
+    for (int position = 1; position <= count; position++, lua_settop(L, list)) {
+        lua_rawgeti(L, list, position);
+        spec_arg member = read_arg(L, s, list + 1, scope);
+        member.group = group;
+        member.name = spec_keep_text(L, s, lua_pushfstring(L, "%s.%s", group, member.name));
+        if (member.symbol)
+            spec_fail(L, s, "symbol", "'%s' is a member of a struct, so it fills no symbol",
+                      member.name);
+        add_arg(L, s, &member, own, r);
+    }
+}
+
+static bool is_kind(lua_State *L, int table, const char *kind)
+{
+    return lua_istable(L, table) && lua_rawgeti(L, table, 2) == LUA_TSTRING &&
+           strcmp(lua_tostring(L, -1), kind) == 0;
+}
+
+static void make_room(lua_State *L, spec *s, int count, recipe *r)
+{
+    spec_arg *args = spec_allocate(L, s, (size_t)count, sizeof *args);
+    for (int i = 0; i < r->arg_count; i++)
+        args[i] = r->args[i];
+    r->args = args;
+}
+
+void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r)
+{
+    const bool given = field_push_fixed(L, s, table, "args") != LUA_TNIL;
+    const int list = lua_gettop(L), item = list + 1;
+    const int count = given ? list_length(L, s, list, "args", MAX_ARGS) : 0;
+    /* A struct stands for any number of arguments. Without one, less room is less to clear. */
+    bool has_struct = false;
+    for (int position = 1; position <= count; position++, lua_settop(L, list)) {
+        lua_rawgeti(L, list, position);
+        has_struct |= is_kind(L, item, "struct");
+    }
+    make_room(L, s, has_struct ? MAX_ARGS : r->arg_count + count, r);
+    for (int position = 1; position <= count; position++, lua_settop(L, list)) {
+        lua_rawgeti(L, list, position);
+        if (is_kind(L, item, "struct")) {
+            add_members(L, s, item, own, scope, r);
+        } else if (is_kind(L, item, "tensor_map")) {
+            spec_arg arg = {.name = read_name(L, s, item), .role = ROLE_MAP};
+            arg.map = map_read(L, s, item, arg.name, scope);
+            add_arg(L, s, &arg, own, r);
+        } else {
+            const spec_arg arg = read_arg(L, s, item, scope);
+            add_arg(L, s, &arg, own, r);
+        }
+        s->arg_in_hand = NULL;
+    }
+    lua_pop(L, 1);
+}
+
+void args_add_checkers(lua_State *L, spec *s, recipe *r)
+{
+    make_room(L, s, MAX_ARGS, r);
+    for (int i = 0; i < s->info.arg_count; i++) {
+        if (r->args[i].check != CHECK_KERNEL)
+            continue;
+        const char *name = spec_keep_text(L, s, lua_pushfstring(L, "want_%s", r->args[i].name));
+        const spec_arg want = {name, r->args[i].type, ROLE_EXPECTED, .output = i};
+        add_arg(L, s, &want, false, r);
+        lua_pop(L, 1);
+    }
+    add_arg(L, s, &(spec_arg){.name = "errors", .type = TYPE_U32, .role = ROLE_ERRORS}, false, r);
+}

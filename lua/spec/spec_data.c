@@ -1,0 +1,225 @@
+/* spec_data.c - what the GPU cannot make by itself: inputs from functions and files, and right
+ * outputs from a Lua reference or files. It all goes into the spec's `data`. */
+#include "lua/spec/spec_parts.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "lua/spec/host_array.h"
+
+#include <string.h>
+
+/* Each batch has the sandbox's time limit to itself, so only an endless function runs into it. */
+enum { ELEMENTS_A_CALL = 1 << 18, DATA_LIMIT_GIB = 4, ALIGNMENT = 16 };
+
+typedef struct {
+    spec *spec;
+    problem *problem;
+    int index;      /* of the argument at hand */
+    uint64_t first; /* element */
+    buffer file;
+} making;
+
+static host_array array_of(const making *m, int index, bool expected)
+{
+    const plan_buffer *b = &m->problem->plan.buffers[index];
+    return (host_array){m->spec->info.arg_names[index], b->type, expected ? b->shortest : b->length,
+                        m->spec->data.data + (expected ? b->expected_at : b->given_at), expected};
+}
+
+static const spec_arg *arg_of(const making *m)
+{
+    return &m->spec->recipes[0].args[m->index];
+}
+
+static void ask_elements(lua_State *L, void *context)
+{
+    const question *q = context;
+    const making *m = q->out;
+    const field *fill = &arg_of(m)->fill;
+    const host_array a = array_of(m, m->index, false);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, fill->ref);
+    for (int k = 0; k < fill->input_count; k++)
+        field_push_input(L, q->spec, fill->inputs[k], q->at);
+    for (uint64_t i = m->first; i < a.length && i < m->first + ELEMENTS_A_CALL; i++) {
+        lua_pushvalue(L, 1);
+        for (int k = 0; k < fill->input_count; k++)
+            if (fill->inputs[k].from == FROM_INDEX)
+                lua_pushinteger(L, (lua_Integer)i);
+            else
+                lua_pushvalue(L, 2 + k);
+        lua_call(L, fill->input_count, 1);
+        if (!host_array_store(L, &a, i, -1))
+            field_fail(L, q->spec, fill, q->at, "'%s' is of type %s, and element %llu would be %s",
+                       a.name, type_names[a.type], (unsigned long long)i,
+                       luaL_tolstring(L, -1, NULL));
+        lua_pop(L, 1);
+    }
+}
+
+/* The file's name is on top of the stack, and is relative to the script. */
+static void load_file(lua_State *L, const question *q, const field *f, const host_array *a)
+{
+    making *m = q->out;
+    if (lua_type(L, -1) != LUA_TSTRING)
+        field_fail(L, q->spec, f, q->at, "'%s' needs the name of a file, not %s", a->name,
+                   luaL_typename(L, -1));
+    bundle_file script;
+    tune_error err;
+    sandbox_check(L, bundle_get(q->spec->files, "", bundle_script(q->spec->files), &script, &err),
+                  &err);
+    buffer *path = &m->spec->scratch;
+    buffer_truncate(path, 0);
+    buffer_truncate(&m->file, 0);
+    path_beside(script.shown, lua_tostring(L, -1), path);
+    sandbox_check(L, buffer_status(path, &err), &err);
+    if (file_read(buffer_text(path), &m->file, &err) != TUNE_OK ||
+        host_array_load(a, &m->file, buffer_text(path), &err) != TUNE_OK)
+        field_fail(L, q->spec, f, q->at, "%s", err.message);
+    m->problem->reads_files = true;
+}
+
+static void ask_input(lua_State *L, void *context)
+{
+    const question *q = context;
+    const making *m = q->out;
+    const field *fill = &arg_of(m)->fill;
+    const host_array a = array_of(m, m->index, false);
+    const plan_buffer *b = &m->problem->plan.buffers[m->index];
+    if (field_push(L, q->spec, fill, q->at) == LUA_TTABLE &&
+        lua_getfield(L, -1, "file") != LUA_TNIL)
+        load_file(L, q, fill, &a);
+    else
+        host_array_fill_random(&a, b->min, b->max, b->seed, b->in_runs);
+}
+
+static tune_status make_input(making *m, setting at, tune_error *err)
+{
+    if (!arg_of(m)->fill.per_element)
+        return spec_ask(m->spec, ask_input, at, m, err);
+    const uint64_t length = m->problem->plan.buffers[m->index].length;
+    for (m->first = 0; m->first < length; m->first += ELEMENTS_A_CALL)
+        TRY(spec_ask(m->spec, ask_elements, at, m, err));
+    return TUNE_OK;
+}
+
+static void ask_expected_files(lua_State *L, void *context)
+{
+    const question *q = context;
+    const making *m = q->out;
+    const spec *s = q->spec;
+    field_push(L, s, &s->expected, q->at);
+    table_check_keys(L, s, -1, "files", 0, s->info.arg_names, (size_t)s->info.arg_count);
+    for (int i = 0; i < s->info.arg_count; i++) {
+        if (!role_is_output(m->problem->plan.buffers[i].role))
+            continue;
+        const host_array a = array_of(m, i, true);
+        lua_getfield(L, 1, a.name);
+        load_file(L, q, &s->expected, &a);
+        lua_pop(L, 1);
+    }
+}
+
+static void push_argument(lua_State *L, const question *q, int index)
+{
+    const making *m = q->out;
+    const spec_arg *arg = &q->spec->reference.args[index];
+    if (arg->role == ROLE_SCRATCH || arg->role == ROLE_MAP)
+        field_fail(L, q->spec, &q->spec->expected, q->at, "'%s' is %s", arg->name,
+                   arg->role == ROLE_MAP ? "a tensor map" : "scratch memory");
+    if (arg->role != ROLE_SCALAR) {
+        const host_array a = array_of(m, index, role_is_output(arg->role));
+        host_array_push(L, &a);
+    } else if (arg->amount.ref) {
+        field_push(L, q->spec, &arg->amount, q->at);
+    } else {
+        lua_pushinteger(L, q->at.size->extent[arg->dimension]);
+    }
+}
+
+static void ask_expected_function(lua_State *L, void *context)
+{
+    const question *q = context;
+    const field *f = &q->spec->expected;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
+    for (int k = 0; k < f->input_count; k++)
+        if (f->inputs[k].from == FROM_ARGUMENT)
+            push_argument(L, q, f->inputs[k].index);
+        else
+            field_push_input(L, q->spec, f->inputs[k], q->at);
+    lua_call(L, f->input_count, 0);
+}
+
+static void close_arrays(lua_State *L, void *unused)
+{
+    (void)unused;
+    host_arrays_close(L);
+}
+
+static tune_status make_outputs(making *m, setting at, tune_error *err)
+{
+    if (!m->spec->expected.per_problem)
+        return spec_ask(m->spec, ask_expected_files, at, m, err);
+    for (int i = 0; i < m->problem->plan.buffer_count; i++) {
+        const host_array start = array_of(m, i, false), end = array_of(m, i, true);
+        if (m->problem->plan.buffers[i].role == ROLE_INOUT)
+            memcpy(end.bytes, start.bytes, end.length * type_size(end.type));
+    }
+    const tune_status status = spec_ask(m->spec, ask_expected_function, at, m, err);
+    const tune_status closed = sandbox_call(m->spec->box, close_arrays, NULL, NULL);
+    return status != TUNE_OK ? status : closed != TUNE_OK ? fail_no_memory(err) : TUNE_OK;
+}
+
+static uint64_t reserve(double *total, const plan_buffer *b, uint64_t length)
+{
+    const double start = *total;
+    const uint64_t bytes = (length * type_size(b->type) / ALIGNMENT + 1) * ALIGNMENT;
+    *total += (double)bytes;
+    return start < 0x1p60 ? (uint64_t)start : 0;
+}
+
+static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
+{
+    double total = 0;
+    plan->outputs_given = s->expected.ref != 0;
+    for (plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++) {
+        /* A Lua reference has to see the very inputs that the kernels will. */
+        b->is_given |= role_is_input(b->role) && s->expected.per_problem;
+        if (b->is_given)
+            b->given_at = reserve(&total, b, b->length);
+        if (plan->outputs_given && role_is_output(b->role))
+            b->expected_at = reserve(&total, b, b->shortest);
+    }
+    if (total > DATA_LIMIT_GIB * 0x1p30)
+        return fail(err, TUNE_TOO_LARGE, "too large: Lua functions and files can fill %d GiB",
+                    DATA_LIMIT_GIB);
+    buffer_free(&s->data);
+    return buffer_extend(&s->data, (size_t)total) ? TUNE_OK : fail_no_memory(err);
+}
+
+static tune_status make_all(making *m, setting at, tune_error *err)
+{
+    problem_plan *plan = &m->problem->plan;
+    TRY(lay_out(m->spec, plan, err));
+    for (m->index = 0; m->index < plan->buffer_count; m->index++)
+        if (plan->buffers[m->index].is_given)
+            TRY(make_input(m, at, err));
+    return plan->outputs_given ? make_outputs(m, at, err) : TUNE_OK;
+}
+
+tune_status data_make(spec *s, setting at, problem *p, tune_error *err)
+{
+    making m = {.spec = s, .problem = p};
+    const tune_status status = make_all(&m, at, err);
+    buffer_free(&m.file);
+    p->hash = problem_plan_hash(0, &p->plan);
+    if (status == TUNE_OK && s->data.length)
+        p->hash = hash_bytes(p->hash, s->data.data, s->data.length);
+    return status;
+}
+
+buffer spec_take_data(spec *spec)
+{
+    const buffer data = spec->data;
+    spec->data = (buffer){0};
+    return data;
+}

@@ -1,0 +1,132 @@
+/* spec_libraries.c - the hash of the headers that a unit's flags lead to.
+ * The hashes are worked out at load and noted in a file of the bundle. So an edit to such a header
+ * changes the spec as any other edit does, and a stored spec needs none of the folders. */
+#include "lua/spec/spec_parts.h"
+
+#include "base/hash.h"
+#include "compile/libraries.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each line has a libraries_key, "=" and the libraries_hash. */
+#define NOTES_FILE "<library headers>"
+
+enum { MAX_CHOICES = 1024, TYPICAL_EXTENT = 1024, TYPICAL_ARCH = 90 };
+
+static void write_note(uint64_t key, uint64_t hash, buffer *notes)
+{
+    buffer_printf(notes, "%016" PRIx64 "=%016" PRIx64 "\n", key, hash);
+}
+
+static bool find_note(const char *notes, uint64_t key, uint64_t *hash)
+{
+    char start[24];
+    const int length = snprintf(start, sizeof start, "%016" PRIx64 "=", key);
+    const char *line = notes ? strstr(notes, start) : NULL;
+    if (line)
+        *hash = strtoull(line + length, NULL, 16);
+    return line;
+}
+
+const char *libraries_noted(const spec *s)
+{
+    return bundle_held(s->files, NOTES_FILE);
+}
+
+tune_status libraries_find(spec *s, unit *u, tune_error *err)
+{
+    const uint64_t key = libraries_key(u);
+    if (!key || find_note(libraries_noted(s), key, &u->libraries) || bundle_is_stored(s->files))
+        return TUNE_OK;
+    u->libraries_are_local = true;
+    if (find_note(s->local_libraries.data, key, &u->libraries))
+        return TUNE_OK;
+    TRY(libraries_hash(u, &u->libraries, err));
+    write_note(key, u->libraries, &s->local_libraries);
+    return buffer_status(&s->local_libraries, err);
+}
+
+static bool has_flags(const recipe *r)
+{
+    return r->flags[0].ref || r->flags[1].ref;
+}
+
+/* Adds to `notes` what the bundle lacks. A choice that the spec cannot work out may never be asked
+ * for, so that is no error yet. A failure to hash its headers is one. */
+static tune_status note_choice(spec *s, setting at, buffer *notes, tune_error *err)
+{
+    unit u;
+    uint64_t known;
+    const tune_status status = spec_unit(s, at, &u, err);
+    const bool is_new = status == TUNE_OK && u.libraries && u.libraries_are_local;
+    if (is_new && !find_note(notes->data, libraries_key(&u), &known))
+        write_note(libraries_key(&u), u.libraries, notes);
+    unit_free(&u);
+    const bool is_final = status == TUNE_NO_MEMORY || (status != TUNE_OK && u.libraries_are_local);
+    return is_final ? status : buffer_status(notes, err);
+}
+
+/* Flags may depend on any tunables, but folders seldom depend on more than a few. */
+static tune_status note_recipe(spec *s, setting at, int v, buffer *notes, tune_error *err)
+{
+    const recipe *r = recipe_of(s, v);
+    const variant *variant = v < 0 ? NULL : &s->info.layout.variants[v];
+    const uint64_t tunables = r->source_tunables | r->flags[0].tunables | r->flags[1].tunables;
+    const uint64_t count = has_flags(r) ? subset_count(variant, tunables) : 0;
+    config c = {.variant = v};
+    if (variant)
+        point_to_config(&s->info.layout, point_of_choice(&s->info.layout, &(choice){.variant = v}),
+                        &c);
+    at.config = &c;
+    for (uint64_t i = 0; i < count && i < MAX_CHOICES && !spec_was_late(s); i++) {
+        subset_set(variant, tunables, i, &c);
+        TRY(note_choice(s, at, notes, err));
+    }
+    return TUNE_OK;
+}
+
+static tune_status note_recipes(spec *s, setting at, buffer *notes, tune_error *err)
+{
+    for (int v = CHECKER_VARIANT; !bundle_is_stored(s->files) && v < s->info.layout.count; v++)
+        TRY(note_recipe(s, at, v, notes, err));
+    return TUNE_OK;
+}
+
+tune_status libraries_note(spec *s, tune_error *err)
+{
+    const device card = device_named("", TYPICAL_ARCH);
+    size typical = {.rank = s->info.rank};
+    for (int i = 0; i < typical.rank; i++)
+        typical.extent[i] = TYPICAL_EXTENT;
+    buffer notes = {0};
+    tune_status status = note_recipes(s, (setting){&typical, &card, NULL}, &notes, err);
+    if (status == TUNE_OK && notes.length)
+        status = bundle_add(s->files, NOTES_FILE, notes.data, err);
+    buffer_free(&notes);
+    return status;
+}
+
+static bool may_have_local(const spec *s)
+{
+    bool may = s->local_libraries.length > 0;
+    for (int v = CHECKER_VARIANT; v < s->info.layout.count; v++) {
+        const field *flags = recipe_of(s, v)->flags;
+        may |= needs_problem(&flags[0]) || needs_problem(&flags[1]);
+    }
+    return may;
+}
+
+tune_status libraries_add_to_problem(spec *s, setting at, problem *p, tune_error *err)
+{
+    if (!may_have_local(s))
+        return TUNE_OK;
+    buffer notes = {0};
+    const tune_status status = note_recipes(s, at, &notes, err);
+    p->reads_files = true;
+    p->local_libraries = notes.length ? hash_text(0, notes.data) : 0;
+    buffer_free(&notes);
+    return status;
+}

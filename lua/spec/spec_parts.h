@@ -1,0 +1,303 @@
+/* spec_parts.h - a loaded spec from the inside, for the files of this folder.
+ * Functions that take a lua_State run inside sandbox_call and raise their errors. */
+#ifndef LUA_SPEC_SPEC_PARTS_H
+#define LUA_SPEC_SPEC_PARTS_H
+
+#include "base/arena.h"
+#include "lua/sandbox/sandbox.h"
+#include "lua/spec/spec.h"
+
+enum { MAX_OPTIONS = 16 };
+
+typedef struct {
+    enum input_source {
+        FROM_TUNABLE,
+        FROM_DIMENSION,
+        FROM_OPTION,
+        FROM_DEVICE,
+        FROM_INDEX,
+        FROM_ARGUMENT
+    } from;
+    int index;
+} input;
+
+/* A value, or a function whose parameter names say what it needs. All zero is an absent field. */
+typedef struct {
+    const char *name;
+    int ref; /* in Lua's registry */
+    bool is_function;
+    bool per_element; /* a fill that names `i` */
+    bool per_problem; /* a reference that names buffers */
+    int input_count;
+    input *inputs;
+    uint64_t tunables;   /* bit i: it needs tunable i */
+    const char *lacking; /* in the reference: a tunable that it needs, and so cannot be used */
+} field;
+
+/* What a field's function may ask for. Options are always in scope. */
+typedef struct {
+    bool problem;           /* the dimensions and `device` */
+    const variant *variant; /* its tunables; may be NULL */
+    bool lenient;           /* note another variant's tunable as `lacking` rather than refuse it */
+    bool index;             /* `i` */
+    bool arguments;         /* the spec's own */
+} scope;
+
+typedef struct spec_map spec_map;
+
+typedef struct {
+    const char *name;
+    data_type type;
+    arg_role role;
+    int dimension; /* the one that a scalar with no `value` stands for */
+    int output;    /* for ROLE_EXPECTED: its index */
+    field amount;  /* a buffer's `len`, a scalar's `value` */
+    field fill, tolerance, outliers;
+    const char *symbol; /* the variable that it fills, or NULL */
+    const char *group;  /* the struct that it is a member of, or NULL */
+    check_mode check;
+    bool equal_nan;
+    const spec_map *map; /* for ROLE_MAP */
+} spec_arg;
+
+/* What a step's `args` calls it. */
+static inline const char *outer_name(const spec_arg *arg)
+{
+    return arg->group ? arg->group : arg->name;
+}
+
+typedef struct {
+    field entry, block, grid, shared, cluster, when, overlap;
+    int arg_count;
+    uint8_t args[MAX_ARGS];
+    uint64_t joined; /* as in plan_step */
+} spec_step;
+
+typedef struct {
+    const char *macro; /* NULL where the field gives a whole table of macros */
+    field field;
+} spec_define;
+
+/* How a variant, the reference or the checker is compiled and launched. */
+typedef struct {
+    int variant; /* as in a configuration */
+    field source, includes[2];
+    sources *sources; /* one for each combination of `source_tunables` */
+    uint64_t source_count, source_tunables;
+    uint64_t symbols;          /* as in launch_plan */
+    uint64_t declared_symbols; /* those of them that were seen in the source */
+    int arg_count, step_count;
+    spec_arg *args;
+    spec_step *steps;
+    buffer defines; /* of spec_define */
+    field flags[2]; /* the spec's, then its own */
+} recipe;
+
+/* Which of a tunable's values are searched; or, with WHOLE_VARIANT, that none of a variant is. */
+enum { WHOLE_VARIANT = -1 };
+typedef struct {
+    int variant, tunable;
+    size_t count; /* values that were added later are not searched */
+    const bool *searched;
+} narrowing;
+
+static inline bool narrowing_has(const narrowing *n, size_t position)
+{
+    return position < n->count && n->searched[position];
+}
+
+/* The data of a rule: a constraint or a narrowing. All zero never holds. */
+typedef struct {
+    field constraint;
+    const char *place; /* of a constraint: "file:line" */
+    const narrowing *narrowing;
+} condition;
+
+struct spec {
+    bundle *files;
+    sandbox *box;
+    arena memory;
+    spec_info info;
+    bool only_launches; /* see spec_load_for_launches */
+    int option_count;
+    const char *option_names[MAX_OPTIONS];
+    value option_values[MAX_OPTIONS];
+    recipe *recipes; /* one a variant */
+    recipe reference, checker;
+    buffer rules;        /* of rule: the constraints */
+    buffer narrowings;   /* of narrowing */
+    buffer search_rules; /* of rule: the narrowings, then the constraints; made when first needed */
+    uint64_t set_hash;
+    uint64_t needed[MAX_VARIANTS]; /* the tunables that fields other than constraints ask for */
+    field default_config, compare, tolerance, baseline, flops, bytes;
+    field expected;         /* a reference that is no kernel: its function, or its `files` */
+    buffer local_libraries; /* the hashes that spec_libraries.c has worked out from the disk */
+    buffer data;            /* see spec_take_data */
+    uint64_t bool_buffers;  /* see spec_find_bool_buffers */
+    bool knows_bool_buffers;
+    const char *arg_in_hand; /* the name of the one being read, for messages; or NULL */
+    buffer scratch;          /* for text in the making: unlike a local, an error cannot leak it */
+};
+
+static inline const recipe *recipe_of(const spec *s, int variant)
+{
+    return variant == REFERENCE_VARIANT ? &s->reference
+           : variant == CHECKER_VARIANT ? &s->checker
+                                        : &s->recipes[variant];
+}
+
+/* The context of a sandbox_call that works something out from a loaded spec. */
+typedef struct {
+    const spec *spec;
+    setting at;
+    void *out;
+} question;
+
+static inline tune_status spec_ask(spec *s, sandbox_body *body, setting at, void *out,
+                                   tune_error *err)
+{
+    return sandbox_call(s->box, body, &(question){s, at, out}, err);
+}
+
+/* table.c: reading Lua tables */
+
+/* Raises "file:line: key: ...". The line is that of `key = `; of several, it names a few. */
+_Noreturn void spec_fail(lua_State *L, const spec *s, const char *key, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+void *spec_allocate(lua_State *L, spec *s, size_t count, size_t item_size);
+const char *spec_keep_text(lua_State *L, spec *s, const char *text);
+
+/* Refuses a table with a key that is not in `known`, beyond its first `positions` list items. */
+void table_check_keys(lua_State *L, const spec *s, int table, const char *what, int positions,
+                      const char *const *known, size_t count);
+
+/* Pushes a list of the table's keys, which must be identifiers, sorted. Returns how many. */
+int table_push_names(lua_State *L, const spec *s, int table, const char *what);
+
+/* The length of what must be a list of at most `limit` items and nothing else. */
+int list_length(lua_State *L, const spec *s, int list, const char *what, int limit);
+const char *list_text(lua_State *L, const spec *s, int list, int position, const char *what);
+
+/* A value that can stand in a macro. Text is borrowed from Lua. */
+value value_at(lua_State *L, const spec *s, int index, const char *what);
+
+/* The position of `name` among `known`; otherwise an error that suggests or lists them. */
+int choose_name(lua_State *L, const spec *s, const char *key, const char *what, const char *name,
+                const char *const *known, size_t count);
+
+/* field.c */
+
+bool is_any_tunable(const spec *s, const char *name); /* of any variant */
+
+/* Pops the top of the stack into a field. */
+field field_take(lua_State *L, spec *s, const char *name, scope scope);
+field field_read(lua_State *L, spec *s, int table, const char *name, scope scope);
+
+bool field_needs(const field *f, enum input_source from);
+
+void field_push_input(lua_State *L, const spec *s, input in, setting at);
+
+/* The position of one of the spec's own arguments, where "_" may stand for a member's "."; or -1.
+ */
+int argument_named(const spec *s, const char *name);
+
+/* Pushes the field's value, or what its function returns: at least one thing. Returns how many. */
+int field_push_all(lua_State *L, const spec *s, const field *f, setting at);
+int field_push(lua_State *L, const spec *s, const field *f, setting at); /* one; returns its type */
+
+/* What the field's function gives when the dimensions are floats, which unlike Lua's integers do
+ * not wrap. 0 if it is no function or gives no finite number. Pushes nothing. */
+double field_estimate(lua_State *L, const spec *s, const field *f, setting at);
+
+/* Pushes table[key], calling it if it is a function of the options. Returns its type. */
+int field_push_fixed(lua_State *L, spec *s, int table, const char *key);
+
+/* Replaces a function of the options, on top of the stack, with its result. Returns the type. */
+int field_resolve(lua_State *L, spec *s, const char *name);
+
+/* Raises "file:line: name: ... (at size S with A=1)". */
+_Noreturn void field_fail(lua_State *L, const spec *s, const field *f, setting at,
+                          const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* globals.c: refusing a tunable, a dimension, an option or `device` that is read as a global */
+
+void globals_watch(lua_State *L, spec *s);       /* before the script runs */
+void globals_check(lua_State *L, const spec *s); /* once those names are known */
+
+/* Returns the status of a load, and adds advice if it may have failed for such a read. */
+tune_status globals_explain(tune_status status, tune_error *err);
+
+/* spec_read.c, spec_args.c, recipe.c: from the script's table, which is at index 1 */
+
+void spec_read(lua_State *L, spec *s, const char *options);
+
+/* Appends the table's `args` to the recipe's. `own` is false for a variant's or the reference's. */
+void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r);
+
+/* Appends what a checker is passed after the spec's arguments. */
+void args_add_checkers(lua_State *L, spec *s, recipe *r);
+
+/* `table` holds what the recipe does not inherit from index 1. r->variant is set already. */
+void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r);
+void recipe_free(recipe *r);
+
+/* recipe_sources.c, spec_reference.c */
+
+void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r);
+const sources *recipe_sources(const spec *s, const config *c);      /* empty until gathered */
+void recipe_gather_sources(lua_State *L, spec *s, const config *c); /* unless they have been */
+void reference_read(lua_State *L, spec *s);
+void checker_read(lua_State *L, spec *s);
+
+/* spec_signature.c: sets bit i of s->bool_buffers if a kernel takes argument i as bools. */
+tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err);
+
+/* spec_libraries.c */
+
+tune_status libraries_note(spec *s, tune_error *err);          /* once the spec is read */
+const char *libraries_noted(const spec *s);                    /* as text, or NULL */
+tune_status libraries_find(spec *s, unit *u, tune_error *err); /* completes `u` */
+
+/* Takes account of headers that were not foreseen at load, as when a folder depends on the size.
+ * An edit to those leaves the bundle as it was. */
+tune_status libraries_add_to_problem(spec *s, setting at, problem *p, tune_error *err);
+
+/* spec_data.c: completes a problem whose buffers are planned, and hashes it. */
+tune_status data_make(spec *s, setting at, problem *p, tune_error *err);
+
+/* spec_launch.c */
+
+/* The whole number at `index`, which the field gave; from 0 to `most`. */
+int64_t count_at(lua_State *L, const question *q, const field *f, int index, int64_t most);
+bool truth_of(lua_State *L, const question *q, const field *f);
+uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer);
+
+/* Numbers that the field gives as a list or returns together. Returns how many, which is 0 for
+ * nil, and fills in `out` unless they are more than `room`. */
+int numbers_of(lua_State *L, const question *q, const field *f, int room, int64_t *out);
+
+/* spec_map.c */
+
+const spec_map *map_read(lua_State *L, spec *s, int table, const char *name, scope scope);
+
+/* `out` starts as zeros. */
+void map_plan(lua_State *L, const question *q, const recipe *r, const spec_arg *arg,
+              tensor_map *out);
+
+/* spec_space.c */
+
+bool needs_problem(const field *f); /* it asks for a dimension or the device */
+
+tune_status gather_search_rules(spec *s, tune_error *err);
+
+/* The space borrows the rules. */
+tune_status space_of_rules(spec *s, setting at, const rule *rules, size_t count, space **out,
+                           tune_error *err);
+
+/* Refuses a default that no size and no device could allow. */
+void default_check(lua_State *L, const spec *s);
+
+/* Pushes nothing. False if the spec has no default. */
+bool default_at(lua_State *L, const spec *s, setting at, config *out);
+
+#endif

@@ -1,0 +1,357 @@
+/* spec_problem.c - the buffers, their data and the yardsticks at one size. */
+#include "lua/spec/spec_parts.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Pops a finite number. */
+static double take_number(lua_State *L, const question *q, const field *f, const char *what)
+{
+    const double number = lua_tonumber(L, -1);
+    if (lua_type(L, -1) != LUA_TNUMBER || !isfinite(number))
+        field_fail(L, q->spec, f, q->at, "%s must be a finite number, not %s", what,
+                   luaL_tolstring(L, -1, NULL));
+    lua_pop(L, 1);
+    return number;
+}
+
+static double take_amount(lua_State *L, const question *q, const field *f, const char *what)
+{
+    if (lua_isnil(L, -1)) {
+        lua_pop(L, 1);
+        return 0;
+    }
+    const double number = take_number(L, q, f, what);
+    if (number < 0)
+        field_fail(L, q->spec, f, q->at, "%s is negative", what);
+    return number;
+}
+
+static void read_fill(lua_State *L, const question *q, const spec_arg *arg, bool is_bool,
+                      plan_buffer *out)
+{
+    static const char *const keys[] = {"file", "min", "max"};
+    const int type =
+        arg->fill.per_element ? LUA_TFUNCTION : field_push(L, q->spec, &arg->fill, q->at);
+    out->is_given = arg->fill.per_element;
+    if (type == LUA_TTABLE) {
+        out->is_given = lua_getfield(L, -1, "file") != LUA_TNIL;
+        lua_pop(L, 1);
+        table_check_keys(L, q->spec, -1, "fill", 0, keys, out->is_given ? 1 : COUNT(keys));
+    }
+    if (out->is_given)
+        return;
+    if (type == LUA_TNIL) {
+        out->min = is_bool ? 0 : type_is_real(arg->type) ? -1 : 1;
+        out->max = is_bool || type_is_real(arg->type) ? 1 : 100;
+    } else if (type == LUA_TTABLE) {
+        lua_getfield(L, -1, "min");
+        out->min = take_number(L, q, &arg->fill, "min");
+        lua_getfield(L, -1, "max");
+        out->max = take_number(L, q, &arg->fill, "max");
+    } else {
+        out->min = out->max = take_number(L, q, &arg->fill, "it");
+    }
+    uint64_t bits;
+    if (out->min > out->max || !type_encode_real(arg->type, out->min, &bits) ||
+        !type_encode_real(arg->type, out->max, &bits))
+        field_fail(L, q->spec, &arg->fill, q->at, "'%s': %g to %g is not a range of %s values",
+                   arg->name, out->min, out->max, type_names[arg->type]);
+}
+
+static tolerance tolerance_of(lua_State *L, const question *q, const spec_arg *arg)
+{
+    static const char *const keys[] = {"abs", "rel"};
+    const field *f = arg->tolerance.ref ? &arg->tolerance : &q->spec->tolerance;
+    const int type = field_push(L, q->spec, f, q->at);
+    if (type == LUA_TTABLE) {
+        table_check_keys(L, q->spec, -1, "tolerance", 0, keys, COUNT(keys));
+        lua_getfield(L, -1, "abs");
+        const double absolute = take_amount(L, q, f, "abs");
+        lua_getfield(L, -1, "rel");
+        return (tolerance){.abs = absolute, .rel = take_amount(L, q, f, "rel"), .is_stated = true};
+    }
+    if (type == LUA_TNIL)
+        return tolerance_by_default(arg->type);
+    /* A sum can cancel to nearly nothing, so a lone figure counts against typical values too. */
+    const double relative = take_amount(L, q, f, "it");
+    return (tolerance){.rel = relative, .typical = relative, .is_stated = true};
+}
+
+static double outliers_of(lua_State *L, const question *q, const spec_arg *arg)
+{
+    field_push(L, q->spec, &arg->outliers, q->at);
+    const double share = take_amount(L, q, &arg->outliers, "it");
+    if (share >= 1)
+        field_fail(L, q->spec, &arg->outliers, q->at,
+                   "it is a share of the elements, such as 1e-6, and must be under 1");
+    return share;
+}
+
+/* All configurations share a buffer, so it is as long as any values of the tunables make it. */
+static void find_lengths(lua_State *L, const question *q, int index, plan_buffer *out)
+{
+    const layout *layout = &q->spec->info.layout;
+    out->shortest = UINT64_MAX;
+    for (config c = {0}; c.variant < layout->count; c.variant++) {
+        const spec_arg *arg = &q->spec->recipes[c.variant].args[index];
+        const uint64_t count = subset_count(&layout->variants[c.variant], arg->amount.tunables);
+        if (count > MAX_VALUES)
+            field_fail(L, q->spec, &arg->amount, (setting){0},
+                       "it can depend on at most %d combinations of values", MAX_VALUES);
+        for (uint64_t n = 0; n < count; n++) {
+            subset_set(&layout->variants[c.variant], arg->amount.tunables, n, &c);
+            const uint64_t length =
+                length_of(L, &(question){q->spec, {q->at.size, q->at.device, &c}, NULL}, arg);
+            out->length = length > out->length ? length : out->length;
+            out->shortest = length < out->shortest ? length : out->shortest;
+        }
+    }
+    if (out->shortest == 0 && out->length > 0 && role_is_output(out->role))
+        spec_fail(L, q->spec, "len",
+                  "'%s' is empty for some values of the tunables at size %s, so "
+                  "nothing of it could be compared",
+                  out->name, size_format(q->at.size).text);
+}
+
+static void plan_buffer_of(lua_State *L, const question *q, int index, plan_buffer *out)
+{
+    const spec_arg *arg = &q->spec->recipes[0].args[index];
+    const int base = lua_gettop(L);
+    text_copy(out->name, sizeof out->name, arg->name);
+    out->role = arg->role;
+    out->type = arg->type;
+    out->check = arg->check;
+    out->equal_nan = arg->equal_nan;
+    if (role_is_input(arg->role) || role_is_output(arg->role))
+        find_lengths(L, q, index, out);
+    if (role_is_input(arg->role))
+        read_fill(L, q, arg, q->spec->bool_buffers >> index & 1 && type_size(arg->type) == 1, out);
+    if (role_is_output(arg->role)) {
+        out->tolerance = tolerance_of(L, q, arg);
+        out->outliers = outliers_of(L, q, arg);
+    }
+    lua_settop(L, base);
+}
+
+static void push_gemm_field(lua_State *L, const question *q, const char *key)
+{
+    if (lua_getfield(L, -1, key) == LUA_TNIL)
+        field_fail(L, q->spec, &q->spec->baseline, q->at, "a gemm needs the field %s", key);
+}
+
+static int64_t baseline_count(lua_State *L, const question *q, const char *key, int64_t most)
+{
+    push_gemm_field(L, q, key);
+    const int64_t count = count_at(L, q, &q->spec->baseline, -1, most);
+    lua_pop(L, 1);
+    return count;
+}
+
+static int gemm_operand(lua_State *L, const question *q, const char *key, int64_t length)
+{
+    const problem *p = q->out;
+    const spec_info *info = &q->spec->info;
+    push_gemm_field(L, q, key);
+    const int index = choose_name(L, q->spec, "baseline", "argument", luaL_tolstring(L, -1, NULL),
+                                  info->arg_names, (size_t)info->arg_count);
+    lua_pop(L, 2);
+    const plan_buffer *b = &p->plan.buffers[index];
+    if (b->role != (*key == 'c' ? ROLE_OUT : ROLE_IN) || b->length < (uint64_t)length)
+        field_fail(L, q->spec, &q->spec->baseline, q->at,
+                   "'%s' must be an %s buffer of %lld elements", b->name,
+                   *key == 'c' ? "out" : "in", (long long)length);
+    return index;
+}
+
+static void read_gemm_precision(lua_State *L, const question *q, plan_baseline *out)
+{
+    const field *f = &q->spec->baseline;
+    const plan_buffer *buffers = ((const problem *)q->out)->plan.buffers;
+    const data_type type = buffers[out->c].type;
+    if (buffers[out->a].type != type || buffers[out->b].type != type ||
+        (type != TYPE_F32 && type != TYPE_BF16 && type != TYPE_F16))
+        field_fail(L, q->spec, f, q->at, "a gemm's buffers must be all f32, all bf16 or all f16");
+    if (lua_getfield(L, -1, "tf32") != LUA_TNIL && !lua_isboolean(L, -1))
+        field_fail(L, q->spec, f, q->at, "tf32 must be true or false");
+    out->tf32 = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    if (out->tf32 && type != TYPE_F32)
+        field_fail(L, q->spec, f, q->at, "tf32 needs f32 buffers");
+}
+
+static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
+{
+    static const char *const calls[] = {"gemm", "copy"};
+    static const char *const keys[] = {"call", "a", "b", "c", "m", "n", "k", "tf32", "bytes"};
+    const problem *p = q->out;
+    const int type = field_push(L, q->spec, &q->spec->baseline, q->at);
+    if (!lua_toboolean(L, -1))
+        return;
+    if (type == LUA_TSTRING) {
+        lua_newtable(L);
+        lua_insert(L, -2);
+        lua_setfield(L, -2, "call");
+    }
+    table_check_keys(L, q->spec, -1, "baseline", 0, keys, COUNT(keys));
+    lua_getfield(L, -1, "call");
+    out->call = BASELINE_GEMM + choose_name(L, q->spec, "baseline", "call",
+                                            luaL_tolstring(L, -1, NULL), calls, COUNT(calls));
+    lua_pop(L, 2);
+    if (out->call == BASELINE_COPY) {
+        const double bytes = lua_getfield(L, -1, "bytes") == LUA_TNIL
+                                 ? p->bytes
+                                 : take_amount(L, q, &q->spec->baseline, "bytes");
+        if (bytes < 1)
+            spec_fail(L, q->spec, "baseline", "a copy needs the field bytes");
+        out->bytes = (int64_t)fmin(bytes, 0x1p60);
+        return;
+    }
+    out->m = baseline_count(L, q, "m", INT32_MAX);
+    out->n = baseline_count(L, q, "n", INT32_MAX);
+    out->k = baseline_count(L, q, "k", INT32_MAX);
+    out->a = gemm_operand(L, q, "a", out->m * out->k);
+    out->b = gemm_operand(L, q, "b", out->k * out->n);
+    out->c = gemm_operand(L, q, "c", out->m * out->n);
+    read_gemm_precision(L, q, out);
+}
+
+static double work_of(lua_State *L, const question *q, const field *f)
+{
+    field_push(L, q->spec, f, q->at);
+    return take_amount(L, q, f, "it");
+}
+
+static void ask_flops(lua_State *L, void *context)
+{
+    const question *q = context;
+    *(double *)q->out = work_of(L, q, &q->spec->flops);
+}
+
+tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err)
+{
+    return spec_ask(spec, ask_flops, at, out, err);
+}
+
+static void ask_problem(lua_State *L, void *context)
+{
+    const question *q = context;
+    const spec *s = q->spec;
+    problem *p = q->out;
+    memset(p, 0, sizeof *p);
+    p->plan.buffer_count = s->info.arg_count;
+    p->plan.has_checker = s->info.has_checker;
+    for (int i = 0; i < s->info.arg_count; i++)
+        plan_buffer_of(L, q, i, &p->plan.buffers[i]);
+    p->flops = work_of(L, q, &s->flops);
+    p->bytes = work_of(L, q, &s->bytes);
+    read_baseline(L, q, &p->plan.baseline);
+}
+
+/* Which configuration stands in for a reference shows only on a GPU, so it may be in any source.
+ * Where there is only one, every row's own hash has it already. */
+static uint64_t with_all_sources(const spec *s, uint64_t seed)
+{
+    uint64_t hash = seed;
+    bool several = false;
+    for (const recipe *r = s->recipes; r < s->recipes + s->info.layout.count; r++)
+        for (uint64_t i = 0; i < r->source_count; i++) {
+            hash = hash_int(hash, r->sources[i].hash);
+            several |= r->sources[i].hash != s->recipes->sources->hash;
+        }
+    if (libraries_noted(s))
+        return hash_text(hash, libraries_noted(s));
+    return several ? hash : seed;
+}
+
+static bool is_drawn(const plan_buffer *b)
+{
+    return role_is_input(b->role) && !b->is_given && b->min < b->max;
+}
+
+static bool can_be_widened(const plan_buffer *b)
+{
+    uint64_t bits;
+    const double largest = WIDE_FACTOR * fmax(-b->min, b->max);
+    return is_drawn(b) && type_is_real(b->type) && isfinite(2 * largest) &&
+           type_encode_real(b->type, largest, &bits);
+}
+
+/* What an author allows for was worked out for evenly spread numbers, whose sums stay small. */
+static bool allows_for_error(const problem_plan *plan)
+{
+    bool allows = plan->has_checker;
+    for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
+        allows |=
+            b->outliers > 0 || (b->tolerance.is_stated && b->tolerance.abs + b->tolerance.rel > 0);
+    return allows;
+}
+
+static void widen(plan_buffer *b)
+{
+    if (can_be_widened(b)) {
+        b->min *= WIDE_FACTOR;
+        b->max *= WIDE_FACTOR;
+    }
+    if (role_is_output(b->role) && type_is_real(b->type)) {
+        const double rough = fmax(0.125, b->tolerance.rel);
+        b->tolerance = (tolerance){b->tolerance.abs, rough, rough, .is_stated = true};
+    }
+}
+
+static void choose_inputs(const spec *s, input_set inputs, problem *p)
+{
+    const bool outputs_follow = !s->expected.ref || s->expected.per_problem; /* files do not */
+    const bool in_runs = inputs == INPUTS_SECOND && !allows_for_error(&p->plan);
+    for (int i = 0; i < p->plan.buffer_count; i++) {
+        plan_buffer *b = &p->plan.buffers[i];
+        p->has_second_inputs |= outputs_follow && is_drawn(b);
+        p->has_wide_inputs |= outputs_follow && can_be_widened(b);
+        b->seed = (uint64_t)i + (outputs_follow ? (uint64_t)inputs * MAX_ARGS : 0);
+        b->in_runs = in_runs && outputs_follow;
+        if (inputs == INPUTS_WIDE)
+            widen(b);
+    }
+}
+
+static tune_status hash_checker(spec *s, setting at, problem *p, tune_error *err)
+{
+    at.config = &(config){.variant = CHECKER_VARIANT};
+    return s->info.has_checker ? spec_code_hash(s, at, p, &p->hash, err) : TUNE_OK;
+}
+
+tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err)
+{
+    return spec_problem_with(spec, at, INPUTS_USUAL, out, err);
+}
+
+tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
+                              tune_error *err)
+{
+    TRY(size_check_volume(at.size, err));
+    TRY(spec_find_bool_buffers(spec, at, err));
+    TRY(spec_ask(spec, ask_problem, at, out, err));
+    choose_inputs(spec, inputs, out);
+    TRY(data_make(spec, at, out, err));
+    TRY(hash_checker(spec, at, out, err));
+    TRY(libraries_add_to_problem(spec, at, out, err));
+    if (out->plan.outputs_given)
+        return TUNE_OK;
+
+    /* A verdict holds only as long as the kernel that said what is right stays the same. */
+    config judge = {.variant = REFERENCE_VARIANT};
+    bool has_judge = spec->info.has_reference;
+    at.config = &judge;
+    if (!has_judge) {
+        TRY(spec_default(spec, at, &judge, &has_judge, err));
+        if (has_judge)
+            TRY(spec_allows(spec, at, &has_judge, err));
+    }
+    if (has_judge)
+        return spec_code_hash(spec, at, out, &out->hash, err);
+    out->hash = with_all_sources(spec, out->hash);
+    return TUNE_OK;
+}

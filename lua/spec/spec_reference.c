@@ -1,0 +1,87 @@
+/* spec_reference.c - reading `reference`: a kernel, a Lua function or files; and `checker`. */
+#include "lua/spec/spec_parts.h"
+
+enum { SPEC_TABLE = 1 };
+
+/* A function that names no buffer is one of the options that picks a reference. */
+static bool names_a_buffer(lua_State *L, const spec *s)
+{
+    const char *name;
+    for (int i = 1; lua_isfunction(L, -1) && (name = lua_getlocal(L, NULL, i)); i++) {
+        const int arg = argument_named(s, name);
+        if (arg >= 0 && s->recipes[0].args[arg].role != ROLE_SCALAR)
+            return true;
+    }
+    return false;
+}
+
+static void read_function(lua_State *L, spec *s)
+{
+    args_read(L, s, SPEC_TABLE, true, (scope){.problem = true, .lenient = true}, &s->reference);
+    s->expected = field_take(L, s, "reference", (scope){.problem = true, .arguments = true});
+    s->expected.per_problem = true;
+    uint64_t named = 0;
+    for (int k = 0; k < s->expected.input_count; k++)
+        if (s->expected.inputs[k].from == FROM_ARGUMENT)
+            named |= UINT64_C(1) << s->expected.inputs[k].index;
+    for (int i = 0; i < s->info.arg_count; i++)
+        if (role_is_output(s->reference.args[i].role) && !(named >> i & 1))
+            field_fail(L, s, &s->expected, (setting){0},
+                       "the function must name the output '%s' and write it", s->info.arg_names[i]);
+}
+
+/* All but the first are a kernel's. */
+static const char *const keys[] = {"files", "source", "entry",   "block", "grid",    "shared",
+                                   "steps", "args",   "defines", "flags", "include", "cluster"};
+
+static void read_table(lua_State *L, spec *s)
+{
+    const int table = lua_gettop(L);
+    table_check_keys(L, s, table, "reference", 0, keys, COUNT(keys));
+    s->expected = field_read(L, s, table, "files", (scope){.problem = true});
+    if (s->expected.ref)
+        table_check_keys(L, s, table, "reference", 0, keys, 1);
+    else
+        recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->reference);
+    lua_pop(L, 1);
+}
+
+void reference_read(lua_State *L, spec *s)
+{
+    lua_getfield(L, SPEC_TABLE, "reference");
+    if (!names_a_buffer(L, s))
+        field_resolve(L, s, "reference");
+    s->info.has_reference = !lua_isnil(L, -1);
+    if (lua_isfunction(L, -1))
+        read_function(L, s);
+    else if (s->info.has_reference)
+        read_table(L, s);
+    else
+        lua_pop(L, 1);
+    s->info.has_reference_kernel = s->info.has_reference && !s->expected.ref;
+}
+
+void checker_read(lua_State *L, spec *s)
+{
+    const char *checked = NULL;
+    for (int i = 0; i < s->info.arg_count; i++)
+        checked = s->recipes[0].args[i].check == CHECK_KERNEL ? s->info.arg_names[i] : checked;
+    s->info.has_checker = field_push_fixed(L, s, SPEC_TABLE, "checker") != LUA_TNIL;
+    if (checked && !s->info.has_checker)
+        spec_fail(L, s, "check", "'%s' is to be checked by a kernel, so the spec needs a checker",
+                  checked);
+    if (!checked && s->info.has_checker)
+        spec_fail(L, s, "checker", "give the outputs that it is for check = \"kernel\"");
+    for (int i = 0; checked && i < s->info.arg_count; i++)
+        if (s->recipes[0].args[i].check == CHECK_UNORDERED)
+            spec_fail(L, s, "check",
+                      "\"unordered\" sorts '%s', so the checker would not see it as it was "
+                      "written: give it check = \"kernel\" too",
+                      s->info.arg_names[i]);
+    if (checked) {
+        const int table = lua_gettop(L);
+        table_check_keys(L, s, table, "checker", 0, keys + 1, COUNT(keys) - 1);
+        recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->checker);
+    }
+    lua_pop(L, 1);
+}

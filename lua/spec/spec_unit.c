@@ -1,0 +1,163 @@
+/* spec_unit.c - what to compile for one configuration. */
+#include "lua/spec/spec_parts.h"
+
+#include <string.h>
+
+enum { MAX_FLAGS = 256 };
+
+/* Pops the macro's value. nil leaves it undefined. */
+static void take_define(lua_State *L, const spec *s, const char *name, buffer *out)
+{
+    if (!lua_isnil(L, -1)) {
+        buffer_add_text(out, "#undef "); /* a variant's value replaces the spec's */
+        buffer_add_text(out, name);
+        buffer_add_text(out, "\n");
+        value_write_define(name, value_at(L, s, -1, name), out);
+    }
+    lua_pop(L, 1);
+}
+
+/* A function's table of macros is not known until it is called, so loading cannot check this. */
+static void check_not_tunable(lua_State *L, const spec *s, const field *f, setting at,
+                              const char *name)
+{
+    const int v = at.config->variant;
+    if (v >= 0 && variant_find_tunable(&s->info.layout.variants[v], name) >= 0)
+        field_fail(L, s, f, at, "'%s' is a tunable too", name);
+}
+
+static void write_defines(lua_State *L, const spec *s, const recipe *r, setting at, buffer *out)
+{
+    const int base = lua_gettop(L), table = base + 1, names = base + 2;
+    for (size_t d = 0; d < ITEM_COUNT(spec_define, &r->defines); d++, lua_settop(L, base)) {
+        const spec_define *define = &ITEMS(spec_define, &r->defines)[d];
+        const int type = field_push(L, s, &define->field, at);
+        if (define->macro)
+            take_define(L, s, define->macro, out);
+        else if (type != LUA_TNIL)
+            for (int i = 1, count = table_push_names(L, s, table, "defines"); i <= count; i++) {
+                const char *name = list_text(L, s, names, i, "defines");
+                check_not_tunable(L, s, &define->field, at, name);
+                lua_getfield(L, table, name);
+                take_define(L, s, name, out);
+            }
+    }
+}
+
+static void write_macros(lua_State *L, const spec *s, setting at, buffer *out)
+{
+    if (at.config->variant >= 0) {
+        const variant *variant = &s->info.layout.variants[at.config->variant];
+        for (int i = 0; i < variant->count; i++)
+            if (!(s->info.runtime[at.config->variant] >> i & 1))
+                value_write_define(variant->tunables[i].name, at.config->values[i], out);
+    }
+    write_defines(L, s, recipe_of(s, at.config->variant), at, out);
+}
+
+/* A reference in the same file as a tuned kernel compiles only if that kernel's macros are set. */
+static void write_macros_of_neighbour(lua_State *L, const spec *s, setting at, buffer *out)
+{
+    for (int v = 0; v < s->info.layout.count; v++) {
+        if (s->recipes[v].sources->hash != recipe_sources(s, at.config)->hash)
+            continue;
+        config c;
+        if (!default_at(L, s, at, &c) || c.variant != v)
+            point_to_config(&s->info.layout,
+                            point_of_choice(&s->info.layout, &(choice){.variant = v}), &c);
+        write_macros(L, s, (setting){at.size, at.device, &c}, out);
+        return;
+    }
+}
+
+/* A header that NVRTC finds by itself is not stored. That suits a library installed at a fixed
+ * place, but not the user's own folders. */
+static void add_flag(lua_State *L, const question *q, const field *flags, const char *flag,
+                     buffer *out)
+{
+    const size_t prefix = strncmp(flag, "-I", 2) == 0                ? 2
+                          : strncmp(flag, "--include-path", 14) == 0 ? 14
+                                                                     : 0;
+    if (prefix && flag[prefix + strspn(flag + prefix, "= ")] != '/')
+        field_fail(L, q->spec, flags, q->at, "'%s': name the folder in the field include instead",
+                   flag);
+    buffer_add_item(out, flag);
+}
+
+static void write_flags(lua_State *L, const question *q, const field *flags, buffer *out)
+{
+    if (flags->lacking)
+        return;
+    const int type = field_push(L, q->spec, flags, q->at);
+    if (type == LUA_TSTRING)
+        add_flag(L, q, flags, lua_tostring(L, -1), out);
+    else if (type != LUA_TNIL)
+        for (int i = 1, count = list_length(L, q->spec, -1, "flags", MAX_FLAGS); i <= count; i++)
+            add_flag(L, q, flags, list_text(L, q->spec, -1, i, "flags"), out);
+    lua_pop(L, 1);
+}
+
+static void ask_unit(lua_State *L, void *context)
+{
+    const question *q = context;
+    const recipe *r = recipe_of(q->spec, q->at.config->variant);
+    unit *u = q->out;
+    u->sources = recipe_sources(q->spec, q->at.config);
+    for (uint64_t left = r->symbols; left; left &= left - 1)
+        buffer_add_item(&u->symbols, r->args[__builtin_ctzll(left)].symbol);
+    if (q->at.config->variant < 0)
+        write_macros_of_neighbour(L, q->spec, q->at, &u->macros);
+    write_macros(L, q->spec, q->at, &u->macros);
+    for (size_t i = 0; i < COUNT(r->flags); i++)
+        write_flags(L, q, &r->flags[i], &u->flags);
+    for (int s = 0; s < r->step_count; s++, lua_pop(L, 1)) {
+        if (field_push(L, q->spec, &r->steps[s].entry, q->at) != LUA_TSTRING)
+            field_fail(L, q->spec, &r->steps[s].entry, q->at, "expected a kernel's name, not %s",
+                       luaL_typename(L, -1));
+        buffer_add_item(&u->entries, lua_tostring(L, -1));
+    }
+}
+
+static void ask_sources(lua_State *L, void *context)
+{
+    const question *q = context;
+    recipe_gather_sources(L, q->out, q->at.config);
+}
+
+tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err)
+{
+    *out = (unit){0};
+    if (!recipe_sources(spec, at.config)->items.length)
+        TRY(spec_ask(spec, ask_sources, at, spec, err));
+    TRY(spec_ask(spec, ask_unit, at, out, err));
+    TRY(buffer_status(&out->macros, err));
+    TRY(buffer_status(&out->flags, err));
+    TRY(buffer_status(&out->symbols, err));
+    TRY(buffer_status(&out->entries, err));
+    return libraries_find(spec, out, err);
+}
+
+bool spec_unit_needs_size(const spec *spec, int variant)
+{
+    const recipe *r = recipe_of(spec, variant);
+    bool needs =
+        field_needs(&r->flags[0], FROM_DIMENSION) || field_needs(&r->flags[1], FROM_DIMENSION);
+    for (size_t d = 0; d < ITEM_COUNT(spec_define, &r->defines); d++)
+        needs |= field_needs(&ITEMS(spec_define, &r->defines)[d].field, FROM_DIMENSION);
+    for (int s = 0; s < r->step_count; s++)
+        needs |= field_needs(&r->steps[s].entry, FROM_DIMENSION);
+    return needs;
+}
+
+tune_status spec_code_hash(spec *spec, setting at, const problem *problem, uint64_t *out,
+                           tune_error *err)
+{
+    launch_plan plan;
+    TRY(spec_launch(spec, at, &plan, err));
+    unit u;
+    const tune_status status = spec_unit(spec, at, &u, err);
+    if (status == TUNE_OK)
+        *out = launch_plan_hash(unit_full_hash(problem->hash, &u), &plan);
+    unit_free(&u);
+    return status;
+}

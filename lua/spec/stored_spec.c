@@ -1,0 +1,98 @@
+#include "lua/spec/stored_spec.h"
+
+typedef struct {
+    spec *spec;
+    size size; /* the problem below is for this size and device */
+    device device;
+    tune_status problem_status;
+    problem problem;
+} judge;
+
+static tune_status compare_code(judge *j, const char *json, uint64_t code, bool *current,
+                                tune_error *err)
+{
+    const layout *layout = &spec_about(j->spec)->layout;
+    const point point = point_of_json(layout, json);
+    if (point == NO_POINT)
+        return TUNE_OK;
+    config c;
+    point_to_config(layout, point, &c);
+    const setting at = {&j->size, &j->device, &c};
+    bool allowed;
+    TRY(spec_allows(j->spec, at, &allowed, err));
+    uint64_t now = 0;
+    if (allowed)
+        TRY(spec_code_hash(j->spec, at, &j->problem, &now, err));
+    *current = allowed && now == code;
+    return TUNE_OK;
+}
+
+/* A row that the spec cannot even work out, as when it has other dimensions now, is stale. */
+static tune_status vouches(void *context, const device *device, const size *size, const char *json,
+                           uint64_t code, bool *current, tune_error *err)
+{
+    judge *j = context;
+    *current = false;
+    if (size->rank != spec_about(j->spec)->rank)
+        return TUNE_OK;
+    if (!size_equal(size, &j->size) || !device_equal(device, &j->device)) {
+        j->size = *size;
+        j->device = *device;
+        j->problem_status = spec_problem(j->spec, (setting){size, device, NULL}, &j->problem, err);
+    }
+    const tune_status status = j->problem_status == TUNE_OK
+                                   ? compare_code(j, json, code, current, err)
+                                   : j->problem_status;
+    return status == TUNE_NO_MEMORY ? status : TUNE_OK;
+}
+
+tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err)
+{
+    const spec_info *info = spec_about(s);
+    judge j = {.spec = s};
+    const kernel_code code = {info->label, info->name, info->options, spec_files(s), vouches, &j};
+    return db_put_kernel(d, &code, out, newly_stale, err);
+}
+
+tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
+                        tune_error *err)
+{
+    judge j = {s, stored->size, stored->device, TUNE_OK, *now};
+    TRY(db_begin(d, err));
+    return db_end(
+        d, db_review_problem(d, &(kernel_code){.vouches = vouches, .context = &j}, stored, err),
+        err);
+}
+
+tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err)
+{
+    judge j = {.spec = s};
+    return db_revive_rows(d, &(kernel_code){.vouches = vouches, .context = &j}, kernel, err);
+}
+
+typedef tune_status loader(bundle *files, const char *options, spec **out, tune_error *err);
+
+static tune_status fetch(db *d, int64_t kernel, loader *load, spec **out, tune_error *err)
+{
+    *out = NULL;
+    bundle *files;
+    buffer options = {0};
+    tune_status status = db_get_kernel(d, kernel, &files, &options, err);
+    if (status == TUNE_OK)
+        status = load(files, buffer_text(&options), out, err);
+    buffer_free(&options);
+    if (status == TUNE_BAD_INPUT)
+        return fail(err, TUNE_DATABASE, "%s: its copy of the spec does not load: %s", db_path(d),
+                    err ? err->message : "");
+    return status;
+}
+
+tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err)
+{
+    return fetch(d, kernel, spec_load, out, err);
+}
+
+tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_error *err)
+{
+    return fetch(d, kernel, spec_load_for_launches, out, err);
+}

@@ -1,0 +1,22 @@
+/* stored_spec.h - specs on their way into a database, and out of it. */
+#ifndef LUA_SPEC_STORED_SPEC_H
+#define LUA_SPEC_STORED_SPEC_H
+
+#include "db/problems.h"
+#include "lua/spec/spec.h"
+
+/* As db_put_kernel, with the spec as the judge of what is stale. Call inside a transaction. */
+tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err);
+
+/* As db_review_problem, against `now`, which the spec has just made for it. */
+tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
+                        tune_error *err);
+
+/* As db_revive_rows, for the kernel whose stored spec `s` is. */
+tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err);
+
+/* Loads the spec that the database holds. The caller ends *out with spec_close. */
+tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err);
+tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_error *err);
+
+#endif

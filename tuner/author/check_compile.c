@@ -1,0 +1,232 @@
+/* check_compile.c - the part of `tune check` that compiles. */
+#include "author/check.h"
+
+#include "base/table.h"
+#include "cli/advice.h"
+#include "compile/pool.h"
+#include "model/cubin.h"
+#include "model/format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define COMPILE_LIMIT_S 60.0
+
+typedef struct {
+    specimen specimen;
+    launch_plan plan;
+    buffer name, entries;
+    build *build;
+    outcome result;
+} subject;
+
+typedef struct {
+    spec *spec;
+    const device *device;
+    pool *pool;
+    subject *subjects;
+    size_t count;
+} bench;
+
+static tune_status request(const bench *b, subject *s, tune_error *err)
+{
+    const layout *layout = &spec_about(b->spec)->layout;
+    config c = {.variant = s->specimen.is_checker ? CHECKER_VARIANT : REFERENCE_VARIANT};
+    if (s->specimen.point != NO_POINT) {
+        point_to_config(layout, s->specimen.point, &c);
+        config_write(layout, &c, &s->name);
+    }
+    buffer_add_text(&s->name, s->specimen.is_checker          ? "the checker"
+                              : s->specimen.point == NO_POINT ? "the reference"
+                              : s->specimen.is_default        ? " (default)"
+                                                              : "");
+    TRY(buffer_status(&s->name, err));
+    const setting at = {s->specimen.size, b->device, &c};
+    TRY(spec_launch(b->spec, at, &s->plan, err));
+    unit u;
+    tune_status status = spec_unit(b->spec, at, &u, err);
+    if (status == TUNE_OK)
+        status = pool_request(b->pool, b->device->arch, &u, false, &s->build, err);
+    s->entries = u.entries;
+    u.entries = (buffer){0};
+    unit_free(&u);
+    return status;
+}
+
+static tune_status await(const bench *b, const subject *s, tune_error *err)
+{
+    TRY(pool_service(b->pool, err));
+    while (!build_program(s->build)) {
+        watch w = {0};
+        pool_watch(b->pool, &w);
+        TRY(watch_wait(&w, 1, err));
+        TRY(pool_service(b->pool, err));
+    }
+    return TUNE_OK;
+}
+
+/* Fills in the bytes of each parameter as C lays it out, and returns how many there are. */
+static int passed_sizes(const launch_plan *plan, const plan_step *step, size_t sizes[MAX_ARGS])
+{
+    int count = 0;
+    for (int i = 0; i < step->arg_count; count++) {
+        size_t end = 0, alignment = 1;
+        do {
+            const size_t bytes = passed_size(&plan->args[step->args[i]]);
+            end = (end + bytes - 1) / bytes * bytes + bytes;
+            alignment = bytes > alignment ? bytes : alignment;
+        } while (++i < step->arg_count && step->joined >> i & 1);
+        sizes[count] = (end + alignment - 1) / alignment * alignment;
+    }
+    return count;
+}
+
+static void write_sizes(const size_t sizes[MAX_ARGS], int count, buffer *out)
+{
+    for (int i = 0; i < count && i < MAX_ARGS; i++)
+        buffer_printf(out, "%s%zu", i ? ", " : "", sizes[i]);
+}
+
+static tune_status match_step(const subject *s, const plan_step *step, tune_error *err)
+{
+    const program *p = build_program(s->build);
+    const char *entry = buffer_item(&s->entries, step->entry);
+    size_t wanted[MAX_ARGS] = {0}, passed[MAX_ARGS] = {0};
+    const int takes = cubin_parameters(&p->image, buffer_item(&p->names, step->entry), wanted);
+    const int passes = passed_sizes(&s->plan, step, passed);
+    if (takes < 0 || (takes == passes && memcmp(wanted, passed, sizeof wanted) == 0))
+        return TUNE_OK;
+    buffer theirs = {0}, ours = {0};
+    write_sizes(wanted, takes, &theirs);
+    write_sizes(passed, passes, &ours);
+    error_set(err, TUNE_BAD_INPUT,
+              "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", entry, takes,
+              buffer_text(&theirs), passes, buffer_text(&ours));
+    buffer_free(&theirs);
+    buffer_free(&ours);
+    return TUNE_BAD_INPUT;
+}
+
+static tune_status match_arguments(const subject *s, tune_error *err)
+{
+    for (int i = 0; i < s->plan.step_count; i++)
+        TRY(match_step(s, &s->plan.steps[i], err));
+    return TUNE_OK;
+}
+
+static void judge(const bench *b, subject *s)
+{
+    const program *p = build_program(s->build);
+    tune_error why;
+    s->result.needs = launch_plan_needs(&s->plan, p->needs);
+    if (p->verdict != VERDICT_OK)
+        outcome_fail(&s->result, p->verdict, "%s", buffer_text(&p->log));
+    else if (launch_plan_fits(&s->plan, p->needs, b->device, &why) != TUNE_OK)
+        outcome_fail(&s->result, VERDICT_OVER_LIMIT, "%s", why.message);
+}
+
+static void add_row(const subject *s, table *t)
+{
+    long long threads = 0, dynamic = 0;
+    for (const plan_step *step = s->plan.steps; step < s->plan.steps + s->plan.step_count; step++) {
+        const long long own = step->block[0] * step->block[1] * step->block[2];
+        threads = own > threads ? own : threads;
+        dynamic = step->shared > dynamic ? step->shared : dynamic;
+    }
+    const resources *needs = &s->result.needs;
+    const long long figures[] = {threads, needs->registers, needs->spill_bytes,
+                                 needs->static_shared + dynamic};
+    table_cell(t, "%s", verdict_names[s->result.verdict]);
+    for (size_t i = 0; i < COUNT(figures); i++)
+        if (needs->registers)
+            table_cell(t, "%lld", figures[i]);
+        else
+            table_cell(t, "-");
+    table_cell(t, "%s", s->name.data);
+    table_end_row(t);
+}
+
+static bool fails_alike(const subject *a, const subject *b)
+{
+    const int length = first_line(a->result.message);
+    return a->result.verdict == b->result.verdict && length == first_line(b->result.message) &&
+           strncmp(a->result.message, b->result.message, (size_t)length) == 0;
+}
+
+static void print_problems(const bench *b)
+{
+    map told = {0};
+    for (const subject *s = b->subjects; s < b->subjects + b->count; s++) {
+        const program *p = build_program(s->build);
+        warn_once(&told, buffer_text(&p->warnings));
+        const subject *first = b->subjects;
+        while (!fails_alike(first, s))
+            first++;
+        if (s->result.verdict == VERDICT_OK || first != s)
+            continue;
+        fprintf(stderr, "%s: %s:\n", verdict_names[s->result.verdict], s->name.data);
+        print_cause(stderr, p->verdict == VERDICT_OK ? s->result.message : buffer_text(&p->log));
+    }
+    map_free(&told);
+}
+
+static tune_status conclude(const bench *b, tune_error *err)
+{
+    size_t tuned = 0, usable = 0;
+    for (const subject *s = b->subjects; s < b->subjects + b->count; s++) {
+        const bool is_ok = s->result.verdict == VERDICT_OK;
+        if (is_ok)
+            TRY(match_arguments(s, err));
+        if (!is_ok && (s->specimen.point == NO_POINT || s->specimen.is_default))
+            return fail(err, TUNE_FAILED, "the %s fails with %s",
+                        s->specimen.is_default   ? "default"
+                        : s->specimen.is_checker ? "checker"
+                                                 : "reference",
+                        verdict_names[s->result.verdict]);
+        tuned += s->specimen.point != NO_POINT;
+        usable += s->specimen.point != NO_POINT && is_ok;
+    }
+    if (usable == 0)
+        return fail(err, TUNE_FAILED, "nothing in the sample can run");
+    printf("\n%zu of a sample of %zu can run. Only tuning checks their results.\n", usable, tuned);
+    return TUNE_OK;
+}
+
+static tune_status compile_all(bench *b, tune_error *err)
+{
+    TRY(pool_create(pool_default_jobs(), b->device->arch, COMPILE_LIMIT_S, &b->pool, err));
+    for (size_t i = 0; i < b->count; i++)
+        TRY(request(b, &b->subjects[i], err));
+    for (size_t i = 0; i < b->count; i++) {
+        TRY(await(b, &b->subjects[i], err));
+        judge(b, &b->subjects[i]);
+    }
+    table t = {0};
+    table_heading(&t, "status|threads|registers|spilled bytes|shared bytes|configuration");
+    for (size_t i = 0; i < b->count; i++)
+        add_row(&b->subjects[i], &t);
+    putchar('\n');
+    TRY(table_print(&t, "lrrrrl", err));
+    fflush(stdout);
+    print_problems(b);
+    return conclude(b, err);
+}
+
+tune_status check_specimens(spec *s, const device *device, const specimen *specimens, size_t count,
+                            tune_error *err)
+{
+    bench b = {s, device, NULL, calloc(count, sizeof(subject)), count};
+    if (!b.subjects)
+        return fail_no_memory(err);
+    for (size_t i = 0; i < count; i++)
+        b.subjects[i].specimen = specimens[i];
+    const tune_status status = compile_all(&b, err);
+    for (size_t i = 0; i < count; i++) {
+        build_release(b.subjects[i].build);
+        buffer_free(&b.subjects[i].name);
+        buffer_free(&b.subjects[i].entries);
+    }
+    pool_destroy(b.pool);
+    free(b.subjects);
+    return status;
+}

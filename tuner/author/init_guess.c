@@ -1,0 +1,78 @@
+/* init_guess.c - from a source's text to a spec's. */
+#include "author/init.h"
+#include "author/init_draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_called(const cuda_source *s, const definition *kernel, const char *name)
+{
+    buffer full = {0};
+    source_write_name(s, kernel->name, &full);
+    const bool same = token_is(kernel->name, name) || strcmp(buffer_text(&full), name) == 0;
+    buffer_free(&full);
+    return same;
+}
+
+static void list_kernel(const cuda_source *s, const definition *kernel, buffer *kernels)
+{
+    source_write_name(s, kernel->name, kernels);
+    buffer_add_item(kernels, "");
+}
+
+static tune_status fail_no_kernel(const char *wanted, const buffer *kernels, tune_error *err)
+{
+    if (kernels->length == 0)
+        return fail(err, TUNE_BAD_INPUT, "no __global__ function is defined in it");
+    buffer names = {0};
+    FOR_EACH_ITEM (name, kernels)
+        buffer_printf(&names, "%s%s", names.length ? ", " : "", name);
+    error_set(err, TUNE_BAD_INPUT, "no kernel is named '%s'; it has %s", wanted,
+              buffer_text(&names));
+    buffer_free(&names);
+    return TUNE_BAD_INPUT;
+}
+
+static tune_status choose_kernel(draft *d, const char *wanted, buffer *kernels, tune_error *err)
+{
+    FOR_EACH_DEFINITION(k, &d->source)
+    if (!d->kernel && k->kind == DEFINES_KERNEL && (!wanted || is_called(&d->source, k, wanted)))
+        d->kernel = k;
+    if (d->kernel)
+        list_kernel(&d->source, d->kernel, kernels);
+    FOR_EACH_DEFINITION(k, &d->source)
+    if (k->kind == DEFINES_KERNEL && k != d->kernel)
+        list_kernel(&d->source, k, kernels);
+    TRY(buffer_status(kernels, err));
+    return d->kernel ? TUNE_OK : fail_no_kernel(wanted, kernels, err);
+}
+
+static tune_status guess(draft *d, const init_request *request, buffer *spec, buffer *kernels,
+                         tune_error *err)
+{
+    TRY(source_read(request->text, &d->source, err));
+    TRY(choose_kernel(d, request->kernel, kernels, err));
+    source_reach(&d->source, d->kernel);
+    draft_find_launch(d);
+    draft_read_template(d);
+    draft_read_args(d);
+    draft_read_block(d);
+    draft_find_dimensions(d);
+    draft_finish_launch(d);
+    draft_finish_args(d);
+    TRY(buffer_status(&d->entry, err));
+    draft_write(d, request->path, spec);
+    return buffer_status(spec, err);
+}
+
+tune_status init_guess(const init_request *request, buffer *spec, buffer *kernels, tune_error *err)
+{
+    draft *d = calloc(1, sizeof *d);
+    if (!d)
+        return fail_no_memory(err);
+    const tune_status status = guess(d, request, spec, kernels, err);
+    source_free(&d->source);
+    buffer_free(&d->entry);
+    free(d);
+    return status;
+}

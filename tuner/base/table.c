@@ -1,0 +1,80 @@
+#include "base/table.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void table_cell(table *t, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&t->cells, format, args);
+    va_end(args);
+    buffer_add_item(&t->cells, "");
+}
+
+void table_heading(table *t, const char *headings)
+{
+    for (const char *end = headings; *end; headings = end + 1) {
+        end = strchrnul(headings, '|');
+        table_cell(t, "%.*s", (int)(end - headings), headings);
+    }
+    table_end_row(t);
+}
+
+void table_end_row(table *t)
+{
+    buffer_add_item(&t->cells, "\n");
+}
+
+static int width_of(const char *text)
+{
+    int width = 0;
+    for (; *text; text++)
+        width += ((unsigned char)*text & 0xc0) != 0x80;
+    return width;
+}
+
+/* A width of 0 marks a column that is left out. */
+static void measure(const table *t, int widths[MAX_COLUMNS])
+{
+    bool used[MAX_COLUMNS] = {false}, in_heading = true;
+    int column = 0;
+    FOR_EACH_ITEM (cell, &t->cells) {
+        if (strcmp(cell, "\n") == 0) {
+            in_heading = false;
+            column = 0;
+        } else if (column < MAX_COLUMNS) {
+            used[column] |= !in_heading && *cell;
+            widths[column] = width_of(cell) > widths[column] ? width_of(cell) : widths[column];
+            column++;
+        }
+    }
+    for (int i = 0; i < MAX_COLUMNS; i++)
+        widths[i] *= used[i];
+}
+
+tune_status table_print(table *t, const char *alignment, tune_error *err)
+{
+    int widths[MAX_COLUMNS] = {0};
+    measure(t, widths);
+    int column = 0, owed = 0; /* spaces are printed only when text follows them */
+    FOR_EACH_ITEM (cell, &t->cells) {
+        if (strcmp(cell, "\n") == 0) {
+            putchar('\n');
+            column = owed = 0;
+            continue;
+        }
+        const int at = column++;
+        if (at >= (int)strlen(alignment) || widths[at] == 0)
+            continue;
+        const int padding = widths[at] - width_of(cell);
+        owed += alignment[at] == 'r' ? padding : 0;
+        if (*cell)
+            printf("%*s%s", owed, "", cell);
+        owed = (*cell ? 0 : owed) + 2 + (alignment[at] == 'r' ? 0 : padding);
+    }
+    const tune_status status = buffer_status(&t->cells, err);
+    buffer_free(&t->cells);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* scan.h - a unit's files and macros as tokens, for whatever has to read or rewrite them. */
+#ifndef CXX_SCAN_H
+#define CXX_SCAN_H
+
+#include "cxx/token.h"
+#include "model/unit.h"
+
+typedef struct {
+    const char *name, *text; /* as in the unit's sources, which it borrows */
+    buffer tokens;           /* of token */
+} scanned_file;
+
+typedef struct {
+    buffer files;  /* of scanned_file, the main one first */
+    buffer macros; /* of token: the unit's */
+} scan;
+
+/* The caller ends *out with scan_free, even on failure. */
+tune_status scan_unit(const unit *u, scan *out, tune_error *err);
+void scan_free(scan *s);
+
+size_t scan_count(const scan *s);
+const scanned_file *scan_at(const scan *s, size_t index);
+
+/* The file that a TOKEN_HEADER or a TOKEN_PROBE names, or NULL if it is none of the user's. */
+const scanned_file *scan_included(const scan *s, const token *header);
+
+/* The # of the line by which the unit defines `name`, or NULL. */
+const token *scan_macro(const scan *s, const token *name);
+
+/* The line of `t`, and its "path(line)", as the compiler would write them. */
+int scan_line(const scanned_file *f, const token *t);
+void scan_write_place(const scanned_file *f, const token *t, buffer *out);
+
+#endif

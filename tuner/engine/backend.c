@@ -1,0 +1,152 @@
+#include "engine/backend.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A file in memory needs no disk and no cleaning up, and any later worker can open it by path. */
+static bool write_memory_file(workload *work, const buffer *data)
+{
+    work->data_fd = memfd_create("tune-data", MFD_CLOEXEC);
+    if (work->data_fd < 0)
+        return false;
+    snprintf(work->problem.plan.data_path, sizeof work->problem.plan.data_path, "/proc/%ld/fd/%d",
+             (long)getpid(), work->data_fd);
+    for (size_t done = 0; done < data->length;) {
+        const ssize_t written = write(work->data_fd, data->data + done, data->length - done);
+        if (written < 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+tune_status workload_share_data(workload *work, buffer data, tune_error *err)
+{
+    const tune_status status =
+        data.length == 0 || write_memory_file(work, &data)
+            ? TUNE_OK
+            : fail(err, TUNE_SYSTEM, "cannot hold the problem's data: %s", strerror(errno));
+    buffer_free(&data);
+    return status;
+}
+
+void workload_end(workload *work)
+{
+    if (*work->problem.plan.data_path)
+        close(work->data_fd);
+}
+
+tune_status job_create(race_kind kind, workload *work, const point *points, int count, job **out,
+                       tune_error *err)
+{
+    job *j = *out = calloc(1, sizeof *j + (size_t)count * sizeof j->entrants[0]);
+    if (!j)
+        return fail_no_memory(err);
+    j->kind = kind;
+    j->work = work;
+    j->count = count;
+    for (int i = 0; i < count; i++)
+        j->entrants[i].point = points[i];
+    return TUNE_OK;
+}
+
+tune_status job_create_with_workload(race_kind kind, const point *points, int count, job **out,
+                                     tune_error *err)
+{
+    workload *work = calloc(1, sizeof *work);
+    const tune_status status =
+        work ? job_create(kind, work, points, count, out, err) : fail_no_memory(err);
+    if (status == TUNE_OK)
+        (*out)->owns_work = true;
+    else
+        free(work);
+    return status;
+}
+
+void job_destroy(job *j)
+{
+    if (!j)
+        return;
+    if (j->owns_work) {
+        workload_end(j->work);
+        free(j->work);
+    }
+    build_release(j->reference.build);
+    build_release(j->checker.build);
+    for (int i = 0; i < j->count; i++)
+        build_release(j->entrants[i].build);
+    free(j);
+}
+
+void lab_init(lab *lab)
+{
+    TAILQ_INIT(&lab->waiting);
+    TAILQ_INIT(&lab->finished);
+}
+
+static void destroy_jobs(job_queue *queue)
+{
+    for (job *j = TAILQ_FIRST(queue), *next; j; j = next) {
+        next = TAILQ_NEXT(j, link);
+        job_destroy(j);
+    }
+}
+
+void lab_drop_jobs(lab *lab)
+{
+    destroy_jobs(&lab->waiting);
+    destroy_jobs(&lab->finished);
+    lab_init(lab);
+}
+
+void lab_destroy(lab *lab)
+{
+    if (!lab)
+        return;
+    lab_destroy(lab->next); /* they borrow from the first */
+    lab_drop_jobs(lab);
+    lab->destroy(lab);
+}
+
+int lab_count(const lab *first)
+{
+    int count = 0;
+    for (; first; first = first->next)
+        count++;
+    return count;
+}
+
+tune_status lab_submit(lab *lab, job *j, tune_error *err)
+{
+    TAILQ_INSERT_TAIL(&lab->waiting, j, link);
+    return lab->begin(lab, j, err);
+}
+
+void lab_finish(lab *lab, job *j)
+{
+    TAILQ_REMOVE(&lab->waiting, j, link);
+    TAILQ_INSERT_TAIL(&lab->finished, j, link);
+}
+
+void lab_cancel(lab *lab, const workload *work, bool urgent_too)
+{
+    for (job *j = TAILQ_FIRST(&lab->waiting), *next; j; j = next) {
+        next = TAILQ_NEXT(j, link);
+        if (j->work == work && (urgent_too || !j->urgent)) {
+            j->cancelled = true;
+            lab_finish(lab, j);
+        }
+    }
+}
+
+job *lab_collect(lab *lab)
+{
+    job *j = TAILQ_FIRST(&lab->finished);
+    if (j)
+        TAILQ_REMOVE(&lab->finished, j, link);
+    return j;
+}

@@ -1,0 +1,150 @@
+/* backend.h - where a run gets its times: compile and GPU workers, or a recording that stands in
+ * for them. Jobs go in and come back finished, in any order. */
+#ifndef ENGINE_BACKEND_H
+#define ENGINE_BACKEND_H
+
+#include "compile/pool.h"
+#include "db/problems.h"
+#include "gpu/protocol.h"
+#include "lua/spec/spec.h"
+
+#include <sys/queue.h>
+
+/* Bit i stands for a lab's card i. */
+typedef uint32_t card_set;
+#define ANY_CARD UINT32_MAX
+
+static inline card_set card_bit(int position)
+{
+    return (card_set)1 << position;
+}
+
+/* One size, as a lab needs to know it. */
+typedef struct {
+    size size;
+    input_set inputs;
+    problem problem;
+    config reference;   /* what says which output is right: a configuration, or REFERENCE_VARIANT */
+    double best_us;     /* so far, or 0 */
+    double deadline;    /* for its search, by clock_now; or 0 */
+    double gpu_s;       /* spent on it; kept by the lab */
+    double reference_s; /* what the reference took at its quickest, or 0; likewise */
+    bool reference_has_run; /* in this run; kept by the lab */
+    proposal proposal;      /* for its baseline; kept by the lab */
+    card_set too_small;     /* for it; likewise */
+    void *owner;
+    int data_fd; /* open while problem.plan.data_path is set */
+} workload;
+
+/* Puts the problem's data where GPU workers can read it, until workload_end. Frees `data`. */
+tune_status workload_share_data(workload *work, buffer data, tune_error *err);
+void workload_end(workload *work);
+
+typedef struct {
+    point point;
+    outcome result;
+
+    /* Set by a lab that compiles. */
+    int card; /* that timed it: a position in lab.gpus */
+    launch_plan plan;
+    build *build;
+    uint64_t unit;     /* unit_hash(0, ...) */
+    uint64_t twin_key; /* see twins.h; 0 until it is needed */
+} entrant;
+
+typedef struct job {
+    race_kind kind;
+    workload *work;
+    bool owns_work;           /* which no other job has, so the GPU need not keep it */
+    bool is_own_reference;    /* its one entrant stands in for the reference too */
+    sanitizer_tool sanitizer; /* for RACE_SANITIZE */
+    bool urgent;              /* compile it ahead of the rest */
+    card_set shunned;         /* it goes to these only if there is no other */
+    bool is_ready;            /* for a GPU; kept by the lab */
+    bool cancelled;           /* it came back untried */
+    tune_error error;         /* unless TUNE_OK, this size cannot be measured */
+    entrant reference, checker;
+    check_weakness weakness;
+    outcome baseline;
+    double tuned_baseline_us; /* or 0 */
+    char baseline_name[32];
+    bool without_baseline;
+    TAILQ_ENTRY(job) link;
+    int count;
+    entrant entrants[];
+} job;
+
+typedef TAILQ_HEAD(job_queue, job) job_queue;
+
+tune_status job_create(race_kind kind, workload *work, const point *points, int count, job **out,
+                       tune_error *err);
+/* The job owns its workload, which starts as zeros. */
+tune_status job_create_with_workload(race_kind kind, const point *points, int count, job **out,
+                                     tune_error *err);
+void job_destroy(job *j); /* accepts NULL; before its lab is destroyed */
+
+typedef struct {
+    int index; /* CUDA's */
+    int races;
+    double busy_s;
+    bool is_lost;
+} gpu_record;
+
+/* A lab stands for one model of GPU. A job is never split between its cards. */
+typedef struct lab lab;
+struct lab {
+    lab *next; /* that of another model, or NULL */
+    device device;
+    peak_rates peaks;
+    gpu_record gpus[MAX_GPUS];
+    int gpu_count;   /* 0 for a recording */
+    tune_error loss; /* unless TUNE_OK, no card is left, and this ended the last */
+    origin origin;
+    cache_mode cache;
+    int cores;
+    int width;         /* how many jobs of one size keep it busy */
+    int driver, nvrtc; /* versions, or 0 */
+    uint64_t hash;     /* of whatever else decides its answers */
+    char caveat[512];  /* for the user, or "" */
+    job_queue waiting, finished;
+    void (*note)(void *context, const char *text);  /* to the user; may be NULL */
+    void (*warn)(void *context, const char *lines); /* a program's, again and again; likewise */
+    void *note_context;
+
+    /* Takes out of `space` what the lab has no answer for. May be NULL. */
+    tune_status (*narrow)(lab *lab, const size *size, space *space, tune_error *err);
+
+    /* Whether measuring a stored row again could only give the same. */
+    bool (*still_holds)(lab *lab, const size *size, point point, const stored_row *row);
+
+    /* Whether a card is idle because every waiting job is still compiling. NULL for a recording. */
+    bool (*is_idle)(lab *lab);
+
+    /* Begins the job that was just added to `waiting`. */
+    tune_status (*begin)(lab *lab, job *j, tune_error *err);
+
+    /* These two are for the first lab, on behalf of all, and may be NULL. `advance` moves jobs
+     * along, sleeping up to `seconds` if none has finished. */
+    tune_status (*advance)(lab *lab, double seconds, tune_error *err);
+    pool_totals (*compiles)(const lab *lab);
+    void (*destroy)(lab *lab);
+};
+
+void lab_init(lab *lab);
+void lab_destroy(lab *lab);   /* accepts NULL; ends its jobs, and the labs that follow */
+void lab_drop_jobs(lab *lab); /* those in its queues */
+int lab_count(const lab *first);
+
+/* Takes the job, even on failure. */
+tune_status lab_submit(lab *lab, job *j, tune_error *err);
+
+/* For a lab's own use: moves a job from `waiting` to `finished`. */
+void lab_finish(lab *lab, job *j);
+
+/* Sends back the size's waiting jobs as cancelled, the urgent ones only if asked. */
+void lab_cancel(lab *lab, const workload *work, bool urgent_too);
+
+/* A finished job, which the caller then owns, or NULL. */
+job *lab_collect(lab *lab);
+
+#endif

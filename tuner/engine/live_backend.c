@@ -1,0 +1,221 @@
+#include "engine/live_parts.h"
+
+#include "compile/log.h"
+
+#include <stdlib.h>
+
+static bool still_holds(lab *base, const size *size, point point, const stored_row *row)
+{
+    (void)size, (void)point;
+    const live_lab *l = (live_lab *)base;
+    switch (row->result.verdict) {
+    case VERDICT_TIMEOUT:
+        return row->result.limit_s >= l->options.launch_limit_s;
+    case VERDICT_COMPILE_TIMEOUT:
+        return row->result.limit_s >= l->options.compile_limit_s;
+    case VERDICT_COMPILE_ERROR: /* the first release took a full disk for an error in the source */
+        return row->nvrtc == base->nvrtc && !log_blames_machine(row->result.message);
+    default:
+        return true;
+    }
+}
+
+static live_lab *next_of(const live_lab *l)
+{
+    return (live_lab *)l->lab.next;
+}
+
+static tune_status begin(lab *base, job *j, tune_error *err)
+{
+    live_lab *l = (live_lab *)base;
+    TRY(compile_job(l, j, err));
+    if (l->support)
+        return TUNE_OK;
+    for (int i = 0; i < base->gpu_count; i++)
+        if (l->cards[i].supervisor)
+            supervisor_wake(l->cards[i].supervisor);
+    return compile_support(l, err);
+}
+
+static tune_status open_cards_when_ready(live_lab *l, tune_error *err)
+{
+    const program *support = l->support ? build_program(l->support) : NULL;
+    if (l->opened || !support)
+        return TUNE_OK;
+    if (support->verdict != VERDICT_OK)
+        return fail(err, TUNE_SYSTEM, "tune's own kernels did not compile: %s",
+                    buffer_text(&support->log));
+    l->opened = true;
+    for (int i = 0; i < l->lab.gpu_count; i++)
+        if (l->cards[i].supervisor)
+            TRY(supervisor_open(l->cards[i].supervisor, support, err));
+    return TUNE_OK;
+}
+
+static bool is_idle(lab *base)
+{
+    live_lab *l = (live_lab *)base;
+    sort_out_waiting(l);
+    if (TAILQ_EMPTY(&base->waiting))
+        return false;
+    for (const job *j = TAILQ_FIRST(&base->waiting); j; j = TAILQ_NEXT(j, link))
+        if (j->is_ready)
+            return false;
+    for (int i = 0; i < l->lab.gpu_count; i++)
+        if (l->cards[i].supervisor && supervisor_is_idle(l->cards[i].supervisor))
+            return true;
+    return false;
+}
+
+static tune_status service(live_lab *first, tune_error *err)
+{
+    pool *shared = first->pool;
+    for (live_lab *l = first; l; l = next_of(l))
+        TRY(hear_cards(l, err));
+    TRY(pool_service(shared, err));
+    for (live_lab *l = first; l; l = next_of(l)) {
+        TRY(open_cards_when_ready(l, err));
+        sort_out_waiting(l);
+        TRY(start_races(l, err));
+    }
+    return TUNE_OK;
+}
+
+static tune_status advance(lab *base, double seconds, tune_error *err)
+{
+    live_lab *first = (live_lab *)base;
+    const pool *shared = first->pool;
+    TRY(service(first, err));
+    for (const live_lab *l = first; l; l = next_of(l))
+        if (!TAILQ_EMPTY(&l->lab.finished))
+            return TUNE_OK;
+    watch w = {0};
+    pool_watch(shared, &w);
+    for (const live_lab *l = first; l; l = next_of(l))
+        for (int i = 0; i < l->lab.gpu_count; i++)
+            if (l->cards[i].supervisor)
+                supervisor_watch(l->cards[i].supervisor, &w);
+    TRY(watch_wait(&w, seconds, err));
+    return service(first, err);
+}
+
+static pool_totals compiles(const lab *base)
+{
+    return pool_work_done(((const live_lab *)base)->pool);
+}
+
+static void destroy(lab *base)
+{
+    live_lab *l = (live_lab *)base;
+    for (int i = 0; i < base->gpu_count; i++)
+        supervisor_dismiss(l->cards[i].supervisor); /* so that they all die at once */
+    for (int i = 0; i < base->gpu_count; i++) {
+        job_destroy(l->cards[i].racing);
+        supervisor_destroy(l->cards[i].supervisor);
+    }
+    if (l->owns_pool)
+        pool_destroy(l->pool);
+    twins_free(&l->twins);
+    buffer_free(&l->message);
+    free(l);
+}
+
+/* The labs in the making. */
+typedef struct {
+    spec *spec;
+    const live_options *options;
+    gpu_list gpus;
+    supervisor *scout; /* the worker that listed them, until it has one of its own */
+    lab *first;
+} founding;
+
+static tune_status join_pool(live_lab *l, const live_lab *first, tune_error *err)
+{
+    lab *lab = &l->lab;
+    l->owns_pool = l == first;
+    l->pool = first->pool;
+    TRY(l->owns_pool
+            ? pool_create(lab->cores, lab->device.arch, l->options.compile_limit_s, &l->pool, err)
+            : pool_check_arch(lab->device.arch, err));
+    lab->nvrtc = pool_compiler_version(l->pool);
+    return TUNE_OK;
+}
+
+static tune_status find_or_add_lab(founding *f, const device *model, live_lab **out,
+                                   tune_error *err)
+{
+    lab **place = &f->first;
+    while (*place && !device_equal(&(*place)->device, model))
+        place = &(*place)->next;
+    *out = (live_lab *)*place;
+    if (*out)
+        return TUNE_OK;
+    live_lab *l = *out = calloc(1, sizeof *l);
+    if (!l)
+        return fail_no_memory(err);
+    l->spec = f->spec;
+    l->options = *f->options;
+    const int cores = f->options->jobs ? f->options->jobs : pool_default_jobs();
+    l->lab = (lab){.device = *model,
+                   .origin = ORIGIN_MEASURED,
+                   .cache = f->options->cache,
+                   .cores = cores,
+                   .width = 2 * cores,
+                   .driver = f->gpus.driver_version,
+                   .still_holds = still_holds,
+                   .is_idle = is_idle,
+                   .begin = begin,
+                   .advance = advance,
+                   .compiles = compiles,
+                   .destroy = destroy};
+    lab_init(&l->lab);
+    *place = &l->lab;
+    return join_pool(l, (live_lab *)f->first, err);
+}
+
+static tune_status add_card(founding *f, int index, tune_error *err)
+{
+    if (index >= f->gpus.count)
+        return fail(err, TUNE_NO_GPU,
+                    "no usable GPU: there is no GPU %d; `tune devices` lists them", index);
+    live_lab *l;
+    TRY(find_or_add_lab(f, &f->gpus.devices[index], &l, err));
+    const int position = l->lab.gpu_count++;
+    l->lab.gpus[position].index = index;
+    l->lab.peaks = f->gpus.peaks[index];
+    l->lab.width += 2;
+    l->working |= card_bit(position);
+    card *c = &l->cards[position];
+    c->supervisor = f->scout;
+    f->scout = NULL;
+    if (!c->supervisor)
+        TRY(supervisor_start(&c->supervisor, err));
+    supervisor_assign(c->supervisor, &f->gpus, index);
+    return TUNE_OK;
+}
+
+static tune_status add_cards(founding *f, tune_error *err)
+{
+    TRY(supervisor_create(&f->scout, err));
+    f->gpus = *supervisor_gpus(f->scout);
+    if (f->gpus.count < 1)
+        return fail(err, TUNE_NO_GPU, "no usable GPU: none is visible");
+    const gpu_selection *wanted = &f->options->gpus;
+    if (wanted->kind == GPUS_BY_RANK)
+        return add_card(f, wanted->indices[0] % f->gpus.count, err);
+    const bool all = wanted->kind == GPUS_ALL;
+    for (int i = 0; i < (all ? f->gpus.count : wanted->count); i++)
+        TRY(add_card(f, all ? i : wanted->indices[i], err));
+    return TUNE_OK;
+}
+
+tune_status live_lab_create(spec *spec, const live_options *options, lab **out, tune_error *err)
+{
+    founding f = {.spec = spec, .options = options};
+    const tune_status status = add_cards(&f, err);
+    supervisor_destroy(f.scout);
+    if (status != TUNE_OK)
+        lab_destroy(f.first);
+    *out = status == TUNE_OK ? f.first : NULL;
+    return status;
+}

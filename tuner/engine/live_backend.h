@@ -1,0 +1,23 @@
+/* live_backend.h - the labs that compile and measure: one for each model of GPU, on one pool. */
+#ifndef ENGINE_LIVE_BACKEND_H
+#define ENGINE_LIVE_BACKEND_H
+
+#include "engine/backend.h"
+
+typedef struct {
+    enum { GPUS_LISTED, GPUS_ALL, GPUS_BY_RANK } kind; /* by rank: the first, modulo their number */
+    int count, indices[MAX_GPUS];                      /* CUDA's, all different */
+} gpu_selection;
+
+typedef struct {
+    gpu_selection gpus;
+    int jobs; /* compile workers; 0 for one a core */
+    double launch_limit_s, compile_limit_s;
+    cache_mode cache;
+} live_options;
+
+/* Borrows `spec`. TUNE_NO_GPU if one is missing. *out is the first GPU's lab, and the others follow
+ * it by `next`. The caller ends them all with one lab_destroy. */
+tune_status live_lab_create(spec *spec, const live_options *options, lab **out, tune_error *err);
+
+#endif

@@ -1,0 +1,125 @@
+/* live_compile.c - a job from its request until it is ready to race, or turns out to need no GPU.
+ */
+#include "engine/live_parts.h"
+
+#include "gpu/support_unit.h"
+
+tune_status compile_support(live_lab *l, tune_error *err)
+{
+    sources files;
+    unit u;
+    tune_status status = support_unit(&files, &u, err);
+    if (status == TUNE_OK)
+        status = pool_request(l->pool, l->lab.device.arch, &u, true, &l->support, err);
+    unit_free(&u);
+    sources_free(&files);
+    return status;
+}
+
+static bool check_limits(const live_lab *l, entrant *e, const resources *needs)
+{
+    tune_error why;
+    if (launch_plan_fits(&e->plan, needs, &l->lab.device, &why) != TUNE_OK)
+        outcome_fail(&e->result, VERDICT_OVER_LIMIT, "%s", why.message);
+    return e->result.verdict == VERDICT_OK;
+}
+
+/* What cannot be launched is not even compiled. */
+static tune_status enter(live_lab *l, const job *j, const config *config, bool urgent, entrant *e,
+                         tune_error *err)
+{
+    const setting at = {&j->work->size, &l->lab.device, config};
+    TRY(spec_launch(l->spec, at, &e->plan, err));
+    if (!check_limits(l, e, NULL))
+        return TUNE_OK;
+    unit u;
+    tune_status status = spec_unit(l->spec, at, &u, err);
+    if (status == TUNE_OK) {
+        e->unit = unit_hash(0, &u);
+        status = pool_request(l->pool, l->lab.device.arch, &u, urgent, &e->build, err);
+    }
+    unit_free(&u);
+    return status;
+}
+
+tune_status compile_job(live_lab *l, job *j, tune_error *err)
+{
+    for (int i = 0; i < j->count; i++) {
+        config c;
+        point_to_config(&spec_about(l->spec)->layout, j->entrants[i].point, &c);
+        TRY(enter(l, j, &c, j->urgent, &j->entrants[i], err));
+    }
+    if (j->work->problem.plan.has_checker)
+        TRY(enter(l, j, &(config){.variant = CHECKER_VARIANT}, true, &j->checker, err));
+    if (j->work->problem.plan.outputs_given)
+        return TUNE_OK;
+    return enter(l, j, &j->work->reference, true, &j->reference, err);
+}
+
+/* False while it is compiling. After that, its verdict says whether it can race. */
+static bool is_compiled(const live_lab *l, entrant *e)
+{
+    if (e->result.verdict != VERDICT_OK || !e->build) /* outputs that are given need no kernel */
+        return true;
+    const program *p = build_program(e->build);
+    if (!p)
+        return false;
+    if (p->warnings.length && l->lab.warn)
+        l->lab.warn(l->lab.note_context, p->warnings.data);
+    e->result.needs = launch_plan_needs(&e->plan, p->needs);
+    if (p->verdict == VERDICT_OK) {
+        check_limits(l, e, p->needs);
+        return true;
+    }
+    outcome_fail(&e->result, p->verdict, "%s", buffer_text(&p->log));
+    e->result.transient = p->transient;
+    if (p->verdict == VERDICT_COMPILE_TIMEOUT)
+        e->result.limit_s = l->options.compile_limit_s;
+    return true;
+}
+
+/* A first look is answered by an earlier one at the same CUBIN and plan, and any by a failure. */
+static void answer_from_twin(const live_lab *l, const job *j, entrant *e)
+{
+    if (!e->twin_key)
+        e->twin_key = launch_plan_hash(
+            hash_int(problem_key(j->work), program_checksum(build_program(e->build))), &e->plan);
+    const twin *known = twins_find(&l->twins, e->twin_key);
+    if (known && (j->kind == RACE_SCREEN || known->result.verdict != VERDICT_OK)) {
+        e->result = known->result;
+        e->card = known->card;
+    }
+}
+
+typedef enum { COMPILING, READY_TO_RACE, NOTHING_TO_RACE } readiness;
+
+static readiness readiness_of(const live_lab *l, job *j)
+{
+    bool any_runs = false;
+    for (entrant *e = j->entrants; e < j->entrants + j->count; e++) {
+        if (!is_compiled(l, e))
+            return COMPILING;
+        if (is_untried(e))
+            answer_from_twin(l, j, e);
+        any_runs |= is_untried(e);
+    }
+    if (any_runs && !(is_compiled(l, &j->reference) && is_compiled(l, &j->checker)))
+        return COMPILING;
+    if (any_runs && j->checker.result.verdict != VERDICT_OK) {
+        error_set(&j->error, TUNE_FAILED, "the checker failed with %s: %s",
+                  verdict_names[j->checker.result.verdict], j->checker.result.message);
+        return NOTHING_TO_RACE;
+    }
+    return any_runs && j->reference.result.verdict == VERDICT_OK ? READY_TO_RACE : NOTHING_TO_RACE;
+}
+
+void sort_out_waiting(live_lab *l)
+{
+    for (job *j = TAILQ_FIRST(&l->lab.waiting), *next; j; j = next) {
+        next = TAILQ_NEXT(j, link);
+        const readiness state = readiness_of(l, j);
+        j->is_ready = state == READY_TO_RACE;
+        if (state == NOTHING_TO_RACE)
+            lab_finish(&l->lab, j);
+    }
+}

@@ -1,0 +1,66 @@
+/* live_parts.h - a live lab from the inside. */
+#ifndef ENGINE_LIVE_PARTS_H
+#define ENGINE_LIVE_PARTS_H
+
+#include "base/hash.h"
+#include "engine/live_backend.h"
+#include "engine/supervisor.h"
+#include "engine/twins.h"
+
+/* One GPU, and the race that it has in hand. */
+typedef struct {
+    supervisor *supervisor;      /* NULL once the card is lost */
+    job *racing;                 /* in neither queue */
+    entrant *sent[MAX_ENTRANTS]; /* those of its entrants that are in the race */
+    int sent_count;
+    proposal sent_proposal;
+    entrant *accused; /* of the last worker's death, until the card has shown itself sound */
+    outcome accusation;
+    const workload *last_raced; /* only ever compared */
+    bool crowded;               /* the sizes do not all fit it at once */
+    int own_deaths;             /* in a row, with no kernel to blame */
+    double waited_s;
+} card;
+
+typedef struct {
+    lab lab;
+    spec *spec;
+    live_options options;
+    pool *pool; /* the first lab's */
+    bool owns_pool;
+    build *support; /* NULL until the first job */
+    bool opened;
+    card cards[MAX_GPUS]; /* in the order of lab.gpus */
+    card_set working;     /* those that are not lost */
+    int next_card;        /* gets the first choice of jobs */
+    twins twins;
+    buffer message;
+} live_lab;
+
+static inline uint64_t problem_key(const workload *work)
+{
+    return size_hash(hash_int(work->problem.hash, work->inputs), &work->size);
+}
+
+static inline bool is_untried(const entrant *e)
+{
+    return e->result.verdict == VERDICT_OK && e->result.sample_count == 0 && !e->result.is_checked;
+}
+
+/* live_compile.c: a job's way to the GPU. */
+
+tune_status compile_job(live_lab *l, job *j, tune_error *err);
+tune_status compile_support(live_lab *l, tune_error *err);
+
+/* Finishes the waiting jobs that need no GPU, and marks those that are ready for one. */
+void sort_out_waiting(live_lab *l);
+
+/* live_race.c */
+
+tune_status start_races(live_lab *l, tune_error *err);
+
+/* live_news.c */
+
+tune_status hear_cards(live_lab *l, tune_error *err);
+
+#endif

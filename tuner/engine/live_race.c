@@ -1,0 +1,114 @@
+/* live_race.c - which job each idle card gets, and sending it there. */
+#include "engine/live_parts.h"
+
+/* Never empty while a card works: the last resort fails the job, which ends it too. */
+static card_set cards_for(const live_lab *l, const job *j)
+{
+    const card_set roomy = l->working & ~j->work->too_small, wanted = roomy & ~j->shunned;
+    return wanted ? wanted : roomy ? roomy : l->working;
+}
+
+/* Quick sizes go first: each answer lets a strategy ask for another compile. But under a deadline
+ * the others would then never have their turn, so there the GPU's time is shared out. */
+static bool goes_before(const workload *a, const workload *b)
+{
+    return a->deadline > 0 ? a->gpu_s < b->gpu_s : a->best_us < b->best_us;
+}
+
+static job *choose_job(const live_lab *l, int position)
+{
+    const card *c = &l->cards[position];
+    job *chosen = NULL;
+    bool same_size_waits = false;
+    for (job *j = TAILQ_FIRST(&l->lab.waiting); j; j = TAILQ_NEXT(j, link)) {
+        if (!(cards_for(l, j) & card_bit(position)))
+            continue;
+        /* Where sizes push each other out of memory, every switch reruns a reference. */
+        const bool same_size = c->crowded && j->work == c->last_raced;
+        if (same_size && !same_size_waits)
+            chosen = NULL;
+        same_size_waits |= same_size;
+        if (j->is_ready && same_size == same_size_waits &&
+            (!chosen || goes_before(j->work, chosen->work)))
+            chosen = j;
+    }
+    return chosen;
+}
+
+static void pack_entrant(const entrant *e, buffer *message)
+{
+    buffer_add(message, &e->plan, sizeof e->plan);
+    program_pack(e->build ? build_program(e->build) : &(program){0}, message);
+}
+
+static tune_status send_race(live_lab *l, card *c, tune_error *err)
+{
+    const job *j = c->racing;
+    const workload *work = j->work;
+    const bool is_timed = c->sent_count > 0 && race_is_timed(j->kind);
+    const baseline_call baseline = is_timed ? work->problem.plan.baseline.call : BASELINE_NONE;
+    c->sent_proposal = baseline == BASELINE_GEMM ? work->proposal : NO_PROPOSAL;
+    const double limit_s = l->options.launch_limit_s;
+    const race_request request = {
+        .kind = j->kind,
+        .cache = j->owns_work ? CACHE_WARM : l->lab.cache, /* which needs the fewest copies */
+        .problem_key = problem_key(work),
+        .problem = work->problem.plan,
+        .to_beat_us = work->best_us,
+        .limit_s = limit_s,
+        .is_one_off = j->owns_work,
+        .sanitizer = j->sanitizer,
+        .with_baseline = j->kind == RACE_FINAL && !j->without_baseline && baseline != BASELINE_NONE,
+        .proposal = c->sent_proposal,
+        .count = c->sent_count,
+    };
+    buffer_truncate(&l->message, 0);
+    buffer_add(&l->message, &request, sizeof request);
+    pack_entrant(&j->reference, &l->message);
+    pack_entrant(&j->checker, &l->message);
+    for (int i = 0; i < c->sent_count; i++)
+        pack_entrant(c->sent[i], &l->message);
+    TRY(buffer_status(&l->message, err));
+
+    /* A reference is written to be plain, not quick, though not at any price where the size is not
+     * tuned. Any reference may be launched twice, as is any kernel for a warm sample or a check. */
+    const bool is_plain = work->reference.variant == REFERENCE_VARIANT && !j->owns_work;
+    const bool launches_twice = l->lab.cache == CACHE_WARM || !is_timed;
+    supervisor_start_race(
+        c->supervisor, &l->message, is_timed,
+        (launch_limits){(launches_twice ? 2 : 1) * limit_s, (is_plain ? 24 : 2) * limit_s});
+    c->last_raced = work;
+    return TUNE_OK;
+}
+
+static tune_status start_race(live_lab *l, int position, tune_error *err)
+{
+    card *c = &l->cards[position];
+    job *j = choose_job(l, position);
+    if (!j)
+        return TUNE_OK;
+    TAILQ_REMOVE(&l->lab.waiting, j, link);
+    c->racing = j;
+    c->sent_count = 0;
+    for (int i = 0; i < j->count; i++)
+        if (j->entrants[i].result.verdict == VERDICT_OK)
+            c->sent[c->sent_count++] = &j->entrants[i];
+    l->next_card = position + 1;
+    return send_race(l, c, err);
+}
+
+tune_status start_races(live_lab *l, tune_error *err)
+{
+    /* A size that has just failed must be heard of before more of its jobs fail the same way. */
+    const job *unheard = TAILQ_LAST(&l->lab.finished, job_queue);
+    if (unheard &&
+        (unheard->error.status != TUNE_OK || unheard->reference.result.verdict != VERDICT_OK))
+        return TUNE_OK;
+    for (int i = 0, first = l->next_card; i < l->lab.gpu_count; i++) {
+        const int position = (first + i) % l->lab.gpu_count;
+        card *c = &l->cards[position];
+        if (c->supervisor && supervisor_is_idle(c->supervisor))
+            TRY(c->accused ? send_race(l, c, err) : start_race(l, position, err));
+    }
+    return TUNE_OK;
+}

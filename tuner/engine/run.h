@@ -1,0 +1,91 @@
+/* run.h - one tuning run: every size searched, finals held, and all of it stored as it comes. */
+#ifndef ENGINE_RUN_H
+#define ENGINE_RUN_H
+
+#include "engine/backend.h"
+#include "engine/share.h"
+#include "model/size_domain.h"
+
+/* A configuration's standing at one size. */
+typedef struct {
+    point point; /* NO_POINT if there is none */
+    verdict verdict;
+    double time_us, spread;
+    int samples, disturbances;
+} standing;
+
+static inline standing standing_of(point point, const outcome *o)
+{
+    return (standing){point, o->verdict, o->time_us, o->spread, o->sample_count, o->disturbances};
+}
+
+typedef struct {
+    size size;
+    tune_status status;
+    char *problem; /* why the status is not TUNE_OK */
+    standing winner, default_config;
+    bool winner_is_checked; /* in depth; and then: */
+    float winner_error;     /* as max_error in outcome */
+    standing searched;      /* the best of the values that were searched: see spec_searches */
+    standing compared[MAX_COMPARED];
+    int compared_count;
+    stored_problem stored;
+    int verdicts[VERDICT_COUNT]; /* of every current row */
+    int measured;                /* configurations that this run tried */
+} size_report;
+
+typedef struct {
+    uint64_t done, failed; /* configurations tried in this run */
+    uint64_t left;         /* a guess; UINT64_MAX if there is no telling */
+    size_t sizes_done;
+    size leading_size; /* the last in the list that has a correct configuration so far */
+    double leading_us; /* or 0 */
+    double leading_flops, leading_bytes;
+} run_progress;
+
+/* A configuration that is right at a tuned size, and not at all the others that it is allowed at.
+ */
+typedef struct {
+    point point;
+    size_domain domain; /* where it is served */
+    size failed_size;   /* the first */
+    const outcome *failure;
+} confinement;
+
+/* What a run tells while it works. Results are told only once they are in the database. */
+typedef struct {
+    void (*progress)(void *context, const run_progress *progress);
+    void (*failure)(void *context, const size_report *report, point point, const outcome *result);
+    void (*size_ended)(void *context, const size_report *report);
+    void (*note)(void *context, const char *text);
+    void (*warning)(void *context, const char *text);
+    /* Of a winner; where the run only verifies, of any configuration. */
+    void (*confined)(void *context, const size_report *report, const confinement *found);
+    void *context;
+} run_observer;
+
+typedef struct {
+    spec *spec;
+    bundle *strategy;
+    lab *lab; /* the first; each has searches and results of its own */
+    db *db;
+    const size *sizes;
+    size_t size_count;
+    uint64_t budget; /* configurations a size, or 0 */
+    double budget_s; /* for the searches of all sizes together, or 0 */
+    uint64_t seed;
+    share slice;        /* of each size's space, and of `budget` */
+    bool fresh;         /* take no stored time on trust */
+    bool sanitizes;     /* also put the winners through compute-sanitizer */
+    bool only_verifies; /* check all that was searched as a winner would be, and hold no finals */
+    db *earlier; /* unless NULL, its winners are tried whatever the strategy; it is only read */
+    run_observer observer;
+} run_options;
+
+/* Fills a report for each size, lab after lab, even if it fails or is interrupted. Neither a size
+ * that fails by itself nor a lab's `loss` fails the run. End each report with size_report_free; the
+ * labs are of no further use. */
+tune_status run_tuning(const run_options *options, size_report *reports, tune_error *err);
+void size_report_free(size_report *report);
+
+#endif

@@ -1,0 +1,270 @@
+#include "engine/supervisor.h"
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* For whatever is not a launch: starting CUDA, loading cuBLAS, filling 100 GB. */
+#define SET_UP_LIMIT_S 120.0
+/* Checking the output follows the launch. The worker itself holds a launch to the exact limit. */
+#define GRACE_S 0.5
+
+typedef enum { CLOSED, OPENING, IDLE, RACING } worker_state;
+
+struct supervisor {
+    process worker;
+    process spare; /* once one has died: the next, with CUDA started but no context yet */
+    worker_state state;
+    gpu_address address;
+    gpu_list gpus;
+    buffer opening; /* the GPU_OPEN message */
+    buffer message;
+    bool is_timed;
+    launch_limits limits;
+    gpu_activity activity;
+};
+
+static tune_status read_hello(supervisor *s, tune_error *err)
+{
+    gpu_hello hello;
+    wire_reader r = wire_reader_of(&s->message);
+    wire_get(&r, &hello, sizeof hello);
+    if (r.failed || hello.error.status != TUNE_OK)
+        return fail(err, TUNE_NO_GPU, "%.900s", hello.error.message);
+    s->gpus = hello.gpus;
+    return TUNE_OK;
+}
+
+static tune_status await_hello(supervisor *s, tune_error *err)
+{
+    s->worker.deadline = clock_now() + SET_UP_LIMIT_S;
+    int kind = 0;
+    process_event event;
+    while ((event = process_receive(&s->worker, &kind, &s->message)) == PROCESS_QUIET) {
+        watch w = {0};
+        watch_add(&w, &s->worker);
+        TRY(watch_wait(&w, 0.1, err));
+        TRY(interrupt_check(err));
+    }
+    s->worker.deadline = 0;
+    if (event == PROCESS_MESSAGE && kind == GPU_HELLO)
+        return read_hello(s, err);
+    process_stop(&s->worker);
+    return fail(err, TUNE_NO_GPU, "the process that looked for one %s",
+                event == PROCESS_LATE ? "never answered" : s->worker.ending);
+}
+
+static tune_status create(bool awaits_hello, supervisor **out, tune_error *err)
+{
+    *out = NULL;
+    supervisor *s = calloc(1, sizeof *s);
+    if (!s)
+        return fail_no_memory(err);
+    s->activity.who = BUSY_WITH_ITSELF;
+    tune_status status = process_start(&s->worker, GPU_WORKER, err);
+    if (status == TUNE_OK && awaits_hello)
+        status = await_hello(s, err);
+    if (status == TUNE_NO_GPU)
+        error_prefix(err, "no usable GPU");
+    if (status == TUNE_OK)
+        *out = s;
+    else
+        supervisor_destroy(s);
+    return status;
+}
+
+tune_status supervisor_create(supervisor **out, tune_error *err)
+{
+    return create(true, out, err);
+}
+
+tune_status supervisor_start(supervisor **out, tune_error *err)
+{
+    return create(false, out, err);
+}
+
+void supervisor_dismiss(supervisor *s)
+{
+    if (!s)
+        return;
+    process_kill(&s->worker);
+    process_kill(&s->spare);
+}
+
+void supervisor_destroy(supervisor *s)
+{
+    if (!s)
+        return;
+    supervisor_dismiss(s);
+    process_stop(&s->worker);
+    process_stop(&s->spare);
+    buffer_free(&s->opening);
+    buffer_free(&s->message);
+    free(s);
+}
+
+const gpu_list *supervisor_gpus(const supervisor *s)
+{
+    return &s->gpus;
+}
+
+void supervisor_assign(supervisor *s, const gpu_list *gpus, int index)
+{
+    s->address.index = index;
+    memcpy(s->address.uuid, gpus->uuids[index], sizeof s->address.uuid);
+}
+
+void supervisor_wake(supervisor *s)
+{
+    const buffer message = {.data = (char *)&s->address, .length = sizeof s->address};
+    process_send(&s->worker, GPU_WAKE, &message);
+}
+
+static double limit_of(const supervisor *s)
+{
+    if (!s->activity.launching || s->activity.who == BUSY_WITH_BASELINE)
+        return fmax(SET_UP_LIMIT_S, s->limits.entrant_s);
+    return s->activity.who == BUSY_WITH_REFERENCE ? s->limits.reference_s : s->limits.entrant_s;
+}
+
+static void expect(supervisor *s, gpu_activity activity)
+{
+    s->activity = activity;
+    s->worker.deadline =
+        s->state == OPENING || s->state == RACING ? clock_now() + limit_of(s) + GRACE_S : 0;
+}
+
+static void enter_state(supervisor *s, worker_state state)
+{
+    s->state = state;
+    expect(s, (gpu_activity){BUSY_WITH_ITSELF, false});
+}
+
+static void send_opening(supervisor *s)
+{
+    if (s->opening.length)
+        process_send(&s->worker, GPU_OPEN, &s->opening);
+    enter_state(s, s->opening.length ? OPENING : CLOSED);
+}
+
+tune_status supervisor_open(supervisor *s, const program *support, tune_error *err)
+{
+    buffer_add(&s->opening, &s->address, sizeof s->address);
+    program_pack(support, &s->opening);
+    TRY(buffer_status(&s->opening, err));
+    send_opening(s);
+    return TUNE_OK;
+}
+
+bool supervisor_is_idle(const supervisor *s)
+{
+    return s->state == IDLE;
+}
+
+void supervisor_start_race(supervisor *s, const buffer *request, bool is_timed,
+                           launch_limits limits)
+{
+    s->is_timed = is_timed;
+    s->limits = limits;
+    process_send(&s->worker, GPU_RACE, request);
+    enter_state(s, RACING);
+}
+
+static bool read_activity(supervisor *s, int count)
+{
+    gpu_activity activity;
+    wire_reader r = wire_reader_of(&s->message);
+    wire_get(&r, &activity, sizeof activity);
+    if (r.failed || activity.who < BUSY_WITH_BASELINE || activity.who >= count)
+        return false;
+    expect(s, activity);
+    return true;
+}
+
+static bool is_sound(outcome *o)
+{
+    o->message[sizeof o->message - 1] = '\0';
+    return (unsigned)o->verdict < VERDICT_COUNT && (unsigned)o->sample_count <= MAX_SAMPLES &&
+           (unsigned)o->disturbances < DISTURBANCE_SETS && isfinite(o->max_error) &&
+           (o->sample_count == 0 || (isfinite(o->time_us) && o->time_us > 0));
+}
+
+static bool read_result(supervisor *s, int count, race_news *news)
+{
+    wire_reader r = wire_reader_of(&s->message);
+    wire_get(&r, &news->result, sizeof news->result);
+    wire_get(&r, news->outcomes, (size_t)count * sizeof news->outcomes[0]);
+    news->result.error.message[sizeof news->result.error.message - 1] = '\0';
+    bool sound = !r.failed && is_sound(&news->result.reference) &&
+                 is_sound(&news->result.baseline) && is_sound(&news->result.tuned_baseline) &&
+                 (unsigned)news->result.proposal.way.rank < MAX_PROPOSALS &&
+                 (unsigned)news->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
+                 (unsigned)news->result.weakness.arg < MAX_ARGS;
+    const bool all_tried =
+        news->result.error.status == TUNE_OK && news->result.reference.verdict == VERDICT_OK;
+    for (int i = 0; i < count; i++) {
+        outcome *o = &news->outcomes[i];
+        const bool was_tried = s->is_timed ? o->sample_count > 0 : o->is_checked;
+        sound &= is_sound(o) && (!all_tried || o->verdict != VERDICT_OK || was_tried);
+    }
+    return sound;
+}
+
+/* After a fault CUDA is unusable in that process, and nothing but its death stops a kernel. */
+static tune_status replace_worker(supervisor *s, process_event event, int kind, race_news *news,
+                                  tune_error *err)
+{
+    if (!process_stop(&s->worker))
+        return fail(err, TUNE_NO_GPU, "it has locked up, and its worker cannot be killed");
+    news->state = RACE_ABORTED;
+    news->culprit = s->activity.who;
+    news->failure = (outcome){0};
+    if (event == PROCESS_LATE) {
+        outcome_fail(&news->failure, VERDICT_TIMEOUT, "still running after %g s", limit_of(s));
+        news->failure.limit_s = limit_of(s);
+    } else if (event == PROCESS_MESSAGE && kind == GPU_FAULT) {
+        outcome_fail(&news->failure, VERDICT_CRASH, "%s", buffer_text(&s->message));
+    } else {
+        outcome_fail(&news->failure, VERDICT_CRASH, "the GPU worker %s",
+                     event == PROCESS_GONE ? s->worker.ending : "sent nonsense");
+    }
+    if (s->spare.pid)
+        s->worker = s->spare;
+    else
+        TRY(process_start(&s->worker, GPU_WORKER, err));
+    s->spare = (process){0};
+    send_opening(s);
+    return process_start(&s->spare, GPU_WORKER, err);
+}
+
+tune_status supervisor_listen(supervisor *s, int count, race_news *news, tune_error *err)
+{
+    news->state = RACE_RUNNING;
+    for (;;) {
+        int kind = 0;
+        const process_event event = process_receive(&s->worker, &kind, &s->message);
+        TRY(buffer_status(&s->message, err));
+        if (event == PROCESS_QUIET)
+            return TUNE_OK;
+        if (event == PROCESS_MESSAGE && kind == GPU_HELLO) {
+            TRY(read_hello(s, err));
+        } else if (event == PROCESS_MESSAGE && kind == GPU_READY && s->state == OPENING) {
+            enter_state(s, IDLE);
+        } else if (event == PROCESS_MESSAGE && kind == GPU_RESULT && s->state == RACING &&
+                   read_result(s, count, news)) {
+            news->state = RACE_ENDED;
+            enter_state(s, IDLE);
+            return TUNE_OK;
+        } else if (event != PROCESS_MESSAGE || kind != GPU_BUSY || !read_activity(s, count)) {
+            return replace_worker(s, event, kind, news, err);
+        }
+    }
+}
+
+void supervisor_watch(const supervisor *s, watch *w)
+{
+    watch_add(w, &s->worker);
+}

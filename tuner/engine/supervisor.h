@@ -1,0 +1,56 @@
+/* supervisor.h - the GPU worker, as the coordinator sees it: watched, killed at a deadline, and
+ * replaced when a kernel has taken it down. */
+#ifndef ENGINE_SUPERVISOR_H
+#define ENGINE_SUPERVISOR_H
+
+#include "base/process.h"
+#include "gpu/protocol.h"
+
+typedef struct supervisor supervisor;
+
+/* Starts a worker and waits to hear which GPUs there are; TUNE_NO_GPU if none.
+ * The caller ends *out with supervisor_destroy. */
+tune_status supervisor_create(supervisor **out, tune_error *err);
+
+/* The same without waiting, where the GPUs are known. */
+tune_status supervisor_start(supervisor **out, tune_error *err);
+void supervisor_dismiss(supervisor *s); /* accepts NULL; kills its workers and does not wait */
+void supervisor_destroy(supervisor *s); /* accepts NULL */
+
+const gpu_list *supervisor_gpus(const supervisor *s);
+
+/* Says which GPU this worker, and each that follows it, is for. Needed before all below. */
+void supervisor_assign(supervisor *s, const gpu_list *gpus, int index);
+
+/* Lets the worker make its context while the support kernels compile. */
+void supervisor_wake(supervisor *s);
+
+tune_status supervisor_open(supervisor *s, const program *support, tune_error *err);
+
+/* Whether the GPU is open and has no race. A worker that is not listening would hold up the sender.
+ */
+bool supervisor_is_idle(const supervisor *s);
+
+typedef struct {
+    double entrant_s, reference_s; /* for one launch */
+} launch_limits;
+
+/* `request` is a GPU_RACE message. Only for an idle worker. If the race `is_timed`, an
+ * entrant that comes back correct must have samples. */
+void supervisor_start_race(supervisor *s, const buffer *request, bool is_timed,
+                           launch_limits limits);
+
+typedef struct {
+    enum { RACE_RUNNING, RACE_ENDED, RACE_ABORTED } state;
+    race_result result; /* if ended */
+    outcome outcomes[MAX_ENTRANTS];
+    int culprit;     /* if aborted: as in gpu_activity */
+    outcome failure; /* and its crash or timeout */
+} race_news;
+
+/* Never blocks, but for replacing a dead worker. `count` is the race's number of entrants. After
+ * TUNE_NO_GPU the card is of no more use. */
+tune_status supervisor_listen(supervisor *s, int count, race_news *news, tune_error *err);
+void supervisor_watch(const supervisor *s, watch *w);
+
+#endif

@@ -1,0 +1,373 @@
+/* export_header.c - the winners as a header for C99 and C++. A user's text gets into it only as an
+ * escaped string, or in letters that are checked, and never into a comment. */
+#include "exchange/export_parts.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "db/checks.h"
+#include "db/ranking.h"
+#include "lua/spec/spec_set.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    export_row row; /* without `stored` */
+    double time_us;
+    bool is_checked;   /* it has passed the deep check */
+    bool is_only_here; /* it has failed at another size */
+} winner;
+
+typedef struct {
+    exporter *exporter;
+    buffer lower, upper;           /* what its names begin with */
+    buffer winners;                /* of winner */
+    map cards;                     /* from a card's part of the macros' names to its name's hash */
+    uint64_t hash;                 /* tells this header from another of the same kernel */
+    uint64_t files_hash, own_hash; /* of the stored spec */
+} header;
+
+static void write_identifier(const char *text, int (*change_case)(int), buffer *out)
+{
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        if (isalnum(*c))
+            buffer_printf(out, "%c", change_case(*c));
+        else
+            buffer_printf(out, strchr("_ -.:=,", *c) ? "_" : "x%02x", *c);
+}
+
+/* Three octal digits cannot run on into the next character, and "\?" starts no trigraph. */
+static void write_string(const char *text, buffer *out)
+{
+    buffer_add_text(out, "\"");
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        buffer_printf(out, strchr("\"\\?", *c) ? "\\%c" : isprint(*c) ? "%c" : "\\%03o", *c);
+    buffer_add_text(out, "\"");
+}
+
+static void write_number(value v, buffer *out)
+{
+    if (v.kind == VALUE_INT && v.integer == INT64_MIN)
+        buffer_add_text(out, "(-9223372036854775807 - 1)");
+    else
+        value_write_macro(v, out);
+}
+
+/* In place of '@' and '$' go the prefixes of the header's own names. */
+static void write_code(const header *h, const char *code)
+{
+    for (; *code; code++)
+        if (*code == '@' || *code == '$')
+            buffer_add_text(&h->exporter->out, buffer_text(*code == '@' ? &h->lower : &h->upper));
+        else
+            buffer_add(&h->exporter->out, code, 1);
+}
+
+static const winner *winner_at(const header *h, size_t position)
+{
+    return &ITEMS(winner, &h->winners)[position];
+}
+
+static size_t winner_count(const header *h)
+{
+    return ITEM_COUNT(winner, &h->winners);
+}
+
+static tune_status has_failed_elsewhere(const header *h, const export_row *row, bool *has,
+                                        tune_error *err)
+{
+    const stored_kernel *k = h->exporter->kernel;
+    const char *config = row->stored->config, *device = row->problem->device.name;
+    TRY(db_has_fault(k->db, (kernel_ref){k->id, h->files_hash}, config,
+                     (fault_filter){FAULT_WRONG, device, NULL}, has, err));
+    buffer served = {0};
+    const tune_status status =
+        db_list_served(k->db, (served_key){k->id, h->own_hash, config}, device, &served, err);
+    *has |= served_has_failed(ITEMS(served_sizes, &served), ITEM_COUNT(served_sizes, &served));
+    buffer_free(&served);
+    return status;
+}
+
+static tune_status note_check(const ranked_row *row, void *kept, tune_error *err)
+{
+    (void)err;
+    ((winner *)kept)->is_checked = row->is_checked;
+    return TUNE_OK;
+}
+
+static tune_status keep_winner(exporter *e, const export_row *row, void *context, tune_error *err)
+{
+    header *h = context;
+    const kernel_ref kernel = {e->kernel->id, h->files_hash};
+    const fault_filter here = {FAULT_WRONG, row->problem->device.name, &row->problem->size};
+    bool has_failed_here; /* in the other cache mode */
+    TRY(db_has_fault(e->kernel->db, kernel, row->stored->config, here, &has_failed_here, err));
+    if (has_failed_here)
+        return TUNE_OK;
+    winner kept = {.row = *row, .time_us = row->stored->time_us};
+    kept.row.stored = NULL;
+    TRY(db_each_ranked(e->kernel->db, kernel, row->problem->id, 1, note_check, &kept, err));
+    TRY(has_failed_elsewhere(h, row, &kept.is_only_here, err));
+    buffer_add(&h->winners, &kept, sizeof kept);
+    h->hash = hash_text(hash_text(h->hash, row->stored->config), row->problem->device.name);
+    h->hash = size_hash(h->hash, &row->problem->size);
+    return buffer_status(&h->winners, err);
+}
+
+/* The type that holds every value of the tunable, and so stays the same from export to export. */
+static value_kind kind_of(const exporter *e, const char *name)
+{
+    value_kind widest = VALUE_INT;
+    for (int v = 0; v < e->info->layout.count; v++) {
+        const variant *variant = &e->info->layout.variants[v];
+        const int i = variant_find_tunable(variant, name);
+        for (size_t k = 0; i >= 0 && k < variant->tunables[i].count; k++) {
+            const value_kind own = variant->tunables[i].values[k].kind;
+            widest = own != VALUE_BOOL && own > widest ? own : widest;
+        }
+    }
+    return widest;
+}
+
+static void write_type(const header *h, const value_kind *kinds)
+{
+    static const char *const types[] = {
+        [VALUE_INT] = "long long ", [VALUE_REAL] = "double ", [VALUE_TEXT] = "const char *"};
+    exporter *e = h->exporter;
+    write_code(h, "typedef struct {\n"
+                  "    const char *device;\n"
+                  "    int arch; /* 90 for sm_90; 0 if unknown */\n"
+                  "    long long size[$_RANK];\n"
+                  "    double time_us;\n"
+                  "    const char *variant; /* \"\" if the kernel has none */\n"
+                  "    /* The tunables. One that the variant lacks is 0 or \"\". */\n");
+    for (size_t i = 0; i < name_count(e); i++)
+        buffer_printf(&e->out, "    %sp_%s;\n", types[kinds[i]], name_at(e, i));
+    write_code(h, "    int settled;   /* 0: no final chose it, as after an interrupted run */\n"
+                  "    int only_here; /* 1: it has failed at another size */\n"
+                  "    int checked;   /* 1: it has passed the deep check at this size */\n"
+                  "} @_winner;\n\n");
+}
+
+static void write_field(const value *v, value_kind kind, buffer *out)
+{
+    buffer_add_text(out, ", ");
+    if (kind == VALUE_TEXT) {
+        buffer text = {0};
+        if (v)
+            value_write_macro(*v, &text);
+        write_string(buffer_text(&text), out);
+        out->failed |= text.failed;
+        buffer_free(&text);
+    } else {
+        buffer_add_text(out, v && kind == VALUE_REAL && v->kind != kind ? "(double)" : "");
+        write_number(v ? *v : (value){VALUE_INT, .integer = 0}, out);
+    }
+}
+
+static void write_entry(const header *h, size_t position, const value_kind *kinds)
+{
+    const winner *w = winner_at(h, position);
+    const export_row *row = &w->row;
+    const stored_problem *p = row->problem;
+    buffer *out = &h->exporter->out;
+    buffer_add_text(out, "    {");
+    write_string(p->device.name, out);
+    buffer_printf(out, ", %d, ", p->device.arch);
+    for (int i = 0; i < p->size.rank; i++)
+        buffer_printf(out, "%s%" PRId64, i ? ", " : "{", p->size.extent[i]);
+    buffer_printf(out, "}, %.7g, ", w->time_us);
+    write_string(row->variant->name ? row->variant->name : "", out);
+    for (size_t i = 0; i < name_count(h->exporter); i++)
+        write_field(export_value(h->exporter, row, i), kinds[i], out);
+    buffer_printf(out, ", %d, %d, %d},\n", p->settled, w->is_only_here, w->is_checked);
+}
+
+static tune_status write_table(const header *h, tune_error *err)
+{
+    exporter *e = h->exporter;
+    buffer list = {0};
+    value_kind *kinds = buffer_extend(&list, name_count(e) * sizeof *kinds);
+    if (!kinds)
+        return fail_no_memory(err);
+    for (size_t i = 0; i < name_count(e); i++)
+        kinds[i] = kind_of(e, name_at(e, i));
+    write_type(h, kinds);
+    write_code(h, "static $_CONSTEXPR const @_winner @_winners[$_COUNT] = {\n");
+    for (size_t i = 0; i < winner_count(h); i++)
+        write_entry(h, i, kinds);
+    write_code(h, "};\n\n");
+    buffer_free(&list);
+    return TUNE_OK;
+}
+
+/* Writes each dimension's number, with these around it. */
+static void write_for_dimensions(const header *h, const char *before, const char *after)
+{
+    for (int i = 0; i < h->exporter->info->rank; i++)
+        buffer_printf(&h->exporter->out, "%s%d%s", before, i, after);
+}
+
+static void write_lookups(const header *h)
+{
+    write_code(h, "/* The winner of the nearest size by ratio, which may not suit the size asked. "
+                  "A null `device`\n"
+                  " * means any card. Null if that card has no winner that may be right there. */\n"
+                  "static inline $_CONSTEXPR const @_winner *@_nearest(const char *device");
+    write_for_dimensions(h, ", long long size", "");
+    write_code(h, ")\n{\n    const long long size[] = {");
+    write_for_dimensions(h, "size", ", ");
+    write_code(h, "};\n"
+                  "    const @_winner *found = $_NULL;\n"
+                  "    double least = 0;\n"
+                  "    for (const @_winner *at = @_winners; at != @_winners + $_COUNT; at++) {\n"
+                  "        int same = 0;\n"
+                  "        while (device && device[same] && device[same] == at->device[same])\n"
+                  "            same++;\n"
+                  "        if (device && device[same] != at->device[same])\n"
+                  "            continue;\n"
+                  "        double apart = 1;\n"
+                  "        for (int dim = 0; dim < $_RANK; dim++) {\n"
+                  "            const double ratio = (double)(size[dim] > 1 ? size[dim] : 1) / "
+                  "(double)at->size[dim];\n"
+                  "            apart *= ratio < 1 ? 1 / ratio : ratio;\n"
+                  "        }\n"
+                  "        if ((apart == 1 || !at->only_here) && (!found || apart < least)) {\n"
+                  "            found = at;\n"
+                  "            least = apart;\n"
+                  "        }\n"
+                  "    }\n"
+                  "    return found;\n"
+                  "}\n\n"
+                  "/* The winner of just this size, or null. */\n"
+                  "static inline $_CONSTEXPR const @_winner *@_find(const char *device");
+    write_for_dimensions(h, ", long long size", "");
+    write_code(h, ")\n{\n    const @_winner *found = @_nearest(device");
+    write_for_dimensions(h, ", size", "");
+    write_code(h, ");\n    return found");
+    for (int i = 0; i < h->exporter->info->rank; i++)
+        buffer_printf(&h->exporter->out, " && found->size[%d] == size%d", i, i);
+    write_code(h, " ? found : $_NULL;\n}\n");
+}
+
+/* Cards whose names come out alike are numbered from the second on. */
+static tune_status name_card(header *h, const char *name, buffer *out, tune_error *err)
+{
+    buffer_printf(out, "%s_", buffer_text(&h->upper));
+    write_identifier(name, toupper, out);
+    const size_t plain = out->length, own = (size_t)hash_text(0, name);
+    for (size_t number = 2, holder;; number++) {
+        TRY(buffer_status(out, err));
+        if (!map_find(&h->cards, hash_text(0, out->data), &holder) || holder == own)
+            return map_put(&h->cards, hash_text(0, out->data), own, err);
+        buffer_truncate(out, plain);
+        buffer_printf(out, "_%zu", number);
+    }
+}
+
+/* No quote, comment, trigraph, digraph of '#' or line end can be made of these. */
+static bool can_be_pasted(const char *text)
+{
+    while (isalnum((unsigned char)*text) || (*text && strchr("_ +-*.,:<>()[]&|!=^~", *text)))
+        text++;
+    return !*text;
+}
+
+static void write_macros_of(const export_row *row, const char *prefix, buffer *out)
+{
+    buffer_add_text(out, "\n");
+    if (!row->problem->settled && row->problem->origin != ORIGIN_IMPORTED)
+        buffer_add_text(out, "/* Unsettled: no final has chosen these. */\n");
+    if (row->variant->name) {
+        buffer_printf(out, "#define %s_variant_", prefix);
+        write_identifier(row->variant->name, tolower, out);
+        buffer_add_text(out, " 1\n");
+    }
+    for (int i = 0; i < row->variant->count; i++) {
+        const tunable *t = &row->variant->tunables[i];
+        const value v = t->values[row->choice.at[i]];
+        if (v.kind == VALUE_TEXT && (!can_be_pasted(v.text) || strstr(v.text, "__VA_")))
+            continue;
+        buffer_printf(out, "#define %s_%s ", prefix, t->name);
+        write_number(v, out);
+        buffer_add_text(out, "\n");
+    }
+}
+
+static tune_status write_macros(header *h, const export_row *row, tune_error *err)
+{
+    buffer prefix = {0};
+    tune_status status = name_card(h, row->problem->device.name, &prefix, err);
+    buffer_printf(&prefix, "_%s", size_format(&row->problem->size).text);
+    if (status == TUNE_OK)
+        status = buffer_status(&prefix, err);
+    if (status == TUNE_OK)
+        write_macros_of(row, prefix.data, &h->exporter->out);
+    buffer_free(&prefix);
+    return status == TUNE_OK ? export_flush(h->exporter, err) : status;
+}
+
+static void write_start(const header *h)
+{
+    buffer *out = &h->exporter->out;
+    write_code(h,
+               "/* The winners of @, from `tune export`. For C99 and C++; in C++14 and later the\n"
+               " * table and the lookups work at compile time. */\n");
+    for (int i = 0; i < 2; i++)
+        buffer_printf(out, "#%s %s_H_%016" PRIX64 "\n", i ? "define" : "ifndef", h->upper.data,
+                      h->hash);
+    write_code(
+        h,
+        "\n#ifdef $_COUNT\n"
+        "#error \"another export of @ is included already; export its cards and sizes together\"\n"
+        "#endif\n");
+    buffer_printf(out, "#define %s_COUNT %zu\n#define %s_RANK %d\n\n", h->upper.data,
+                  winner_count(h), h->upper.data, h->exporter->info->rank);
+    write_code(h, "#if defined(__cplusplus) && __cplusplus >= 201402L\n"
+                  "#define $_CONSTEXPR constexpr\n"
+                  "#define $_NULL nullptr\n"
+                  "#else\n"
+                  "#define $_CONSTEXPR\n"
+                  "#define $_NULL 0\n"
+                  "#endif\n\n");
+}
+
+static tune_status write_header(header *h, tune_error *err)
+{
+    exporter *e = h->exporter;
+    buffer_add_text(&h->lower, "tune_");
+    buffer_add_text(&h->upper, "TUNE_");
+    write_identifier(e->info->label, tolower, &h->lower);
+    write_identifier(e->info->label, toupper, &h->upper);
+    TRY(buffer_status(&h->lower, err));
+    TRY(buffer_status(&h->upper, err));
+    FOR_EACH_PROBLEM (p, e)
+        TRY(export_each_row(e, p, THE_WINNER, keep_winner, h, err));
+    if (winner_count(h) == 0)
+        return fail(err, TUNE_NOT_FOUND, "%s has no winner to export", e->info->label);
+    write_start(h);
+    TRY(write_table(h, err));
+    write_lookups(h);
+    write_code(h, "\n/* For the preprocessor: each winner's values, by card and size. */");
+    for (size_t i = 0; i < winner_count(h); i++)
+        TRY(write_macros(h, &winner_at(h, i)->row, err));
+    write_code(h, "\n#endif\n");
+    return TUNE_OK;
+}
+
+tune_status export_header(exporter *e, tune_error *err)
+{
+    const bundle *files = spec_files(e->kernel->spec);
+    header h = {.exporter = e,
+                .hash = hash_text(0, e->info->label),
+                .files_hash = bundle_hash(files),
+                .own_hash = spec_own_hash(files)};
+    const tune_status status = write_header(&h, err);
+    buffer_free(&h.lower);
+    buffer_free(&h.upper);
+    buffer_free(&h.winners);
+    map_free(&h.cards);
+    return status;
+}

@@ -1,0 +1,141 @@
+#include "model/cubin.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A kernel's section ".nv.info.NAME" is a row of attributes. */
+typedef struct {
+    uint8_t format, kind;
+    uint16_t length; /* of what follows, in FORMAT_SIZED */
+} attribute;
+
+typedef struct {
+    uint32_t index;
+    uint16_t ordinal, offset;
+    uint32_t flags; /* the size is in the top bits */
+} parameter;
+
+enum { FORMAT_SIZED = 4, KIND_PARAMETER = 0x17, KIND_PARAMETER_BYTES = 0x19, SIZE_SHIFT = 18 };
+
+static bool read_at(const buffer *image, uint64_t offset, void *out, size_t length)
+{
+    if (offset > image->length || length > image->length - offset)
+        return false;
+    memcpy(out, image->data + offset, length);
+    return true;
+}
+
+static bool read_section(const buffer *image, const Elf64_Ehdr *file, size_t i, Elf64_Shdr *out)
+{
+    return read_at(image, file->e_shoff + i * sizeof *out, out, sizeof *out);
+}
+
+/* The text at `offset` in a table of names; "" if that is outside the image. */
+static const char *name_at(const buffer *image, const Elf64_Shdr *names, uint64_t offset)
+{
+    const uint64_t at = names->sh_offset + offset;
+    return at < image->length ? image->data + at : "";
+}
+
+/* The number of the section that is named `prefix` and then `rest`, or 0. */
+static size_t find_section(const buffer *image, const char *prefix, const char *rest,
+                           Elf64_Shdr *out)
+{
+    Elf64_Ehdr file;
+    Elf64_Shdr names;
+    if (!read_at(image, 0, &file, sizeof file) ||
+        !read_section(image, &file, file.e_shstrndx, &names))
+        return 0;
+    for (size_t i = 1; i < file.e_shnum && read_section(image, &file, i, out); i++) {
+        const char *name = name_at(image, &names, out->sh_name);
+        if (strncmp(name, prefix, strlen(prefix)) == 0 && strcmp(name + strlen(prefix), rest) == 0)
+            return i;
+    }
+    return 0;
+}
+
+typedef struct {
+    const char *text;
+    int length;
+} identifier;
+
+static bool starts_with(identifier id, const char *prefix)
+{
+    return (size_t)id.length >= strlen(prefix) && strncmp(id.text, prefix, strlen(prefix)) == 0;
+}
+
+/* The outermost and the innermost of the identifiers in a mangled name, each of which follows its
+ * length. What is private to a file is wrapped in a namespace of the compiler's, which is skipped.
+ */
+static void split_name(const char *name, identifier *outer, identifier *inner)
+{
+    *outer = *inner = (identifier){name, (int)strlen(name)};
+    for (const char *at = name; strncmp(name, "_Z", 2) == 0 && *at;) {
+        char *text;
+        const size_t length = strtoul(at + strcspn(at, "123456789"), &text, 10);
+        if (length == 0 || length > strlen(text))
+            break;
+        *inner = (identifier){text, (int)length};
+        if (outer->text == name && !starts_with(*inner, "_INTERNAL_"))
+            *outer = *inner;
+        at = text + length;
+    }
+}
+
+/* The toolkit's headers define hundreds of constants, which end up among the variables. */
+static bool is_toolkits(identifier outer)
+{
+    static const char *const spaces[] = {"cuda",   "nvcuda", "cub",
+                                         "thrust", "std",    "cooperative_groups"};
+    for (size_t i = 0; i < COUNT(spaces); i++)
+        if ((size_t)outer.length == strlen(spaces[i]) && starts_with(outer, spaces[i]))
+            return true;
+    return starts_with(outer, "$") || starts_with(outer, ".") || starts_with(outer, "__");
+}
+
+void cubin_write_variables(const buffer *image, buffer *out)
+{
+    Elf64_Shdr symbols, names, data;
+    const size_t zeroed = find_section(image, ".nv.global", "", &data);
+    const size_t initialised = find_section(image, ".nv.global.init", "", &data);
+    if (!find_section(image, ".symtab", "", &symbols) ||
+        !find_section(image, ".strtab", "", &names))
+        return;
+    const size_t start = out->length;
+    Elf64_Sym s;
+    for (uint64_t at = 0;
+         at < symbols.sh_size && read_at(image, symbols.sh_offset + at, &s, sizeof s);
+         at += sizeof s) {
+        if (!s.st_shndx || (s.st_shndx != zeroed && s.st_shndx != initialised) || !s.st_size)
+            continue;
+        identifier outer, inner;
+        split_name(name_at(image, &names, s.st_name), &outer, &inner);
+        if (!is_toolkits(outer))
+            buffer_printf(out, "%s%.*s", out->length > start ? ", " : "", inner.length, inner.text);
+    }
+}
+
+int cubin_parameters(const buffer *image, const char *lowered_name, size_t sizes[MAX_ARGS])
+{
+    Elf64_Shdr section;
+    if (!find_section(image, ".nv.info.", lowered_name, &section))
+        return -1;
+    int count = 0;
+    bool has_any = false;
+    for (uint64_t at = section.sh_offset; at < section.sh_offset + section.sh_size;) {
+        attribute a;
+        parameter p;
+        if (!read_at(image, at, &a, sizeof a))
+            return -1;
+        at += sizeof a;
+        has_any |= a.kind == KIND_PARAMETER_BYTES && a.length > 0;
+        if (a.kind == KIND_PARAMETER && read_at(image, at, &p, sizeof p)) {
+            count++;
+            if (p.ordinal < MAX_ARGS)
+                sizes[p.ordinal] = p.flags >> SIZE_SHIFT;
+        }
+        at += a.format == FORMAT_SIZED ? a.length : 0;
+    }
+    return has_any && count == 0 ? -1 : count;
+}

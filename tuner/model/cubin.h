@@ -1,0 +1,15 @@
+/* cubin.h - what a CUBIN says about its kernels' parameters and its variables, read with no GPU. */
+#ifndef MODEL_CUBIN_H
+#define MODEL_CUBIN_H
+
+#include "base/buffer.h"
+#include "model/plan.h"
+
+/* Fills in the bytes of the first MAX_ARGS parameters, and returns how many the kernel has.
+ * The table's format is not documented, so this gives -1 where it is not as expected. */
+int cubin_parameters(const buffer *image, const char *lowered_name, size_t sizes[MAX_ARGS]);
+
+/* Appends the names of its __device__ variables, with ", " between them. */
+void cubin_write_variables(const buffer *image, buffer *out);
+
+#endif

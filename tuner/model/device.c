@@ -1,0 +1,70 @@
+#include "model/device.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    int arch, shared_kib, sms;
+} family;
+
+/* Each row also stands for the architectures up to the next. */
+static const family families[] = {
+    {0, 48, 32},   {70, 96, 80},   {75, 64, 40},    {80, 163, 108}, {86, 99, 82},   {87, 163, 16},
+    {89, 99, 128}, {90, 227, 132}, {100, 227, 148}, {110, 227, 20}, {120, 99, 170},
+};
+
+static const family *family_of(int arch)
+{
+    size_t i = COUNT(families) - 1;
+    while (i > 0 && families[i].arch > arch)
+        i--;
+    return &families[i];
+}
+
+device device_named(const char *name, int arch)
+{
+    device d = {.arch = arch, .max_shared = 1024 * family_of(arch)->shared_kib};
+    text_copy(d.name, sizeof d.name, name);
+    return d;
+}
+
+bool device_equal(const device *a, const device *b)
+{
+    return a->arch == b->arch && a->sms == b->sms && strcmp(a->name, b->name) == 0;
+}
+
+int device_sms(const device *d)
+{
+    return d->sms ? d->sms : family_of(d->arch)->sms;
+}
+
+bool arch_parse(const char *text, int *arch)
+{
+    if (strncasecmp(text, "sm_", 3) == 0)
+        text += 3;
+    for (*arch = 0; *arch < 1000 && isdigit((unsigned char)*text); text++) {
+        *arch = *arch * 10 + (*text - '0');
+        if (text[1] == '.' && isdigit((unsigned char)text[2]) && !text[3])
+            text++;
+    }
+    return *arch >= 50 && *arch < 1000 && (!*text || strcmp(text, "a") == 0);
+}
+
+arch_text arch_format(int arch)
+{
+    arch_text out = {""};
+    if (arch)
+        snprintf(out.text, sizeof out.text, "sm_%d", arch);
+    return out;
+}
+
+bool device_has_same_facts(const device *a, const device *b)
+{
+    return device_equal(a, b) && a->max_shared == b->max_shared && a->l2_bytes == b->l2_bytes &&
+           a->memory_bytes == b->memory_bytes;
+}

@@ -1,0 +1,44 @@
+/* device.h - a GPU model and its limits, as plain data. */
+#ifndef MODEL_DEVICE_H
+#define MODEL_DEVICE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Limits that every architecture CUDA supports has in common. */
+enum {
+    DEVICE_MAX_THREADS = 1024,
+    DEVICE_MAX_BLOCK_Z = 64,
+    DEVICE_MAX_GRID_X = INT32_MAX,
+    DEVICE_MAX_GRID_YZ = 65535,
+    DEVICE_REGISTERS = 65536,
+    DEVICE_WARP = 32,
+};
+
+/* Name, architecture and SM count tell models apart: a MIG slice is not its card. */
+typedef struct {
+    char name[256];
+    int arch;       /* compute capability as 10 * major + minor; 0 if unknown */
+    int sms;        /* 0 if unknown, like the sizes below */
+    int max_shared; /* bytes a block, with the opt-in */
+    int64_t l2_bytes, memory_bytes;
+} device;
+
+/* A device that is not at hand, with what its architecture implies. */
+device device_named(const char *name, int arch);
+
+bool device_equal(const device *a, const device *b);          /* the same model */
+bool device_has_same_facts(const device *a, const device *b); /* all that a spec can see */
+
+/* The SM count, or a typical one for the architecture where it is unknown. */
+int device_sms(const device *d);
+
+/* Reads "sm_90", "sm_90a", "90" or "9.0". */
+bool arch_parse(const char *text, int *arch);
+
+typedef struct {
+    char text[16];
+} arch_text;
+arch_text arch_format(int arch); /* "sm_90", or "" if unknown */
+
+#endif

@@ -1,0 +1,20 @@
+/* npy.h - NumPy's .npy files, versions 1 to 3. */
+#ifndef MODEL_NPY_H
+#define MODEL_NPY_H
+
+#include "base/error.h"
+#include "model/type.h"
+
+typedef struct {
+    data_type type;       /* booleans are u8; two opaque bytes, as bfloat16 is saved, are bf16 */
+    uint64_t count;       /* of elements, whatever the shape */
+    const char *elements; /* in the bytes given, in C order, perhaps not aligned */
+} npy_array;
+
+bool npy_has_magic(const char *bytes, size_t length);
+
+/* `name` is for messages. */
+tune_status npy_parse(const char *bytes, size_t length, const char *name, npy_array *out,
+                      tune_error *err);
+
+#endif

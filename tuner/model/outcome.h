@@ -1,0 +1,75 @@
+/* outcome.h - what became of one configuration at one size, as plain data. */
+#ifndef MODEL_OUTCOME_H
+#define MODEL_OUTCOME_H
+
+#include "model/plan.h"
+
+typedef enum {
+    VERDICT_OK,
+    VERDICT_COMPILE_ERROR,
+    VERDICT_COMPILE_TIMEOUT,
+    VERDICT_OVER_LIMIT,
+    VERDICT_CRASH,
+    VERDICT_TIMEOUT,
+    VERDICT_WRONG_OUTPUT,
+    VERDICT_OUT_OF_BOUNDS,
+    VERDICT_COUNT
+} verdict;
+
+/* As in the database's `status` column. */
+extern const char *const verdict_names[VERDICT_COUNT];
+
+typedef enum { CACHE_COLD, CACHE_WARM, CACHE_MODE_COUNT } cache_mode;
+extern const char *const cache_mode_names[CACHE_MODE_COUNT];
+
+/* Why a time may be too high. They combine as bits. */
+enum { GPU_SHARED = 1, GPU_THROTTLED = 2, DISTURBANCE_SETS = 4 };
+
+/* As in the database's `flags` column: "", "shared", "throttled", "shared,throttled". */
+extern const char *const disturbance_names[DISTURBANCE_SETS];
+
+/* Whether it shows that the kernel's code is wrong, and not that it met a limit. */
+static inline bool verdict_is_fault(verdict verdict)
+{
+    return verdict == VERDICT_CRASH || verdict == VERDICT_WRONG_OUTPUT ||
+           verdict == VERDICT_OUT_OF_BOUNDS;
+}
+
+enum { MAX_SAMPLES = 32 };
+
+typedef struct {
+    verdict verdict;
+    double time_us; /* the samples' median: finite and above 0 where the verdict is ok, else 0 */
+    double spread;  /* their interquartile range, as a fraction of the median */
+    int sample_count;
+    int disturbances; /* of any of the samples */
+    float samples_us[MAX_SAMPLES];
+    resources needs; /* the most that any step needs; all 0 if unknown */
+    double limit_s;  /* for either timeout: the limit that it ran into */
+    bool transient;  /* the machine may be at fault: a failed compile, or a lack of memory */
+    bool is_checked; /* it is ok, and the GPU has said so; it has no samples if it was not timed */
+    bool is_flaky;   /* its output is wrong, but not in the same way at every launch */
+    float max_error; /* of any element, as a share of its size plus that of its neighbours */
+    char message[512];
+} outcome;
+
+/* Keeps `needs` and forgets any samples. */
+void outcome_fail(outcome *o, verdict verdict, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Puts "context: " before a failure's message. */
+void outcome_prefix(outcome *o, const char *context);
+
+/* The length of a failure's message without the advice that may end it, which begins ". ". */
+int outcome_finding_length(const outcome *o);
+
+/* Adds a sample and updates time and spread. One that is not a time fails the outcome. */
+void outcome_add_sample(outcome *o, double time_us);
+
+/* What a row of a recording stands for. */
+outcome outcome_of_record(verdict verdict, double time_us);
+
+/* The value below which `fraction` of the numbers lie. Sorts them; `count` is at least 1. */
+double quantile(double *numbers, size_t count, double fraction);
+
+#endif

@@ -1,0 +1,184 @@
+/* plan.h - what to allocate and what to launch, as plain data.
+ * A plan holds no pointer, so it crosses a pipe as it is. The tuner and the launch library get
+ * theirs from the same code, so what a program launches is what was measured. */
+#ifndef MODEL_PLAN_H
+#define MODEL_PLAN_H
+
+#include "base/error.h"
+#include "model/device.h"
+#include "model/tensor_map.h"
+#include "model/type.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_ARGS = 64, MAX_STEPS = 8, MAX_MAPS = 8, MAX_SCRATCH_FILLS = 8, MAX_NAME = 64 };
+
+typedef enum {
+    ROLE_SCALAR,
+    ROLE_IN,
+    ROLE_OUT,
+    ROLE_INOUT,
+    ROLE_SCRATCH,
+    ROLE_MAP,
+    ROLE_EXPECTED, /* only for a spec's checker: the reference's copy of an output */
+    ROLE_ERRORS,   /* likewise: the counter in which it reports */
+} arg_role;
+
+typedef struct {
+    arg_role role;
+    data_type type;
+    /* A scalar: its bytes, in the low end. A buffer: its elements if it is scratch, fills a symbol
+     * or has a length that depends on tunables; else 0. A tensor map that is passed: its place in
+     * launch_plan.maps. ROLE_EXPECTED: the output's index. */
+    uint64_t value;
+} plan_arg;
+
+/* What every element of a scratch buffer is set to before each launch. */
+typedef struct {
+    int arg;
+    uint64_t bits;
+} scratch_fill;
+
+typedef struct {
+    int64_t grid[3], block[3], cluster[3]; /* a cluster of 1 x 1 x 1 is no cluster */
+    int64_t shared;                        /* dynamic shared memory, in bytes */
+    uint8_t entry; /* which of the program's kernels: its place among the spec's steps */
+    bool overlap;  /* it may start while the step before it runs */
+    int arg_count;
+    uint8_t args[MAX_ARGS]; /* the kernel's parameters, as indices into launch_plan.args */
+    uint64_t joined; /* bit i: args[i] is a further member of the struct that args[i - 1] is in */
+} plan_step;
+
+/* One configuration at one size. The spec's own arguments come first, then the variant's. The steps
+ * are those that are launched. */
+typedef struct {
+    int arg_count, step_count, map_count;
+    int skipped_count; /* of the spec's steps */
+    plan_arg args[MAX_ARGS];
+    plan_step steps[MAX_STEPS];
+    tensor_map maps[MAX_MAPS]; /* those that a step is passed */
+    uint64_t symbols; /* bit i: argument i is copied into the next of the program's symbols */
+    int fill_count;
+    scratch_fill fills[MAX_SCRATCH_FILLS];
+} launch_plan;
+
+/* An element passes when |got - want| <= abs + rel * |want| + typical * mean|want|. Where the spec
+ * states none, these are for sums alone, and elements are held to the rule in gpu/comparison.h. */
+typedef struct {
+    double abs, rel, typical;
+    bool is_stated;
+} tolerance;
+
+/* How an output is compared. The numbers go into stored hashes: add at the end. */
+typedef enum { CHECK_ELEMENTS, CHECK_SUM, CHECK_UNORDERED, CHECK_KERNEL } check_mode;
+
+/* Which random inputs a problem has. */
+typedef enum {
+    INPUTS_USUAL,  /* those that everything is timed on */
+    INPUTS_SECOND, /* others from the same ranges */
+    INPUTS_WIDE,   /* floats WIDE_FACTOR times as large, and outputs compared roughly */
+} input_set;
+
+enum { WIDE_FACTOR = 16 };
+
+typedef struct {
+    char name[MAX_NAME];
+    arg_role role;
+    data_type type;
+    uint64_t length; /* elements; 0 for a scalar, a scratch buffer or a tensor map */
+    double min, max; /* in and inout: contents are drawn from this range */
+    uint64_t seed;
+    bool in_runs; /* see draw_bits */
+    tolerance tolerance;
+    /* Where tunables decide the length, `length` is the longest, and this much is compared. */
+    uint64_t shortest;
+    check_mode check;
+    bool equal_nan;                 /* NaN matches NaN */
+    double outliers;                /* the share of the elements that may differ */
+    bool is_given;                  /* its contents are in the problem's data, not drawn */
+    uint64_t given_at, expected_at; /* offsets there */
+} plan_buffer;
+
+typedef enum { BASELINE_NONE, BASELINE_GEMM, BASELINE_COPY } baseline_call;
+
+typedef struct {
+    baseline_call call;
+    int a, b, c;     /* gemm: indices of the row-major operands */
+    int64_t m, n, k; /* gemm: C is m x n */
+    bool tf32;       /* gemm: f32 factors may be rounded to TF32 */
+    int64_t bytes;   /* copy: bytes read plus bytes written */
+} plan_baseline;
+
+/* What a comparison excuses where the tuner, and not the user, chose the size or the inputs. */
+typedef enum {
+    LENIENCY_NONE,
+    /* The kernel may have no answer there, so anything passes where the reference has a NaN that
+     * the spec does not expect. The number of outliers may exceed its share by chance. */
+    LENIENCY_DERIVED,
+    LENIENCY_WIDE, /* likewise, and the reference may overflow where a better kernel does not */
+} leniency;
+
+/* What all configurations share at one size. `buffers` has an entry for each of the spec's own
+ * arguments, so it is indexed like launch_plan.args. */
+typedef struct {
+    int buffer_count;
+    plan_buffer buffers[MAX_ARGS];
+    plan_baseline baseline;
+    bool outputs_given; /* the right ones are in the problem's data, so there is no reference kernel
+                         */
+    bool has_checker;   /* an output has CHECK_KERNEL */
+    leniency leniency;
+    char data_path[48]; /* where the GPU worker finds that data; "" if there is none */
+} problem_plan;
+
+/* What the compiler says one kernel needs. */
+typedef struct {
+    int registers, static_shared, spill_bytes;
+} resources;
+
+static inline bool role_is_input(arg_role role)
+{
+    return role == ROLE_IN || role == ROLE_INOUT;
+}
+
+static inline bool role_is_output(arg_role role)
+{
+    return role == ROLE_OUT || role == ROLE_INOUT;
+}
+
+static inline bool role_is_buffer(arg_role role)
+{
+    return role != ROLE_SCALAR && role != ROLE_MAP;
+}
+
+/* The bytes that it takes among a kernel's parameters. */
+static inline size_t passed_size(const plan_arg *arg)
+{
+    return arg->role == ROLE_SCALAR ? type_size(arg->type)
+           : arg->role == ROLE_MAP  ? MAP_BYTES
+                                    : sizeof(void *);
+}
+
+static inline uint64_t buffer_bytes(const plan_buffer *buffer)
+{
+    return buffer->length * type_size(buffer->type);
+}
+
+/* The spec's tolerance for a sum of this type, where it states none. */
+tolerance tolerance_by_default(data_type type);
+
+/* These hashes are stored in databases. They cover values, never struct bytes, and a field added
+ * later must leave the hash alone while it has its default. */
+uint64_t launch_plan_hash(uint64_t seed, const launch_plan *plan);
+uint64_t problem_plan_hash(uint64_t seed, const problem_plan *plan);
+
+/* TUNE_LIMIT, naming the limit, if `device` cannot launch `plan`. `needs` is indexed by a step's
+ * `entry`, or is NULL before the kernels are compiled. */
+tune_status launch_plan_fits(const launch_plan *plan, const resources *needs, const device *device,
+                             tune_error *err);
+
+/* The most that any of the plan's steps needs. */
+resources launch_plan_needs(const launch_plan *plan, const resources *needs);
+
+#endif

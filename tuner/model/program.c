@@ -1,0 +1,48 @@
+#include "model/program.h"
+
+#include "base/hash.h"
+
+void program_pack(const program *p, buffer *message)
+{
+    buffer_add(message, &p->verdict, sizeof p->verdict);
+    buffer_add(message, &(char){p->transient}, 1);
+    buffer_add(message, p->needs, sizeof p->needs);
+    wire_put_part(message, &p->names);
+    wire_put_part(message, &p->symbols);
+    wire_put_part(message, &p->image);
+    wire_put_part(message, &p->log);
+    wire_put_part(message, &p->warnings);
+}
+
+bool program_unpack(wire_reader *r, program *out)
+{
+    wire_get(r, &out->verdict, sizeof out->verdict);
+    char transient;
+    wire_get(r, &transient, 1);
+    out->transient = transient != 0;
+    wire_get(r, out->needs, sizeof out->needs);
+    wire_get_part(r, &out->names);
+    wire_get_part(r, &out->symbols);
+    wire_get_part(r, &out->image);
+    wire_get_part(r, &out->log);
+    wire_get_part(r, &out->warnings);
+    return !r->failed && (unsigned)out->verdict < VERDICT_COUNT;
+}
+
+void program_free(program *p)
+{
+    buffer_free(&p->names);
+    buffer_free(&p->symbols);
+    buffer_free(&p->image);
+    buffer_free(&p->log);
+    buffer_free(&p->warnings);
+    *p = (program){0};
+}
+
+uint64_t program_checksum(const program *p)
+{
+    uint64_t hash = hash_bytes(0, p->names.data, p->names.length);
+    if (p->symbols.length)
+        hash = hash_bytes(hash, p->symbols.data, p->symbols.length);
+    return hash_bytes(hash, p->image.data, p->image.length);
+}

@@ -1,0 +1,25 @@
+/* program.h - what compiling a unit gave: a CUBIN, or the reason why not. All zero is empty. */
+#ifndef MODEL_PROGRAM_H
+#define MODEL_PROGRAM_H
+
+#include "base/wire.h"
+#include "model/outcome.h"
+
+typedef struct {
+    verdict verdict;
+    resources needs[MAX_STEPS]; /* of each entry */
+    buffer names;               /* items: each entry's name inside the CUBIN */
+    buffer symbols;             /* items: likewise for each of the unit's symbols */
+    buffer image;               /* the CUBIN */
+    buffer log;                 /* for a failure: from the first error on */
+    buffer warnings;            /* for the user, each a line that ends in a newline */
+    bool transient;             /* a cause that may pass shaped it, such as a full disk */
+} program;
+
+void program_pack(const program *p, buffer *message);
+bool program_unpack(wire_reader *r, program *out); /* end *out with program_free either way */
+void program_free(program *p);                     /* leaves it empty */
+
+uint64_t program_checksum(const program *p); /* of its names, symbols and image */
+
+#endif

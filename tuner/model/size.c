@@ -1,0 +1,280 @@
+#include "model/size.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+size_text size_format(const size *s)
+{
+    size_text out = {""};
+    size_t used = 0;
+    for (int i = 0; i < s->rank; i++)
+        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%" PRId64,
+                                 i ? "x" : "", s->extent[i]);
+    return out;
+}
+
+bool size_equal(const size *a, const size *b)
+{
+    return a->rank == b->rank &&
+           memcmp(a->extent, b->extent, (size_t)a->rank * sizeof a->extent[0]) == 0;
+}
+
+uint64_t size_hash(uint64_t seed, const size *s)
+{
+    return hash_bytes(seed, s->extent, (size_t)s->rank * sizeof s->extent[0]);
+}
+
+bool size_within_ratio(const size *a, const size *b, double ratio)
+{
+    for (int i = 0; i < a->rank; i++) {
+        const double x = (double)a->extent[i], y = (double)b->extent[i];
+        if (x > ratio * y || y > ratio * x)
+            return false;
+    }
+    return true;
+}
+
+double size_distance(const size *a, const size *b)
+{
+    double sum = 0;
+    for (int i = 0; i < a->rank; i++)
+        sum += fabs(log2((double)a->extent[i] / (double)b->extent[i]));
+    return sum;
+}
+
+tune_status size_check_volume(const size *s, tune_error *err)
+{
+    double product = 1;
+    for (int i = 0; i < s->rank; i++)
+        product *= (double)s->extent[i];
+    if (product >= 0x1p62)
+        return fail(err, TUNE_TOO_LARGE, "too large: its dimensions multiply to over 2^62");
+    return TUNE_OK;
+}
+
+/* One dimension as written: a number is a range that ends where it starts. */
+typedef struct {
+    int64_t first, last, step; /* a step of 0 doubles */
+} range;
+
+typedef struct {
+    int count;
+    range ranges[MAX_RANK];
+} pattern;
+
+static bool skip(const char **at, const char *token)
+{
+    *at += strspn(*at, " \t");
+    const bool found = strncmp(*at, token, strlen(token)) == 0;
+    if (found)
+        *at += strlen(token);
+    return found;
+}
+
+static tune_status read_number(const char **at, int64_t *out, tune_error *err)
+{
+    static const char suffixes[] = "KMG";
+    if (skip(at, "-"))
+        return fail(err, TUNE_BAD_INPUT, "a size cannot be negative");
+    if (!isdigit((unsigned char)**at))
+        return fail(err, TUNE_BAD_INPUT, "expected a form like 1024, 64K, 16x4096 or 256..4096");
+    for (*out = 0; isdigit((unsigned char)**at); ++*at)
+        if (*out <= MAX_EXTENT)
+            *out = *out * 10 + (**at - '0');
+    const char *suffix = **at ? strchr(suffixes, toupper((unsigned char)**at)) : NULL;
+    const int shift = suffix ? 10 * (int)(suffix - suffixes + 1) : 0;
+    *at += suffix != NULL;
+    if (*out > MAX_EXTENT >> shift)
+        return fail(err, TUNE_BAD_INPUT, "a number is over the limit of 2^48");
+    *out <<= shift;
+    return *out ? TUNE_OK : fail(err, TUNE_BAD_INPUT, "every number must be at least 1");
+}
+
+static tune_status read_range(const char **at, range *out, tune_error *err)
+{
+    *out = (range){0};
+    TRY(read_number(at, &out->first, err));
+    out->last = out->first;
+    if (!skip(at, ".."))
+        return TUNE_OK;
+    TRY(read_number(at, &out->last, err));
+    if (out->last < out->first)
+        return fail(err, TUNE_BAD_INPUT, "the range runs backwards; write %" PRId64 "..%" PRId64,
+                    out->last, out->first);
+    return skip(at, ":") ? read_number(at, &out->step, err) : TUNE_OK;
+}
+
+static tune_status read_pattern(const char *at, int rank, pattern *out, tune_error *err)
+{
+    out->count = 0;
+    do {
+        if (out->count == MAX_RANK)
+            return fail(err, TUNE_BAD_INPUT, "over the limit of %d dimensions", MAX_RANK);
+        TRY(read_range(&at, &out->ranges[out->count++], err));
+    } while (skip(&at, "x") || skip(&at, "X") || skip(&at, "\xc3\x97" /* a times sign */));
+    if (*at)
+        return fail(err, TUNE_BAD_INPUT, "unexpected '%.40s'", at);
+    if (rank && out->count != 1 && out->count != rank)
+        return fail(err, TUNE_BAD_INPUT, "it has %d dimensions, and the kernel has %d", out->count,
+                    rank);
+    return TUNE_OK;
+}
+
+static size first_of(const pattern *p, int rank)
+{
+    size s = {.rank = rank ? rank : p->count};
+    for (int i = 0; i < s.rank; i++)
+        s.extent[i] = p->ranges[p->count == 1 ? 0 : i].first;
+    return s;
+}
+
+/* Moves to the pattern's next size, the last dimension fastest. Both ends of a range count. */
+static bool advance(const pattern *p, size *s)
+{
+    for (int i = p->count - 1; i >= 0; i--) {
+        const range *r = &p->ranges[i];
+        const bool wraps = s->extent[i] == r->last;
+        const int64_t next = s->extent[i] + (r->step ? r->step : s->extent[i]);
+        s->extent[i] = wraps ? r->first : next < r->last ? next : r->last;
+        for (int same = 1; p->count == 1 && same < s->rank; same++)
+            s->extent[same] = s->extent[0];
+        if (!wraps)
+            return true;
+    }
+    return false;
+}
+
+static tune_status name_the_size(tune_status status, const char *text, tune_error *err)
+{
+    if (status != TUNE_OK)
+        error_prefix(err, "size '%.80s'", text);
+    return status;
+}
+
+tune_status size_parse(const char *text, int rank, size *out, tune_error *err)
+{
+    pattern p;
+    TRY(name_the_size(read_pattern(text, rank, &p, err), text, err));
+    *out = first_of(&p, rank);
+    size next = *out;
+    if (advance(&p, &next))
+        return fail(err, TUNE_BAD_INPUT, "size '%.80s': one size is needed, not a range", text);
+    return TUNE_OK;
+}
+
+typedef struct {
+    int rank;
+    buffer *sizes;
+    map seen;
+    const char *label; /* may be NULL */
+} size_list;
+
+static tune_status add_pattern(size_list *list, const char *text, tune_error *err)
+{
+    pattern p;
+    TRY(read_pattern(text, list->rank, &p, err));
+    size s = first_of(&p, list->rank);
+    do {
+        const uint64_t key = size_hash(0, &s);
+        if (map_find(&list->seen, key, NULL))
+            continue;
+        if (list->seen.count == MAX_SIZES)
+            return fail(err, TUNE_BAD_INPUT, "the list is over the limit of %d sizes", MAX_SIZES);
+        TRY(map_put(&list->seen, key, 0, err));
+        buffer_add(list->sizes, &s, sizeof s);
+    } while (advance(&p, &s));
+    return buffer_status(list->sizes, err);
+}
+
+/* The line without its kernel's label; empty if that is another kernel's. */
+static char *own_part(const size_list *list, char *line)
+{
+    char *colon = strrchr(line, ':');
+    pattern whole;
+    if (!list->label || !colon || colon[1] != ' ' || strstr(line, "..") ||
+        read_pattern(colon + 1, 0, &whole, NULL) != TUNE_OK)
+        return line;
+    *colon = '\0';
+    return strcmp(line, list->label) == 0 ? text_trim(colon + 1) : colon;
+}
+
+static tune_status add_lines(size_list *list, const char *path, char *text, tune_error *err)
+{
+    char *line;
+    for (int number = 1; (line = strsep(&text, "\n")); number++) {
+        line[strcspn(line, "#")] = '\0';
+        line = own_part(list, text_trim(line));
+        const tune_status status = *line ? add_pattern(list, line, err) : TUNE_OK;
+        if (status != TUNE_OK) {
+            error_prefix(err, "%s:%d: size '%.80s'", path, number, line);
+            return status;
+        }
+    }
+    return TUNE_OK;
+}
+
+static tune_status add_file(size_list *list, const char *path, tune_error *err)
+{
+    buffer text = {0};
+    tune_status status = file_read_text(path, &text, err);
+    if (status == TUNE_OK)
+        status = add_lines(list, path, text.data, err);
+    buffer_free(&text);
+    return status;
+}
+
+/* Without this check, "4,096" would pass for the sizes 4 and 96. */
+static tune_status check_commas(const char *text, tune_error *err)
+{
+    for (const char *at = text; (at = strstr(at, ",0")); at++)
+        if (at > text && isdigit((unsigned char)at[-1]) && isdigit((unsigned char)at[2]))
+            return fail(err, TUNE_BAD_INPUT,
+                        "'%.80s': a comma starts another size, so write no thousands separator",
+                        text);
+    return TUNE_OK;
+}
+
+tune_status size_list_parse(const char *text, int rank, buffer *sizes, tune_error *err)
+{
+    return size_list_parse_for(NULL, text, rank, sizes, err);
+}
+
+tune_status size_list_parse_for(const char *label, const char *text, int rank, buffer *sizes,
+                                tune_error *err)
+{
+    TRY(check_commas(text, err));
+    size_list list = {rank, sizes, {0}, label};
+    buffer copy = {0};
+    buffer_add_text(&copy, text);
+    tune_status status = buffer_status(&copy, err);
+    char *rest = copy.data, *item;
+    while (status == TUNE_OK && (item = strsep(&rest, ","))) {
+        item = text_trim(item);
+        if (*item == '@')
+            status = add_file(&list, item + 1, err);
+        else if (*item)
+            status = name_the_size(add_pattern(&list, item, err), item, err);
+    }
+    if (status == TUNE_OK && list.seen.count == 0)
+        status = fail(err, TUNE_BAD_INPUT, "'%.80s' names no size%s%s", text, label ? " for " : "",
+                      label ? label : "");
+    map_free(&list.seen);
+    buffer_free(&copy);
+    return status;
+}
+
+double size_volume(const size *s)
+{
+    double volume = 1;
+    for (int d = 0; d < s->rank; d++)
+        volume *= (double)s->extent[d];
+    return volume;
+}

@@ -1,0 +1,52 @@
+#include "model/size_domain.h"
+
+#include <inttypes.h>
+
+static size size_of_equal_extents(int rank, int64_t extent)
+{
+    size s = {.rank = rank};
+    for (int i = 0; i < rank; i++)
+        s.extent[i] = extent;
+    return s;
+}
+
+size_domain domain_of_all(int rank)
+{
+    const size ones = size_of_equal_extents(rank, 1);
+    return (size_domain){ones, ones, size_of_equal_extents(rank, MAX_EXTENT)};
+}
+
+size_domain domain_of_one(const size *only)
+{
+    return (size_domain){size_of_equal_extents(only->rank, 1), *only, *only};
+}
+
+bool domain_contains(const size_domain *d, const size *s)
+{
+    bool contains = s->rank == d->multiple.rank;
+    for (int i = 0; contains && i < s->rank; i++)
+        contains = s->extent[i] % d->multiple.extent[i] == 0 &&
+                   s->extent[i] >= d->least.extent[i] && s->extent[i] <= d->most.extent[i];
+    return contains;
+}
+
+void domain_write(const size_domain *d, const char *const *dimensions, buffer *out)
+{
+    const size_t start = out->length;
+#define CLAUSE(format, number)                                                                     \
+    buffer_printf(out, "%s%s " format, out->length > start ? " and " : "", dimensions[i], number)
+    for (int i = 0; i < d->multiple.rank; i++) {
+        const int64_t multiple = d->multiple.extent[i];
+        const int64_t least = d->least.extent[i], most = d->most.extent[i];
+        if (least == most) {
+            CLAUSE("== %" PRId64, least);
+            continue;
+        }
+        if (multiple > 1)
+            CLAUSE("%% %" PRId64 " == 0", multiple);
+        if (least > multiple)
+            CLAUSE(">= %" PRId64, least);
+        if (most < MAX_EXTENT)
+            CLAUSE("<= %" PRId64, most);
+    }
+}

@@ -1,0 +1,19 @@
+/* size_domain.h - the sizes at which a configuration may be served. */
+#ifndef MODEL_SIZE_DOMAIN_H
+#define MODEL_SIZE_DOMAIN_H
+
+#include "model/size.h"
+
+/* Those whose every extent is a multiple of that in `multiple`, and from `least` to `most`. */
+typedef struct {
+    size multiple, least, most;
+} size_domain;
+
+size_domain domain_of_all(int rank);
+size_domain domain_of_one(const size *only);
+bool domain_contains(const size_domain *d, const size *s);
+
+/* As a constraint would say it: "n % 4 == 0 and cols <= 1024". Nothing, for all sizes. */
+void domain_write(const size_domain *d, const char *const *dimensions, buffer *out);
+
+#endif

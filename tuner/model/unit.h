@@ -1,0 +1,33 @@
+/* unit.h - everything that decides what one compile produces, apart from target and compiler. */
+#ifndef MODEL_UNIT_H
+#define MODEL_UNIT_H
+
+#include "base/buffer.h"
+
+/* A source file with every header of the user's that it reaches; see compile/sources.h. */
+typedef struct {
+    buffer items; /* for each file, the main one first: its name, then its text */
+    uint64_t hash;
+} sources;
+
+void sources_free(sources *s);
+
+typedef struct {
+    const sources *sources;   /* borrowed */
+    buffer macros;            /* a "#define" line for each tunable and each of `defines` */
+    buffer flags;             /* NVRTC options, each ended by a NUL */
+    buffer entries;           /* the kernel of each step, each ended by a NUL */
+    buffer symbols;           /* items: __constant__ or __device__ variables, such as "ns::x" */
+    uint64_t libraries;       /* libraries_hash when the spec first asked for it; or 0 */
+    bool libraries_are_local; /* a stored copy of the spec does not know that hash */
+} unit;
+
+/* The same for a spec and its stored copy, so a database keeps CUBINs under it. */
+uint64_t unit_hash(uint64_t seed, const unit *unit);
+
+/* The same as unit_hash, but it also covers what only the disk can tell. */
+uint64_t unit_full_hash(uint64_t seed, const unit *unit);
+
+void unit_free(unit *unit);
+
+#endif
