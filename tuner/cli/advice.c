@@ -84,18 +84,18 @@ tune_status advise_on_spec(spec *s, const device *device, const size *sizes, siz
 }
 
 /* Writes may still be in L2 when a launch ends, and with a warm cache so is all the rest. */
-static double most_bytes_a_second(const lab *lab)
+static double most_bytes_a_second(const backend *backend)
 {
-    return (lab->cache == CACHE_COLD ? 1.5 : 8) * lab->peaks.bytes;
+    return (backend->cache == CACHE_COLD ? 1.5 : 8) * backend->peaks.bytes;
 }
 
-static bool warn_of_speed(const lab *lab, const size_report *r)
+static bool warn_of_speed(const backend *backend, const size_report *r)
 {
     const double seconds = r->winner.time_us / 1e6;
     const bool too_many_flops =
-        lab->peaks.flops > 0 && r->stored.flops > lab->peaks.flops * seconds;
+        backend->peaks.flops > 0 && r->stored.flops > backend->peaks.flops * seconds;
     const bool too_many_bytes =
-        lab->peaks.bytes > 0 && r->stored.bytes > most_bytes_a_second(lab) * seconds;
+        backend->peaks.bytes > 0 && r->stored.bytes > most_bytes_a_second(backend) * seconds;
     if (r->winner.point == NO_POINT || !(too_many_flops || too_many_bytes))
         return false;
     fprintf(
@@ -104,16 +104,16 @@ static bool warn_of_speed(const lab *lab, const size_report *r)
         "that the check does not see, or the spec's `%s` is too large\n",
         size_format(&r->size).text,
         format_rate(too_many_flops ? r->stored.flops : 0, r->stored.bytes, r->winner.time_us).text,
-        format_rate(too_many_flops ? lab->peaks.flops : 0, lab->peaks.bytes, 1e6).text,
+        format_rate(too_many_flops ? backend->peaks.flops : 0, backend->peaks.bytes, 1e6).text,
         too_many_flops ? "flops" : "bytes");
     return true;
 }
 
-void advise_on_speeds(const lab *first, const size_report *reports, size_t count)
+void advise_on_speeds(const backend *first, const size_report *reports, size_t count)
 {
-    for (const lab *lab = first; lab; lab = lab->next)
+    for (const backend *backend = first; backend; backend = backend->next)
         for (size_t i = 0; i < count; i++)
-            if (warn_of_speed(lab, reports++))
+            if (warn_of_speed(backend, reports++))
                 return;
 }
 

@@ -13,8 +13,8 @@ tune_status advise_on_spec(spec *s, const device *device, const size *sizes, siz
                            tune_error *err);
 
 /* Warns of the first winner that seems to do more work in its time than its card can. `reports`
- * has `count` for each lab. */
-void advise_on_speeds(const lab *first, const size_report *reports, size_t count);
+ * has `count` for each backend. */
+void advise_on_speeds(const backend *first, const size_report *reports, size_t count);
 
 /* Prints each line of a program's warnings that is not in `told` yet. The caller frees `told`. */
 void warn_once(map *told, const char *lines);

@@ -179,8 +179,8 @@ run_observer progress_start(progress *p, const run_options *run)
     const char *terminal = getenv("TERM");
     *p = (progress){.run = run,
                     .layout = &spec_about(run->spec)->layout,
-                    .size_count = run->size_count * (size_t)lab_count(run->lab),
-                    .names_models = run->lab->next != NULL,
+                    .size_count = run->size_count * (size_t)backend_count(run->backend),
+                    .names_models = run->backend->next != NULL,
                     .budget_s = run->budget_s,
                     .on_terminal =
                         isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0)};

@@ -29,7 +29,7 @@ typedef struct {
 } problem_text;
 problem_text problem_format(const size_report *report, bool with_model);
 
-/* For lab.warn. */
+/* For backend.warn. */
 void progress_warn(void *context, const char *lines);
 
 #endif

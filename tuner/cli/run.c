@@ -151,15 +151,15 @@ static tune_status read_sizes(tuning *t, tune_error *err)
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
 }
 
-static tune_status open_lab(tuning *t, tune_error *err)
+static tune_status open_backend(tuning *t, tune_error *err)
 {
     const char *const *flags = t->args->values;
     if (flags[FLAG_REPLAY]) {
         const replay_options replay = {*flags[FLAG_REPLAY] ? flags[FLAG_REPLAY] : NULL,
                                        flags[FLAG_DEVICE], t->live.cache, !flags[FLAG_CACHE]};
-        return replay_lab_create(t->run.spec, &replay, &t->sizes, &t->run.lab, err);
+        return replay_backend_create(t->run.spec, &replay, &t->sizes, &t->run.backend, err);
     }
-    const tune_status status = live_lab_create(t->run.spec, &t->live, &t->run.lab, err);
+    const tune_status status = live_backend_create(t->run.spec, &t->live, &t->run.backend, err);
     if (status != TUNE_NO_GPU || t->run.only_verifies)
         return status;
     return fail(err, status, "%s. With --replay%s, the search runs on a recording instead",
@@ -194,13 +194,13 @@ static tune_status prepare(tuning *t, const char *kernel, tune_error *err)
     TRY(script_open(SCRIPT_STRATEGY, strategy ? strategy : "auto", &t->run.strategy, err));
     TRY(strategy_check(t->run.strategy, err));
     TRY(interrupt_catch(err));
-    TRY(open_lab(t, err));
+    TRY(open_backend(t, err));
     TRY(open_databases(t, err));
     if (t->shard.share.count > 0)
         TRY(take_share(t, err));
     t->run.sizes = ITEMS(size, &t->sizes);
     t->run.size_count = ITEM_COUNT(size, &t->sizes);
-    t->report_count = t->run.size_count * (size_t)lab_count(t->run.lab);
+    t->report_count = t->run.size_count * (size_t)backend_count(t->run.backend);
     t->reports = calloc(t->report_count + 1, sizeof *t->reports);
     return t->reports ? TUNE_OK : fail_no_memory(err);
 }
@@ -216,7 +216,7 @@ static tune_status report_failed_sizes(const tuning *t, tune_error *err)
             continue;
         buffer causes = {0};
         write_failure_counts(r->verdicts, &causes);
-        fprintf(stderr, "tune: size %s: %s%s\n", problem_format(r, t->run.lab->next).text,
+        fprintf(stderr, "tune: size %s: %s%s\n", problem_format(r, t->run.backend->next).text,
                 r->problem                    ? r->problem
                 : r->winner.point != NO_POINT ? "nothing that --set asked for is correct: "
                 : causes.length               ? "no configuration is correct: "
@@ -245,7 +245,7 @@ static void excuse_fruitless_slices(const tuning *t)
     for (size_report *r = t->reports; r < t->reports + t->report_count; r++)
         if (t->run.slice.count > 1 && r->status == TUNE_FAILED && !r->problem) {
             fprintf(stderr, "note: size %s: this slice has no correct configuration\n",
-                    problem_format(r, t->run.lab->next).text);
+                    problem_format(r, t->run.backend->next).text);
             r->status = TUNE_OK;
         }
 }
@@ -265,49 +265,50 @@ static tune_status report_losses(const tuning *t)
 {
     tune_status status = TUNE_OK;
     const size_report *r = t->reports;
-    for (const lab *lab = t->run.lab; lab; lab = lab->next) {
+    for (const backend *backend = t->run.backend; backend; backend = backend->next) {
         bool unfinished = false;
         for (size_t i = 0; i < t->run.size_count; i++)
             unfinished |= r++->status == TUNE_INTERRUPTED;
-        if (lab->loss.status == TUNE_OK || !unfinished)
+        if (backend->loss.status == TUNE_OK || !unfinished)
             continue;
-        status = lab->loss.status;
-        fprintf(stderr, "tune: no usable %s: %s\n", t->run.lab->next ? lab->device.name : "GPU",
-                lab->loss.message);
+        status = backend->loss.status;
+        fprintf(stderr, "tune: no usable %s: %s\n",
+                t->run.backend->next ? backend->device.name : "GPU", backend->loss.message);
     }
     return status;
 }
 
-static void route_notes(lab *first, const run_observer *to)
+static void route_notes(backend *first, const run_observer *to)
 {
-    for (lab *lab = first; lab; lab = lab->next) {
-        lab->note = to ? to->note : NULL;
-        lab->warn = to ? progress_warn : NULL;
-        lab->note_context = to ? to->context : NULL;
+    for (backend *backend = first; backend; backend = backend->next) {
+        backend->note = to ? to->note : NULL;
+        backend->warn = to ? progress_warn : NULL;
+        backend->note_context = to ? to->context : NULL;
     }
 }
 
 static tune_status print_summary(const tuning *t, tune_error *err)
 {
     const run_summary summary = {
-        spec_about(t->run.spec), t->run.lab, t->reports, t->run.size_count, clock_now() - t->start,
-        t->args->set_count > 0};
-    advise_on_speeds(t->run.lab, t->reports, t->run.size_count);
+        spec_about(t->run.spec), t->run.backend,         t->reports,
+        t->run.size_count,       clock_now() - t->start, t->args->set_count > 0};
+    advise_on_speeds(t->run.backend, t->reports, t->run.size_count);
     return t->args->values[FLAG_JSON] ? summary_print_json(&summary, err)
                                       : summary_print(&summary, err);
 }
 
 static tune_status tune(tuning *t, tune_error *err)
 {
-    if (t->run.lab->origin == ORIGIN_MEASURED)
-        TRY(advise_on_spec(t->run.spec, &t->run.lab->device, t->run.sizes, t->run.size_count, err));
+    if (t->run.backend->origin == ORIGIN_MEASURED)
+        TRY(advise_on_spec(t->run.spec, &t->run.backend->device, t->run.sizes, t->run.size_count,
+                           err));
     progress progress;
     t->run.observer = progress_start(&progress, &t->run);
-    route_notes(t->run.lab, &t->run.observer);
+    route_notes(t->run.backend, &t->run.observer);
     tune_error stopped;
     const tune_status status = run_tuning(&t->run, t->reports, &stopped);
     progress_end(&progress);
-    route_notes(t->run.lab, NULL);
+    route_notes(t->run.backend, NULL);
     tune_status verified = TUNE_OK;
     if (t->run.only_verifies && status == TUNE_OK)
         verified = verify_conclude(&t->run, t->reports, t->report_count, &progress, err);
@@ -340,7 +341,7 @@ static tune_status run_or_verify(const arguments *args, const char *subject, boo
     db_close(t.run.db);
     db_close(t.run.earlier);
     buffer_free(&t.shard_path);
-    lab_destroy(t.run.lab);
+    backend_destroy(t.run.backend);
     bundle_destroy(t.run.strategy);
     spec_close(t.run.spec);
     return status;

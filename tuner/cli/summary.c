@@ -45,13 +45,13 @@ static tally tally_up(const run_summary *s)
 static tally tally_all(const run_summary *s)
 {
     run_summary all = *s;
-    all.count *= (size_t)lab_count(s->lab);
+    all.count *= (size_t)backend_count(s->backend);
     return tally_up(&all);
 }
 
 static void next_model(run_summary *s)
 {
-    s->lab = s->lab->next;
+    s->backend = s->backend->next;
     s->reports += s->count;
 }
 
@@ -103,12 +103,16 @@ static void add_size(table *t, const run_summary *s, const size_report *r)
 
 static void print_title(const run_summary *s, bool names_gpus)
 {
-    const lab *lab = s->lab;
-    printf("%s on %s", s->kernel->label, lab->device.name);
-    for (int i = 0; names_gpus && i < lab->gpu_count; i++)
-        printf("%s%d", i > 0 ? "," : lab->gpu_count > 1 ? " (GPUs " : " (GPU ", lab->gpus[i].index);
-    printf("%s, %s cache%s\n\n", names_gpus ? ")" : "", cache_mode_names[lab->cache],
-           lab->origin == ORIGIN_REPLAYED ? ": replayed from a recording, not measured" : "");
+    const backend *backend = s->backend;
+    printf("%s on %s", s->kernel->label, backend->device.name);
+    for (int i = 0; names_gpus && i < backend->gpu_count; i++)
+        printf("%s%d",
+               i > 0                    ? ","
+               : backend->gpu_count > 1 ? " (GPUs "
+                                        : " (GPU ",
+               backend->gpus[i].index);
+    printf("%s, %s cache%s\n\n", names_gpus ? ")" : "", cache_mode_names[backend->cache],
+           backend->origin == ORIGIN_REPLAYED ? ": replayed from a recording, not measured" : "");
 }
 
 static tune_status print_table(const run_summary *s, bool names_gpus, tune_error *err)
@@ -149,15 +153,15 @@ static void print_legend(const tally *sums)
 
 tune_status summary_print(const run_summary *s, tune_error *err)
 {
-    for (run_summary model = *s; model.lab; next_model(&model))
-        TRY(print_table(&model, s->lab->next || s->lab->gpu_count > 1, err));
+    for (run_summary model = *s; model.backend; next_model(&model))
+        TRY(print_table(&model, s->backend->next || s->backend->gpu_count > 1, err));
     const tally sums = tally_all(s);
     print_legend(&sums);
     if (sums.rows == 0)
         return TUNE_OK;
     buffer line = {0};
     buffer_printf(&line, "%s %d configuration%s in %s",
-                  s->lab->origin == ORIGIN_REPLAYED ? "Replayed" : "Measured", sums.measured,
+                  s->backend->origin == ORIGIN_REPLAYED ? "Replayed" : "Measured", sums.measured,
                   sums.measured == 1 ? "" : "s", format_duration(s->seconds).text);
     if (sums.rows > sums.measured)
         buffer_printf(&line, "; %d were stored already", sums.rows - sums.measured);
@@ -231,14 +235,14 @@ static json_t *json_sizes(const run_summary *s)
     return sizes;
 }
 
-static json_t *json_gpus(const lab *first, double *busy_s)
+static json_t *json_gpus(const backend *first, double *busy_s)
 {
     json_t *gpus = json_array();
-    for (const lab *lab = first; lab; lab = lab->next)
-        for (const gpu_record *g = lab->gpus; g < lab->gpus + lab->gpu_count; g++) {
+    for (const backend *backend = first; backend; backend = backend->next)
+        for (const gpu_record *g = backend->gpus; g < backend->gpus + backend->gpu_count; g++) {
             *busy_s += g->busy_s;
             gpus = json_append(gpus, json_pack("{si ss si so sb}", "index", g->index, "device",
-                                               lab->device.name, "races", g->races, "busy_s",
+                                               backend->device.name, "races", g->races, "busy_s",
                                                json_figure(g->busy_s), "lost", g->is_lost));
         }
     return gpus;
@@ -247,26 +251,27 @@ static json_t *json_gpus(const lab *first, double *busy_s)
 static json_t *json_models(const run_summary *all)
 {
     json_t *models = json_array();
-    for (run_summary s = *all; s.lab; next_model(&s))
-        models = json_append(models, json_pack("{ss so si}", "device", s.lab->device.name, "sizes",
-                                               json_sizes(&s), "measured", tally_up(&s).measured));
+    for (run_summary s = *all; s.backend; next_model(&s))
+        models =
+            json_append(models, json_pack("{ss so si}", "device", s.backend->device.name, "sizes",
+                                          json_sizes(&s), "measured", tally_up(&s).measured));
     return models;
 }
 
 tune_status summary_print_json(const run_summary *s, tune_error *err)
 {
-    const lab *lab = s->lab;
-    const pool_totals work = lab->compiles ? lab->compiles(lab) : (pool_totals){0};
+    const backend *backend = s->backend;
+    const pool_totals work = backend->compiles ? backend->compiles(backend) : (pool_totals){0};
     double gpu_busy_s = 0;
-    json_t *gpus = json_gpus(lab, &gpu_busy_s);
-    json_t *all =
-        json_pack("{ss ss ss ss so si so si si si so so so}", "kernel", s->kernel->label, "device",
-                  lab->device.name, "cache", cache_mode_names[lab->cache], "origin",
-                  origin_names[lab->origin], "sizes", json_sizes(s), "measured",
-                  tally_all(s).measured, "seconds", json_figure(s->seconds), "compiled",
-                  work.compiled, "from_cache", work.from_cache, "cores", lab->cores, "cores_busy_s",
-                  json_figure(work.busy_s), "gpu_busy_s", json_figure(gpu_busy_s), "gpus", gpus);
-    if (lab->next && json_object_set_new(all, "models", json_models(s)) != 0) {
+    json_t *gpus = json_gpus(backend, &gpu_busy_s);
+    json_t *all = json_pack(
+        "{ss ss ss ss so si so si si si so so so}", "kernel", s->kernel->label, "device",
+        backend->device.name, "cache", cache_mode_names[backend->cache], "origin",
+        origin_names[backend->origin], "sizes", json_sizes(s), "measured", tally_all(s).measured,
+        "seconds", json_figure(s->seconds), "compiled", work.compiled, "from_cache",
+        work.from_cache, "cores", backend->cores, "cores_busy_s", json_figure(work.busy_s),
+        "gpu_busy_s", json_figure(gpu_busy_s), "gpus", gpus);
+    if (backend->next && json_object_set_new(all, "models", json_models(s)) != 0) {
         json_decref(all);
         all = NULL;
     }

@@ -6,9 +6,9 @@
 
 typedef struct {
     const spec_info *kernel;
-    const lab *lab;             /* the first */
+    const backend *backend;     /* the first */
     const size_report *reports; /* as run_tuning fills them */
-    size_t count;               /* for each lab */
+    size_t count;               /* for each backend */
     double seconds;
     bool is_narrowed; /* by --set */
 } run_summary;

@@ -9,7 +9,7 @@ static tune_status print_size(const run_options *run, const size_report *r, tune
     buffer failures = {0};
     write_failure_counts(r->verdicts, &failures);
     printf("%s at %s: %d of %d configuration%s right%s%s%s\n", spec_about(run->spec)->label,
-           problem_format(r, run->lab->next).text, r->verdicts[VERDICT_OK], r->measured,
+           problem_format(r, run->backend->next).text, r->verdicts[VERDICT_OK], r->measured,
            r->measured == 1 ? " is" : "s are", failures.length ? "; " : "", buffer_text(&failures),
            run->budget && (uint64_t)r->measured >= run->budget
                ? " (a sample: --budget takes more, and --set others)"

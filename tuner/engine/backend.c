@@ -82,10 +82,10 @@ void job_destroy(job *j)
     free(j);
 }
 
-void lab_init(lab *lab)
+void backend_init(backend *backend)
 {
-    TAILQ_INIT(&lab->waiting);
-    TAILQ_INIT(&lab->finished);
+    TAILQ_INIT(&backend->waiting);
+    TAILQ_INIT(&backend->finished);
 }
 
 static void destroy_jobs(job_queue *queue)
@@ -96,23 +96,23 @@ static void destroy_jobs(job_queue *queue)
     }
 }
 
-void lab_drop_jobs(lab *lab)
+void backend_drop_jobs(backend *backend)
 {
-    destroy_jobs(&lab->waiting);
-    destroy_jobs(&lab->finished);
-    lab_init(lab);
+    destroy_jobs(&backend->waiting);
+    destroy_jobs(&backend->finished);
+    backend_init(backend);
 }
 
-void lab_destroy(lab *lab)
+void backend_destroy(backend *backend)
 {
-    if (!lab)
+    if (!backend)
         return;
-    lab_destroy(lab->next); /* they borrow from the first */
-    lab_drop_jobs(lab);
-    lab->destroy(lab);
+    backend_destroy(backend->next); /* they borrow from the first */
+    backend_drop_jobs(backend);
+    backend->destroy(backend);
 }
 
-int lab_count(const lab *first)
+int backend_count(const backend *first)
 {
     int count = 0;
     for (; first; first = first->next)
@@ -120,33 +120,33 @@ int lab_count(const lab *first)
     return count;
 }
 
-tune_status lab_submit(lab *lab, job *j, tune_error *err)
+tune_status backend_submit(backend *backend, job *j, tune_error *err)
 {
-    TAILQ_INSERT_TAIL(&lab->waiting, j, link);
-    return lab->begin(lab, j, err);
+    TAILQ_INSERT_TAIL(&backend->waiting, j, link);
+    return backend->begin(backend, j, err);
 }
 
-void lab_finish(lab *lab, job *j)
+void backend_finish(backend *backend, job *j)
 {
-    TAILQ_REMOVE(&lab->waiting, j, link);
-    TAILQ_INSERT_TAIL(&lab->finished, j, link);
+    TAILQ_REMOVE(&backend->waiting, j, link);
+    TAILQ_INSERT_TAIL(&backend->finished, j, link);
 }
 
-void lab_cancel(lab *lab, const workload *work, bool urgent_too)
+void backend_cancel(backend *backend, const workload *work, bool urgent_too)
 {
-    for (job *j = TAILQ_FIRST(&lab->waiting), *next; j; j = next) {
+    for (job *j = TAILQ_FIRST(&backend->waiting), *next; j; j = next) {
         next = TAILQ_NEXT(j, link);
         if (j->work == work && (urgent_too || !j->urgent)) {
             j->cancelled = true;
-            lab_finish(lab, j);
+            backend_finish(backend, j);
         }
     }
 }
 
-job *lab_collect(lab *lab)
+job *backend_collect(backend *backend)
 {
-    job *j = TAILQ_FIRST(&lab->finished);
+    job *j = TAILQ_FIRST(&backend->finished);
     if (j)
-        TAILQ_REMOVE(&lab->finished, j, link);
+        TAILQ_REMOVE(&backend->finished, j, link);
     return j;
 }

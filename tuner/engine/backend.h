@@ -10,7 +10,7 @@
 
 #include <sys/queue.h>
 
-/* Bit i stands for a lab's card i. */
+/* Bit i stands for a backend's card i. */
 typedef uint32_t card_set;
 #define ANY_CARD UINT32_MAX
 
@@ -19,7 +19,7 @@ static inline card_set card_bit(int position)
     return (card_set)1 << position;
 }
 
-/* One size, as a lab needs to know it. */
+/* One size, as a backend needs to know it. */
 typedef struct {
     size size;
     input_set inputs;
@@ -27,10 +27,10 @@ typedef struct {
     config reference;   /* what says which output is right: a configuration, or REFERENCE_VARIANT */
     double best_us;     /* so far, or 0 */
     double deadline;    /* for its search, by clock_now; or 0 */
-    double gpu_s;       /* spent on it; kept by the lab */
+    double gpu_s;       /* spent on it; kept by the backend */
     double reference_s; /* what the reference took at its quickest, or 0; likewise */
-    bool reference_has_run; /* in this run; kept by the lab */
-    proposal proposal;      /* for its baseline; kept by the lab */
+    bool reference_has_run; /* in this run; kept by the backend */
+    proposal proposal;      /* for its baseline; kept by the backend */
     card_set too_small;     /* for it; likewise */
     void *owner;
     int data_fd; /* open while problem.plan.data_path is set */
@@ -44,8 +44,8 @@ typedef struct {
     point point;
     outcome result;
 
-    /* Set by a lab that compiles. */
-    int card; /* that timed it: a position in lab.gpus */
+    /* Set by a backend that compiles. */
+    int card; /* that timed it: a position in backend.gpus */
     launch_plan plan;
     build *build;
     uint64_t unit;     /* unit_hash(0, ...) */
@@ -60,7 +60,7 @@ typedef struct job {
     sanitizer_tool sanitizer; /* for RACE_SANITIZE */
     bool urgent;              /* compile it ahead of the rest */
     card_set shunned;         /* it goes to these only if there is no other */
-    bool is_ready;            /* for a GPU; kept by the lab */
+    bool is_ready;            /* for a GPU; kept by the backend */
     bool cancelled;           /* it came back untried */
     tune_error error;         /* unless TUNE_OK, this size cannot be measured */
     entrant reference, checker;
@@ -81,7 +81,7 @@ tune_status job_create(race_kind kind, workload *work, const point *points, int 
 /* The job owns its workload, which starts as zeros. */
 tune_status job_create_with_workload(race_kind kind, const point *points, int count, job **out,
                                      tune_error *err);
-void job_destroy(job *j); /* accepts NULL; before its lab is destroyed */
+void job_destroy(job *j); /* accepts NULL; before its backend is destroyed */
 
 typedef struct {
     int index; /* CUDA's */
@@ -90,10 +90,10 @@ typedef struct {
     bool is_lost;
 } gpu_record;
 
-/* A lab stands for one model of GPU. A job is never split between its cards. */
-typedef struct lab lab;
-struct lab {
-    lab *next; /* that of another model, or NULL */
+/* A backend stands for one model of GPU. A job is never split between its cards. */
+typedef struct backend backend;
+struct backend {
+    backend *next; /* that of another model, or NULL */
     device device;
     peak_rates peaks;
     gpu_record gpus[MAX_GPUS];
@@ -111,40 +111,41 @@ struct lab {
     void (*warn)(void *context, const char *lines); /* a program's, again and again; likewise */
     void *note_context;
 
-    /* Takes out of `space` what the lab has no answer for. May be NULL. */
-    tune_status (*narrow)(lab *lab, const size *size, space *space, tune_error *err);
+    /* Takes out of `space` what the backend has no answer for. May be NULL. */
+    tune_status (*narrow)(backend *backend, const size *size, space *space, tune_error *err);
 
     /* Whether measuring a stored row again could only give the same. */
-    bool (*still_holds)(lab *lab, const size *size, point point, const stored_row *row);
+    bool (*still_holds)(backend *backend, const size *size, point point, const stored_row *row);
 
     /* Whether a card is idle because every waiting job is still compiling. NULL for a recording. */
-    bool (*is_idle)(lab *lab);
+    bool (*is_idle)(backend *backend);
 
     /* Begins the job that was just added to `waiting`. */
-    tune_status (*begin)(lab *lab, job *j, tune_error *err);
+    tune_status (*begin)(backend *backend, job *j, tune_error *err);
 
-    /* These two are for the first lab, on behalf of all, and may be NULL. `advance` moves jobs
+    /* These two are for the first backend, on behalf of all, and may be NULL. `advance` moves jobs
      * along, sleeping up to `seconds` if none has finished. */
-    tune_status (*advance)(lab *lab, double seconds, tune_error *err);
-    pool_totals (*compiles)(const lab *lab);
-    void (*destroy)(lab *lab);
+    tune_status (*advance)(backend *backend, double seconds, tune_error *err);
+    pool_totals (*compiles)(const backend *backend);
+    void (*destroy)(backend *backend);
 };
 
-void lab_init(lab *lab);
-void lab_destroy(lab *lab);   /* accepts NULL; ends its jobs, and the labs that follow */
-void lab_drop_jobs(lab *lab); /* those in its queues */
-int lab_count(const lab *first);
+void backend_init(backend *backend);
+void backend_destroy(
+    backend *backend); /* accepts NULL; ends its jobs, and the backends that follow */
+void backend_drop_jobs(backend *backend); /* those in its queues */
+int backend_count(const backend *first);
 
 /* Takes the job, even on failure. */
-tune_status lab_submit(lab *lab, job *j, tune_error *err);
+tune_status backend_submit(backend *backend, job *j, tune_error *err);
 
-/* For a lab's own use: moves a job from `waiting` to `finished`. */
-void lab_finish(lab *lab, job *j);
+/* For a backend's own use: moves a job from `waiting` to `finished`. */
+void backend_finish(backend *backend, job *j);
 
 /* Sends back the size's waiting jobs as cancelled, the urgent ones only if asked. */
-void lab_cancel(lab *lab, const workload *work, bool urgent_too);
+void backend_cancel(backend *backend, const workload *work, bool urgent_too);
 
 /* A finished job, which the caller then owns, or NULL. */
-job *lab_collect(lab *lab);
+job *backend_collect(backend *backend);
 
 #endif

@@ -7,8 +7,8 @@
 bool deep_check_is_due(const task *t, point point)
 {
     const trial *c = task_find(t, point);
-    return t->run->options.lab->origin == ORIGIN_MEASURED && c->standing.verdict == VERDICT_OK &&
-           c->depth != DEPTH_DEEP;
+    return t->run->options.backend->origin == ORIGIN_MEASURED &&
+           c->standing.verdict == VERDICT_OK && c->depth != DEPTH_DEEP;
 }
 
 static tune_status pass(task *t, trial *c, tune_error *err)
@@ -119,7 +119,7 @@ static tune_status take_bar(const stored_row *row, void *context, tune_error *er
 tune_status deep_check_take_bars(task *t, tune_error *err)
 {
     run *r = t->run;
-    if (r->options.lab->origin != ORIGIN_MEASURED)
+    if (r->options.backend->origin != ORIGIN_MEASURED)
         return TUNE_OK;
     if (t->old_faults.count > 0) /* they may have been measured again */
         TRY(journal_save(r, err));

@@ -35,9 +35,9 @@ static bool is_round_due(const task *t)
 
 tune_status idle_checks_advance(task *t, tune_error *err)
 {
-    lab *lab = t->run->options.lab;
-    if (!lab->is_idle || t->checks_out > 0 || !(t->vetting || is_round_due(t)) ||
-        !lab->is_idle(lab))
+    backend *backend = t->run->options.backend;
+    if (!backend->is_idle || t->checks_out > 0 || !(t->vetting || is_round_due(t)) ||
+        !backend->is_idle(backend))
         return TUNE_OK;
     if (!t->vetting) {
         t->tries_at_last_round = t->report->measured;

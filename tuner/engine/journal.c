@@ -60,17 +60,18 @@ static tune_status write_row(const run *r, const unsaved_row *u, bool crown, tun
     buffer json = {0};
     point_to_config(r->layout, u->point, &c);
     config_write_json(r->layout, &c, &json);
-    const lab *lab = r->options.lab;
+    const backend *backend = r->options.backend;
     const stored_row row = {
         .config = json.data,
         .code = u->code,
         .result = u->result,
         .finalist = u->finalist,
         /* Another run may have seen it go wrong meanwhile. */
-        .keeps_stored_fault = lab->origin == ORIGIN_MEASURED && !u->replaces_fault,
-        .driver = lab->driver,
+        .keeps_stored_fault = backend->origin == ORIGIN_MEASURED && !u->replaces_fault,
+        .driver = backend->driver,
         /* A compile error that no compiler's version answers for is tried again by the next run. */
-        .nvrtc = u->result.transient && u->result.verdict != VERDICT_OVER_LIMIT ? 0 : lab->nvrtc,
+        .nvrtc =
+            u->result.transient && u->result.verdict != VERDICT_OVER_LIMIT ? 0 : backend->nvrtc,
     };
     const tune_status status = json.failed ? fail_no_memory(err)
                                : crown
@@ -131,7 +132,7 @@ static tune_status write_ending(task *t, const entrant *winner, tune_error *err)
     TRY(write_row(r, &row, true, err));
     if (!winner->build)
         return TUNE_OK;
-    return db_put_program(d, winner->unit, r->options.lab->device.arch,
+    return db_put_program(d, winner->unit, r->options.backend->device.arch,
                           build_program(winner->build), err);
 }
 

@@ -48,7 +48,8 @@ static tune_status find_small_size(const task *t, point point, size *out, tune_e
     served_key key;
     tune_status status = run_served_key(r, point, &json, &key, err);
     if (status == TUNE_OK)
-        status = db_list_served(r->options.db, key, r->options.lab->device.name, &s.served, err);
+        status =
+            db_list_served(r->options.db, key, r->options.backend->device.name, &s.served, err);
     awkward_walk w;
     awkward_start(&w, (awkward_setting){t->work.size, 1, is_served_at, .context = &s});
     *out = awkward_size_near(&w, t->work.size.rank == 1 ? RACECHECK_LENGTH : RACECHECK_SIDE);

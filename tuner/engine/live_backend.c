@@ -4,10 +4,10 @@
 
 #include <stdlib.h>
 
-static bool still_holds(lab *base, const size *size, point point, const stored_row *row)
+static bool still_holds(backend *base, const size *size, point point, const stored_row *row)
 {
     (void)size, (void)point;
-    const live_lab *l = (live_lab *)base;
+    const live_backend *l = (live_backend *)base;
     switch (row->result.verdict) {
     case VERDICT_TIMEOUT:
         return row->result.limit_s >= l->options.launch_limit_s;
@@ -20,14 +20,14 @@ static bool still_holds(lab *base, const size *size, point point, const stored_r
     }
 }
 
-static live_lab *next_of(const live_lab *l)
+static live_backend *next_of(const live_backend *l)
 {
-    return (live_lab *)l->lab.next;
+    return (live_backend *)l->backend.next;
 }
 
-static tune_status begin(lab *base, job *j, tune_error *err)
+static tune_status begin(backend *base, job *j, tune_error *err)
 {
-    live_lab *l = (live_lab *)base;
+    live_backend *l = (live_backend *)base;
     TRY(compile_job(l, j, err));
     if (l->support)
         return TUNE_OK;
@@ -37,7 +37,7 @@ static tune_status begin(lab *base, job *j, tune_error *err)
     return compile_support(l, err);
 }
 
-static tune_status open_cards_when_ready(live_lab *l, tune_error *err)
+static tune_status open_cards_when_ready(live_backend *l, tune_error *err)
 {
     const program *support = l->support ? build_program(l->support) : NULL;
     if (l->opened || !support)
@@ -46,34 +46,34 @@ static tune_status open_cards_when_ready(live_lab *l, tune_error *err)
         return fail(err, TUNE_SYSTEM, "tune's own kernels did not compile: %s",
                     buffer_text(&support->log));
     l->opened = true;
-    for (int i = 0; i < l->lab.gpu_count; i++)
+    for (int i = 0; i < l->backend.gpu_count; i++)
         if (l->cards[i].supervisor)
             TRY(supervisor_open(l->cards[i].supervisor, support, err));
     return TUNE_OK;
 }
 
-static bool is_idle(lab *base)
+static bool is_idle(backend *base)
 {
-    live_lab *l = (live_lab *)base;
+    live_backend *l = (live_backend *)base;
     sort_out_waiting(l);
     if (TAILQ_EMPTY(&base->waiting))
         return false;
     for (const job *j = TAILQ_FIRST(&base->waiting); j; j = TAILQ_NEXT(j, link))
         if (j->is_ready)
             return false;
-    for (int i = 0; i < l->lab.gpu_count; i++)
+    for (int i = 0; i < l->backend.gpu_count; i++)
         if (l->cards[i].supervisor && supervisor_is_idle(l->cards[i].supervisor))
             return true;
     return false;
 }
 
-static tune_status service(live_lab *first, tune_error *err)
+static tune_status service(live_backend *first, tune_error *err)
 {
     pool *shared = first->pool;
-    for (live_lab *l = first; l; l = next_of(l))
+    for (live_backend *l = first; l; l = next_of(l))
         TRY(hear_cards(l, err));
     TRY(pool_service(shared, err));
-    for (live_lab *l = first; l; l = next_of(l)) {
+    for (live_backend *l = first; l; l = next_of(l)) {
         TRY(open_cards_when_ready(l, err));
         sort_out_waiting(l);
         TRY(start_races(l, err));
@@ -81,32 +81,32 @@ static tune_status service(live_lab *first, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status advance(lab *base, double seconds, tune_error *err)
+static tune_status advance(backend *base, double seconds, tune_error *err)
 {
-    live_lab *first = (live_lab *)base;
+    live_backend *first = (live_backend *)base;
     const pool *shared = first->pool;
     TRY(service(first, err));
-    for (const live_lab *l = first; l; l = next_of(l))
-        if (!TAILQ_EMPTY(&l->lab.finished))
+    for (const live_backend *l = first; l; l = next_of(l))
+        if (!TAILQ_EMPTY(&l->backend.finished))
             return TUNE_OK;
     watch w = {0};
     pool_watch(shared, &w);
-    for (const live_lab *l = first; l; l = next_of(l))
-        for (int i = 0; i < l->lab.gpu_count; i++)
+    for (const live_backend *l = first; l; l = next_of(l))
+        for (int i = 0; i < l->backend.gpu_count; i++)
             if (l->cards[i].supervisor)
                 supervisor_watch(l->cards[i].supervisor, &w);
     TRY(watch_wait(&w, seconds, err));
     return service(first, err);
 }
 
-static pool_totals compiles(const lab *base)
+static pool_totals compiles(const backend *base)
 {
-    return pool_work_done(((const live_lab *)base)->pool);
+    return pool_work_done(((const live_backend *)base)->pool);
 }
 
-static void destroy(lab *base)
+static void destroy(backend *base)
 {
-    live_lab *l = (live_lab *)base;
+    live_backend *l = (live_backend *)base;
     for (int i = 0; i < base->gpu_count; i++)
         supervisor_dismiss(l->cards[i].supervisor); /* so that they all die at once */
     for (int i = 0; i < base->gpu_count; i++) {
@@ -120,57 +120,57 @@ static void destroy(lab *base)
     free(l);
 }
 
-/* The labs in the making. */
+/* The backends in the making. */
 typedef struct {
     spec *spec;
     const live_options *options;
     gpu_list gpus;
     supervisor *scout; /* the worker that listed them, until it has one of its own */
-    lab *first;
+    backend *first;
 } founding;
 
-static tune_status join_pool(live_lab *l, const live_lab *first, tune_error *err)
+static tune_status join_pool(live_backend *l, const live_backend *first, tune_error *err)
 {
-    lab *lab = &l->lab;
+    backend *backend = &l->backend;
     l->owns_pool = l == first;
     l->pool = first->pool;
-    TRY(l->owns_pool
-            ? pool_create(lab->cores, lab->device.arch, l->options.compile_limit_s, &l->pool, err)
-            : pool_check_arch(lab->device.arch, err));
-    lab->nvrtc = pool_compiler_version(l->pool);
+    TRY(l->owns_pool ? pool_create(backend->cores, backend->device.arch, l->options.compile_limit_s,
+                                   &l->pool, err)
+                     : pool_check_arch(backend->device.arch, err));
+    backend->nvrtc = pool_compiler_version(l->pool);
     return TUNE_OK;
 }
 
-static tune_status find_or_add_lab(founding *f, const device *model, live_lab **out,
-                                   tune_error *err)
+static tune_status find_or_add_backend(founding *f, const device *model, live_backend **out,
+                                       tune_error *err)
 {
-    lab **place = &f->first;
+    backend **place = &f->first;
     while (*place && !device_equal(&(*place)->device, model))
         place = &(*place)->next;
-    *out = (live_lab *)*place;
+    *out = (live_backend *)*place;
     if (*out)
         return TUNE_OK;
-    live_lab *l = *out = calloc(1, sizeof *l);
+    live_backend *l = *out = calloc(1, sizeof *l);
     if (!l)
         return fail_no_memory(err);
     l->spec = f->spec;
     l->options = *f->options;
     const int cores = f->options->jobs ? f->options->jobs : pool_default_jobs();
-    l->lab = (lab){.device = *model,
-                   .origin = ORIGIN_MEASURED,
-                   .cache = f->options->cache,
-                   .cores = cores,
-                   .width = 2 * cores,
-                   .driver = f->gpus.driver_version,
-                   .still_holds = still_holds,
-                   .is_idle = is_idle,
-                   .begin = begin,
-                   .advance = advance,
-                   .compiles = compiles,
-                   .destroy = destroy};
-    lab_init(&l->lab);
-    *place = &l->lab;
-    return join_pool(l, (live_lab *)f->first, err);
+    l->backend = (backend){.device = *model,
+                           .origin = ORIGIN_MEASURED,
+                           .cache = f->options->cache,
+                           .cores = cores,
+                           .width = 2 * cores,
+                           .driver = f->gpus.driver_version,
+                           .still_holds = still_holds,
+                           .is_idle = is_idle,
+                           .begin = begin,
+                           .advance = advance,
+                           .compiles = compiles,
+                           .destroy = destroy};
+    backend_init(&l->backend);
+    *place = &l->backend;
+    return join_pool(l, (live_backend *)f->first, err);
 }
 
 static tune_status add_card(founding *f, int index, tune_error *err)
@@ -178,12 +178,12 @@ static tune_status add_card(founding *f, int index, tune_error *err)
     if (index >= f->gpus.count)
         return fail(err, TUNE_NO_GPU,
                     "no usable GPU: there is no GPU %d; `tune devices` lists them", index);
-    live_lab *l;
-    TRY(find_or_add_lab(f, &f->gpus.devices[index], &l, err));
-    const int position = l->lab.gpu_count++;
-    l->lab.gpus[position].index = index;
-    l->lab.peaks = f->gpus.peaks[index];
-    l->lab.width += 2;
+    live_backend *l;
+    TRY(find_or_add_backend(f, &f->gpus.devices[index], &l, err));
+    const int position = l->backend.gpu_count++;
+    l->backend.gpus[position].index = index;
+    l->backend.peaks = f->gpus.peaks[index];
+    l->backend.width += 2;
     l->working |= card_bit(position);
     card *c = &l->cards[position];
     c->supervisor = f->scout;
@@ -209,13 +209,14 @@ static tune_status add_cards(founding *f, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status live_lab_create(spec *spec, const live_options *options, lab **out, tune_error *err)
+tune_status live_backend_create(spec *spec, const live_options *options, backend **out,
+                                tune_error *err)
 {
     founding f = {.spec = spec, .options = options};
     const tune_status status = add_cards(&f, err);
     supervisor_destroy(f.scout);
     if (status != TUNE_OK)
-        lab_destroy(f.first);
+        backend_destroy(f.first);
     *out = status == TUNE_OK ? f.first : NULL;
     return status;
 }

@@ -1,4 +1,5 @@
-/* live_backend.h - the labs that compile and measure: one for each model of GPU, on one pool. */
+/* live_backend.h - the backends that compile and measure: one for each model of GPU, on one pool.
+ */
 #ifndef ENGINE_LIVE_BACKEND_H
 #define ENGINE_LIVE_BACKEND_H
 
@@ -16,8 +17,9 @@ typedef struct {
     cache_mode cache;
 } live_options;
 
-/* Borrows `spec`. TUNE_NO_GPU if one is missing. *out is the first GPU's lab, and the others follow
- * it by `next`. The caller ends them all with one lab_destroy. */
-tune_status live_lab_create(spec *spec, const live_options *options, lab **out, tune_error *err);
+/* Borrows `spec`. TUNE_NO_GPU if one is missing. *out is the first GPU's backend, and the others
+ * follow it by `next`. The caller ends them all with one backend_destroy. */
+tune_status live_backend_create(spec *spec, const live_options *options, backend **out,
+                                tune_error *err);
 
 #endif

@@ -4,31 +4,31 @@
 
 #include "gpu/support_unit.h"
 
-tune_status compile_support(live_lab *l, tune_error *err)
+tune_status compile_support(live_backend *l, tune_error *err)
 {
     sources files;
     unit u;
     tune_status status = support_unit(&files, &u, err);
     if (status == TUNE_OK)
-        status = pool_request(l->pool, l->lab.device.arch, &u, true, &l->support, err);
+        status = pool_request(l->pool, l->backend.device.arch, &u, true, &l->support, err);
     unit_free(&u);
     sources_free(&files);
     return status;
 }
 
-static bool check_limits(const live_lab *l, entrant *e, const resources *needs)
+static bool check_limits(const live_backend *l, entrant *e, const resources *needs)
 {
     tune_error why;
-    if (launch_plan_fits(&e->plan, needs, &l->lab.device, &why) != TUNE_OK)
+    if (launch_plan_fits(&e->plan, needs, &l->backend.device, &why) != TUNE_OK)
         outcome_fail(&e->result, VERDICT_OVER_LIMIT, "%s", why.message);
     return e->result.verdict == VERDICT_OK;
 }
 
 /* What cannot be launched is not even compiled. */
-static tune_status enter(live_lab *l, const job *j, const config *config, bool urgent, entrant *e,
-                         tune_error *err)
+static tune_status enter(live_backend *l, const job *j, const config *config, bool urgent,
+                         entrant *e, tune_error *err)
 {
-    const setting at = {&j->work->size, &l->lab.device, config};
+    const setting at = {&j->work->size, &l->backend.device, config};
     TRY(spec_launch(l->spec, at, &e->plan, err));
     if (!check_limits(l, e, NULL))
         return TUNE_OK;
@@ -36,13 +36,13 @@ static tune_status enter(live_lab *l, const job *j, const config *config, bool u
     tune_status status = spec_unit(l->spec, at, &u, err);
     if (status == TUNE_OK) {
         e->unit = unit_hash(0, &u);
-        status = pool_request(l->pool, l->lab.device.arch, &u, urgent, &e->build, err);
+        status = pool_request(l->pool, l->backend.device.arch, &u, urgent, &e->build, err);
     }
     unit_free(&u);
     return status;
 }
 
-tune_status compile_job(live_lab *l, job *j, tune_error *err)
+tune_status compile_job(live_backend *l, job *j, tune_error *err)
 {
     for (int i = 0; i < j->count; i++) {
         config c;
@@ -57,15 +57,15 @@ tune_status compile_job(live_lab *l, job *j, tune_error *err)
 }
 
 /* False while it is compiling. After that, its verdict says whether it can race. */
-static bool is_compiled(const live_lab *l, entrant *e)
+static bool is_compiled(const live_backend *l, entrant *e)
 {
     if (e->result.verdict != VERDICT_OK || !e->build) /* outputs that are given need no kernel */
         return true;
     const program *p = build_program(e->build);
     if (!p)
         return false;
-    if (p->warnings.length && l->lab.warn)
-        l->lab.warn(l->lab.note_context, p->warnings.data);
+    if (p->warnings.length && l->backend.warn)
+        l->backend.warn(l->backend.note_context, p->warnings.data);
     e->result.needs = launch_plan_needs(&e->plan, p->needs);
     if (p->verdict == VERDICT_OK) {
         check_limits(l, e, p->needs);
@@ -79,7 +79,7 @@ static bool is_compiled(const live_lab *l, entrant *e)
 }
 
 /* A first look is answered by an earlier one at the same CUBIN and plan, and any by a failure. */
-static void answer_from_twin(const live_lab *l, const job *j, entrant *e)
+static void answer_from_twin(const live_backend *l, const job *j, entrant *e)
 {
     if (!e->twin_key)
         e->twin_key = launch_plan_hash(
@@ -93,7 +93,7 @@ static void answer_from_twin(const live_lab *l, const job *j, entrant *e)
 
 typedef enum { COMPILING, READY_TO_RACE, NOTHING_TO_RACE } readiness;
 
-static readiness readiness_of(const live_lab *l, job *j)
+static readiness readiness_of(const live_backend *l, job *j)
 {
     bool any_runs = false;
     for (entrant *e = j->entrants; e < j->entrants + j->count; e++) {
@@ -113,13 +113,13 @@ static readiness readiness_of(const live_lab *l, job *j)
     return any_runs && j->reference.result.verdict == VERDICT_OK ? READY_TO_RACE : NOTHING_TO_RACE;
 }
 
-void sort_out_waiting(live_lab *l)
+void sort_out_waiting(live_backend *l)
 {
-    for (job *j = TAILQ_FIRST(&l->lab.waiting), *next; j; j = next) {
+    for (job *j = TAILQ_FIRST(&l->backend.waiting), *next; j; j = next) {
         next = TAILQ_NEXT(j, link);
         const readiness state = readiness_of(l, j);
         j->is_ready = state == READY_TO_RACE;
         if (state == NOTHING_TO_RACE)
-            lab_finish(&l->lab, j);
+            backend_finish(&l->backend, j);
     }
 }

@@ -5,38 +5,38 @@
 
 enum { MAX_OWN_DEATHS = 3 };
 
-static int position_of(const live_lab *l, const card *c)
+static int position_of(const live_backend *l, const card *c)
 {
     return (int)(c - l->cards);
 }
 
-static card_set bit_of(const live_lab *l, const card *c)
+static card_set bit_of(const live_backend *l, const card *c)
 {
     return card_bit(position_of(l, c));
 }
 
-static void note(const live_lab *l, const char *text)
+static void note(const live_backend *l, const char *text)
 {
-    if (l->lab.note)
-        l->lab.note(l->lab.note_context, text);
+    if (l->backend.note)
+        l->backend.note(l->backend.note_context, text);
 }
 
 /* The job waits again, to be run without whoever has a verdict by then. */
-static void hand_back(live_lab *l, card *c)
+static void hand_back(live_backend *l, card *c)
 {
     if (c->racing)
-        TAILQ_INSERT_HEAD(&l->lab.waiting, c->racing, link);
+        TAILQ_INSERT_HEAD(&l->backend.waiting, c->racing, link);
     c->racing = NULL;
     c->accused = NULL;
 }
 
-static void lose_card(live_lab *l, card *c, const tune_error *why)
+static void lose_card(live_backend *l, card *c, const tune_error *why)
 {
     hand_back(l, c);
     supervisor_destroy(c->supervisor);
     c->supervisor = NULL;
     l->working &= ~bit_of(l, c);
-    gpu_record *record = &l->lab.gpus[position_of(l, c)];
+    gpu_record *record = &l->backend.gpus[position_of(l, c)];
     record->is_lost = true;
     tune_error text;
     error_set(&text, TUNE_OK, "GPU %d is dropped, and the others of its model do its work: %s",
@@ -44,10 +44,10 @@ static void lose_card(live_lab *l, card *c, const tune_error *why)
     if (l->working)
         note(l, text.message);
     else
-        l->lab.loss = *why;
+        l->backend.loss = *why;
 }
 
-static void count_own_death(live_lab *l, card *c, const outcome *failure)
+static void count_own_death(live_backend *l, card *c, const outcome *failure)
 {
     tune_error why;
     error_set(&why, TUNE_NO_GPU, "%s", failure->message);
@@ -55,7 +55,7 @@ static void count_own_death(live_lab *l, card *c, const outcome *failure)
         lose_card(l, c, &why);
 }
 
-static card_set others_with_room(const live_lab *l, const card *c, const job *j)
+static card_set others_with_room(const live_backend *l, const card *c, const job *j)
 {
     return l->working & ~j->work->too_small & ~bit_of(l, c);
 }
@@ -67,7 +67,7 @@ static void convict(outcome *guilty, const outcome *failure)
     guilty->needs = needs;
 }
 
-static tune_status remember(live_lab *l, const job *j, const entrant *e, tune_error *err)
+static tune_status remember(live_backend *l, const job *j, const entrant *e, tune_error *err)
 {
     if (e->result.verdict == VERDICT_OK && j->kind != RACE_SCREEN)
         return TUNE_OK;
@@ -75,8 +75,8 @@ static tune_status remember(live_lab *l, const job *j, const entrant *e, tune_er
                          : twins_add(&l->twins, e->twin_key, &(twin){e->result, e->card}, err);
 }
 
-static tune_status convict_entrant(live_lab *l, const job *j, entrant *e, const outcome *failure,
-                                   tune_error *err)
+static tune_status convict_entrant(live_backend *l, const job *j, entrant *e,
+                                   const outcome *failure, tune_error *err)
 {
     convict(&e->result, failure);
     return remember(l, j, e, err);
@@ -93,7 +93,7 @@ static void blame_baseline(const card *c, job *j, const outcome *failure)
     convict(&j->baseline, failure);
 }
 
-static void blame_reference(live_lab *l, card *c, job *j, const outcome *failure)
+static void blame_reference(live_backend *l, card *c, job *j, const outcome *failure)
 {
     const bool has_others = others_with_room(l, c, j) & ~j->shunned;
     if (has_others)
@@ -106,7 +106,7 @@ static void blame_reference(live_lab *l, card *c, job *j, const outcome *failure
 
 /* A card that fails takes a sound kernel with it. So an entrant is blamed only once the card has
  * run the reference again, in a race with no entrants. */
-static void take_death(live_lab *l, card *c, const race_news *news)
+static void take_death(live_backend *l, card *c, const race_news *news)
 {
     job *j = c->racing;
     const bool is_own = !j || c->accused || news->culprit == BUSY_WITH_ITSELF;
@@ -126,9 +126,9 @@ static void take_death(live_lab *l, card *c, const race_news *news)
         blame_reference(l, c, j, &news->failure);
 }
 
-static void take_stock(live_lab *l, card *c, const race_result *result)
+static void take_stock(live_backend *l, card *c, const race_result *result)
 {
-    gpu_record *record = &l->lab.gpus[position_of(l, c)];
+    gpu_record *record = &l->backend.gpus[position_of(l, c)];
     record->races++;
     record->busy_s += result->busy_s;
     c->own_deaths = 0;
@@ -142,7 +142,7 @@ static void take_stock(live_lab *l, card *c, const race_result *result)
     c->waited_s += result->waited_s;
 }
 
-static tune_status finish_job(live_lab *l, const card *c, job *j, const race_news *news,
+static tune_status finish_job(live_backend *l, const card *c, job *j, const race_news *news,
                               tune_error *err)
 {
     j->work->gpu_s += news->result.busy_s;
@@ -161,7 +161,7 @@ static tune_status finish_job(live_lab *l, const card *c, job *j, const race_new
         j->work->proposal = news->result.proposal;
     text_copy(j->baseline_name, sizeof j->baseline_name,
               j->work->problem.plan.baseline.call == BASELINE_GEMM ? "cuBLAS" : "copy");
-    lab_finish(&l->lab, j);
+    backend_finish(&l->backend, j);
     for (int i = 0; i < c->sent_count; i++) {
         c->sent[i]->result = news->outcomes[i];
         c->sent[i]->card = position_of(l, c);
@@ -170,7 +170,7 @@ static tune_status finish_job(live_lab *l, const card *c, job *j, const race_new
     return TUNE_OK;
 }
 
-static tune_status take_result(live_lab *l, card *c, const race_news *news, tune_error *err)
+static tune_status take_result(live_backend *l, card *c, const race_news *news, tune_error *err)
 {
     job *j = c->racing;
     entrant *accused = c->accused;
@@ -186,7 +186,7 @@ static tune_status take_result(live_lab *l, card *c, const race_news *news, tune
     return finish_job(l, c, j, news, err);
 }
 
-static tune_status hear_card(live_lab *l, card *c, tune_error *err)
+static tune_status hear_card(live_backend *l, card *c, tune_error *err)
 {
     race_news news;
     const tune_status status =
@@ -203,9 +203,9 @@ static tune_status hear_card(live_lab *l, card *c, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status hear_cards(live_lab *l, tune_error *err)
+tune_status hear_cards(live_backend *l, tune_error *err)
 {
-    for (card *c = l->cards; c < l->cards + l->lab.gpu_count; c++)
+    for (card *c = l->cards; c < l->cards + l->backend.gpu_count; c++)
         if (c->supervisor)
             TRY(hear_card(l, c, err));
     return TUNE_OK;

@@ -1,4 +1,4 @@
-/* live_parts.h - a live lab from the inside. */
+/* live_parts.h - a live backend from the inside. */
 #ifndef ENGINE_LIVE_PARTS_H
 #define ENGINE_LIVE_PARTS_H
 
@@ -23,19 +23,19 @@ typedef struct {
 } card;
 
 typedef struct {
-    lab lab;
+    backend backend;
     spec *spec;
     live_options options;
-    pool *pool; /* the first lab's */
+    pool *pool; /* the first backend's */
     bool owns_pool;
     build *support; /* NULL until the first job */
     bool opened;
-    card cards[MAX_GPUS]; /* in the order of lab.gpus */
+    card cards[MAX_GPUS]; /* in the order of backend.gpus */
     card_set working;     /* those that are not lost */
     int next_card;        /* gets the first choice of jobs */
     twins twins;
     buffer message;
-} live_lab;
+} live_backend;
 
 static inline uint64_t problem_key(const workload *work)
 {
@@ -49,18 +49,18 @@ static inline bool is_untried(const entrant *e)
 
 /* live_compile.c: a job's way to the GPU. */
 
-tune_status compile_job(live_lab *l, job *j, tune_error *err);
-tune_status compile_support(live_lab *l, tune_error *err);
+tune_status compile_job(live_backend *l, job *j, tune_error *err);
+tune_status compile_support(live_backend *l, tune_error *err);
 
 /* Finishes the waiting jobs that need no GPU, and marks those that are ready for one. */
-void sort_out_waiting(live_lab *l);
+void sort_out_waiting(live_backend *l);
 
 /* live_race.c */
 
-tune_status start_races(live_lab *l, tune_error *err);
+tune_status start_races(live_backend *l, tune_error *err);
 
 /* live_news.c */
 
-tune_status hear_cards(live_lab *l, tune_error *err);
+tune_status hear_cards(live_backend *l, tune_error *err);
 
 #endif

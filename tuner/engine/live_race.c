@@ -2,7 +2,7 @@
 #include "engine/live_parts.h"
 
 /* Never empty while a card works: the last resort fails the job, which ends it too. */
-static card_set cards_for(const live_lab *l, const job *j)
+static card_set cards_for(const live_backend *l, const job *j)
 {
     const card_set roomy = l->working & ~j->work->too_small, wanted = roomy & ~j->shunned;
     return wanted ? wanted : roomy ? roomy : l->working;
@@ -15,12 +15,12 @@ static bool goes_before(const workload *a, const workload *b)
     return a->deadline > 0 ? a->gpu_s < b->gpu_s : a->best_us < b->best_us;
 }
 
-static job *choose_job(const live_lab *l, int position)
+static job *choose_job(const live_backend *l, int position)
 {
     const card *c = &l->cards[position];
     job *chosen = NULL;
     bool same_size_waits = false;
-    for (job *j = TAILQ_FIRST(&l->lab.waiting); j; j = TAILQ_NEXT(j, link)) {
+    for (job *j = TAILQ_FIRST(&l->backend.waiting); j; j = TAILQ_NEXT(j, link)) {
         if (!(cards_for(l, j) & card_bit(position)))
             continue;
         /* Where sizes push each other out of memory, every switch reruns a reference. */
@@ -41,7 +41,7 @@ static void pack_entrant(const entrant *e, buffer *message)
     program_pack(e->build ? build_program(e->build) : &(program){0}, message);
 }
 
-static tune_status send_race(live_lab *l, card *c, tune_error *err)
+static tune_status send_race(live_backend *l, card *c, tune_error *err)
 {
     const job *j = c->racing;
     const workload *work = j->work;
@@ -51,7 +51,7 @@ static tune_status send_race(live_lab *l, card *c, tune_error *err)
     const double limit_s = l->options.launch_limit_s;
     const race_request request = {
         .kind = j->kind,
-        .cache = j->owns_work ? CACHE_WARM : l->lab.cache, /* which needs the fewest copies */
+        .cache = j->owns_work ? CACHE_WARM : l->backend.cache, /* which needs the fewest copies */
         .problem_key = problem_key(work),
         .problem = work->problem.plan,
         .to_beat_us = work->best_us,
@@ -73,7 +73,7 @@ static tune_status send_race(live_lab *l, card *c, tune_error *err)
     /* A reference is written to be plain, not quick, though not at any price where the size is not
      * tuned. Any reference may be launched twice, as is any kernel for a warm sample or a check. */
     const bool is_plain = work->reference.variant == REFERENCE_VARIANT && !j->owns_work;
-    const bool launches_twice = l->lab.cache == CACHE_WARM || !is_timed;
+    const bool launches_twice = l->backend.cache == CACHE_WARM || !is_timed;
     supervisor_start_race(
         c->supervisor, &l->message, is_timed,
         (launch_limits){(launches_twice ? 2 : 1) * limit_s, (is_plain ? 24 : 2) * limit_s});
@@ -81,13 +81,13 @@ static tune_status send_race(live_lab *l, card *c, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status start_race(live_lab *l, int position, tune_error *err)
+static tune_status start_race(live_backend *l, int position, tune_error *err)
 {
     card *c = &l->cards[position];
     job *j = choose_job(l, position);
     if (!j)
         return TUNE_OK;
-    TAILQ_REMOVE(&l->lab.waiting, j, link);
+    TAILQ_REMOVE(&l->backend.waiting, j, link);
     c->racing = j;
     c->sent_count = 0;
     for (int i = 0; i < j->count; i++)
@@ -97,15 +97,15 @@ static tune_status start_race(live_lab *l, int position, tune_error *err)
     return send_race(l, c, err);
 }
 
-tune_status start_races(live_lab *l, tune_error *err)
+tune_status start_races(live_backend *l, tune_error *err)
 {
     /* A size that has just failed must be heard of before more of its jobs fail the same way. */
-    const job *unheard = TAILQ_LAST(&l->lab.finished, job_queue);
+    const job *unheard = TAILQ_LAST(&l->backend.finished, job_queue);
     if (unheard &&
         (unheard->error.status != TUNE_OK || unheard->reference.result.verdict != VERDICT_OK))
         return TUNE_OK;
-    for (int i = 0, first = l->next_card; i < l->lab.gpu_count; i++) {
-        const int position = (first + i) % l->lab.gpu_count;
+    for (int i = 0, first = l->next_card; i < l->backend.gpu_count; i++) {
+        const int position = (first + i) % l->backend.gpu_count;
         card *c = &l->cards[position];
         if (c->supervisor && supervisor_is_idle(c->supervisor))
             TRY(c->accused ? send_race(l, c, err) : start_race(l, position, err));

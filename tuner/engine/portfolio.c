@@ -85,7 +85,7 @@ static tune_status read_served(listing *l, point point, tune_error *err)
     buffer_truncate(&l->served, 0);
     served_key key;
     TRY(run_served_key(r, point, &l->json, &key, err));
-    TRY(db_list_served(r->options.db, key, r->options.lab->device.name, &l->served, err));
+    TRY(db_list_served(r->options.db, key, r->options.backend->device.name, &l->served, err));
     served_sizes *all = ITEMS(served_sizes, &l->served);
     size_t kept = 0;
     for (size_t i = 0; i < ITEM_COUNT(served_sizes, &l->served); i++)
@@ -146,7 +146,8 @@ static tune_status has_failed_elsewhere(const listing *l, bool *has, tune_error 
 {
     const run *r = l->task->run;
     return db_has_fault(r->options.db, r->kernel, l->json.data,
-                        (fault_filter){FAULT_WRONG, r->options.lab->device.name, NULL}, has, err);
+                        (fault_filter){FAULT_WRONG, r->options.backend->device.name, NULL}, has,
+                        err);
 }
 
 static tune_status add_once(listing *l, point added, tune_error *err)

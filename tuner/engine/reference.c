@@ -38,7 +38,7 @@ static tune_status next_launchable(task *t, point *at, tune_error *err)
         launch_plan plan;
         point_to_config(t->run->layout, *at, &c);
         TRY(spec_launch(t->run->options.spec, setting_of(t, &c), &plan, err));
-        if (launch_plan_fits(&plan, NULL, &t->run->options.lab->device, NULL) == TUNE_OK)
+        if (launch_plan_fits(&plan, NULL, &t->run->options.backend->device, NULL) == TUNE_OK)
             return TUNE_OK;
     }
     *at = NO_POINT;

@@ -11,24 +11,24 @@
 enum { REPLAY_WIDTH = 16 };
 
 typedef struct {
-    lab lab;
+    backend backend;
     recording recording;
     map by_size; /* positions of the chosen card's and cache mode's problems */
-} replay_lab;
+} replay_backend;
 
-static recorded_problem *problem_at(const replay_lab *r, size_t position)
+static recorded_problem *problem_at(const replay_backend *r, size_t position)
 {
     return &ITEMS(recorded_problem, &r->recording.problems)[position];
 }
 
-static size_t problem_count(const replay_lab *r)
+static size_t problem_count(const replay_backend *r)
 {
     return ITEM_COUNT(recorded_problem, &r->recording.problems);
 }
 
-static const recorded_problem *find_problem(const lab *base, const size *size)
+static const recorded_problem *find_problem(const backend *base, const size *size)
 {
-    const replay_lab *r = (const replay_lab *)base;
+    const replay_backend *r = (const replay_backend *)base;
     size_t position;
     return map_find(&r->by_size, size_hash(0, size), &position) ? problem_at(r, position) : NULL;
 }
@@ -42,7 +42,7 @@ static outcome recorded_outcome(const recorded_problem *p, point point)
     return outcome_of_record(t->verdict, t->time_us);
 }
 
-static tune_status narrow(lab *base, const size *size, space *space, tune_error *err)
+static tune_status narrow(backend *base, const size *size, space *space, tune_error *err)
 {
     const recorded_problem *p = find_problem(base, size);
     if (!p)
@@ -57,13 +57,13 @@ static tune_status narrow(lab *base, const size *size, space *space, tune_error 
     return status;
 }
 
-static bool still_holds(lab *base, const size *size, point point, const stored_row *row)
+static bool still_holds(backend *base, const size *size, point point, const stored_row *row)
 {
     const outcome recorded = recorded_outcome(find_problem(base, size), point);
     return recorded.verdict == row->result.verdict && recorded.time_us == row->result.time_us;
 }
 
-static tune_status begin(lab *base, job *j, tune_error *err)
+static tune_status begin(backend *base, job *j, tune_error *err)
 {
     (void)err;
     const recorded_problem *p = find_problem(base, &j->work->size);
@@ -74,13 +74,13 @@ static tune_status begin(lab *base, job *j, tune_error *err)
         j->tuned_baseline_us = p->problem.tuned_baseline_us;
         text_copy(j->baseline_name, sizeof j->baseline_name, p->problem.baseline);
     }
-    lab_finish(base, j);
+    backend_finish(base, j);
     return TUNE_OK;
 }
 
-static void destroy(lab *base)
+static void destroy(backend *base)
 {
-    replay_lab *r = (replay_lab *)base;
+    replay_backend *r = (replay_backend *)base;
     recording_free(&r->recording);
     map_free(&r->by_size);
     free(r);
@@ -97,7 +97,7 @@ static tune_status read_text(spec *spec, const char *path, buffer *text, tune_er
     return bundle_peek(spec_files(spec), spec_about(spec)->recording, text, err);
 }
 
-static tune_status read_recording(replay_lab *r, spec *spec, const char *path, const char *name,
+static tune_status read_recording(replay_backend *r, spec *spec, const char *path, const char *name,
                                   tune_error *err)
 {
     const spec_info *info = spec_about(spec);
@@ -110,7 +110,7 @@ static tune_status read_recording(replay_lab *r, spec *spec, const char *path, c
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
 }
 
-static tune_status choose_card(replay_lab *r, const replay_options *options, const char *name,
+static tune_status choose_card(replay_backend *r, const replay_options *options, const char *name,
                                tune_error *err)
 {
     const stored_problem *chosen = NULL;
@@ -131,17 +131,17 @@ static tune_status choose_card(replay_lab *r, const replay_options *options, con
     if (chosen->cache != options->cache && !options->any_cache)
         return fail(err, TUNE_BAD_INPUT, "%s has only %s times", name,
                     cache_mode_names[chosen->cache]);
-    r->lab.device = chosen->device;
-    r->lab.cache = chosen->cache;
+    r->backend.device = chosen->device;
+    r->backend.cache = chosen->cache;
     return TUNE_OK;
 }
 
-static tune_status index_sizes(replay_lab *r, const char *name, buffer *sizes, tune_error *err)
+static tune_status index_sizes(replay_backend *r, const char *name, buffer *sizes, tune_error *err)
 {
     const bool take_all = sizes->length == 0;
     for (size_t i = 0; i < problem_count(r); i++) {
         stored_problem *p = &problem_at(r, i)->problem;
-        if (!device_equal(&p->device, &r->lab.device) || p->cache != r->lab.cache)
+        if (!device_equal(&p->device, &r->backend.device) || p->cache != r->backend.cache)
             continue;
         if (p->size.rank == 0 && ITEM_COUNT(size, sizes) != 1)
             return fail(err, TUNE_BAD_INPUT,
@@ -155,40 +155,40 @@ static tune_status index_sizes(replay_lab *r, const char *name, buffer *sizes, t
     return buffer_status(sizes, err);
 }
 
-static tune_status set_up(replay_lab *r, spec *spec, const replay_options *options, buffer *sizes,
-                          tune_error *err)
+static tune_status set_up(replay_backend *r, spec *spec, const replay_options *options,
+                          buffer *sizes, tune_error *err)
 {
     const char *name = options->path ? options->path : spec_about(spec)->recording;
     TRY(read_recording(r, spec, options->path, name, err));
     TRY(choose_card(r, options, name, err));
     TRY(index_sizes(r, name, sizes, err));
-    r->lab.hash = r->recording.hash;
-    text_copy(r->lab.caveat, sizeof r->lab.caveat,
+    r->backend.hash = r->recording.hash;
+    text_copy(r->backend.caveat, sizeof r->backend.caveat,
               recording_caveat(&r->recording, name, "spec").text);
-    if (!*r->lab.device.name)
-        text_copy(r->lab.device.name, sizeof r->lab.device.name,
+    if (!*r->backend.device.name)
+        text_copy(r->backend.device.name, sizeof r->backend.device.name,
                   options->device ? options->device : "unnamed card");
     return TUNE_OK;
 }
 
-tune_status replay_lab_create(spec *spec, const replay_options *options, buffer *sizes, lab **out,
-                              tune_error *err)
+tune_status replay_backend_create(spec *spec, const replay_options *options, buffer *sizes,
+                                  backend **out, tune_error *err)
 {
     *out = NULL;
-    replay_lab *r = calloc(1, sizeof *r);
+    replay_backend *r = calloc(1, sizeof *r);
     if (!r)
         return fail_no_memory(err);
-    r->lab = (lab){.origin = ORIGIN_REPLAYED,
-                   .width = REPLAY_WIDTH,
-                   .narrow = narrow,
-                   .still_holds = still_holds,
-                   .begin = begin,
-                   .destroy = destroy};
-    lab_init(&r->lab);
+    r->backend = (backend){.origin = ORIGIN_REPLAYED,
+                           .width = REPLAY_WIDTH,
+                           .narrow = narrow,
+                           .still_holds = still_holds,
+                           .begin = begin,
+                           .destroy = destroy};
+    backend_init(&r->backend);
     const tune_status status = set_up(r, spec, options, sizes, err);
     if (status == TUNE_OK)
-        *out = &r->lab;
+        *out = &r->backend;
     else
-        destroy(&r->lab);
+        destroy(&r->backend);
     return status;
 }

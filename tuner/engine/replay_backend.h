@@ -1,4 +1,4 @@
-/* replay_backend.h - the lab that answers from a recording. */
+/* replay_backend.h - the backend that answers from a recording. */
 #ifndef ENGINE_REPLAY_BACKEND_H
 #define ENGINE_REPLAY_BACKEND_H
 
@@ -12,8 +12,8 @@ typedef struct {
 } replay_options;
 
 /* Borrows `spec`. If `sizes` (an array of size) is empty, the recorded sizes are put in it.
- * The caller ends *out with lab_destroy. */
-tune_status replay_lab_create(spec *spec, const replay_options *options, buffer *sizes, lab **out,
-                              tune_error *err);
+ * The caller ends *out with backend_destroy. */
+tune_status replay_backend_create(spec *spec, const replay_options *options, buffer *sizes,
+                                  backend **out, tune_error *err);
 
 #endif

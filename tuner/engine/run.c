@@ -49,14 +49,14 @@ static uint64_t hash_search(const run *r)
 {
     const run_options *o = &r->options;
     const uint64_t facts[] = {r->kernel.files_hash, bundle_hash(o->strategy), o->budget, o->seed,
-                              o->lab->hash + spec_set_hash(o->spec)};
+                              o->backend->hash + spec_set_hash(o->spec)};
     return hash_real(hash_bytes(0, facts, sizeof facts), o->budget_s);
 }
 
 static void tell_of_reference(run *r, const task *t)
 {
     if (r->first->told_of_reference || t->phase == ENDED ||
-        r->options.lab->origin != ORIGIN_MEASURED ||
+        r->options.backend->origin != ORIGIN_MEASURED ||
         t->work.reference.variant == REFERENCE_VARIANT || !spec_about(r->options.spec)->has_output)
         return;
     r->first->told_of_reference = true;
@@ -84,7 +84,7 @@ static size_report blank_report(const run *r, size_t position)
 {
     return (size_report){.size = r->options.sizes[position],
                          .status = TUNE_INTERRUPTED,
-                         .stored.device = r->options.lab->device,
+                         .stored.device = r->options.backend->device,
                          .winner.point = NO_POINT,
                          .searched.point = NO_POINT,
                          .default_config.point = NO_POINT};
@@ -95,7 +95,7 @@ static tune_status reopen_sizes(run *r, tune_error *err)
 {
     const map *flaky = &r->first->flaky;
     if (r->flaky_seen == flaky->count || r->options.only_verifies ||
-        r->options.lab->loss.status != TUNE_OK)
+        r->options.backend->loss.status != TUNE_OK)
         return TUNE_OK;
     r->flaky_seen = flaky->count;
     for (size_t i = 0; i < r->started; i++) {
@@ -206,8 +206,8 @@ static void tell_progress(const run *runs, int count)
 
 static tune_status begin_run(run *r, tune_error *err)
 {
-    if (*r->options.lab->caveat)
-        note(r, r->options.lab->caveat);
+    if (*r->options.backend->caveat)
+        note(r, r->options.backend->caveat);
     if (r == r->first)
         TRY(store_spec(r, err));
     r->kernel = r->first->kernel;
@@ -239,11 +239,11 @@ static bool is_waiting_for_jobs(const run *r)
 
 static tune_status take_next_job(run *r, tune_error *err)
 {
-    lab *lab = r->options.lab;
-    job *j = lab_collect(lab);
-    if (!j && lab->loss.status != TUNE_OK) {
+    backend *backend = r->options.backend;
+    job *j = backend_collect(backend);
+    if (!j && backend->loss.status != TUNE_OK) {
         r->is_over = true;
-        lab_drop_jobs(lab);
+        backend_drop_jobs(backend);
     }
     const tune_status status = j ? task_take(j->work->owner, j, err) : TUNE_OK;
     job_destroy(j);
@@ -253,7 +253,7 @@ static tune_status take_next_job(run *r, tune_error *err)
 
 static tune_status work(run *runs, int count, tune_error *err)
 {
-    lab *first = runs->options.lab;
+    backend *first = runs->options.backend;
     for (run *r = runs; r < runs + count; r++)
         TRY(begin_run(r, err));
     for (;;) {
@@ -294,12 +294,12 @@ tune_status run_tuning(const run_options *options, size_report *reports, tune_er
 {
     run runs[MAX_GPUS];
     int count = 0;
-    for (lab *lab = options->lab; lab; lab = lab->next, count++) {
+    for (backend *backend = options->backend; backend; backend = backend->next, count++) {
         runs[count] = (run){.options = *options,
                             .reports = reports,
                             .first = runs,
                             .layout = &spec_about(options->spec)->layout};
-        runs[count].options.lab = lab;
+        runs[count].options.backend = backend;
         for (size_t i = 0; i < options->size_count; i++)
             *reports++ = blank_report(&runs[count], i);
     }

@@ -67,7 +67,7 @@ typedef struct {
 typedef struct {
     spec *spec;
     bundle *strategy;
-    lab *lab; /* the first; each has searches and results of its own */
+    backend *backend; /* the first; each has searches and results of its own */
     db *db;
     const size *sizes;
     size_t size_count;
@@ -82,9 +82,9 @@ typedef struct {
     run_observer observer;
 } run_options;
 
-/* Fills a report for each size, lab after lab, even if it fails or is interrupted. Neither a size
- * that fails by itself nor a lab's `loss` fails the run. End each report with size_report_free; the
- * labs are of no further use. */
+/* Fills a report for each size, backend after backend, even if it fails or is interrupted. Neither
+ * a size that fails by itself nor a backend's `loss` fails the run. End each report with
+ * size_report_free; the backends are of no further use. */
 tune_status run_tuning(const run_options *options, size_report *reports, tune_error *err);
 void size_report_free(size_report *report);
 

@@ -69,7 +69,7 @@ typedef struct {
 
 /* The work on one model of GPU. */
 typedef struct run {
-    run_options options; /* with its own lab */
+    run_options options; /* with its own backend */
     size_report *reports;
     struct run *first; /* of the models; it keeps what is told once for all */
     bool is_over;
@@ -80,7 +80,7 @@ typedef struct run {
     int active_count;
     size_t started;   /* sizes */
     buffer sources;   /* of hint_source */
-    buffer compiled;  /* of point: what any size has asked the lab for */
+    buffer compiled;  /* of point: what any size has asked the backend for */
     map was_compiled; /* the same points */
     buffer unsaved;   /* of unsaved_row */
     double start, last_save;
@@ -123,12 +123,12 @@ static inline uint64_t vetted_key(point point, const size *tuned)
 
 static inline setting setting_of(const task *t, const config *config)
 {
-    return (setting){&t->work.size, &t->run->options.lab->device, config};
+    return (setting){&t->work.size, &t->run->options.backend->device, config};
 }
 
 static inline bool has_several_cards(const task *t)
 {
-    return t->run->options.lab->gpu_count > 1;
+    return t->run->options.backend->gpu_count > 1;
 }
 
 /* run.c */

@@ -9,7 +9,7 @@ enum { MOST_REFERENCE_DEATHS = 2 };
 bool task_can_launch(const task *t, const config *c, const size *size)
 {
     spec *spec = t->run->options.spec;
-    const setting at = {size, &t->run->options.lab->device, c};
+    const setting at = {size, &t->run->options.backend->device, c};
     bool allowed = c->variant < 0;
     launch_plan plan;
     if ((!allowed && spec_allows(spec, at, &allowed, NULL) != TUNE_OK) || !allowed ||
@@ -53,7 +53,7 @@ static tune_status make_workload(task *t, const side_job *wanted, workload *work
 {
     spec *spec = t->run->options.spec;
     *work = (workload){.size = wanted->size, .inputs = wanted->inputs, .owner = t};
-    const setting at = {&work->size, &t->run->options.lab->device, NULL};
+    const setting at = {&work->size, &t->run->options.backend->device, NULL};
     const tune_status status = spec_problem_with(spec, at, work->inputs, &work->problem, err);
     buffer data = spec_take_data(spec);
     *is_made = status == TUNE_OK &&

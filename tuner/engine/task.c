@@ -13,7 +13,7 @@ tune_status task_fail(task *t, const tune_error *why, tune_error *err)
 {
     t->phase = ENDED;
     vetting_end(t);
-    lab_cancel(t->run->options.lab, &t->work, true);
+    backend_cancel(t->run->options.backend, &t->work, true);
     if (t->report->problem)
         return TUNE_OK;
     t->report->status = why->status;
@@ -45,7 +45,7 @@ static tune_status start_search(task *t, tune_error *err)
     const search_options search = {.budget = slices_budget(t),
                                    .deadline = t->work.deadline,
                                    .seed = size_hash(options->seed, &t->work.size),
-                                   .width = options->lab->width,
+                                   .width = options->backend->width,
                                    .has_company = options->size_count > 1,
                                    .stored = &t->hints,
                                    .compiled = &t->run->compiled,
@@ -117,7 +117,7 @@ tune_status task_hand_in(task *t, job *j, tune_error *err)
 {
     t->jobs_out++;
     t->checks_out += !race_is_timed(j->kind);
-    return lab_submit(t->run->options.lab, j, err);
+    return backend_submit(t->run->options.backend, j, err);
 }
 
 static tune_status answer(task *t, const standing *s, tune_error *err)
@@ -149,7 +149,7 @@ static tune_status advance(task *t, tune_error *err)
     if (t->phase == SEARCHING && t->work.deadline > 0 && t->work.best_us > 0 &&
         clock_now() > t->work.deadline) {
         search_stop(t->search);
-        lab_cancel(t->run->options.lab, &t->work, false);
+        backend_cancel(t->run->options.backend, &t->work, false);
     }
     if (t->phase == SEARCHING)
         TRY(feed_search(t, err));
@@ -200,7 +200,7 @@ tune_status task_disqualify(task *t, point point, const outcome *failure, tune_e
 void task_leave_finals(task *t)
 {
     t->report->stored.settled = true;
-    t->phase = t->run->options.lab->origin == ORIGIN_MEASURED ? VETTING : ENDED;
+    t->phase = t->run->options.backend->origin == ORIGIN_MEASURED ? VETTING : ENDED;
 }
 
 void task_warn(const task *t, const char *format, ...)
@@ -232,7 +232,7 @@ static tune_status lose_reference(task *t, const job *j, const entrant *waiting,
     if (!is_chosen && j->kind == RACE_SCREEN && waiting->point == lost)
         return answer(t, &task_find(t, lost)->standing, err);
     TRY(reference_replace(t, &j->reference.result, err));
-    lab_cancel(t->run->options.lab, &t->work, true); /* they come back, and go in again */
+    backend_cancel(t->run->options.backend, &t->work, true); /* they come back, and go in again */
     return resubmit(t, j, err);
 }
 

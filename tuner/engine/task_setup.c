@@ -59,10 +59,10 @@ static tune_status take_row(const stored_row *row, void *context, tune_error *er
         t->stored_winner = point;
     if (t->is_fresh) {
         const bool is_fault =
-            verdict_is_fault(row->result.verdict) && options->lab->origin == ORIGIN_MEASURED;
+            verdict_is_fault(row->result.verdict) && options->backend->origin == ORIGIN_MEASURED;
         return is_fault ? map_put(&t->old_faults, point, OLD_FAULT_STANDS, err) : TUNE_OK;
     }
-    if (!options->lab->still_holds(options->lab, &t->work.size, point, row)) {
+    if (!options->backend->still_holds(options->backend, &t->work.size, point, row)) {
         buffer_add(&t->retries, &point, sizeof point);
         return buffer_status(&t->retries, err);
     }
@@ -112,10 +112,10 @@ static tune_status note_if_left_over(const stored_row *row, void *context, tune_
 {
     leftovers *l = context;
     task *t = l->task;
-    lab *lab = t->run->options.lab;
+    backend *backend = t->run->options.backend;
     point point;
     TRY(point_in_space(t, point_of_json(t->run->layout, row->config), &point, err));
-    if (point == NO_POINT || !lab->still_holds(lab, &t->work.size, point, row))
+    if (point == NO_POINT || !backend->still_holds(backend, &t->work.size, point, row))
         buffer_add_item(&l->configs, row->config);
     return buffer_status(&l->configs, err);
 }
@@ -202,20 +202,20 @@ static tune_status read_earlier_winner(task *t, tune_error *err)
 tune_status task_set_up(task *t, tune_error *err)
 {
     const run_options *options = &t->run->options;
-    lab *lab = options->lab;
+    backend *backend = options->backend;
     TRY(spec_problem(options->spec, setting_of(t, NULL), &t->work.problem, err));
     TRY(workload_share_data(&t->work, spec_take_data(options->spec), err));
-    t->report->stored = (stored_problem){.device = lab->device,
+    t->report->stored = (stored_problem){.device = backend->device,
                                          .size = t->work.size,
-                                         .cache = lab->cache,
-                                         .origin = lab->origin,
+                                         .cache = backend->cache,
+                                         .origin = backend->origin,
                                          .flops = t->work.problem.flops,
                                          .bytes = t->work.problem.bytes};
     TRY(spec_space(options->spec, setting_of(t, NULL), &t->allowed, err));
     TRY(spec_search_space(options->spec, setting_of(t, NULL), &t->space, err));
-    if (lab->narrow) {
-        TRY(lab->narrow(lab, &t->work.size, t->allowed, err));
-        TRY(lab->narrow(lab, &t->work.size, t->space, err));
+    if (backend->narrow) {
+        TRY(backend->narrow(backend, &t->work.size, t->allowed, err));
+        TRY(backend->narrow(backend, &t->work.size, t->space, err));
     }
     TRY(find_named_configs(t, err));
     TRY(reference_choose(t, err));
