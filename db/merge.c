@@ -3,7 +3,6 @@
 #include "db/merge_parts.h"
 
 #include "base/file.h"
-#include "base/interrupt.h"
 #include "db/bulk.h"
 
 #include <string.h>
@@ -47,7 +46,7 @@ static tune_status read_source(merge *m, db *from, pass *read, tune_error *err)
 static tune_status read_sources(merge *m, source_list sources, pass *read, tune_error *err)
 {
     for (size_t i = 0; i < sources.count; i++) {
-        TRY(interrupt_check(err));
+        TRY(cancel_check(m->advisor->cancel, err));
         if (file_is_same(sources.paths[i], m->to->path))
             continue;
         db *from;
@@ -65,7 +64,7 @@ static tune_status judge_kernel(sqlite3_stmt *row, void *context, tune_error *er
     const int64_t kernel = sqlite3_column_int64(row, 0);
     TRY(merge_judge_rows(m, kernel, err));
     TRY(merge_retire_doubles(m, kernel, err));
-    return interrupt_check(err);
+    return cancel_check(m->advisor->cancel, err);
 }
 
 static tune_status rank_kernel(sqlite3_stmt *row, void *context, tune_error *err)
@@ -74,7 +73,7 @@ static tune_status rank_kernel(sqlite3_stmt *row, void *context, tune_error *err
     const int64_t kernel = sqlite3_column_int64(row, 0);
     TRY(m->advisor->load(m->advisor->context, m->to, kernel, err));
     TRY(merge_choose_winners(m, kernel, err));
-    return interrupt_check(err);
+    return cancel_check(m->advisor->cancel, err);
 }
 
 static tune_status take_rows(merge *m, source_list sources, tune_error *err)

@@ -3,6 +3,7 @@
 #ifndef DB_MERGE_H
 #define DB_MERGE_H
 
+#include "base/cancel.h"
 #include "db/db.h"
 
 #include <stdint.h>
@@ -16,6 +17,7 @@ typedef struct {
                       const char *config); /* in the order that breaks a final's tie */
     void (*note_cut_short)(void *context, const char *source);
     void *context;
+    const cancel_flag *cancel; /* may be NULL */
 } merge_advisor;
 
 /* A kernel whose spec differed between the files. */

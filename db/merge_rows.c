@@ -2,7 +2,6 @@
  * Any failure undoes the whole merge, so OR FAIL spares SQLite a journal for each statement. */
 #include "db/merge_parts.h"
 
-#include "base/interrupt.h"
 #include "db/columns.h"
 
 #include <math.h>
@@ -176,7 +175,7 @@ static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value value
                             copied_problem **problem, tune_error *err)
 {
     int verdict;
-    TRY(interrupt_check(err));
+    TRY(cancel_check(c->merge->advisor->cancel, err));
     TRY(find_problem(c, row, problem, err));
     TRY(column_choice(row, STATUS_AT, verdict_names, VERDICT_COUNT, &verdict, err));
     const double time_us = sqlite3_column_double(row, TIME_AT);

@@ -3,6 +3,7 @@
 #ifndef LUA_SPEC_SPEC_ADVICE_H
 #define LUA_SPEC_SPEC_ADVICE_H
 
+#include "base/notifier.h"
 #include "lua/spec/spec.h"
 
 /* What is left of a variant's search after one more of its constraints, in the order written,
@@ -31,5 +32,9 @@ tune_status spec_unused_tunables(spec *spec, setting at, buffer *warnings, tune_
 
 /* Appends a line for each argument that does not suit the parameter that the source declares. */
 tune_status spec_unsuited_args(spec *spec, setting at, buffer *lines, tune_error *err);
+
+/* Warns of those two, and of a name that is taken. Notes where the default breaks a constraint. */
+tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t count,
+                        const notifier *to, tune_error *err);
 
 #endif

@@ -2,7 +2,8 @@
 #include "author/check.h"
 
 #include "base/table.h"
-#include "cli/advice.h"
+#include "cli/commands.h"
+#include "compile/log.h"
 #include "compile/pool.h"
 #include "model/cubin.h"
 #include "model/format.h"
@@ -158,14 +159,18 @@ static void print_problems(const bench *b)
     map told = {0};
     for (const subject *s = b->subjects; s < b->subjects + b->count; s++) {
         const program *p = build_program(s->build);
-        warn_once(&told, buffer_text(&p->warnings));
+        notify_new_warnings(&to_stderr, &told, buffer_text(&p->warnings));
         const subject *first = b->subjects;
         while (!fails_alike(first, s))
             first++;
         if (s->result.verdict == VERDICT_OK || first != s)
             continue;
-        fprintf(stderr, "%s: %s:\n", verdict_names[s->result.verdict], s->name.data);
-        print_cause(stderr, p->verdict == VERDICT_OK ? s->result.message : buffer_text(&p->log));
+        buffer cause = {0};
+        log_write_cause(p->verdict == VERDICT_OK ? s->result.message : buffer_text(&p->log),
+                        &cause);
+        fprintf(stderr, "%s: %s:%s\n", verdict_names[s->result.verdict], s->name.data,
+                buffer_text(&cause));
+        buffer_free(&cause);
     }
     map_free(&told);
 }
@@ -194,7 +199,8 @@ static tune_status conclude(const bench *b, tune_error *err)
 
 static tune_status compile_all(bench *b, tune_error *err)
 {
-    TRY(pool_create(pool_default_jobs(), b->device->arch, COMPILE_LIMIT_S, &b->pool, err));
+    TRY(pool_create(OWN_PROGRAM, pool_default_jobs(), b->device->arch, COMPILE_LIMIT_S, &b->pool,
+                    err));
     for (size_t i = 0; i < b->count; i++)
         TRY(request(b, &b->subjects[i], err));
     for (size_t i = 0; i < b->count; i++) {

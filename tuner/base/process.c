@@ -23,7 +23,7 @@ enum { SECONDS_TO_DIE = 20, SECONDS_TO_ACCEPT_A_MESSAGE = 30 };
 
 /* Its own process group keeps Ctrl-C for the coordinator; a kernel's printf goes nowhere. */
 static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                      const char *role, int fd, pid_t *pid)
+                      const char *program, const char *role, int fd, pid_t *pid)
 {
     char *const argv[] = {"tune", WORKER_FLAG, (char *)role, NULL};
     int error = posix_spawn_file_actions_adddup2(actions, fd, WORKER_FD);
@@ -31,10 +31,10 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
         error = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     if (!error)
         error = posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETPGROUP);
-    return error ? error : posix_spawn(pid, "/proc/self/exe", actions, attributes, argv, environ);
+    return error ? error : posix_spawn(pid, program, actions, attributes, argv, environ);
 }
 
-static int spawn(const char *role, int fd, pid_t *pid)
+static int spawn(const char *program, const char *role, int fd, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -43,14 +43,14 @@ static int spawn(const char *role, int fd, pid_t *pid)
         return error;
     error = posix_spawnattr_init(&attributes);
     if (!error) {
-        error = spawn_with(&actions, &attributes, role, fd, pid);
+        error = spawn_with(&actions, &attributes, program, role, fd, pid);
         posix_spawnattr_destroy(&attributes);
     }
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
 
-tune_status process_start(process *p, const char *role, tune_error *err)
+tune_status process_start(process *p, const char *program, const char *role, tune_error *err)
 {
     *p = (process){0};
     int ends[2];
@@ -60,7 +60,7 @@ tune_status process_start(process *p, const char *role, tune_error *err)
     pid_t pid = 0;
     const int error = setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience)
                           ? errno
-                          : spawn(role, ends[1], &pid);
+                          : spawn(program, role, ends[1], &pid);
     close(ends[1]);
     if (error) {
         close(ends[0]);

@@ -1,4 +1,4 @@
-/* process.h - a worker: this same program, run again, that can be killed at any moment.
+/* process.h - a worker: the `tune` binary in a process that can be killed at any moment.
  * Workers are started with exec, because a forked copy of a process that has used CUDA cannot. */
 #ifndef BASE_PROCESS_H
 #define BASE_PROCESS_H
@@ -11,6 +11,9 @@
 #define WORKER_FLAG "--worker"
 enum { WORKER_FD = 3 };
 
+/* That binary, for the command line. This path holds even if the file is replaced during a run. */
+#define OWN_PROGRAM "/proc/self/exe"
+
 /* All zero is a process that is not running. */
 typedef struct {
     pid_t pid;
@@ -21,7 +24,8 @@ typedef struct {
     char ending[96]; /* after process_stop: how it ended, such as "was killed by SIGSEGV" */
 } process;
 
-tune_status process_start(process *p, const char *role, tune_error *err);
+/* `program` is the path of the `tune` binary. */
+tune_status process_start(process *p, const char *program, const char *role, tune_error *err);
 
 /* A worker that cannot be written to shows up as PROCESS_GONE at the next process_receive. */
 void process_send(process *p, int kind, const buffer *message);

@@ -2,7 +2,6 @@
 #include "author/check.h"
 
 #include "base/table.h"
-#include "cli/advice.h"
 #include "cli/commands.h"
 #include "lua/spec/spec_advice.h"
 #include "lua/spec/spec_set.h"
@@ -320,8 +319,8 @@ static tune_status check(checkup *c, const char *kernel, tune_error *err)
     TRY(choose_device(c, err));
     say_which_sizes(c);
     TRY(check_sizes(c, err));
-    TRY(advise_on_spec(c->spec, &c->device, ITEMS(size, &c->sizes), ITEM_COUNT(size, &c->sizes),
-                       err));
+    TRY(spec_advise(c->spec, &c->device, ITEMS(size, &c->sizes), ITEM_COUNT(size, &c->sizes),
+                    &to_stderr, err));
     if (c->specimens.length)
         TRY(check_specimens(c->spec, &c->device, ITEMS(specimen, &c->specimens),
                             ITEM_COUNT(specimen, &c->specimens), err));

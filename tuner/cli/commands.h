@@ -2,6 +2,7 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
+#include "base/notifier.h"
 #include "cli/arguments.h"
 #include "db/problems.h"
 #include "gpu/gpu.h"
@@ -28,6 +29,9 @@ tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err);
 
 /* Prints on one line, and drops the reference. */
 tune_status json_print(json_t *json, tune_error *err);
+
+/* Prints to stderr. */
+extern const notifier to_stderr;
 
 enum { FALLBACK_ARCH = 90 }; /* for commands that can do without a GPU */
 

@@ -50,10 +50,11 @@ tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err)
 tune_status list_gpus(gpu_list *out, tune_error *err)
 {
     supervisor *s;
-    TRY(supervisor_create(&s, err));
-    *out = *supervisor_gpus(s);
+    tune_status status = supervisor_create(OWN_PROGRAM, &s, err);
+    if (status == TUNE_OK)
+        status = supervisor_list_gpus(s, NULL, out, err);
     supervisor_destroy(s);
-    return TUNE_OK;
+    return status;
 }
 
 void note_if_changed(const char *kernel, uint64_t hash_at_hand, uint64_t stored_hash)
@@ -149,3 +150,11 @@ tune_status json_print(json_t *json, tune_error *err)
     free(text);
     return TUNE_OK;
 }
+
+static void print_notice(void *context, notice_kind kind, const char *text)
+{
+    (void)context;
+    fprintf(stderr, "%s: %s\n", kind == NOTICE_NOTE ? "note" : "warning", text);
+}
+
+const notifier to_stderr = {print_notice, NULL};

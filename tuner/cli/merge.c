@@ -1,7 +1,7 @@
 /* merge.c - `tune merge`: all of the sources go in, or none of them. */
 #include "db/merge.h"
-#include "base/interrupt.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
 
@@ -73,8 +73,8 @@ static tune_status merge_files(const arguments *args, const char *target, tune_e
 {
     TRY(interrupt_catch(err));
     spec *loaded = NULL;
-    const merge_advisor advisor = {ADDED_FILE, load,           revive,
-                                   place,      note_cut_short, (void *)&loaded};
+    const merge_advisor advisor = {ADDED_FILE,      load,        revive, place, note_cut_short,
+                                   (void *)&loaded, &interrupted};
     const int count = args->word_count - 1;
     merge_report report;
     const tune_status status =

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "cli/advice.h"
+#include "cli/commands.h"
 #include "lua/spec/spec_set.h"
 #include "model/format.h"
 
@@ -120,18 +120,6 @@ static void on_size_ended(void *context, const size_report *report)
                 report->measured == 1 ? "" : "s");
 }
 
-static void on_note(void *context, const char *text)
-{
-    clear_line(context);
-    fprintf(stderr, "note: %s\n", text);
-}
-
-static void on_warning(void *context, const char *text)
-{
-    clear_line(context);
-    fprintf(stderr, "warning: %s\n", text);
-}
-
 static void on_confined(void *context, const size_report *report, const confinement *found)
 {
     progress *p = context;
@@ -156,22 +144,15 @@ static void on_confined(void *context, const size_report *report, const confinem
     buffer_free(&rule);
 }
 
-void progress_warn(void *context, const char *lines)
+void progress_tell(void *context, notice_kind kind, const char *text)
 {
-    progress *p = context;
-    const uint64_t key = hash_text(0, lines);
-    if (map_find(&p->programs_told, key, NULL) ||
-        map_put(&p->programs_told, key, 0, NULL) != TUNE_OK)
-        return;
-    clear_line(p);
-    warn_once(&p->warnings_told, lines);
+    clear_line(context);
+    to_stderr.tell(NULL, kind, text);
 }
 
 void progress_end(progress *p)
 {
     clear_line(p);
-    map_free(&p->programs_told);
-    map_free(&p->warnings_told);
 }
 
 run_observer progress_start(progress *p, const run_options *run)
@@ -185,6 +166,5 @@ run_observer progress_start(progress *p, const run_options *run)
                     .on_terminal =
                         isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0)};
     p->start = p->last_shown = clock_now();
-    return (run_observer){on_progress, on_failure, on_size_ended, on_note, on_warning,
-                          on_confined, p};
+    return (run_observer){on_progress, on_failure, on_size_ended, on_confined, p};
 }

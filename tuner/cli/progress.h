@@ -15,8 +15,7 @@ typedef struct {
     bool on_terminal, line_is_drawn;
     double start, last_shown;
     int failures_told[VERDICT_COUNT];
-    int fault_count, confined_count;  /* where the run only verifies: of what it was asked about */
-    map programs_told, warnings_told; /* hashes of all of a program's warnings, and of each line */
+    int fault_count, confined_count; /* where the run only verifies: of what it was asked about */
 } progress;
 
 /* The observer borrows `p`, until progress_end. */
@@ -29,7 +28,7 @@ typedef struct {
 } problem_text;
 problem_text problem_format(const size_report *report, bool with_model);
 
-/* For backend.warn. */
-void progress_warn(void *context, const char *lines);
+/* For a notifier. */
+void progress_tell(void *context, notice_kind kind, const char *text);
 
 #endif

@@ -1,10 +1,10 @@
 /* run.c - `tune KERNEL` and `tune verify KERNEL`. */
 #include "base/builtin.h"
 #include "base/clock.h"
-#include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/advice.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "cli/verify.h"
@@ -12,6 +12,7 @@
 #include "engine/replay_backend.h"
 #include "engine/shard.h"
 #include "gpu/sanitizer.h"
+#include "lua/spec/spec_advice.h"
 #include "lua/spec/spec_set.h"
 #include "model/format.h"
 #include "search/search.h"
@@ -70,7 +71,11 @@ static tune_status read_flags(tuning *t, tune_error *err)
 {
     const arguments *args = t->args;
     int64_t seed = 1, jobs = 0;
-    t->live = (live_options){.launch_limit_s = 5, .compile_limit_s = 60};
+    t->live = (live_options){.launch_limit_s = 5,
+                             .compile_limit_s = 60,
+                             .worker_program = OWN_PROGRAM,
+                             .cancel = &interrupted,
+                             .notices = &t->run.notices};
     TRY(read_budget(args, &t->run, err));
     TRY(flag_integer(args, FLAG_SEED, 0, INT64_MAX, &seed, err));
     TRY(flag_integer(args, FLAG_JOBS, 1, MAX_JOBS, &jobs, err));
@@ -278,15 +283,6 @@ static tune_status report_losses(const tuning *t)
     return status;
 }
 
-static void route_notes(backend *first, const run_observer *to)
-{
-    for (backend *backend = first; backend; backend = backend->next) {
-        backend->note = to ? to->note : NULL;
-        backend->warn = to ? progress_warn : NULL;
-        backend->note_context = to ? to->context : NULL;
-    }
-}
-
 static tune_status print_summary(const tuning *t, tune_error *err)
 {
     const run_summary summary = {
@@ -300,15 +296,19 @@ static tune_status print_summary(const tuning *t, tune_error *err)
 static tune_status tune(tuning *t, tune_error *err)
 {
     if (t->run.backend->origin == ORIGIN_MEASURED)
-        TRY(advise_on_spec(t->run.spec, &t->run.backend->device, t->run.sizes, t->run.size_count,
-                           err));
+        TRY(spec_advise(t->run.spec, &t->run.backend->device, t->run.sizes, t->run.size_count,
+                        &to_stderr, err));
     progress progress;
     t->run.observer = progress_start(&progress, &t->run);
-    route_notes(t->run.backend, &t->run.observer);
+    t->run.notices = (notifier){progress_tell, &progress};
     tune_error stopped;
-    const tune_status status = run_tuning(&t->run, t->reports, &stopped);
+    run_group *group;
+    tune_status status = run_begin(&t->run, t->reports, &group, &stopped);
+    for (bool is_over = false; status == TUNE_OK && !is_over;)
+        if ((status = cancel_check(&interrupted, &stopped)) == TUNE_OK)
+            status = run_step(group, &is_over, &stopped);
+    status = run_end(group, status, &stopped);
     progress_end(&progress);
-    route_notes(t->run.backend, NULL);
     tune_status verified = TUNE_OK;
     if (t->run.only_verifies && status == TUNE_OK)
         verified = verify_conclude(&t->run, t->reports, t->report_count, &progress, err);

@@ -124,3 +124,16 @@ verdict log_failure(const char *log, const char *advice, buffer *reason)
     buffer_add(reason, first + line, length - line);
     return strstr(first, "uses too much shared data") ? VERDICT_OVER_LIMIT : VERDICT_COMPILE_ERROR;
 }
+
+void log_write_cause(const char *message, buffer *out)
+{
+    enum { MOST_LINES = 12 };
+    const char *second_error = log_next_error(message);
+    for (int line = 0; line < MOST_LINES && (!second_error || message < second_error); line++) {
+        const int length = (int)strcspn(message, "\n");
+        if (length == 0)
+            return;
+        buffer_printf(out, "\n    %.*s", length, message);
+        message += length + (message[length] == '\n');
+    }
+}

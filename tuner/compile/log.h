@@ -28,4 +28,8 @@ bool log_blames_machine(const char *log);
  * with `advice`, which may be empty, at the end of the first line. */
 verdict log_failure(const char *log, const char *advice, buffer *reason);
 
+/* Appends a failure's message, each line indented and after a newline. Of a compiler's log, that is
+ * the first error with its source. */
+void log_write_cause(const char *message, buffer *out);
+
 #endif

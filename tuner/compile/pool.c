@@ -32,6 +32,7 @@ typedef struct {
 } worker;
 
 struct pool {
+    const char *worker_program;
     int jobs, compiler_version;
     double limit_s;
     uint64_t compiler_identity; /* for keys */
@@ -72,13 +73,15 @@ tune_status pool_check_arch(int arch, tune_error *err)
     return learn_compiler(&(pool){0}, arch, err);
 }
 
-tune_status pool_create(int jobs, int arch, double limit_s, pool **out, tune_error *err)
+tune_status pool_create(const char *worker_program, int jobs, int arch, double limit_s, pool **out,
+                        tune_error *err)
 {
     *out = NULL;
     pool *p = calloc(1, sizeof *p);
     if (!p)
         return fail_no_memory(err);
     STAILQ_INIT(&p->queue);
+    p->worker_program = worker_program;
     p->limit_s = limit_s;
     p->workers = arena_array(&p->memory, (size_t)jobs, sizeof *p->workers);
     p->jobs = p->workers ? jobs : 0;
@@ -236,7 +239,7 @@ static tune_status employ(pool *p, worker *w, tune_error *err)
     if (w->build || STAILQ_EMPTY(&p->queue))
         return TUNE_OK;
     if (!w->process.pid)
-        TRY(process_start(&w->process, COMPILE_WORKER, err));
+        TRY(process_start(&w->process, p->worker_program, COMPILE_WORKER, err));
     w->build = STAILQ_FIRST(&p->queue);
     STAILQ_REMOVE_HEAD(&p->queue, link);
     /* NVRTC maps a temporary file for precompiled headers, so a full disk can kill its process. */

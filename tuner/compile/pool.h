@@ -13,8 +13,10 @@ typedef struct build build;
 /* The cores that this process may use, fewer if memory is short. */
 int pool_default_jobs(void);
 
-/* Workers start as they are needed. The caller ends *out with pool_destroy. */
-tune_status pool_create(int jobs, int arch, double limit_s, pool **out, tune_error *err);
+/* Borrows `worker_program`, which is run as workers are needed. The caller ends *out with
+ * pool_destroy. */
+tune_status pool_create(const char *worker_program, int jobs, int arch, double limit_s, pool **out,
+                        tune_error *err);
 void pool_destroy(pool *p); /* accepts NULL; ends every build */
 
 int pool_compiler_version(const pool *p);

@@ -107,9 +107,6 @@ struct backend {
     uint64_t hash;     /* of whatever else decides its answers */
     char caveat[512];  /* for the user, or "" */
     job_queue waiting, finished;
-    void (*note)(void *context, const char *text);  /* to the user; may be NULL */
-    void (*warn)(void *context, const char *lines); /* a program's, again and again; likewise */
-    void *note_context;
 
     /* Takes out of `space` what the backend has no answer for. May be NULL. */
     tune_status (*narrow)(backend *backend, const size *size, space *space, tune_error *err);

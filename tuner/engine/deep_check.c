@@ -139,13 +139,14 @@ void deep_check_tell_weakness(task *t, const check_weakness *w)
     const char *name = t->work.problem.plan.buffers[w->arg].name;
     const size_text size = size_format(&t->work.size);
     if (w->kind == WEAKNESS_FEW_CHANGES)
-        task_warn(t,
-                  "at %s only %.2g%% of '%s' changes; if more should, the grid may be too small or "
-                  "its `len` too large",
-                  size.text, 100 * w->changed_share, name);
+        notify_warning(
+            &t->run->options.notices,
+            "at %s only %.2g%% of '%s' changes; if more should, the grid may be too small or "
+            "its `len` too large",
+            size.text, 100 * w->changed_share, name);
     else
-        task_warn(
-            t,
+        notify_warning(
+            &t->run->options.notices,
             "at %s a kernel that %s '%s' would pass the check: give it a tighter `tolerance`, "
             "or inputs that make more of a difference",
             size.text,

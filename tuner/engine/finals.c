@@ -294,9 +294,7 @@ static void note_missing_baseline(run *r, const outcome *baseline)
     if (baseline->verdict == VERDICT_OK || r->first->told_of_baseline)
         return;
     r->first->told_of_baseline = true;
-    tune_error note;
-    error_set(&note, TUNE_OK, "no baseline to compare with: %s", baseline->message);
-    r->options.observer.note(r->options.observer.context, note.message);
+    notify_note(&r->options.notices, "no baseline to compare with: %s", baseline->message);
 }
 
 tune_status finals_conclude(task *t, const job *final, tune_error *err)

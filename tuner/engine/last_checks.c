@@ -103,11 +103,12 @@ void last_checks_take_wide(task *t, const job *j)
             continue;
         buffer name = {0};
         point_write(t->run->layout, e->point, &name);
-        task_warn(t,
-                  "%s is right on the spec's inputs at %s, but not on inputs %d times as large: "
-                  "%.*s. If real data can be so large, say so with `fill`",
-                  buffer_text(&name), size_format(&t->work.size).text, WIDE_FACTOR,
-                  outcome_finding_length(&e->result), e->result.message);
+        notify_warning(
+            &t->run->options.notices,
+            "%s is right on the spec's inputs at %s, but not on inputs %d times as large: "
+            "%.*s. If real data can be so large, say so with `fill`",
+            buffer_text(&name), size_format(&t->work.size).text, WIDE_FACTOR,
+            outcome_finding_length(&e->result), e->result.message);
         buffer_free(&name);
     }
 }
@@ -116,9 +117,10 @@ tune_status last_checks_take_sanitized(task *t, const job *j, tune_error *err)
 {
     if (j->error.status != TUNE_OK) {
         t->run->first->sanitizer_failed = true;
-        task_warn(t, "compute-sanitizer's %s came to no verdict at %s, and is not run again: %s",
-                  sanitizer_tool_name(j->sanitizer), size_format(&j->work->size).text,
-                  j->error.message);
+        notify_warning(&t->run->options.notices,
+                       "compute-sanitizer's %s came to no verdict at %s, and is not run again: %s",
+                       sanitizer_tool_name(j->sanitizer), size_format(&j->work->size).text,
+                       j->error.message);
     }
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++)
         if (verdict_is_fault(e->result.verdict))

@@ -113,8 +113,9 @@ static void destroy(backend *base)
         job_destroy(l->cards[i].racing);
         supervisor_destroy(l->cards[i].supervisor);
     }
-    if (l->owns_pool)
+    if (l == l->first)
         pool_destroy(l->pool);
+    map_free(&l->warnings_told);
     twins_free(&l->twins);
     buffer_free(&l->message);
     free(l);
@@ -129,14 +130,14 @@ typedef struct {
     backend *first;
 } founding;
 
-static tune_status join_pool(live_backend *l, const live_backend *first, tune_error *err)
+static tune_status join_pool(live_backend *l, live_backend *first, tune_error *err)
 {
     backend *backend = &l->backend;
-    l->owns_pool = l == first;
+    l->first = first;
     l->pool = first->pool;
-    TRY(l->owns_pool ? pool_create(backend->cores, backend->device.arch, l->options.compile_limit_s,
-                                   &l->pool, err)
-                     : pool_check_arch(backend->device.arch, err));
+    TRY(l == l->first ? pool_create(l->options.worker_program, backend->cores, backend->device.arch,
+                                    l->options.compile_limit_s, &l->pool, err)
+                      : pool_check_arch(backend->device.arch, err));
     backend->nvrtc = pool_compiler_version(l->pool);
     return TUNE_OK;
 }
@@ -189,15 +190,15 @@ static tune_status add_card(founding *f, int index, tune_error *err)
     c->supervisor = f->scout;
     f->scout = NULL;
     if (!c->supervisor)
-        TRY(supervisor_start(&c->supervisor, err));
+        TRY(supervisor_create(f->options->worker_program, &c->supervisor, err));
     supervisor_assign(c->supervisor, &f->gpus, index);
     return TUNE_OK;
 }
 
 static tune_status add_cards(founding *f, tune_error *err)
 {
-    TRY(supervisor_create(&f->scout, err));
-    f->gpus = *supervisor_gpus(f->scout);
+    TRY(supervisor_create(f->options->worker_program, &f->scout, err));
+    TRY(supervisor_list_gpus(f->scout, f->options->cancel, &f->gpus, err));
     if (f->gpus.count < 1)
         return fail(err, TUNE_NO_GPU, "no usable GPU: none is visible");
     const gpu_selection *wanted = &f->options->gpus;

@@ -3,6 +3,8 @@
 #ifndef ENGINE_LIVE_BACKEND_H
 #define ENGINE_LIVE_BACKEND_H
 
+#include "base/cancel.h"
+#include "base/notifier.h"
 #include "engine/backend.h"
 
 typedef struct {
@@ -15,6 +17,10 @@ typedef struct {
     int jobs; /* compile workers; 0 for one a core */
     double launch_limit_s, compile_limit_s;
     cache_mode cache;
+    /* These three are borrowed for the backends' life. */
+    const char *worker_program;
+    const cancel_flag *cancel;
+    const notifier *notices;
 } live_options;
 
 /* Borrows `spec`. TUNE_NO_GPU if one is missing. *out is the first GPU's backend, and the others

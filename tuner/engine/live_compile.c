@@ -64,8 +64,7 @@ static bool is_compiled(const live_backend *l, entrant *e)
     const program *p = build_program(e->build);
     if (!p)
         return false;
-    if (p->warnings.length && l->backend.warn)
-        l->backend.warn(l->backend.note_context, p->warnings.data);
+    notify_new_warnings(l->options.notices, &l->first->warnings_told, buffer_text(&p->warnings));
     e->result.needs = launch_plan_needs(&e->plan, p->needs);
     if (p->verdict == VERDICT_OK) {
         check_limits(l, e, p->needs);

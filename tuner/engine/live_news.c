@@ -15,12 +15,6 @@ static card_set bit_of(const live_backend *l, const card *c)
     return card_bit(position_of(l, c));
 }
 
-static void note(const live_backend *l, const char *text)
-{
-    if (l->backend.note)
-        l->backend.note(l->backend.note_context, text);
-}
-
 /* The job waits again, to be run without whoever has a verdict by then. */
 static void hand_back(live_backend *l, card *c)
 {
@@ -38,11 +32,10 @@ static void lose_card(live_backend *l, card *c, const tune_error *why)
     l->working &= ~bit_of(l, c);
     gpu_record *record = &l->backend.gpus[position_of(l, c)];
     record->is_lost = true;
-    tune_error text;
-    error_set(&text, TUNE_OK, "GPU %d is dropped, and the others of its model do its work: %s",
-              record->index, why->message);
     if (l->working)
-        note(l, text.message);
+        notify_note(l->options.notices,
+                    "GPU %d is dropped, and the others of its model do its work: %s", record->index,
+                    why->message);
     else
         l->backend.loss = *why;
 }
@@ -133,12 +126,9 @@ static void take_stock(live_backend *l, card *c, const race_result *result)
     record->busy_s += result->busy_s;
     c->own_deaths = 0;
     c->crowded |= result->crowded;
-    tune_error text;
-    if (c->waited_s < 1 && c->waited_s + result->waited_s >= 1) {
-        error_set(&text, TUNE_OK, "another tune is using GPU %d, so the two take turns",
-                  record->index);
-        note(l, text.message);
-    }
+    if (c->waited_s < 1 && c->waited_s + result->waited_s >= 1)
+        notify_note(l->options.notices, "another tune is using GPU %d, so the two take turns",
+                    record->index);
     c->waited_s += result->waited_s;
 }
 

@@ -22,12 +22,12 @@ typedef struct {
     double waited_s;
 } card;
 
-typedef struct {
+typedef struct live_backend {
     backend backend;
     spec *spec;
     live_options options;
-    pool *pool; /* the first backend's */
-    bool owns_pool;
+    struct live_backend *first; /* it owns the pool */
+    pool *pool;
     build *support; /* NULL until the first job */
     bool opened;
     card cards[MAX_GPUS]; /* in the order of backend.gpus */
@@ -35,6 +35,7 @@ typedef struct {
     int next_card;        /* gets the first choice of jobs */
     twins twins;
     buffer message;
+    map warnings_told; /* by the compiler; only the first backend has any */
 } live_backend;
 
 static inline uint64_t problem_key(const workload *work)

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/interrupt.h"
 #include "lua/spec/stored_spec.h"
 
 #include <stdlib.h>
@@ -14,10 +13,10 @@
 /* The most work that a SIGKILL can lose, and so also the longest sleep. */
 #define SAVE_EVERY_S 0.1
 
-static void note(const run *r, const char *text)
-{
-    r->options.observer.note(r->options.observer.context, text);
-}
+struct run_group {
+    int count;
+    run runs[];
+};
 
 tune_status run_served_key(const run *r, point point, buffer *json, served_key *out,
                            tune_error *err)
@@ -36,12 +35,10 @@ static tune_status store_spec(run *r, tune_error *err)
     int64_t stale = 0;
     TRY(db_begin(d, err));
     TRY(db_end(d, spec_store(d, r->options.spec, &r->kernel, &stale, err), err));
-    tune_error text;
-    error_set(&text, TUNE_OK,
-              "%s has changed: %lld stored results are stale and serve only as hints",
-              spec_about(r->options.spec)->label, (long long)stale);
     if (stale)
-        note(r, text.message);
+        notify_note(&r->options.notices,
+                    "%s has changed: %lld stored results are stale and serve only as hints",
+                    spec_about(r->options.spec)->label, (long long)stale);
     return TUNE_OK;
 }
 
@@ -66,7 +63,7 @@ static void tell_of_reference(run *r, const task *t)
     config_write(r->layout, &t->work.reference, &text);
     if (t->report->default_config.point == NO_POINT)
         buffer_add_text(&text, ", or else of the next that runs");
-    note(r, buffer_text(&text));
+    notify_note(&r->options.notices, "%s", buffer_text(&text));
     buffer_free(&text);
 }
 
@@ -207,7 +204,7 @@ static void tell_progress(const run *runs, int count)
 static tune_status begin_run(run *r, tune_error *err)
 {
     if (*r->options.backend->caveat)
-        note(r, r->options.backend->caveat);
+        notify_note(&r->options.notices, "%s", r->options.backend->caveat);
     if (r == r->first)
         TRY(store_spec(r, err));
     r->kernel = r->first->kernel;
@@ -251,27 +248,25 @@ static tune_status take_next_job(run *r, tune_error *err)
     return status == TUNE_OK && is_due ? journal_save(r, err) : status;
 }
 
-static tune_status work(run *runs, int count, tune_error *err)
+tune_status run_step(run_group *group, bool *is_over, tune_error *err)
 {
-    backend *first = runs->options.backend;
-    for (run *r = runs; r < runs + count; r++)
-        TRY(begin_run(r, err));
-    for (;;) {
-        TRY(interrupt_check(err));
-        bool all_over = true, may_sleep = true;
-        for (run *r = runs; r < runs + count; r++) {
-            TRY(give_out_jobs(r, err));
-            all_over &= r->is_over;
-            may_sleep &= r->is_over || is_waiting_for_jobs(r);
-        }
-        if (all_over)
-            return TUNE_OK;
-        if (first->advance)
-            TRY(first->advance(first, may_sleep ? SAVE_EVERY_S / 2 : 0, err));
-        for (run *r = runs; r < runs + count; r++)
-            TRY(take_next_job(r, err));
-        tell_progress(runs, count);
+    run *runs = group->runs;
+    bool all_over = true, may_sleep = true;
+    for (run *r = runs; r < runs + group->count; r++) {
+        TRY(give_out_jobs(r, err));
+        all_over &= r->is_over;
+        may_sleep &= r->is_over || is_waiting_for_jobs(r);
     }
+    *is_over = all_over;
+    if (all_over)
+        return TUNE_OK;
+    backend *first = runs->options.backend;
+    if (first->advance)
+        TRY(first->advance(first, may_sleep ? SAVE_EVERY_S / 2 : 0, err));
+    for (run *r = runs; r < runs + group->count; r++)
+        TRY(take_next_job(r, err));
+    tell_progress(runs, group->count);
+    return TUNE_OK;
 }
 
 /* Whatever stopped the run, keep what it measured. Losing that is the graver news. */
@@ -290,22 +285,33 @@ static tune_status end_run(run *r, tune_status status, tune_error *err)
     return status;
 }
 
-tune_status run_tuning(const run_options *options, size_report *reports, tune_error *err)
+tune_status run_begin(const run_options *options, size_report *reports, run_group **out,
+                      tune_error *err)
 {
-    run runs[MAX_GPUS];
-    int count = 0;
-    for (backend *backend = options->backend; backend; backend = backend->next, count++) {
-        runs[count] = (run){.options = *options,
-                            .reports = reports,
-                            .first = runs,
-                            .layout = &spec_about(options->spec)->layout};
-        runs[count].options.backend = backend;
+    const size_t count = (size_t)backend_count(options->backend);
+    run_group *group = *out = calloc(1, sizeof *group + count * sizeof(run));
+    if (!group)
+        return fail_no_memory(err);
+    for (backend *backend = options->backend; backend; backend = backend->next) {
+        run *r = &group->runs[group->count++];
+        *r = (run){.options = *options,
+                   .reports = reports,
+                   .first = group->runs,
+                   .layout = &spec_about(options->spec)->layout};
+        r->options.backend = backend;
         for (size_t i = 0; i < options->size_count; i++)
-            *reports++ = blank_report(&runs[count], i);
+            *reports++ = blank_report(r, i);
     }
-    tune_status status = count > 0 ? work(runs, count, err) : TUNE_OK;
-    for (int i = 0; i < count; i++)
-        status = end_run(&runs[i], status, err);
+    for (int i = 0; i < group->count; i++)
+        TRY(begin_run(&group->runs[i], err));
+    return TUNE_OK;
+}
+
+tune_status run_end(run_group *group, tune_status status, tune_error *err)
+{
+    for (int i = 0; group && i < group->count; i++)
+        status = end_run(&group->runs[i], status, err);
+    free(group);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #ifndef ENGINE_RUN_H
 #define ENGINE_RUN_H
 
+#include "base/notifier.h"
 #include "engine/backend.h"
 #include "engine/share.h"
 #include "model/size_domain.h"
@@ -57,8 +58,6 @@ typedef struct {
     void (*progress)(void *context, const run_progress *progress);
     void (*failure)(void *context, const size_report *report, point point, const outcome *result);
     void (*size_ended)(void *context, const size_report *report);
-    void (*note)(void *context, const char *text);
-    void (*warning)(void *context, const char *text);
     /* Of a winner; where the run only verifies, of any configuration. */
     void (*confined)(void *context, const size_report *report, const confinement *found);
     void *context;
@@ -80,12 +79,25 @@ typedef struct {
     bool only_verifies; /* check all that was searched as a winner would be, and hold no finals */
     db *earlier; /* unless NULL, its winners are tried whatever the strategy; it is only read */
     run_observer observer;
+    notifier notices;
 } run_options;
 
-/* Fills a report for each size, backend after backend, even if it fails or is interrupted. Neither
- * a size that fails by itself nor a backend's `loss` fails the run. End each report with
- * size_report_free; the backends are of no further use. */
-tune_status run_tuning(const run_options *options, size_report *reports, tune_error *err);
+/* The searches on every backend, which one loop turns. */
+typedef struct run_group run_group;
+
+/* Borrows all that `options` points to. `reports` has room for each size, backend after backend.
+ * End *out with run_end, even on failure, and each report with size_report_free. */
+tune_status run_begin(const run_options *options, size_report *reports, run_group **out,
+                      tune_error *err);
+
+/* Does what can be done now, and waits a twentieth of a second at most. Neither a size that fails
+ * by itself nor a backend's `loss` is an error. */
+tune_status run_step(run_group *group, bool *is_over, tune_error *err);
+
+/* Saves what was measured, fills the reports, and frees `group`, which may be NULL. `status` is
+ * that of the last step, and is returned unless saving fails. The backends are of no further use.
+ */
+tune_status run_end(run_group *group, tune_status status, tune_error *err);
 void size_report_free(size_report *report);
 
 #endif

@@ -163,8 +163,6 @@ static inline bool task_needs_new_final(const task *t)
     return !t->report->stored.settled && !t->run->options.only_verifies;
 }
 
-void task_warn(const task *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
 /* Ends the task, and the size has failed with `why`. */
 tune_status task_fail(task *t, const tune_error *why, tune_error *err);
 

@@ -1,7 +1,6 @@
 #include "engine/supervisor.h"
 
 #include "base/clock.h"
-#include "base/interrupt.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +14,7 @@
 typedef enum { CLOSED, OPENING, IDLE, RACING } worker_state;
 
 struct supervisor {
+    const char *program;
     process worker;
     process spare; /* once one has died: the next, with CUDA started but no context yet */
     worker_state state;
@@ -38,7 +38,7 @@ static tune_status read_hello(supervisor *s, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status await_hello(supervisor *s, tune_error *err)
+static tune_status await_hello(supervisor *s, const cancel_flag *cancel, tune_error *err)
 {
     s->worker.deadline = clock_now() + SET_UP_LIMIT_S;
     int kind = 0;
@@ -47,7 +47,7 @@ static tune_status await_hello(supervisor *s, tune_error *err)
         watch w = {0};
         watch_add(&w, &s->worker);
         TRY(watch_wait(&w, 0.1, err));
-        TRY(interrupt_check(err));
+        TRY(cancel_check(cancel, err));
     }
     s->worker.deadline = 0;
     if (event == PROCESS_MESSAGE && kind == GPU_HELLO)
@@ -57,33 +57,24 @@ static tune_status await_hello(supervisor *s, tune_error *err)
                 event == PROCESS_LATE ? "never answered" : s->worker.ending);
 }
 
-static tune_status create(bool awaits_hello, supervisor **out, tune_error *err)
+tune_status supervisor_create(const char *program, supervisor **out, tune_error *err)
 {
-    *out = NULL;
-    supervisor *s = calloc(1, sizeof *s);
+    supervisor *s = *out = calloc(1, sizeof *s);
     if (!s)
         return fail_no_memory(err);
+    s->program = program;
     s->activity.who = BUSY_WITH_ITSELF;
-    tune_status status = process_start(&s->worker, GPU_WORKER, err);
-    if (status == TUNE_OK && awaits_hello)
-        status = await_hello(s, err);
+    return process_start(&s->worker, program, GPU_WORKER, err);
+}
+
+tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_list *out,
+                                 tune_error *err)
+{
+    const tune_status status = await_hello(s, cancel, err);
     if (status == TUNE_NO_GPU)
         error_prefix(err, "no usable GPU");
-    if (status == TUNE_OK)
-        *out = s;
-    else
-        supervisor_destroy(s);
+    *out = s->gpus;
     return status;
-}
-
-tune_status supervisor_create(supervisor **out, tune_error *err)
-{
-    return create(true, out, err);
-}
-
-tune_status supervisor_start(supervisor **out, tune_error *err)
-{
-    return create(false, out, err);
 }
 
 void supervisor_dismiss(supervisor *s)
@@ -104,11 +95,6 @@ void supervisor_destroy(supervisor *s)
     buffer_free(&s->opening);
     buffer_free(&s->message);
     free(s);
-}
-
-const gpu_list *supervisor_gpus(const supervisor *s)
-{
-    return &s->gpus;
 }
 
 void supervisor_assign(supervisor *s, const gpu_list *gpus, int index)
@@ -234,10 +220,10 @@ static tune_status replace_worker(supervisor *s, process_event event, int kind, 
     if (s->spare.pid)
         s->worker = s->spare;
     else
-        TRY(process_start(&s->worker, GPU_WORKER, err));
+        TRY(process_start(&s->worker, s->program, GPU_WORKER, err));
     s->spare = (process){0};
     send_opening(s);
-    return process_start(&s->spare, GPU_WORKER, err);
+    return process_start(&s->spare, s->program, GPU_WORKER, err);
 }
 
 tune_status supervisor_listen(supervisor *s, int count, race_news *news, tune_error *err)

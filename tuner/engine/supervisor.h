@@ -3,21 +3,20 @@
 #ifndef ENGINE_SUPERVISOR_H
 #define ENGINE_SUPERVISOR_H
 
+#include "base/cancel.h"
 #include "base/process.h"
 #include "gpu/protocol.h"
 
 typedef struct supervisor supervisor;
 
-/* Starts a worker and waits to hear which GPUs there are; TUNE_NO_GPU if none.
- * The caller ends *out with supervisor_destroy. */
-tune_status supervisor_create(supervisor **out, tune_error *err);
-
-/* The same without waiting, where the GPUs are known. */
-tune_status supervisor_start(supervisor **out, tune_error *err);
+/* Starts `program`, which it borrows, as a worker. End *out with supervisor_destroy either way. */
+tune_status supervisor_create(const char *program, supervisor **out, tune_error *err);
 void supervisor_dismiss(supervisor *s); /* accepts NULL; kills its workers and does not wait */
 void supervisor_destroy(supervisor *s); /* accepts NULL */
 
-const gpu_list *supervisor_gpus(const supervisor *s);
+/* Waits for a new worker to say which GPUs there are; TUNE_NO_GPU if none. */
+tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_list *out,
+                                 tune_error *err);
 
 /* Says which GPU this worker, and each that follows it, is for. Needed before all below. */
 void supervisor_assign(supervisor *s, const gpu_list *gpus, int index);

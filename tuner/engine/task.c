@@ -4,8 +4,6 @@
 #include "base/clock.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -201,16 +199,6 @@ void task_leave_finals(task *t)
 {
     t->report->stored.settled = true;
     t->phase = t->run->options.backend->origin == ORIGIN_MEASURED ? VETTING : ENDED;
-}
-
-void task_warn(const task *t, const char *format, ...)
-{
-    char text[sizeof(tune_error)];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    t->run->options.observer.warning(t->run->options.observer.context, text);
 }
 
 static tune_status resubmit(task *t, const job *j, tune_error *err)

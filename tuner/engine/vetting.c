@@ -255,9 +255,9 @@ static void tell_of_member(const member *m)
     if (m->all_sizes_checked || t->run->first->told_of_unproven)
         return;
     t->run->first->told_of_unproven = true;
-    options->observer.note(options->observer.context,
-                           "the spec has no data or no working reference at some sizes that were "
-                           "not tuned, so answers at those are marked as not checked");
+    notify_note(&options->notices,
+                "the spec has no data or no working reference at some sizes that were "
+                "not tuned, so answers at those are marked as not checked");
 }
 
 static tune_status end_round(task *t, tune_error *err)
