@@ -18,11 +18,14 @@ static void require_lua(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
     char *text = text_of(data, length);
-    buffer spec = {0}, kernels = {0};
-    if (text && init_guess(&(init_request){text, "a.cu", NULL}, &spec, &kernels, NULL) == TUNE_OK)
-        require_lua(buffer_text(&spec));
-    buffer_free(&spec);
-    buffer_free(&kernels);
+    sources files = {0};
+    buffer_add_item(&files.items, "a.cu");
+    buffer_add_item(&files.items, text ? text : "");
+    init_result result = {0};
+    if (!files.items.failed && init_guess(&files, "a.cu", NULL, &result, NULL) == TUNE_OK)
+        require_lua(buffer_text(&result.text));
+    init_result_free(&result);
+    sources_free(&files);
     free(text);
     return 0;
 }

@@ -1,19 +1,30 @@
-/* check.h - `tune check` from the inside. */
+/* check.h - finding out whatever can be known about a spec with no GPU. */
 #ifndef AUTHOR_CHECK_H
 #define AUTHOR_CHECK_H
 
+#include "base/notifier.h"
 #include "lua/spec/spec.h"
 
-/* A configuration to compile. */
-typedef struct {
-    const size *size; /* one at which it is allowed */
-    point point;      /* NO_POINT for the reference or the checker */
-    bool is_default, is_checker;
-} specimen;
+#include <stdio.h>
 
-/* Compiles them in parallel, and prints what each needs and what is wrong with it. TUNE_FAILED if
- * the reference or the default is unusable, or all of them are. */
-tune_status check_specimens(spec *s, const device *device, const specimen *specimens, size_t count,
-                            tune_error *err);
+/* All is borrowed for the call. */
+typedef struct {
+    const char *worker_program; /* run to compile */
+    const device *device;
+    const size *sizes;
+    size_t size_count;
+    FILE *report;      /* gets the tables and the conclusion */
+    FILE *failures;    /* gets the reason for each size or configuration that cannot run */
+    notifier notifier; /* gets advice on the spec, and warnings about the source */
+} check_options;
+
+/* Fills an empty array of size from the list `given`. If that is NULL, it takes the spec's sizes,
+ * or else a usual one. A long list is thinned out, with a note. */
+tune_status check_choose_sizes(const spec *s, const char *given, const notifier *to, buffer *sizes,
+                               tune_error *err);
+
+/* Counts each size's configurations, plans the launches of many, and compiles a few. An error with
+ * an empty message has been explained in `failures`. */
+tune_status check_spec(spec *s, const check_options *options, tune_error *err);
 
 #endif

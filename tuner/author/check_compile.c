@@ -1,8 +1,6 @@
-/* check_compile.c - the part of `tune check` that compiles. */
-#include "author/check.h"
+#include "author/check_compile.h"
 
 #include "base/table.h"
-#include "cli/commands.h"
 #include "compile/log.h"
 #include "compile/pool.h"
 #include "model/cubin.h"
@@ -14,47 +12,47 @@
 #define COMPILE_LIMIT_S 60.0
 
 typedef struct {
-    specimen specimen;
+    picked_config picked;
     launch_plan plan;
     buffer name, entries;
     build *build;
     outcome result;
-} subject;
+} compiled_config;
 
 typedef struct {
     spec *spec;
-    const device *device;
+    const check_options *options;
     pool *pool;
-    subject *subjects;
+    compiled_config *configs;
     size_t count;
-} bench;
+} compile_batch;
 
-static tune_status request(const bench *b, subject *s, tune_error *err)
+static tune_status request(const compile_batch *b, compiled_config *s, tune_error *err)
 {
     const layout *layout = &spec_about(b->spec)->layout;
-    config c = {.variant = s->specimen.is_checker ? CHECKER_VARIANT : REFERENCE_VARIANT};
-    if (s->specimen.point != NO_POINT) {
-        point_to_config(layout, s->specimen.point, &c);
+    config c = {.variant = s->picked.is_checker ? CHECKER_VARIANT : REFERENCE_VARIANT};
+    if (s->picked.point != NO_POINT) {
+        point_to_config(layout, s->picked.point, &c);
         config_write(layout, &c, &s->name);
     }
-    buffer_add_text(&s->name, s->specimen.is_checker          ? "the checker"
-                              : s->specimen.point == NO_POINT ? "the reference"
-                              : s->specimen.is_default        ? " (default)"
-                                                              : "");
+    buffer_add_text(&s->name, s->picked.is_checker          ? "the checker"
+                              : s->picked.point == NO_POINT ? "the reference"
+                              : s->picked.is_default        ? " (default)"
+                                                            : "");
     TRY(buffer_status(&s->name, err));
-    const setting at = {s->specimen.size, b->device, &c};
+    const setting at = {s->picked.size, b->options->device, &c};
     TRY(spec_launch(b->spec, at, &s->plan, err));
     unit u;
     tune_status status = spec_unit(b->spec, at, &u, err);
     if (status == TUNE_OK)
-        status = pool_request(b->pool, b->device->arch, &u, false, &s->build, err);
+        status = pool_request(b->pool, b->options->device->arch, &u, false, &s->build, err);
     s->entries = u.entries;
     u.entries = (buffer){0};
     unit_free(&u);
     return status;
 }
 
-static tune_status await(const bench *b, const subject *s, tune_error *err)
+static tune_status await(const compile_batch *b, const compiled_config *s, tune_error *err)
 {
     TRY(pool_service(b->pool, err));
     while (!build_program(s->build)) {
@@ -88,7 +86,7 @@ static void write_sizes(const size_t sizes[MAX_ARGS], int count, buffer *out)
         buffer_printf(out, "%s%zu", i ? ", " : "", sizes[i]);
 }
 
-static tune_status match_step(const subject *s, const plan_step *step, tune_error *err)
+static tune_status match_step(const compiled_config *s, const plan_step *step, tune_error *err)
 {
     const program *p = build_program(s->build);
     const char *entry = buffer_item(&s->entries, step->entry);
@@ -108,25 +106,25 @@ static tune_status match_step(const subject *s, const plan_step *step, tune_erro
     return TUNE_BAD_INPUT;
 }
 
-static tune_status match_arguments(const subject *s, tune_error *err)
+static tune_status match_arguments(const compiled_config *s, tune_error *err)
 {
     for (int i = 0; i < s->plan.step_count; i++)
         TRY(match_step(s, &s->plan.steps[i], err));
     return TUNE_OK;
 }
 
-static void judge(const bench *b, subject *s)
+static void set_verdict(const compile_batch *b, compiled_config *s)
 {
     const program *p = build_program(s->build);
     tune_error why;
     s->result.needs = launch_plan_needs(&s->plan, p->needs);
     if (p->verdict != VERDICT_OK)
         outcome_fail(&s->result, p->verdict, "%s", buffer_text(&p->log));
-    else if (launch_plan_fits(&s->plan, p->needs, b->device, &why) != TUNE_OK)
+    else if (launch_plan_fits(&s->plan, p->needs, b->options->device, &why) != TUNE_OK)
         outcome_fail(&s->result, VERDICT_OVER_LIMIT, "%s", why.message);
 }
 
-static void add_row(const subject *s, table *t)
+static void add_row(const compiled_config *s, table *t)
 {
     long long threads = 0, dynamic = 0;
     for (const plan_step *step = s->plan.steps; step < s->plan.steps + s->plan.step_count; step++) {
@@ -147,20 +145,20 @@ static void add_row(const subject *s, table *t)
     table_end_row(t);
 }
 
-static bool fails_alike(const subject *a, const subject *b)
+static bool fails_alike(const compiled_config *a, const compiled_config *b)
 {
     const int length = first_line(a->result.message);
     return a->result.verdict == b->result.verdict && length == first_line(b->result.message) &&
            strncmp(a->result.message, b->result.message, (size_t)length) == 0;
 }
 
-static void print_problems(const bench *b)
+static void report_failures(const compile_batch *b)
 {
     map told = {0};
-    for (const subject *s = b->subjects; s < b->subjects + b->count; s++) {
+    for (const compiled_config *s = b->configs; s < b->configs + b->count; s++) {
         const program *p = build_program(s->build);
-        notify_new_warnings(&to_stderr, &told, buffer_text(&p->warnings));
-        const subject *first = b->subjects;
+        notify_new_warnings(&b->options->notifier, &told, buffer_text(&p->warnings));
+        const compiled_config *first = b->configs;
         while (!fails_alike(first, s))
             first++;
         if (s->result.verdict == VERDICT_OK || first != s)
@@ -168,71 +166,73 @@ static void print_problems(const bench *b)
         buffer cause = {0};
         log_write_cause(p->verdict == VERDICT_OK ? s->result.message : buffer_text(&p->log),
                         &cause);
-        fprintf(stderr, "%s: %s:%s\n", verdict_names[s->result.verdict], s->name.data,
+        fprintf(b->options->failures, "%s: %s:%s\n", verdict_names[s->result.verdict], s->name.data,
                 buffer_text(&cause));
         buffer_free(&cause);
     }
     map_free(&told);
 }
 
-static tune_status conclude(const bench *b, tune_error *err)
+static tune_status conclude(const compile_batch *b, tune_error *err)
 {
     size_t tuned = 0, usable = 0;
-    for (const subject *s = b->subjects; s < b->subjects + b->count; s++) {
+    for (const compiled_config *s = b->configs; s < b->configs + b->count; s++) {
         const bool is_ok = s->result.verdict == VERDICT_OK;
         if (is_ok)
             TRY(match_arguments(s, err));
-        if (!is_ok && (s->specimen.point == NO_POINT || s->specimen.is_default))
+        if (!is_ok && (s->picked.point == NO_POINT || s->picked.is_default))
             return fail(err, TUNE_FAILED, "the %s fails with %s",
-                        s->specimen.is_default   ? "default"
-                        : s->specimen.is_checker ? "checker"
-                                                 : "reference",
+                        s->picked.is_default   ? "default"
+                        : s->picked.is_checker ? "checker"
+                                               : "reference",
                         verdict_names[s->result.verdict]);
-        tuned += s->specimen.point != NO_POINT;
-        usable += s->specimen.point != NO_POINT && is_ok;
+        tuned += s->picked.point != NO_POINT;
+        usable += s->picked.point != NO_POINT && is_ok;
     }
     if (usable == 0)
         return fail(err, TUNE_FAILED, "nothing in the sample can run");
-    printf("\n%zu of a sample of %zu can run. Only tuning checks their results.\n", usable, tuned);
+    fprintf(b->options->report,
+            "\n%zu of a sample of %zu can run. Only tuning checks their results.\n", usable, tuned);
     return TUNE_OK;
 }
 
-static tune_status compile_all(bench *b, tune_error *err)
+static tune_status compile_all(compile_batch *b, tune_error *err)
 {
-    TRY(pool_create(OWN_PROGRAM, pool_default_jobs(), b->device->arch, COMPILE_LIMIT_S, &b->pool,
-                    err));
+    TRY(pool_create(b->options->worker_program, pool_default_jobs(), b->options->device->arch,
+                    COMPILE_LIMIT_S, &b->pool, err));
     for (size_t i = 0; i < b->count; i++)
-        TRY(request(b, &b->subjects[i], err));
+        TRY(request(b, &b->configs[i], err));
     for (size_t i = 0; i < b->count; i++) {
-        TRY(await(b, &b->subjects[i], err));
-        judge(b, &b->subjects[i]);
+        TRY(await(b, &b->configs[i], err));
+        set_verdict(b, &b->configs[i]);
     }
     table t = {0};
     table_heading(&t, "status|threads|registers|spilled bytes|shared bytes|configuration");
     for (size_t i = 0; i < b->count; i++)
-        add_row(&b->subjects[i], &t);
-    putchar('\n');
-    TRY(table_print(&t, "lrrrrl", err));
-    fflush(stdout);
-    print_problems(b);
+        add_row(&b->configs[i], &t);
+    fputc('\n', b->options->report);
+    TRY(table_write(&t, "lrrrrl", b->options->report, err));
+    fflush(b->options->report);
+    report_failures(b);
     return conclude(b, err);
 }
 
-tune_status check_specimens(spec *s, const device *device, const specimen *specimens, size_t count,
-                            tune_error *err)
+tune_status check_compile(spec *s, const check_options *options, const buffer *picked,
+                          tune_error *err)
 {
-    bench b = {s, device, NULL, calloc(count, sizeof(subject)), count};
-    if (!b.subjects)
+    const size_t count = ITEM_COUNT(picked_config, picked);
+    compile_batch b = {s, options, NULL, calloc(count, sizeof(compiled_config)), count};
+    if (!b.configs)
         return fail_no_memory(err);
     for (size_t i = 0; i < count; i++)
-        b.subjects[i].specimen = specimens[i];
+        b.configs[i].picked = ITEMS(picked_config, picked)[i];
     const tune_status status = compile_all(&b, err);
     for (size_t i = 0; i < count; i++) {
-        build_release(b.subjects[i].build);
-        buffer_free(&b.subjects[i].name);
-        buffer_free(&b.subjects[i].entries);
+        build_release(b.configs[i].build);
+        buffer_free(&b.configs[i].name);
+        buffer_free(&b.configs[i].entries);
     }
     pool_destroy(b.pool);
-    free(b.subjects);
+    free(b.configs);
     return status;
 }

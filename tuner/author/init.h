@@ -2,18 +2,29 @@
 #ifndef AUTHOR_INIT_H
 #define AUTHOR_INIT_H
 
-#include "base/buffer.h"
+#include "model/unit.h"
 
 /* What begins each comment on something that the user has to confirm. */
 #define INIT_DOUBT "-- CONFIRM: "
 
 typedef struct {
-    const char *text;   /* the file, and then the headers that it includes */
-    const char *path;   /* as the spec is to name it */
+    const char *source; /* the path of a .cu file */
+    const char *output; /* where the spec is going to lie; NULL for beside the source */
     const char *kernel; /* NULL for the first */
-} init_request;
+} init_options;
 
-/* Appends the spec, and the names of the file's kernels (items) with the chosen one first. */
-tune_status init_guess(const init_request *request, buffer *spec, buffer *kernels, tune_error *err);
+typedef struct {
+    buffer path, text; /* of the spec */
+    buffer kernels;    /* items: the names of the source's kernels, the chosen one first */
+} init_result;
+
+/* Reads the source and its headers, and writes no file. The caller ends *out with
+ * init_result_free, even on failure. */
+tune_status init_spec(const init_options *options, init_result *out, tune_error *err);
+void init_result_free(init_result *result);
+
+/* Appends to the result's text and kernels. The spec names the source as `source_path`. */
+tune_status init_guess(const sources *files, const char *source_path, const char *kernel,
+                       init_result *out, tune_error *err);
 
 #endif

@@ -47,11 +47,11 @@ static tune_status choose_kernel(draft *d, const char *wanted, buffer *kernels, 
     return d->kernel ? TUNE_OK : fail_no_kernel(wanted, kernels, err);
 }
 
-static tune_status guess(draft *d, const init_request *request, buffer *spec, buffer *kernels,
-                         tune_error *err)
+static tune_status guess(draft *d, const char *text, const char *source_path, const char *kernel,
+                         init_result *out, tune_error *err)
 {
-    TRY(source_read(request->text, &d->source, err));
-    TRY(choose_kernel(d, request->kernel, kernels, err));
+    TRY(source_read(text, &d->source, err));
+    TRY(choose_kernel(d, kernel, &out->kernels, err));
     source_reach(&d->source, d->kernel);
     draft_find_launch(d);
     draft_read_template(d);
@@ -61,16 +61,23 @@ static tune_status guess(draft *d, const init_request *request, buffer *spec, bu
     draft_finish_launch(d);
     draft_finish_args(d);
     TRY(buffer_status(&d->entry, err));
-    draft_write(d, request->path, spec);
-    return buffer_status(spec, err);
+    draft_write(d, source_path, &out->text);
+    return buffer_status(&out->text, err);
 }
 
-tune_status init_guess(const init_request *request, buffer *spec, buffer *kernels, tune_error *err)
+tune_status init_guess(const sources *files, const char *source_path, const char *kernel,
+                       init_result *out, tune_error *err)
 {
     draft *d = calloc(1, sizeof *d);
     if (!d)
         return fail_no_memory(err);
-    const tune_status status = guess(d, request, spec, kernels, err);
+    buffer text = {0};
+    for (int i = 1; buffer_item(&files->items, i); i += 2)
+        buffer_printf(&text, "%s\n", buffer_item(&files->items, i));
+    const tune_status status = text.failed
+                                   ? fail_no_memory(err)
+                                   : guess(d, buffer_text(&text), source_path, kernel, out, err);
+    buffer_free(&text);
     source_free(&d->source);
     buffer_free(&d->entry);
     free(d);

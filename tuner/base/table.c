@@ -1,7 +1,6 @@
 #include "base/table.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 void table_cell(table *t, const char *format, ...)
@@ -54,14 +53,14 @@ static void measure(const table *t, int widths[MAX_COLUMNS])
         widths[i] *= used[i];
 }
 
-tune_status table_print(table *t, const char *alignment, tune_error *err)
+tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *err)
 {
     int widths[MAX_COLUMNS] = {0};
     measure(t, widths);
     int column = 0, owed = 0; /* spaces are printed only when text follows them */
     FOR_EACH_ITEM (cell, &t->cells) {
         if (strcmp(cell, "\n") == 0) {
-            putchar('\n');
+            fputc('\n', out);
             column = owed = 0;
             continue;
         }
@@ -71,7 +70,7 @@ tune_status table_print(table *t, const char *alignment, tune_error *err)
         const int padding = widths[at] - width_of(cell);
         owed += alignment[at] == 'r' ? padding : 0;
         if (*cell)
-            printf("%*s%s", owed, "", cell);
+            fprintf(out, "%*s%s", owed, "", cell);
         owed = (*cell ? 0 : owed) + 2 + (alignment[at] == 'r' ? 0 : padding);
     }
     const tune_status status = buffer_status(&t->cells, err);

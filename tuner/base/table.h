@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+#include <stdio.h>
+
 enum { MAX_COLUMNS = 16 };
 
 typedef struct {
@@ -15,8 +17,9 @@ void table_heading(table *t, const char *headings);
 void table_cell(table *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void table_end_row(table *t);
 
-/* Prints to stdout and empties the table. `alignment` has an 'l' or an 'r' for each column.
+/* Writes the table and empties it. `alignment` has an 'l' or an 'r' for each column.
  * The first row is the heading, and a column with nothing under its heading is left out. */
-tune_status table_print(table *t, const char *alignment, tune_error *err);
+tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *err);
+#define table_print(t, alignment, err) table_write((t), (alignment), stdout, (err))
 
 #endif
