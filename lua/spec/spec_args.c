@@ -26,12 +26,14 @@ static void read_name_and_type(lua_State *L, spec *s, int table, spec_arg *arg)
 static arg_role read_role(lua_State *L, spec *s, int table, const char *name)
 {
     static const char *const roles[] = {"in", "out", "inout", "scratch"};
+    static const arg_role meanings[] = {ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCRATCH};
     const bool is_buffer = lua_getfield(L, table, "len") != LUA_TNIL;
     arg_role role = is_buffer ? ROLE_IN : ROLE_SCALAR;
     if (field_push_fixed(L, s, table, "role") != LUA_TNIL) {
         if (!is_buffer)
             spec_fail(L, s, "args", "'%s' has a role, so it needs a len", name);
-        role += choose_name(L, s, "args", "role", luaL_tolstring(L, -1, NULL), roles, COUNT(roles));
+        const char *given = luaL_tolstring(L, -1, NULL);
+        role = meanings[choose_name(L, s, "args", "role", given, roles, COUNT(roles))];
         lua_pop(L, 1);
     }
     lua_pop(L, 2);

@@ -1,4 +1,4 @@
-/* Numbers as the bytes of each type. */
+/* The table of element types, and numbers as the bytes of each type. */
 #include "unit/check.h"
 
 #include "model/type.h"
@@ -15,6 +15,51 @@ static uint64_t bits_of(data_type type, double number)
 static bool fits(data_type type, double number)
 {
     return type_encode_real(type, number, &(uint64_t){0});
+}
+
+TEST(types_keep_the_numbers_that_stored_hashes_cover)
+{
+    static const char *const released[] = {"i8",  "i16", "i32", "i64",  "u8",  "u16",
+                                           "u32", "u64", "f16", "bf16", "f32", "f64"};
+    for (size_t number = 0; number < COUNT(released); number++) {
+        const element_type *type = &element_types[number];
+        const char *name = released[number];
+        assert_string_equal(type->name, name);
+        assert_string_equal(type_names[number], name);
+        assert_int_equal(8 * type->bytes, strtol(name + strcspn(name, "1368"), NULL, 10));
+        assert_int_equal(type->kind, *name == 'i'   ? ELEMENT_SIGNED
+                                     : *name == 'u' ? ELEMENT_UNSIGNED
+                                                    : ELEMENT_FLOAT);
+    }
+}
+
+TEST(rows_are_whole_and_distinct)
+{
+    for (const element_type *a = element_types; a < element_types + TYPE_COUNT; a++) {
+        assert_int_equal(__builtin_popcount(a->bytes), 1);
+        assert_true(a->lanes > 0 && a->bytes % a->lanes == 0);
+        assert_int_equal(a->kind == ELEMENT_FLOAT, a->precision.element_tolerance > 0);
+        for (const element_type *b = element_types; b < a; b++) {
+            assert_string_not_equal(a->name, b->name);
+            assert_string_not_equal(a->numpy_code, b->numpy_code);
+            assert_false(a->dlpack_code == b->dlpack_code && a->bytes == b->bytes);
+        }
+    }
+}
+
+TEST(floats_are_as_their_rows_say)
+{
+    for (data_type type = 0; type < TYPE_COUNT; type++) {
+        if (!type_is_real(type))
+            continue;
+        const float_precision *p = &element_types[type].precision;
+        assert_int_equal(bits_of(type, 1 + ldexp(1, -p->fraction_bits)), bits_of(type, 1) + 1);
+        assert_true(fits(type, p->largest * (1 - ldexp(1, -p->fraction_bits))));
+        assert_true(isinf(2 * p->largest) || !fits(type, 1.01 * p->largest));
+        /* poison_for in support.cu recognises an unwritten float by its being all ones. */
+        assert_int_equal(element_types[type].poison, 0xff);
+        assert_true(isnan(type_decode_real(type, UINT64_MAX >> (64 - 8 * type_size(type)))));
+    }
 }
 
 TEST(integers_fit_their_range_exactly)
@@ -75,6 +120,9 @@ TEST(every_16_bit_float_rounds_to_nearest_even)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(types_keep_the_numbers_that_stored_hashes_cover),
+        cmocka_unit_test(rows_are_whole_and_distinct),
+        cmocka_unit_test(floats_are_as_their_rows_say),
         cmocka_unit_test(integers_fit_their_range_exactly),
         cmocka_unit_test(known_floats),
         cmocka_unit_test(every_16_bit_float_rounds_to_nearest_even),

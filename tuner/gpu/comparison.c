@@ -1,6 +1,5 @@
 #include "gpu/comparison.h"
 
-#include <float.h>
 #include <sys/param.h>
 
 enum {
@@ -9,25 +8,6 @@ enum {
 };
 #define LEAST_RARE_MASK 256.0
 #define MOST_CHANGE_OFF (1.0 / 32)
-
-typedef struct {
-    double roundoff;
-    double sum_roundoff; /* of the type that kernels add these up in */
-    double most_error;   /* of one element */
-    double tiny;         /* what underflow may lose */
-    double largest;
-} precision;
-
-/* A 16-bit result may have been rounded a few times on its way. The wider types are what long sums
- * are kept in, so they get room for another order of adding, well under what a narrower type would
- * lose. Series and iterations in doubles often stop a few bits short. */
-static precision precision_of(data_type type)
-{
-    return type == TYPE_F16    ? (precision){0x1p-11, 0x1p-24, 6 * 0x1p-11, 0x1p-23, 65504}
-           : type == TYPE_BF16 ? (precision){0x1p-8, 0x1p-24, 6 * 0x1p-8, FLT_MIN, FLT_MAX}
-           : type == TYPE_F32  ? (precision){0x1p-24, 0x1p-24, 1e-4, FLT_MIN, FLT_MAX}
-                               : (precision){0x1p-53, 0x1p-48, 1e-10, DBL_MIN, DBL_MAX};
-}
 
 static double bottom_of(int binade)
 {
@@ -144,17 +124,17 @@ static double longest_input(const problem_plan *plan)
 static void take_default(const problem_plan *plan, const plan_buffer *b,
                          const output_profile *right, int end, comparison *c)
 {
-    const precision type = precision_of(b->type);
+    const float_precision type = element_types[b->type].precision;
     /* What should be 0 comes out as the rounding of larger terms, wherever those are. If all of it
      * should be 0, those terms are taken to be as large as the usual inputs. */
     const double terms = count_below(right, end) > 0 ? fmin(mean_below(right, end), 1) : 1;
-    c->abs = type.tiny + 64 * type.sum_roundoff * terms;
-    c->rel = type.most_error;
-    c->roundoff = type.roundoff;
+    c->abs = type.underflow + 64 * type.sum_roundoff * terms;
+    c->rel = type.element_tolerance;
+    c->roundoff = ldexp(1, -type.fraction_bits - 1);
     /* All elements may share a rounded factor or two, and one sum over a whole input. */
     const double shared_sum = type.sum_roundoff * (16 + sqrt(longest_input(plan)));
-    c->most_bias = 2.25 * type.roundoff + shared_sum;
-    c->most_rms = type.most_error / 4 + shared_sum / 2;
+    c->most_bias = 2.25 * c->roundoff + shared_sum;
+    c->most_rms = type.element_tolerance / 4 + shared_sum / 2;
     c->checks_change = b->role == ROLE_INOUT && b->check == CHECK_ELEMENTS;
     c->typical_change = right->typical_change;
 }
@@ -167,7 +147,7 @@ static void take_leniency(const plan_buffer *b, leniency leniency, comparison *c
     c->equal_nan = b->equal_nan;
     c->excuses_nan = leniency == LENIENCY_WIDE || (is_lenient && !b->equal_nan);
     c->excuses_infinity = leniency == LENIENCY_WIDE;
-    c->near_overflow = is_lenient ? precision_of(b->type).largest / 2 : 0;
+    c->near_overflow = is_lenient ? element_types[b->type].precision.largest / 2 : 0;
 }
 
 comparison comparison_for(const problem_plan *plan, int index, const output_profile *right)

@@ -4,21 +4,34 @@
 #include "base/draw.h"
 #include "gpu/comparison.h"
 #include "gpu/support.h"
+#include "model/type.h"
 
 typedef long long i64;
 typedef unsigned long long u64;
-
-/* As data_type in model/type.h. */
-enum { I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
 
 /* Every first run waits for this file to compile, which unrolling would make twice as slow. */
 #define FOR_EACH_INDEX(i, count)                                                                   \
     _Pragma("unroll 1") for (u64 i = blockIdx.x * (u64)blockDim.x + threadIdx.x; i < (count);      \
                              i += (u64)gridDim.x * blockDim.x)
 
-__device__ int size_of(int type)
+__device__ constexpr u64 log2_of(int n)
 {
-    return type < F16 ? 1 << (type & 3) : type == F64 ? 8 : type == F32 ? 4 : 2;
+    return n > 1 ? 1 + log2_of(n / 2) : 0;
+}
+
+/* The sizes are packed into one constant, three bits for each type, so no table lies in memory. */
+__device__ constexpr int size_of(int type)
+{
+#define OR_LOG2_BYTES(id, number, tensor_map, name, bytes, ...) | log2_of(bytes) << 3 * id
+    constexpr u64 log2_bytes = 0 ELEMENT_TYPES(OR_LOG2_BYTES);
+    return 1 << (log2_bytes >> 3 * type & 7);
+}
+
+/* The compiler folds the tests for neighbouring types into one comparison. */
+template <element_kind wanted> __device__ constexpr bool is_kind(int type)
+{
+#define OR_MATCHES(id, number, tensor_map, name, bytes, kind, ...) | (kind == wanted && type == id)
+    return false ELEMENT_TYPES(OR_MATCHES);
 }
 
 __device__ u64 load_bits(const void *data, u64 i, int size)
@@ -50,29 +63,29 @@ __device__ i64 extend_sign(u64 bits, int type)
 /* Halves go through PTX, since cuda_fp16.h would triple this file's compile time. */
 __device__ double decode(u64 bits, int type)
 {
-    if (type == F32 || type == BF16)
-        return __uint_as_float(type == F32 ? bits : bits << 16);
-    if (type == F16) {
+    if (type == TYPE_F32 || type == TYPE_BF16)
+        return __uint_as_float(type == TYPE_F32 ? bits : bits << 16);
+    if (type == TYPE_F16) {
         float wide;
         asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"((unsigned short)bits));
         return wide;
     }
-    return type == F64 ? __longlong_as_double(bits)
-           : type < U8 ? (double)extend_sign(bits, type)
-                       : (double)bits;
+    if (type == TYPE_F64)
+        return __longlong_as_double(bits);
+    return is_kind<ELEMENT_SIGNED>(type) ? (double)extend_sign(bits, type) : (double)bits;
 }
 
 __device__ u64 encode_real(double number, int type)
 {
-    if (type == F64)
+    if (type == TYPE_F64)
         return __double_as_longlong(number);
-    if (type == F16) {
+    if (type == TYPE_F16) {
         unsigned short half;
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"((float)number));
         return half;
     }
     const unsigned bits = __float_as_uint((float)number);
-    return type == F32 ? bits : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return type == TYPE_F32 ? bits : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 template <typename T> __device__ __noinline__ void add_across_grid(T *total, T part)
@@ -99,8 +112,9 @@ __device__ void report(finding *found, finding own)
 __device__ __noinline__ u64 draw(double min, double max, u64 seed, int type, int in_runs, u64 i)
 {
     const u64 random = draw_bits(seed, i, in_runs);
-    const u64 bits = type < F16 ? (i64)min + __umul64hi(random, (u64)(i64)max - (u64)(i64)min + 1)
-                                : encode_real(min + (max - min) * (random >> 11) * 0x1p-53, type);
+    const u64 bits = !is_kind<ELEMENT_FLOAT>(type)
+                         ? (i64)min + __umul64hi(random, (u64)(i64)max - (u64)(i64)min + 1)
+                         : encode_real(min + (max - min) * (random >> 11) * 0x1p-53, type);
     return bits & ~0ULL >> (64 - 8 * size_of(type));
 }
 
@@ -127,7 +141,7 @@ extern "C" __global__ void fill(char *data, u64 count, contents from, u64 stride
 __device__ u64 poison_for(u64 want, int type)
 {
     const int width = 8 * size_of(type);
-    return type >= F16 ? ~0ULL >> (64 - width) : want ^ 1ULL << (width - 1);
+    return is_kind<ELEMENT_FLOAT>(type) ? ~0ULL >> (64 - width) : want ^ 1ULL << (width - 1);
 }
 
 extern "C" __global__ void poison(char *data, const void *want, u64 count, int type, u64 stride,
@@ -276,9 +290,9 @@ extern "C" __global__ void find_scales(const void *want, u64 count, int type, do
 __device__ u64 rank_of(u64 bits, int type)
 {
     const u64 sign = 1ULL << (8 * size_of(type) - 1);
-    return type >= F16 && bits & sign ? ~bits & (sign - 1)
-           : type >= F16 || type < U8 ? bits ^ sign
-                                      : bits;
+    if (is_kind<ELEMENT_FLOAT>(type) && bits & sign)
+        return ~bits & (sign - 1);
+    return is_kind<ELEMENT_UNSIGNED>(type) ? bits : bits ^ sign;
 }
 
 /* One step of a bitonic sort that works at any length: i meets i ^ partner_bits. */
@@ -342,7 +356,7 @@ extern "C" __global__ void compare(contents got, u64 stride, int copies, const v
             const u64 bits = element_of(got, i, copy * stride);
             const double number = decode(bits, type);
             const bool is_poison = bits == poison_for(want_bits, type) && bits != want_bits;
-            const bool is_close = type < F16
+            const bool is_close = !is_kind<ELEMENT_FLOAT>(type)
                                       ? is_integer_close(rule, bits, want_bits, type, own)
                                       : is_real_close(&rule, number, right, was, scale, &own);
             if (is_close && !(is_poison && isnan(number)))

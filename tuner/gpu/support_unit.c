@@ -11,7 +11,7 @@ tune_status support_unit(sources *files, unit *out, tune_error *err)
 #define AS_ITEM(name) #name "\0"
     static const char entries[] = SUPPORT_KERNELS(AS_ITEM);
     static const char *const names[] = {"gpu/support.cu", "gpu/support.h", "gpu/comparison.h",
-                                        "base/draw.h"};
+                                        "model/type.h", "base/draw.h"};
     *files = (sources){0};
     *out = (unit){.sources = files};
     for (size_t i = 0; i < COUNT(names); i++) {

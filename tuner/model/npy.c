@@ -25,15 +25,14 @@ static const char *value_of(const char *header, const char *key)
 
 static tune_status read_type(const char *descr, const char *name, data_type *out, tune_error *err)
 {
-    static const char *const codes[] = {"i1", "i2", "i4", "i8", "u1", "u2", "u4",
-                                        "u8", "f2", "V2", "f4", "f8", "b1"}; /* as data_type */
     char code[8];
     text_copy(code, sizeof code, descr + (*descr && strchr("<>|=", *descr)));
     code[strcspn(code, "'\"")] = '\0';
-    const int found = text_index(code, codes, COUNT(codes));
-    if (found < 0)
+    const char *wanted = strcmp(code, "b1") == 0 ? "u1" : code; /* booleans are read as bytes */
+    for (*out = 0; *out < TYPE_COUNT && strcmp(element_types[*out].numpy_code, wanted) != 0;)
+        ++*out;
+    if (*out == TYPE_COUNT)
         return fail(err, TUNE_BAD_INPUT, "%s does not hold plain integers or floats", name);
-    *out = found < TYPE_COUNT ? (data_type)found : TYPE_U8;
     if (*descr == '>' && type_size(*out) > 1)
         return fail(err, TUNE_BAD_INPUT, "%s is big-endian; save it little-endian", name);
     return TUNE_OK;

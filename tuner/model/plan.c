@@ -35,11 +35,7 @@ uint64_t launch_plan_hash(uint64_t seed, const launch_plan *plan)
 
 tolerance tolerance_by_default(data_type type)
 {
-    const double share = type == TYPE_F64    ? 1e-10
-                         : type == TYPE_F32  ? 1e-4
-                         : type == TYPE_F16  ? 5e-3
-                         : type == TYPE_BF16 ? 3e-2
-                                             : 0;
+    const double share = element_types[type].precision.sum_tolerance;
     return (tolerance){.rel = share, .typical = share};
 }
 
@@ -97,11 +93,6 @@ static tune_status cluster_fits(const plan_step *step, const device *device, tun
     return TUNE_OK;
 }
 
-static int64_t round_up(int64_t n, int64_t unit)
-{
-    return (n + unit - 1) / unit * unit;
-}
-
 static tune_status step_fits(const plan_step *step, resources needs, const device *device,
                              tune_error *err)
 {
@@ -119,7 +110,7 @@ static tune_status step_fits(const plan_step *step, resources needs, const devic
         return fail(err, TUNE_LIMIT, "%d bytes of static shared memory; the limit is %d",
                     needs.static_shared, 48 << 10);
     /* Registers are handed out eight a thread, to a warp in each of an SM's four quarters. */
-    if (round_up(threads, 4 * DEVICE_WARP) * round_up(needs.registers, 8) > DEVICE_REGISTERS)
+    if (roundup(threads, 4 * DEVICE_WARP) * roundup((int64_t)needs.registers, 8) > DEVICE_REGISTERS)
         return fail(err, TUNE_LIMIT,
                     "%" PRId64 " threads of %d registers; the limit is %d registers a block",
                     threads, needs.registers, DEVICE_REGISTERS);

@@ -14,6 +14,7 @@
 
 enum { MAX_ARGS = 64, MAX_STEPS = 8, MAX_MAPS = 8, MAX_SCRATCH_FILLS = 8, MAX_NAME = 64 };
 
+/* The numbers go into stored hashes: add at the end. */
 typedef enum {
     ROLE_SCALAR,
     ROLE_IN,

@@ -1,23 +1,20 @@
 #include "model/type.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
-const char *const type_names[TYPE_COUNT] = {"i8",  "i16", "i32", "i64",  "u8",  "u16",
-                                            "u32", "u64", "f16", "bf16", "f32", "f64"};
-
-size_t type_size(data_type type)
-{
-    static const uint8_t sizes[TYPE_COUNT] = {1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
-    return sizes[type];
-}
+#define AS_ROW(id, number, tensor_map, ...) [id] = {__VA_ARGS__},
+#define AS_NAME(id, number, tensor_map, name, ...) [id] = (name),
+const element_type element_types[TYPE_COUNT] = {ELEMENT_TYPES(AS_ROW)};
+const char *const type_names[TYPE_COUNT] = {ELEMENT_TYPES(AS_NAME)};
 
 bool type_encode_int(data_type type, int64_t number, uint64_t *bits)
 {
     if (type_is_real(type))
         return type_encode_real(type, (double)number, bits);
     const size_t width = 8 * type_size(type);
-    const bool is_signed = type <= TYPE_I64;
+    const bool is_signed = element_types[type].kind == ELEMENT_SIGNED;
     if (width == 64) {
         *bits = (uint64_t)number;
         return is_signed || number >= 0;
@@ -49,8 +46,8 @@ bool type_encode_real(data_type type, double number, uint64_t *bits)
     if (!type_is_real(type))
         return number == floor(number) && number >= -0x1p63 && number < 0x1p63 &&
                type_encode_int(type, (int64_t)number, bits);
-    if (type == TYPE_F16 || type == TYPE_BF16)
-        return encode_16_bit(number, type == TYPE_F16 ? 10 : 7, bits);
+    if (type_size(type) == 2)
+        return encode_16_bit(number, element_types[type].precision.fraction_bits, bits);
     if (type == TYPE_F64) {
         memcpy(bits, &number, sizeof number);
         return true;
@@ -64,7 +61,8 @@ bool type_encode_real(data_type type, double number, uint64_t *bits)
 
 int64_t type_decode_int(data_type type, uint64_t bits)
 {
-    const uint64_t sign = type <= TYPE_I64 ? UINT64_C(1) << (8 * type_size(type) - 1) : 0;
+    const uint64_t is_signed = element_types[type].kind == ELEMENT_SIGNED;
+    const uint64_t sign = is_signed << (8 * type_size(type) - 1);
     return (int64_t)((bits ^ sign) - sign);
 }
 
@@ -85,9 +83,9 @@ double type_decode_real(data_type type, uint64_t bits)
     float narrow;
     memcpy(&wide, &bits, sizeof wide);
     memcpy(&narrow, &bits, sizeof narrow);
-    if (type == TYPE_F16 || type == TYPE_BF16)
-        return decode_16_bit(bits, type == TYPE_F16 ? 10 : 7);
-    if (type_is_real(type))
-        return type == TYPE_F64 ? wide : narrow;
-    return type == TYPE_U64 ? (double)bits : (double)type_decode_int(type, bits);
+    if (!type_is_real(type))
+        return type == TYPE_U64 ? (double)bits : (double)type_decode_int(type, bits);
+    if (type_size(type) == 2)
+        return decode_16_bit(bits, element_types[type].precision.fraction_bits);
+    return type == TYPE_F64 ? wide : narrow;
 }

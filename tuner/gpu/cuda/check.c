@@ -1,6 +1,7 @@
 /* check.c - whether a kernel wrote the right output, all of it, and nothing else. */
 #include "gpu/cuda/parts.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
@@ -192,7 +193,8 @@ static tune_status report_elements(gpu_kernel *k, int index, const differences *
     TRY(queue_survey(k, index, false, err));
     TRY(findings_fetch(p->gpu, index + 1, found, err));
     TRY(find_wrong_value(p, index, first, copies, &values, err));
-    const int digits = type_is_real(b->type) && b->type != TYPE_F64 ? 9 : 17;
+    const int fraction_bits = element_types[b->type].precision.fraction_bits;
+    const int digits = type_is_real(b->type) && fraction_bits < FLT_MANT_DIG ? 9 : 17;
     tune_error got;
     error_set(&got, TUNE_OK, "%.*g", digits, values.got);
     outcome_fail(result, VERDICT_WRONG_OUTPUT,

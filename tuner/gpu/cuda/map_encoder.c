@@ -17,23 +17,10 @@ tune_status map_encoder_find(map_encoder *out, tune_error *err)
     return TUNE_OK;
 }
 
-static CUtensorMapDataType element_type(const tensor_map *map)
+static CUtensorMapDataType data_type_of(const tensor_map *map)
 {
-    /* The driver has no signed type under four bytes, and a copy does not need one. */
-    static const CUtensorMapDataType types[TYPE_COUNT] = {
-        [TYPE_I8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-        [TYPE_U8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-        [TYPE_I16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-        [TYPE_U16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-        [TYPE_I32] = CU_TENSOR_MAP_DATA_TYPE_INT32,
-        [TYPE_U32] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
-        [TYPE_I64] = CU_TENSOR_MAP_DATA_TYPE_INT64,
-        [TYPE_U64] = CU_TENSOR_MAP_DATA_TYPE_UINT64,
-        [TYPE_F16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-        [TYPE_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
-        [TYPE_F32] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
-        [TYPE_F64] = CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-    };
+#define AS_DRIVER_TYPE(id, number, driver_type, ...) [id] = CU_TENSOR_MAP_DATA_TYPE_##driver_type,
+    static const CUtensorMapDataType types[TYPE_COUNT] = {ELEMENT_TYPES(AS_DRIVER_TYPE)};
     return map->as_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : types[map->type];
 }
 
@@ -67,7 +54,7 @@ static CUresult ask_driver(map_encoder encoder, const tensor_map *map, uint64_t 
         stride_bytes[i] = (cuuint64_t)map->strides[i] * type_size(map->type);
     void *base;
     memcpy((void *)&base, &address, sizeof base);
-    return encoder(out, element_type(map), map->rank, base, shape, stride_bytes, box, every_element,
+    return encoder(out, data_type_of(map), map->rank, base, shape, stride_bytes, box, every_element,
                    CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(map), promotion_of(map),
                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }

@@ -52,17 +52,15 @@ static tune_status poison_buffer(gpu_kernel *k, int index, poison_kind poison, i
     if (!data || bytes == 0 || role_is_input(b->role))
         return TUNE_OK;
     problem_buffer *own = &p->buffers[index];
-    const bool is_integer =
-        poison == POISON_USUAL && b->role == ROLE_OUT && output_is_known && !type_is_real(b->type);
-    if (is_integer && b->check != CHECK_SUM) {
+    const bool is_by_type = poison == POISON_USUAL && b->role == ROLE_OUT && output_is_known;
+    if (is_by_type && !type_is_real(b->type) && b->check != CHECK_SUM) {
         uint64_t count = b->shortest;
         int type = b->type;
         void *args[] = {(void *)&data, (void *)&own->expected, &count,
                         &type,         &own->data.stride,      &copies};
         return support_launch(p->gpu, SUPPORT_poison, count, args, err);
     }
-    /* Integers that are summed get a large positive one. */
-    const int byte = is_integer ? 0x5a : (int)poison_bytes[poison];
+    const int byte = is_by_type ? element_types[b->type].poison : (int)poison_bytes[poison];
     TRY_CUDA(copies == 1 || b->role == ROLE_SCRATCH
                  ? cudaMemsetAsync(data, byte, bytes, p->gpu->stream)
                  : cudaMemset2DAsync(data, own->data.stride, byte, bytes, (size_t)copies,
