@@ -1,7 +1,7 @@
 /* export.c - `tune export`: which format, and how it gets to its place whole or not at all. */
 #include "base/file.h"
 #include "cli/output.h"
-#include "exchange/export_parts.h"
+#include "exchange/exporter.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* export_peers.c - T4 and Kernel Tuner caches. What they have no place for goes under keys that
  * begin with "tune_", which other readers pass over and db/exchange/peers.c reads back. */
-#include "exchange/export_parts.h"
+#include "exchange/exporter.h"
 
 #include "base/json_text.h"
 #include "base/map.h"

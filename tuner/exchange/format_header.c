@@ -1,6 +1,6 @@
-/* export_header.c - the winners as a header for C99 and C++. A user's text gets into it only as an
+/* format_header.c - the winners as a header for C99 and C++. A user's text gets into it only as an
  * escaped string, or in letters that are checked, and never into a comment. */
-#include "exchange/export_parts.h"
+#include "exchange/exporter.h"
 
 #include "base/hash.h"
 #include "base/map.h"

@@ -1,5 +1,5 @@
-/* export_json.c - all that is known of the results, as one JSON object with a result a line. */
-#include "exchange/export_parts.h"
+/* format_json.c - all that is known of the results, as one JSON object with a result a line. */
+#include "exchange/exporter.h"
 
 #include "base/json_text.h"
 

@@ -1,5 +1,5 @@
-/* export_rows.c - the rows of an export, and the pieces of text that its formats have in common. */
-#include "exchange/export_parts.h"
+/* exporter.c - the rows of an export, and the pieces of text that its formats have in common. */
+#include "exchange/exporter.h"
 
 #include "base/text.h"
 #include "db/checks.h"

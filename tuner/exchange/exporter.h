@@ -1,6 +1,6 @@
-/* export_parts.h - what the writers of `tune export` share. */
-#ifndef EXCHANGE_EXPORT_PARTS_H
-#define EXCHANGE_EXPORT_PARTS_H
+/* exporter.h - what the writers of `tune export` share. */
+#ifndef EXCHANGE_EXPORTER_H
+#define EXCHANGE_EXPORTER_H
 
 #include "base/map.h"
 #include "cli/commands.h"
@@ -28,7 +28,7 @@ typedef struct {
 typedef tune_status format_writer(exporter *e, tune_error *err);
 format_writer export_csv, export_json, export_t4, export_kernel_tuner, export_header, export_db;
 
-/* export_rows.c */
+/* exporter.c */
 
 /* Fills in what follows from e->kernel. End with exporter_free either way. */
 tune_status exporter_prepare(exporter *e, tune_error *err);

@@ -1,11 +1,11 @@
-/* export_db.c - a database with only what can change a lookup's answer.
+/* format_db.c - a database with only what can change a lookup's answer.
  *
  * A lookup reads a size's leading rows for its forecasts, and otherwise takes the first row that
  * suits the size and the device asked. So a later row can go if an earlier one suits wherever it
  * does: one that agrees in the tunables that decide that, needs no more registers or shared memory,
  * and has failed nowhere, or just as it has. Failures stay, as they rule configurations out, and
  * so does what was checked for serving. */
-#include "exchange/export_parts.h"
+#include "exchange/exporter.h"
 
 #include "base/hash.h"
 #include "base/map.h"

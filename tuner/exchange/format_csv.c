@@ -1,5 +1,5 @@
-/* export_csv.c - a recording, in the form that recording_parse reads. */
-#include "exchange/export_parts.h"
+/* format_csv.c - a recording, in the form that recording_parse reads. */
+#include "exchange/exporter.h"
 
 #include "db/csv.h"
 
