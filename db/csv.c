@@ -2,111 +2,178 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
-/* What a spreadsheet takes for the start of a formula, and the mark that stops it. */
+typedef struct {
+    const char *at;
+    result_table *table;
+    int line, next_line; /* where the current row began, and where the next one will */
+    buffer cells;        /* the current row's texts, as items */
+    int width;           /* how many those are */
+} csv_reader;
+
+/* Whether a spreadsheet would take the text for a formula, unless an apostrophe comes first. */
 static bool needs_apostrophe(const char *text)
 {
     text += strspn(text, "' ");
     return *text && strchr("=+-@\t\r", *text);
 }
 
-csv_reader csv_open(char *copy, csv_source source)
+static const char *without_apostrophe(const char *text)
 {
-    const char *text = copy;
-    csv_reader r = {
-        .at = copy, .name = source.name, .lines = source.lines, .separator = ',', .next_line = 1};
+    return text + (*text == '\'' && needs_apostrophe(text));
+}
+
+static char find_separator(csv_reader *r)
+{
+    const char *text = r->at;
     if (strncmp(text, "sep=", 4) == 0 && text[4] && text[5] == '\n') { /* Excel's own hint */
-        r.separator = text[4];
-        r.at += 6;
-        r.next_line++;
-        return r;
+        r->at += 6;
+        r->next_line++;
+        return text[4];
     }
-    const char *first = text + strspn(text, " \n");
-    const char found = first[strcspn(first, ",;\t\n")];
-    if (found == ';' || found == '\t')
-        r.separator = found;
-    return r;
+    text += strspn(text, " \n");
+    const char found = text[strcspn(text, ",;\t\n")];
+    return found == ';' || found == '\t' ? found : ',';
 }
 
-void csv_close(csv_reader *r)
+static tune_status read_quoted_cell(csv_reader *r, tune_error *err)
 {
-    buffer_free(&r->cells);
-    buffer_free(&r->marks);
-}
-
-/* Unquotes in place, and returns where the cell's text now ends. */
-static tune_status read_quoted(csv_reader *r, char **end, tune_error *err)
-{
-    char *to = r->at++;
-    for (; *r->at != '"' || r->at[1] == '"'; r->at++) {
+    const char *name = r->table->name;
+    for (r->at++; *r->at != '"' || r->at[1] == '"'; r->at++) {
         if (!*r->at)
-            return fail(err, TUNE_BAD_INPUT, "%s:%d: a quote is never closed", r->name, r->line);
+            return fail(err, TUNE_BAD_INPUT, "%s:%d: a quote is never closed", name, r->line);
         r->next_line += *r->at == '\n';
         r->at += *r->at == '"';
-        *to++ = *r->at;
+        buffer_add(&r->cells, r->at, 1);
     }
     r->at += 1 + strspn(r->at + 1, " ");
-    if (*r->at && *r->at != r->separator && *r->at != '\n')
-        return fail(err, TUNE_BAD_INPUT, "%s:%d: text follows a closing quote", r->name, r->line);
-    *end = to;
+    if (*r->at && *r->at != r->table->separator && *r->at != '\n')
+        return fail(err, TUNE_BAD_INPUT, "%s:%d: text follows a closing quote", name, r->line);
     return TUNE_OK;
 }
 
-/* *ending is the character that ended the cell. */
-static tune_status read_cell(csv_reader *r, const char **cell, char *ending, tune_error *err)
+static void read_plain_cell(csv_reader *r)
 {
-    r->at += strspn(r->at, " ");
-    char *start = r->at, *end = NULL;
-    const bool quoted = *start == '"';
-    if (quoted)
-        TRY(read_quoted(r, &end, err));
-    else
-        end = r->at += strcspn(r->at, (char[]){r->separator, '\n', '\0'});
-    *ending = *r->at;
-    r->at += *ending != '\0';
-    r->next_line += *ending == '\n';
-    *end = '\0';
-    *cell = quoted ? start : text_trim(start);
-    const bool marked = **cell == '\'' && (r->lines || needs_apostrophe(*cell));
-    *cell += marked;
-    buffer_add(&r->marks, &marked, sizeof marked);
-    return buffer_status(&r->marks, err);
+    const char *start = r->at;
+    const char *end = r->at += strcspn(start, (char[]){r->table->separator, '\n', '\0'});
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (start < end && isspace((unsigned char)end[-1]))
+        end--;
+    buffer_add(&r->cells, start, (size_t)(end - start));
 }
 
-tune_status csv_next(csv_reader *r, size_t *count, tune_error *err)
+static tune_status read_cells(csv_reader *r, tune_error *err)
 {
-    bool blank = true;
-    while (blank && *r->at) {
-        buffer_truncate(&r->cells, 0);
-        buffer_truncate(&r->marks, 0);
-        r->line = r->lines ? r->lines[r->next_line - 1] : r->next_line;
-        for (char ending = r->separator; ending == r->separator;) {
-            const char *cell;
-            TRY(read_cell(r, &cell, &ending, err));
-            buffer_add(&r->cells, (const void *)&cell, sizeof cell);
-            blank &= !*cell;
-        }
+    buffer_truncate(&r->cells, 0);
+    r->line = r->next_line;
+    r->width = 0;
+    for (char ending = r->table->separator; ending == r->table->separator; r->width++) {
+        r->at += strspn(r->at, " ");
+        if (*r->at == '"')
+            TRY(read_quoted_cell(r, err));
+        else
+            read_plain_cell(r);
+        buffer_add_item(&r->cells, "");
+        ending = *r->at;
+        r->at += ending != '\0';
+        r->next_line += ending == '\n';
     }
-    *count = blank ? 0 : ITEM_COUNT(const char *, &r->cells);
     return buffer_status(&r->cells, err);
 }
 
-static void write_cell(const char *text, bool marked, buffer *out)
+/* If a tunable is named like a reserved column, an export has both headings, in different cases.
+ * The reserved one comes first if it is from `device` to `variant`, and last otherwise. */
+static bool is_tunable_beside_reserved(const result_table *t, int position)
 {
-    const bool quoted = strpbrk(text, ",;\t\"\n\r") || *text == ' ' || text_ends_with(text, " ");
-    buffer_printf(out, "%s%s", quoted ? "\"" : "", marked ? "'" : "");
-    for (; *text; text++)
-        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    buffer_add_text(out, quoted ? "\"" : "");
+    const result_column *own = result_table_column(t, position);
+    const int step = own->meaning >= COLUMN_DEVICE && own->meaning <= COLUMN_VARIANT ? -1 : 1;
+    for (int i = position; i >= 0 && i < result_table_width(t); i += step)
+        if (result_table_column(t, i)->meaning == own->meaning &&
+            strcmp(result_table_column(t, i)->name, own->name) != 0)
+            return true;
+    return false;
+}
+
+static tune_status add_header(const csv_reader *r, tune_error *err)
+{
+    result_table *t = r->table;
+    t->header_line = r->line;
+    FOR_EACH_ITEM (text, &r->cells) {
+        result_column column = {.name = without_apostrophe(text)};
+        while (column.meaning < COLUMN_OTHER &&
+               strcasecmp(column.name, column_meaning_names[column.meaning]) != 0)
+            column.meaning++;
+        TRY(result_table_add_column(t, column, err));
+    }
+    for (int i = 0; i < r->width; i++) {
+        result_column *column = result_table_column(t, i);
+        column->is_reserved = column->meaning != COLUMN_OTHER && !is_tunable_beside_reserved(t, i);
+    }
+    return TUNE_OK;
+}
+
+/* Where commas do not separate the cells, a spreadsheet may have used one as the decimal point. */
+static bool read_real(const char *text, char separator, double *out)
+{
+    char copy[64];
+    if (separator == ',' || !strchr(text, ',') || strlen(text) >= sizeof copy)
+        return text_to_real(text, out);
+    text_copy(copy, sizeof copy, text);
+    copy[strcspn(copy, ",")] = '.';
+    return text_to_real(copy, out);
+}
+
+static value value_of_cell(const char *text, char separator)
+{
+    int64_t integer;
+    double real;
+    if (text_to_int(text, &integer))
+        return (value){VALUE_INT, .integer = integer};
+    if (read_real(text, separator, &real))
+        return value_of_number(real);
+    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
+        return (value){VALUE_BOOL, .integer = strcasecmp(text, "true") == 0};
+    return (value){VALUE_TEXT, .text = without_apostrophe(text)};
+}
+
+static tune_status add_row(const csv_reader *r, tune_error *err)
+{
+    TRY(result_table_add_row(r->table, r->line, r->width, err));
+    int column = 0;
+    FOR_EACH_ITEM (text, &r->cells) {
+        if (*text)
+            TRY(result_table_set(r->table, column, value_of_cell(text, r->table->separator),
+                                 without_apostrophe(text), err));
+        column++;
+    }
+    return TUNE_OK;
+}
+
+tune_status csv_read(csv_source source, result_table *out, tune_error *err)
+{
+    *out = (result_table){.name = source.name};
+    csv_reader r = {.at = source.text, .table = out, .next_line = 1};
+    out->separator = find_separator(&r);
+    tune_status status = TUNE_OK;
+    while (status == TUNE_OK && *r.at) {
+        status = read_cells(&r, err);
+        const bool is_blank = r.cells.length == (size_t)r.width;
+        if (status == TUNE_OK && !is_blank)
+            status = out->columns.length ? add_row(&r, err) : add_header(&r, err);
+    }
+    buffer_free(&r.cells);
+    return status;
 }
 
 void csv_write_text(const char *text, buffer *out)
 {
-    write_cell(text, needs_apostrophe(text), out);
-}
-
-void csv_write_marked(const char *text, buffer *out)
-{
-    write_cell(text, true, out);
+    const bool quoted = strpbrk(text, ",;\t\"\n\r") || *text == ' ' || text_ends_with(text, " ");
+    buffer_printf(out, "%s%s", quoted ? "\"" : "", needs_apostrophe(text) ? "'" : "");
+    for (; *text; text++)
+        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    buffer_add_text(out, quoted ? "\"" : "");
 }

@@ -1,4 +1,5 @@
-/* recording.h - measurements as CSV: a column for each tunable, `time_ms`, and optional others. */
+/* recording.h - recorded times, as configurations of a kernel. A table of them has a column for
+ * each tunable, `time_ms`, and optional others. */
 #ifndef DB_RECORDING_H
 #define DB_RECORDING_H
 
@@ -9,8 +10,8 @@
 
 typedef struct {
     point point;
-    verdict verdict;
     double time_us;
+    verdict verdict;
     int line;
 } recorded_time;
 
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     stored_problem problem; /* a size of rank 0, or a device named "", where the file has none */
     buffer times;           /* of recorded_time */
+    buffer points;          /* of point: the same rows, in the form that a space takes */
     map by_point;           /* positions in `times` */
 } recorded_problem;
 
@@ -29,33 +31,49 @@ typedef struct {
     char first_skipped_cell[128]; /* "BX=48" */
     size_t repeats;               /* rows whose configuration an earlier row has */
     int first_repeat_line;
-    uint64_t hash;
 } recording;
 
-/* Reads `source` as configurations of `layout` at sizes of `rank`. Where a configuration appears
- * twice, the last row counts, unless an earlier one found the code wrong. The caller ends *out with
- * recording_free, even on failure. */
+/* Each reads the rows as configurations of `layout` at sizes of `rank`. Where a configuration
+ * appears twice, the last row counts, unless an earlier one found the code wrong. The caller ends
+ * *out with recording_free, even on failure. */
+tune_status recording_of_table(const result_table *table, const layout *layout, int rank,
+                               recording *out, tune_error *err);
 tune_status recording_parse(csv_source source, const layout *layout, int rank, recording *out,
                             tune_error *err);
 void recording_free(recording *r);
 
-/* A line for the user about the rows that were skipped or repeated, or "". `judge` is what the
- * layout came from. */
+/* NULL if the problem has no row of that configuration. */
+const recorded_time *recorded_time_of(const recorded_problem *p, point point);
+
+/* Which problems of a recording to replay. What the recording does not say matches anything. */
+typedef struct {
+    const char *device, *size; /* NULL for any */
+    cache_mode cache;
+    bool any_cache; /* the other mode matches too, though `cache` is preferred */
+} recording_filter;
+
+/* Gives the first problem that matches. It fails if problems of several cards match or, with
+ * `one_problem`, of several sizes or cache modes. `name` is the recording's, for messages. */
+tune_status recording_choose(const recording *r, const char *name, const recording_filter *filter,
+                             bool one_problem, const recorded_problem **out, tune_error *err);
+
+/* A line for the user about the rows that were skipped or repeated, or "". `layout_source` is what
+ * the layout came from, such as "spec". */
 typedef struct {
     char text[512];
 } recording_note;
-recording_note recording_caveat(const recording *r, const char *name, const char *judge);
+recording_note recording_caveat(const recording *r, const char *name, const char *layout_source);
 
 /* Why no spec can have a tunable of this name, as in "is reserved"; NULL if one can. */
-const char *recording_name_fault(const char *name);
+const char *why_no_tunable_name(const char *name);
 
-/* In a translated source, the headings that are not tunables' begin with this. */
-#define OWN_COLUMN_MARK "@"
+/* The layout of a table that comes with no spec. Every named column that is not reserved is a
+ * tunable of each variant that has a value in it. Values are in ascending order. *out lasts as long
+ * as the table. Give `left_out` if a spec is to be made of the layout: the columns that cannot be
+ * its tunables are then listed there, and values that it cannot have are refused. */
+tune_status recording_layout(result_table *table, layout *out, buffer *left_out, tune_error *err);
 
-/* Whether a heading is `own`, one of the names that recordings reserve, in any case. */
-bool recording_column_is(const csv_reader *header, size_t position, const char *own);
-
-/* Whether a column says something other than a tunable's value. */
-bool recording_reserves_column(const csv_reader *header, size_t position);
+/* Appends a line "variant:NAME=value" for each value that the column added_by_set marks. */
+tune_status recording_added_values(const result_table *table, buffer *lines, tune_error *err);
 
 #endif

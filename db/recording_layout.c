@@ -1,86 +1,43 @@
-#include "db/recording_layout.h"
+/* recording_layout.c - the variants, tunables and values that a table of results shows. */
+#include "db/recording.h"
 
 #include "base/hash.h"
-#include "base/map.h"
 #include "base/text.h"
-#include "db/csv.h"
-#include "db/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-/* One value of one variant's tunable. */
+/* A value of one variant's tunable, where it first appears. */
 typedef struct {
     int variant;
     const char *tunable;
-    value value;
+    result_cell cell;
     int line;
-    const char *grouped; /* the cell, if it looks like a number with its thousands set apart */
-    bool is_gap;         /* an empty cell, which is the text "" only among other texts */
-} sighting;
+} found_value;
 
 typedef struct {
-    csv_reader csv;
-    arena *memory;
-    const char **names;                         /* of each column; NULL where it is no tunable */
-    size_t width, variant_column, added_column; /* which are `width` if there is none */
-    buffer *left_out;
-    bool only_added;
+    const result_table *table;
+    bool for_spec;   /* take only the names and values that a spec can have */
+    bool only_added; /* take only the values that the column added_by_set marks */
     const char *variants[MAX_VARIANTS];
     int variant_count;
-    buffer sightings;
-    map seen; /* the variants, columns and spellings behind those */
-} survey;
+    buffer found; /* of found_value */
+    map seen;     /* the hashes of their variants, columns and texts */
+} value_scan;
 
-static const char *cell_at(const survey *s, size_t position)
+/* The reserved column of that meaning, or -1. */
+static int find_reserved(const result_table *t, column_meaning meaning)
 {
-    const bool present = position < s->width && position < ITEM_COUNT(char *, &s->csv.cells);
-    return present ? ITEMS(const char *, &s->csv.cells)[position] : "";
+    for (int i = result_table_width(t) - 1; i >= 0; i--)
+        if (result_table_column(t, i)->is_reserved && result_table_column(t, i)->meaning == meaning)
+            return i;
+    return -1;
 }
 
-static tune_status read_header(survey *s, tune_error *err)
-{
-    TRY(csv_next(&s->csv, &s->width, err));
-    s->names = (const char **)arena_array(s->memory, s->width + 1, sizeof *s->names);
-    if (!s->names)
-        return fail_no_memory(err);
-    s->variant_column = s->added_column = s->width;
-    for (size_t i = 0; i < s->width; i++) {
-        const char *name = cell_at(s, i);
-        if (recording_reserves_column(&s->csv, i)) {
-            s->variant_column = recording_column_is(&s->csv, i, "variant") ? i : s->variant_column;
-            s->added_column = recording_column_is(&s->csv, i, "added_by_set") ? i : s->added_column;
-        } else if (*name && s->left_out && recording_name_fault(name)) {
-            buffer_printf(s->left_out, "%s'%.60s'", s->left_out->length ? ", " : "", name);
-        } else if (*name) {
-            s->names[i] = name;
-        }
-    }
-    return TUNE_OK;
-}
-
-static value value_of_cell(const survey *s, const char *text)
-{
-    char number[64];
-    text_copy(number, sizeof number, text);
-    char *comma = strchr(number, ',');
-    if (comma && s->csv.separator != ',')
-        *comma = '.';
-    int64_t integer;
-    double real;
-    if (text_to_int(text, &integer))
-        return (value){VALUE_INT, .integer = integer};
-    if (strlen(text) < sizeof number && text_to_real(number, &real))
-        return value_of_number(real);
-    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
-        return (value){VALUE_BOOL, .integer = strcasecmp(text, "true") == 0};
-    return (value){VALUE_TEXT, .text = text};
-}
-
-/* A kernel without a spec gets one made of these names, and that spec's complaint would point at
- * lines that the user has never seen. */
-static tune_status check_variant_name(const survey *s, const char *name, tune_error *err)
+/* The spec that is made of these names would refuse a bad one too, but with a message that points
+ * at lines which the user has never seen. */
+static tune_status check_variant_name(const value_scan *s, const char *name, int line,
+                                      tune_error *err)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
@@ -89,20 +46,21 @@ static tune_status check_variant_name(const survey *s, const char *name, tune_er
     return fail(err, TUNE_BAD_INPUT,
                 "%s:%d: the variant is '%.60s'; expected letters, digits, '_', '.' and, after the "
                 "first, '-'",
-                s->csv.name, s->csv.line, text_is_one_line(name) ? name : "?");
+                s->table->name, line, text_is_one_line(name) ? name : "?");
 }
 
-static tune_status find_variant(survey *s, int *out, tune_error *err)
+static tune_status find_variant(value_scan *s, const char *name, int line, int *out,
+                                tune_error *err)
 {
-    const char *name = cell_at(s, s->variant_column);
     *out = text_index(name, s->variants, (size_t)s->variant_count);
     if (*out >= 0)
         return TUNE_OK;
-    if (s->left_out && !s->only_added)
-        TRY(check_variant_name(s, name, err));
+    if (s->for_spec && !s->only_added)
+        TRY(check_variant_name(s, name, line, err));
     if (s->variant_count == MAX_VARIANTS)
-        return fail(err, TUNE_BAD_INPUT, "%s has over %d variants", s->csv.name, MAX_VARIANTS);
-    s->variants[ *out = s->variant_count++] = name;
+        return fail(err, TUNE_BAD_INPUT, "%s has over %d variants", s->table->name, MAX_VARIANTS);
+    *out = s->variant_count++;
+    s->variants[*out] = name;
     return TUNE_OK;
 }
 
@@ -116,12 +74,60 @@ static bool lists_word(const char *words, const char *word)
     return false;
 }
 
-/* "1,024" or "1 024", or "1.024" from a spreadsheet with decimal commas. */
-static bool is_grouped(const survey *s, const char *text)
+static tune_status add_value(value_scan *s, found_value v, int column, tune_error *err)
+{
+    const bool is_text = v.cell.value.kind == VALUE_TEXT && !v.cell.is_empty;
+    const uint64_t place = (uint64_t)column * MAX_VARIANTS + (uint64_t)v.variant;
+    const uint64_t key = hash_text(2 * place + is_text, v.cell.text);
+    if (map_find(&s->seen, key, NULL) || (s->for_spec && why_no_tunable_name(v.tunable)))
+        return TUNE_OK;
+    if (s->for_spec && (!text_is_one_line(v.cell.text) || text_ends_with(v.cell.text, "\\")))
+        return fail(err, TUNE_BAD_INPUT, "%s:%d: %.60s is not one line of UTF-8", s->table->name,
+                    v.line, v.tunable);
+    buffer_add(&s->found, &v, sizeof v);
+    TRY(buffer_status(&s->found, err));
+    return map_put(&s->seen, key, 0, err);
+}
+
+static tune_status scan_rows(value_scan *s, tune_error *err)
+{
+    const result_table *t = s->table;
+    const int variant_column = find_reserved(t, COLUMN_VARIANT);
+    const int added_column = find_reserved(t, COLUMN_ADDED_BY_SET);
+    for (size_t r = 0; r < ITEM_COUNT(result_row, &t->rows); r++) {
+        const result_row *row = &ITEMS(result_row, &t->rows)[r];
+        const char *added = result_table_cell(t, row, added_column).text;
+        int variant;
+        TRY(find_variant(s, result_table_cell(t, row, variant_column).text, row->line, &variant,
+                         err));
+        for (int i = 0; i < result_table_width(t) && i < row->width; i++) {
+            const result_column *c = result_table_column(t, i);
+            if (*c->name && !c->is_reserved && (!s->only_added || lists_word(added, c->name)))
+                TRY(add_value(
+                    s, (found_value){variant, c->name, result_table_cell(t, row, i), row->line}, i,
+                    err));
+        }
+    }
+    return TUNE_OK;
+}
+
+static int compare_tunables(const found_value *a, const found_value *b)
+{
+    return a->variant != b->variant ? a->variant - b->variant : strcmp(a->tunable, b->tunable);
+}
+
+static int compare_found_values(const void *a, const void *b)
+{
+    const found_value *x = a, *y = b;
+    const int order = compare_tunables(x, y);
+    return order ? order : value_compare(x->cell.value, y->cell.value);
+}
+
+/* Whether it is like "1,024" or "1 024", or "1.024" from a spreadsheet with decimal commas. */
+static bool has_thousands_marks(const char *text, char separator)
 {
     static const char digits[] = "0123456789";
-    const char *marks =
-        s->csv.separator == ';' ? ". '\xc2\xa0\xe2\x80\xaf" : ", '\xc2\xa0\xe2\x80\xaf";
+    const char *marks = separator == ';' ? ". '\xc2\xa0\xe2\x80\xaf" : ", '\xc2\xa0\xe2\x80\xaf";
     const size_t first = strspn(text, digits);
     if (first == 0 || first > 3 || *text == '0' || !text[first])
         return false;
@@ -134,185 +140,117 @@ static bool is_grouped(const survey *s, const char *text)
     return true;
 }
 
-static tune_status read_row(survey *s, tune_error *err)
+/* Among whole numbers, a CSV cell such as "1,024" is probably one too, and not text. */
+static tune_status check_thousands(const result_table *t, const found_value *values, size_t count,
+                                   tune_error *err)
 {
-    int variant;
-    TRY(find_variant(s, &variant, err));
-    for (size_t i = 0; i < s->width && i < ITEM_COUNT(bool, &s->csv.marks); i++) {
-        if (!s->names[i] ||
-            (s->only_added && !lists_word(cell_at(s, s->added_column), s->names[i])))
-            continue;
-        const char *text = cell_at(s, i);
-        const bool marked = ITEMS(bool, &s->csv.marks)[i];
-        const uint64_t key = hash_text(2 * (i * MAX_VARIANTS + (uint64_t)variant) + marked, text);
-        if (map_find(&s->seen, key, NULL))
-            continue;
-        if (s->left_out && (!text_is_one_line(text) || text_ends_with(text, "\\")))
-            return fail(err, TUNE_BAD_INPUT, "%s:%d: %.60s is not one line of UTF-8", s->csv.name,
-                        s->csv.line, s->names[i]);
-        TRY(map_put(&s->seen, key, 0, err));
-        const value v = marked ? (value){VALUE_TEXT, .text = text} : value_of_cell(s, text);
-        buffer_add(&s->sightings,
-                   &(sighting){variant, s->names[i], v, s->csv.line,
-                               !marked && is_grouped(s, text) ? text : NULL, !*text && !marked},
-                   sizeof(sighting));
-    }
-    return buffer_status(&s->sightings, err);
-}
-
-static tune_status read_rows(survey *s, tune_error *err)
-{
-    for (size_t width;;) {
-        TRY(csv_next(&s->csv, &width, err));
-        if (width == 0)
-            return TUNE_OK;
-        TRY(read_row(s, err));
-    }
-}
-
-static int compare_tunables(const sighting *a, const sighting *b)
-{
-    return a->variant != b->variant ? a->variant - b->variant : strcmp(a->tunable, b->tunable);
-}
-
-static int compare_sightings(const void *a, const void *b)
-{
-    const sighting *x = a, *y = b;
-    const int order = compare_tunables(x, y);
-    return order ? order : value_compare(x->value, y->value);
-}
-
-/* Texts sort last, and "" first among them. Returns how many sightings are left. */
-static size_t drop_gaps(sighting *all, size_t count)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!all[i].is_gap || (i + 1 < count && compare_tunables(&all[i], &all[i + 1]) == 0))
-            all[kept++] = all[i];
-    return kept;
-}
-
-/* Among whole numbers, such a cell is too likely one of them to be taken for anything else. */
-static tune_status check_grouping(const survey *s, const sighting *all, size_t count,
-                                  tune_error *err)
-{
-    const sighting *grouped = NULL;
+    const found_value *marked = NULL;
     bool has_integer = false;
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && compare_tunables(&all[i - 1], &all[i]) != 0) {
-            grouped = NULL;
-            has_integer = false;
-        }
-        grouped = all[i].grouped ? &all[i] : grouped;
-        has_integer |= !all[i].grouped && all[i].value.kind == VALUE_INT;
-        if (grouped && has_integer)
+    for (const found_value *v = values; t->separator && v < values + count; v++) {
+        if (has_thousands_marks(v->cell.text, t->separator))
+            marked = v;
+        else
+            has_integer |= v->cell.value.kind == VALUE_INT;
+        if (marked && has_integer)
             return fail(err, TUNE_BAD_INPUT,
                         "%s:%d: %.60s is '%.60s'; write numbers with nothing between the thousands",
-                        s->csv.name, grouped->line, grouped->tunable, grouped->grouped);
+                        t->name, marked->line, marked->tunable, marked->cell.text);
     }
     return TUNE_OK;
 }
 
-/* Sorted sightings hold each variant's tunables, and each tunable's values, side by side. */
-static tune_status gather(survey *s, variant *variants, tune_error *err)
+/* Adds to the variant the tunable that has these sorted values, unless its cells are all empty. */
+static tune_status add_tunable(result_table *t, const found_value *found, size_t count,
+                               variant *variant, tunable *tunables, tune_error *err)
 {
-    sighting *all = ITEMS(sighting, &s->sightings);
-    size_t count = ITEM_COUNT(sighting, &s->sightings);
-    value *values = arena_array(s->memory, count + 1, sizeof *values);
-    tunable *t = arena_array(s->memory, count + 1, sizeof *t);
-    if (!values || !t)
+    /* An empty cell stands for "" only among other texts, which would sort after it. */
+    count -= found[count - 1].cell.is_empty;
+    if (count == 0)
+        return TUNE_OK;
+    TRY(check_thousands(t, found, count, err));
+    value *values = arena_array(&t->memory, count, sizeof *values);
+    if (!values)
         return fail_no_memory(err);
-    if (count)
-        qsort(all, count, sizeof *all, compare_sightings);
-    count = drop_gaps(all, count);
-    TRY(check_grouping(s, all, count, err));
-    for (size_t i = 0; i < count; i++) {
-        variant *v = &variants[all[i].variant];
-        if (i == 0 || compare_tunables(&all[i - 1], &all[i]) != 0) {
-            *++t = (tunable){all[i].tunable, &values[i], 0};
-            v->tunables = v->count++ ? v->tunables : t;
-        }
-        if (t->count == 0 || !value_equal(all[i - 1].value, all[i].value))
-            values[(size_t)(t->values - values) + t->count++] = all[i].value;
-        if (v->count > MAX_TUNABLES || t->count > MAX_VALUES)
-            return fail(err, TUNE_BAD_INPUT, "%s has over %d tunables, or %d values of one",
-                        s->csv.name, MAX_TUNABLES, MAX_VALUES);
-    }
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || !value_equal(found[i - 1].cell.value, found[i].cell.value))
+            values[distinct++] = found[i].cell.value;
+    if (variant->count == MAX_TUNABLES || distinct > MAX_VALUES)
+        return fail(err, TUNE_BAD_INPUT, "%s has over %d tunables, or %d values of one", t->name,
+                    MAX_TUNABLES, MAX_VALUES);
+    tunables[variant->count++] = (tunable){found->tunable, values, distinct};
     return TUNE_OK;
 }
 
-static tune_status read_layout(survey *s, layout *out, tune_error *err)
+static tune_status make_layout(value_scan *s, result_table *t, layout *out, tune_error *err)
 {
-    TRY(read_rows(s, err));
-    variant *variants = arena_array(s->memory, MAX_VARIANTS, sizeof *variants);
-    if (!variants)
+    const int variant_count = s->variant_count ? s->variant_count : 1;
+    variant *variants = arena_array(&t->memory, (size_t)variant_count, sizeof *variants);
+    tunable(*tunables)[MAX_TUNABLES] =
+        arena_array(&t->memory, (size_t)variant_count, sizeof *tunables);
+    if (!variants || !tunables)
         return fail_no_memory(err);
     for (int v = 0; v < s->variant_count; v++)
-        variants[v].name = *s->variants[v] ? s->variants[v] : NULL;
-    *out = (layout){variants, s->variant_count ? s->variant_count : 1};
-    TRY(gather(s, variants, err));
+        variants[v] = (variant){*s->variants[v] ? s->variants[v] : NULL, tunables[v], 0};
+    found_value *found = ITEMS(found_value, &s->found);
+    const size_t count = ITEM_COUNT(found_value, &s->found);
+    if (count)
+        qsort(found, count, sizeof *found, compare_found_values);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_tunables(&found[first], &found[end]) == 0)
+            end++;
+        const int v = found[first].variant;
+        TRY(add_tunable(t, &found[first], end - first, &variants[v], tunables[v], err));
+    }
+    *out = (layout){variants, variant_count};
     uint64_t combinations;
     if (!layout_combinations(out, &combinations))
         return fail(err, TUNE_BAD_INPUT,
                     "%s: the columns have over 2^63 combinations; is each of them a tunable?",
-                    s->csv.name);
+                    t->name);
     return TUNE_OK;
 }
 
-static tune_status survey_open(survey *s, csv_source source, tune_error *err)
+tune_status recording_layout(result_table *table, layout *out, buffer *left_out, tune_error *err)
 {
-    char *copy = arena_text(s->memory, source.text); /* names and values point into it */
-    if (!copy)
-        return fail_no_memory(err);
-    s->csv = csv_open(copy, source);
-    return read_header(s, err);
-}
-
-static void survey_close(survey *s)
-{
-    csv_close(&s->csv);
-    buffer_free(&s->sightings);
-    map_free(&s->seen);
-}
-
-tune_status recording_layout(csv_source source, arena *memory, layout *out, buffer *left_out,
-                             tune_error *err)
-{
-    survey s = {.memory = memory, .left_out = left_out};
-    tune_status status = survey_open(&s, source, err);
+    for (int i = 0; left_out && i < result_table_width(table); i++) {
+        const result_column *c = result_table_column(table, i);
+        if (*c->name && !c->is_reserved && why_no_tunable_name(c->name))
+            buffer_printf(left_out, "%s'%.60s'", left_out->length ? ", " : "", c->name);
+    }
+    value_scan s = {.table = table, .for_spec = left_out != NULL};
+    tune_status status = scan_rows(&s, err);
     if (status == TUNE_OK)
-        status = read_layout(&s, out, err);
-    survey_close(&s);
+        status = make_layout(&s, table, out, err);
+    buffer_free(&s.found);
+    map_free(&s.seen);
     return status == TUNE_OK && left_out ? buffer_status(left_out, err) : status;
 }
 
-static tune_status write_added(const survey *s, buffer *lines, tune_error *err)
+static tune_status write_added(const value_scan *s, buffer *lines, tune_error *err)
 {
     enum { MAX_ADDED = 4096 };
-    if (ITEM_COUNT(sighting, &s->sightings) > MAX_ADDED)
-        return fail(err, TUNE_BAD_INPUT, "%s is over the limit of %d added values", s->csv.name,
+    if (ITEM_COUNT(found_value, &s->found) > MAX_ADDED)
+        return fail(err, TUNE_BAD_INPUT, "%s is over the limit of %d added values", s->table->name,
                     MAX_ADDED);
-    for (size_t i = 0; i < ITEM_COUNT(sighting, &s->sightings); i++) {
-        const sighting *seen = &ITEMS(sighting, &s->sightings)[i];
-        buffer_printf(lines, "%s:%s=", s->variants[seen->variant], seen->tunable);
-        value_write(seen->value, lines);
+    for (size_t i = 0; i < ITEM_COUNT(found_value, &s->found); i++) {
+        const found_value *v = &ITEMS(found_value, &s->found)[i];
+        buffer_printf(lines, "%s:%s=", s->variants[v->variant], v->tunable);
+        value_write(v->cell.value, lines);
         buffer_add_text(lines, "\n");
     }
     return buffer_status(lines, err);
 }
 
-tune_status recording_added_values(csv_source source, buffer *lines, tune_error *err)
+tune_status recording_added_values(const result_table *table, buffer *lines, tune_error *err)
 {
-    arena memory = {0};
-    buffer left_out = {0};
-    survey s = {.memory = &memory, .left_out = &left_out, .only_added = true};
-    tune_status status = survey_open(&s, source, err);
-    if (status == TUNE_OK && s.added_column < s.width)
-        status = read_rows(&s, err);
+    if (find_reserved(table, COLUMN_ADDED_BY_SET) < 0)
+        return TUNE_OK;
+    value_scan s = {.table = table, .for_spec = true, .only_added = true};
+    tune_status status = scan_rows(&s, err);
     if (status == TUNE_OK)
         status = write_added(&s, lines, err);
-    survey_close(&s);
-    buffer_free(&left_out);
-    arena_free(&memory);
+    buffer_free(&s.found);
+    map_free(&s.seen);
     return status;
 }

@@ -1,7 +1,6 @@
 /* Whatever `tune import` is given, read as it is with no spec: down to the rows of a bare one. */
 #include "exchange/result_file.h"
 #include "db/recording.h"
-#include "db/recording_layout.h"
 #include "fuzz.h"
 #include "lua/spec/bare_spec.h"
 
@@ -14,26 +13,24 @@ static tune_status read_rows(const result_file *file, const layout *columns, tun
     TRY(spec_make_bare("input", 1, columns, NULL, &bare, err));
     recording rows;
     const tune_status status =
-        recording_parse(file->source, &spec_about(bare)->layout, 0, &rows, err);
+        recording_of_table(&file->table, &spec_about(bare)->layout, 0, &rows, err);
     REQUIRE(status != TUNE_OK || rows.problems.length > 0);
     recording_free(&rows);
     spec_close(bare);
     return status;
 }
 
-static tune_status read_file(const result_file *file, tune_error *err)
+static tune_status read_file(result_file *file, tune_error *err)
 {
-    arena memory = {0};
     buffer left_out = {0}, added = {0};
     layout columns;
-    tune_status status = recording_added_values(file->source, &added, err);
+    tune_status status = recording_added_values(&file->table, &added, err);
     if (status == TUNE_OK)
-        status = recording_layout(file->source, &memory, &columns, &left_out, err);
+        status = recording_layout(&file->table, &columns, &left_out, err);
     if (status == TUNE_OK)
         status = read_rows(file, &columns, err);
     buffer_free(&left_out);
     buffer_free(&added);
-    arena_free(&memory);
     return status;
 }
 
@@ -45,10 +42,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     result_file file;
     tune_error err = {0};
-    if (result_file_read(path, (overrides){0}, &file, &err) != TUNE_OK ||
+    if (result_file_read(&(import_options){.path = path}, &file, &err) != TUNE_OK ||
         read_file(&file, &err) != TUNE_OK)
         REQUIRE(*err.message);
-    result_file_free(&file);
+    result_table_free(&file.table);
     close(fd);
     return 0;
 }

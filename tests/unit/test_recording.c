@@ -8,20 +8,22 @@
 /* `expected` has each cell in brackets, and each row's line before it. */
 static tune_status read_as(const char *text, const char *expected)
 {
-    char copy[256];
-    snprintf(copy, sizeof copy, "%s", text);
-    csv_reader r = csv_open(copy, (csv_source){.name = "f.csv"});
+    result_table table;
+    const tune_status status = csv_read((csv_source){text, "f.csv"}, &table, &err);
     buffer rows = {0};
-    size_t count;
-    tune_status status;
-    while ((status = csv_next(&r, &count, &err)) == TUNE_OK && count) {
-        buffer_printf(&rows, "%d", r.line);
-        for (size_t i = 0; i < count; i++)
-            buffer_printf(&rows, "[%s]", ITEMS(const char *, &r.cells)[i]);
+    if (table.header_line)
+        buffer_printf(&rows, "%d", table.header_line);
+    for (int i = 0; i < result_table_width(&table); i++)
+        buffer_printf(&rows, "[%s]", result_table_column(&table, i)->name);
+    for (size_t r = 0; r < ITEM_COUNT(result_row, &table.rows); r++) {
+        const result_row *row = &ITEMS(result_row, &table.rows)[r];
+        buffer_printf(&rows, "%d", row->line);
+        for (int i = 0; i < row->width; i++)
+            buffer_printf(&rows, "[%s]", result_table_cell(&table, row, i).text);
     }
     assert_string_equal(buffer_text(&rows), expected);
     buffer_free(&rows);
-    csv_close(&r);
+    result_table_free(&table);
     return status;
 }
 
@@ -52,6 +54,27 @@ TEST(written_cells_read_back_and_are_never_formulas)
         assert_ok(read_as(row.data, expected));
         buffer_free(&row);
     }
+}
+
+TEST(cells_are_typed_and_keep_their_spelling)
+{
+    static const struct {
+        const char *text;
+        value value;
+    } expected[] = {
+        {"16.0", {VALUE_INT, .integer = 16}}, {"0,5", {VALUE_REAL, .real = 0.5}},
+        {"TRUE", {VALUE_BOOL, .integer = 1}}, {"-1", {VALUE_TEXT, .text = "-1"}},
+        {"-1", {VALUE_INT, .integer = -1}},   {"", {VALUE_TEXT, .text = ""}},
+    };
+    result_table table;
+    assert_ok(csv_read((csv_source){"a;b;c;d;e;f\n16.0;0,5;TRUE;'-1;-1\n", "f.csv"}, &table, &err));
+    for (size_t i = 0; i < COUNT(expected); i++) {
+        const result_cell cell = result_table_cell(&table, ITEMS(result_row, &table.rows), (int)i);
+        assert_string_equal(cell.text, expected[i].text);
+        assert_true(value_equal(cell.value, expected[i].value));
+        assert_int_equal(cell.is_empty, !*cell.text);
+    }
+    result_table_free(&table);
 }
 
 static const value blocks[] = {{VALUE_INT, .integer = 32}, {VALUE_INT, .integer = 64}};
@@ -183,16 +206,52 @@ TEST(errors_name_the_file_line_and_cause)
     }
 }
 
+TEST(a_replay_chooses_one_card_and_cache_mode)
+{
+    recording r;
+    assert_ok(parse("device,cache,size,BX,time_ms\nA,warm,8,32,1\nA,cold,8,32,1\nA,cold,9,32,1\n"
+                    "B,warm,7,32,1\n",
+                    &plain, 1, &r, &err));
+    static const struct {
+        recording_filter filter;
+        bool one_problem;
+        size_t position;
+        const char *refusal;
+    } cases[] = {
+        {{"A", NULL, CACHE_COLD, true}, false, 1, NULL},
+        {{"B", NULL, CACHE_COLD, true}, false, 3, NULL},
+        {{NULL, "9", CACHE_COLD, true}, true, 2, NULL},
+        {{NULL, NULL, CACHE_COLD, true}, false, 0, "several cards, such as 'A' and 'B'"},
+        {{"B", NULL, CACHE_COLD, false}, false, 0, "has only warm times"},
+        {{"C", NULL, CACHE_COLD, true}, false, 0, "no card named 'C'"},
+        {{"A", NULL, CACHE_COLD, false}, true, 0, "several sizes, such as 8 and 9"},
+        {{"A", "8", CACHE_COLD, true}, true, 0, "cold and warm times"},
+        {{"B", "8", CACHE_COLD, true}, true, 0, "no rows for that size"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const recorded_problem *chosen;
+        const tune_status status =
+            recording_choose(&r, "f.csv", &cases[i].filter, cases[i].one_problem, &chosen, &err);
+        if (cases[i].refusal)
+            assert_fails(status, TUNE_BAD_INPUT, cases[i].refusal);
+        else
+            assert_true(status == TUNE_OK && chosen == problem_at(&r, cases[i].position));
+    }
+    recording_free(&r);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(csv_as_people_write_it),
         cmocka_unit_test(written_cells_read_back_and_are_never_formulas),
+        cmocka_unit_test(cells_are_typed_and_keep_their_spelling),
         cmocka_unit_test(rows_are_grouped_by_device_and_size),
         cmocka_unit_test(variants_and_decimal_commas),
         cmocka_unit_test(a_repeat_never_hides_wrong_code),
         cmocka_unit_test(times_that_cannot_have_thousands_may_mix_their_marks),
         cmocka_unit_test(errors_name_the_file_line_and_cause),
+        cmocka_unit_test(a_replay_chooses_one_card_and_cache_mode),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -84,7 +84,7 @@ bool input_rewind(input *in)
     return gzrewind(in->file) == 0;
 }
 
-tune_status file_unpack_text(const char *path, buffer *out, tune_error *err)
+tune_status input_read_recording(const char *path, buffer *out, tune_error *err)
 {
     input in;
     tune_status status = input_open(path, &in, err);

@@ -32,6 +32,6 @@ bool input_is_json(const input *in);
 bool input_rewind(input *in);
 
 /* As file_read_text, for a whole recording that may be gzipped. Refuses JSON. */
-tune_status file_unpack_text(const char *path, buffer *out, tune_error *err);
+tune_status input_read_recording(const char *path, buffer *out, tune_error *err);
 
 #endif

@@ -1,13 +1,14 @@
 #include "engine/replay_backend.h"
 
+#include "base/hash.h"
 #include "base/input.h"
 #include "base/text.h"
 #include "db/recording.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-/* As on a workstation, so that a strategy behaves as it would on the real thing. */
+/* Requests that may be open at once: as many as on a workstation, so that a strategy behaves as it
+ * would in a live run. */
 enum { REPLAY_WIDTH = 16 };
 
 typedef struct {
@@ -16,30 +17,18 @@ typedef struct {
     map by_size; /* positions of the chosen card's and cache mode's problems */
 } replay_backend;
 
-static recorded_problem *problem_at(const replay_backend *r, size_t position)
-{
-    return &ITEMS(recorded_problem, &r->recording.problems)[position];
-}
-
-static size_t problem_count(const replay_backend *r)
-{
-    return ITEM_COUNT(recorded_problem, &r->recording.problems);
-}
-
 static const recorded_problem *find_problem(const backend *base, const size *size)
 {
     const replay_backend *r = (const replay_backend *)base;
+    const recorded_problem *problems = ITEMS(recorded_problem, &r->recording.problems);
     size_t position;
-    return map_find(&r->by_size, size_hash(0, size), &position) ? problem_at(r, position) : NULL;
+    return map_find(&r->by_size, size_hash(0, size), &position) ? &problems[position] : NULL;
 }
 
 static outcome recorded_outcome(const recorded_problem *p, point point)
 {
-    size_t position;
-    if (!p || !map_find(&p->by_point, point, &position))
-        return outcome_of_record(VERDICT_CRASH, 0);
-    const recorded_time *t = &ITEMS(recorded_time, &p->times)[position];
-    return outcome_of_record(t->verdict, t->time_us);
+    const recorded_time *t = p ? recorded_time_of(p, point) : NULL;
+    return t ? outcome_of_record(t->verdict, t->time_us) : outcome_of_record(VERDICT_CRASH, 0);
 }
 
 static tune_status narrow(backend *base, const size *size, space *space, tune_error *err)
@@ -47,14 +36,7 @@ static tune_status narrow(backend *base, const size *size, space *space, tune_er
     const recorded_problem *p = find_problem(base, size);
     if (!p)
         return fail(err, TUNE_NOT_FOUND, "the recording does not have this size");
-    buffer points = {0};
-    for (size_t i = 0; i < p->by_point.count; i++)
-        buffer_add(&points, &ITEMS(recorded_time, &p->times)[i].point, sizeof(point));
-    const tune_status status =
-        points.failed ? fail_no_memory(err)
-                      : space_restrict(space, ITEMS(point, &points), p->by_point.count, err);
-    buffer_free(&points);
-    return status;
+    return space_restrict(space, ITEMS(point, &p->points), ITEM_COUNT(point, &p->points), err);
 }
 
 static bool still_holds(backend *base, const size *size, point point, const stored_row *row)
@@ -90,7 +72,7 @@ static void destroy(backend *base)
 static tune_status read_text(spec *spec, const char *path, buffer *text, tune_error *err)
 {
     if (path)
-        return file_unpack_text(path, text, err);
+        return input_read_recording(path, text, err);
     if (!*spec_about(spec)->recording)
         return fail(err, TUNE_BAD_INPUT, "%s comes with no recording; name one: --replay FILE.csv",
                     spec_about(spec)->label);
@@ -106,41 +88,16 @@ static tune_status read_recording(replay_backend *r, spec *spec, const char *pat
     if (status == TUNE_OK)
         status = recording_parse((csv_source){.text = buffer_text(&text), .name = name},
                                  &info->layout, info->rank, &r->recording, err);
+    r->backend.hash = hash_text(0, buffer_text(&text));
     buffer_free(&text);
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
-}
-
-static tune_status choose_card(replay_backend *r, const replay_options *options, const char *name,
-                               tune_error *err)
-{
-    const stored_problem *chosen = NULL;
-    for (size_t i = 0; i < problem_count(r); i++) {
-        const stored_problem *p = &problem_at(r, i)->problem;
-        if (options->device && *p->device.name && strcmp(p->device.name, options->device) != 0)
-            continue;
-        if (chosen && strcmp(p->device.name, chosen->device.name) != 0)
-            return fail(err, TUNE_BAD_INPUT,
-                        "%s has several cards, such as '%s' and '%s': choose "
-                        "one with --device",
-                        name, chosen->device.name, p->device.name);
-        if (!chosen || (p->cache == options->cache && chosen->cache != options->cache))
-            chosen = p;
-    }
-    if (!chosen)
-        return fail(err, TUNE_BAD_INPUT, "%s has no card named '%s'", name, options->device);
-    if (chosen->cache != options->cache && !options->any_cache)
-        return fail(err, TUNE_BAD_INPUT, "%s has only %s times", name,
-                    cache_mode_names[chosen->cache]);
-    r->backend.device = chosen->device;
-    r->backend.cache = chosen->cache;
-    return TUNE_OK;
 }
 
 static tune_status index_sizes(replay_backend *r, const char *name, buffer *sizes, tune_error *err)
 {
     const bool take_all = sizes->length == 0;
-    for (size_t i = 0; i < problem_count(r); i++) {
-        stored_problem *p = &problem_at(r, i)->problem;
+    for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &r->recording.problems); i++) {
+        stored_problem *p = &ITEMS(recorded_problem, &r->recording.problems)[i].problem;
         if (!device_equal(&p->device, &r->backend.device) || p->cache != r->backend.cache)
             continue;
         if (p->size.rank == 0 && ITEM_COUNT(size, sizes) != 1)
@@ -160,9 +117,12 @@ static tune_status set_up(replay_backend *r, spec *spec, const replay_options *o
 {
     const char *name = options->path ? options->path : spec_about(spec)->recording;
     TRY(read_recording(r, spec, options->path, name, err));
-    TRY(choose_card(r, options, name, err));
+    const recording_filter filter = {options->device, NULL, options->cache, options->any_cache};
+    const recorded_problem *chosen;
+    TRY(recording_choose(&r->recording, name, &filter, false, &chosen, err));
+    r->backend.device = chosen->problem.device;
+    r->backend.cache = chosen->problem.cache;
     TRY(index_sizes(r, name, sizes, err));
-    r->backend.hash = r->recording.hash;
     text_copy(r->backend.caveat, sizeof r->backend.caveat,
               recording_caveat(&r->recording, name, "spec").text);
     if (!*r->backend.device.name)

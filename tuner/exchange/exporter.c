@@ -1,4 +1,3 @@
-/* exporter.c - the rows of an export, and the pieces of text that its formats have in common. */
 #include "exchange/exporter.h"
 
 #include "base/text.h"
@@ -57,7 +56,7 @@ tune_status export_add_points(const exporter *e, const buffer *configs, map *poi
 
 tune_status exporter_prepare(exporter *e, tune_error *err)
 {
-    const buffer *all = &e->kernel->problems;
+    const buffer *all = e->kernel->problems;
     e->info = spec_about(e->kernel->spec);
     for (size_t i = 0; i < ITEM_COUNT(stored_problem, all); i++)
         if (ITEMS(stored_problem, all)[i].shown)

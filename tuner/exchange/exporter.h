@@ -3,14 +3,12 @@
 #define EXCHANGE_EXPORTER_H
 
 #include "base/map.h"
-#include "cli/commands.h"
 #include "db/rows.h"
-
-#include <stdio.h>
+#include "exchange/export.h"
 
 typedef struct {
-    const arguments *args;
-    const stored_kernel *kernel;
+    const export_options *options;
+    const export_source *kernel;
     const spec_info *info;
     buffer problems; /* of stored_problem: those to be written, at least one */
     buffer names;    /* of const char *: the tunables of all variants, once each */
@@ -24,11 +22,6 @@ typedef struct {
     FILE *file;       /* otherwise */
     buffer out;       /* text on its way there */
 } exporter;
-
-typedef tune_status format_writer(exporter *e, tune_error *err);
-format_writer export_csv, export_json, export_t4, export_kernel_tuner, export_header, export_db;
-
-/* exporter.c */
 
 /* Fills in what follows from e->kernel. End with exporter_free either way. */
 tune_status exporter_prepare(exporter *e, tune_error *err);

@@ -5,10 +5,9 @@
  * does: one that agrees in the tunables that decide that, needs no more registers or shared memory,
  * and has failed nowhere, or just as it has. Failures stay, as they rule configurations out, and
  * so does what was checked for serving. */
-#include "exchange/exporter.h"
+#include "exchange/formats.h"
 
 #include "base/hash.h"
-#include "base/map.h"
 #include "db/checks.h"
 #include "db/extract.h"
 #include "lookup/standings.h"
@@ -100,14 +99,14 @@ static tune_status keep_if_needed(exporter *e, const export_row *row, void *cont
 /* Unlike the other formats, this has every origin and cache mode, for lookups to choose from. */
 static bool is_of_chosen_card(const exporter *e, const stored_problem *p)
 {
-    const char *device = e->args->values[FLAG_DEVICE], *cache = e->args->values[FLAG_CACHE];
-    return (!device || strcmp(device, p->device.name) == 0) &&
-           (!cache || strcmp(cache, cache_mode_names[p->cache]) == 0);
+    const stored_problem *shown = ITEMS(stored_problem, &e->problems);
+    return (!e->options->one_device || strcmp(shown->device.name, p->device.name) == 0) &&
+           (!e->options->one_cache || shown->cache == p->cache);
 }
 
 static bool is_of_chosen_size(const exporter *e, const stored_problem *p)
 {
-    return !e->args->values[FLAG_SIZE] ||
+    return !e->options->one_size ||
            size_equal(&p->size, &ITEMS(stored_problem, &e->problems)->size);
 }
 
@@ -123,9 +122,9 @@ static tune_status find_vetted(const exporter *e, cutting *c, tune_error *err)
 
 static tune_status copy_all(exporter *e, cutting *c, tune_error *err)
 {
-    const stored_kernel *k = e->kernel;
-    const stored_problem *first = ITEMS(stored_problem, &k->problems),
-                         *end = first + ITEM_COUNT(stored_problem, &k->problems);
+    const export_source *k = e->kernel;
+    const stored_problem *first = ITEMS(stored_problem, k->problems),
+                         *end = first + ITEM_COUNT(stored_problem, k->problems);
     TRY(extract_begin(k->db, c->to, k->id, err));
     TRY(find_vetted(e, c, err));
     for (const stored_problem *p = first; p < end; p++)

@@ -1,9 +1,8 @@
 /* format_header.c - the winners as a header for C99 and C++. A user's text gets into it only as an
  * escaped string, or in letters that are checked, and never into a comment. */
-#include "exchange/exporter.h"
+#include "exchange/formats.h"
 
 #include "base/hash.h"
-#include "base/map.h"
 #include "base/text.h"
 #include "db/checks.h"
 #include "db/ranking.h"
@@ -78,7 +77,7 @@ static size_t winner_count(const header *h)
 static tune_status has_failed_elsewhere(const header *h, const export_row *row, bool *has,
                                         tune_error *err)
 {
-    const stored_kernel *k = h->exporter->kernel;
+    const export_source *k = h->exporter->kernel;
     const char *config = row->stored->config, *device = row->problem->device.name;
     TRY(db_has_fault(k->db, (kernel_ref){k->id, h->files_hash}, config,
                      (fault_filter){FAULT_WRONG, device, NULL}, has, err));

@@ -1,5 +1,5 @@
 /* format_json.c - all that is known of the results, as one JSON object with a result a line. */
-#include "exchange/exporter.h"
+#include "exchange/formats.h"
 
 #include "base/json_text.h"
 

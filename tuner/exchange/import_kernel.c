@@ -3,7 +3,7 @@
 #include "base/builtin.h"
 #include "base/printable.h"
 #include "base/text.h"
-#include "db/recording_layout.h"
+#include "db/recording.h"
 #include "lua/spec/bare_spec.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
@@ -16,138 +16,125 @@
 enum { LONGEST_NAME = 100 };
 
 typedef struct {
-    const arguments *args;
-    const result_file *file;
+    const import_options *options;
+    result_file *file;
     db *db;
     import_target *out;
-    spec *stored; /* the kernel of the name in question, or NULL */
-    arena memory;
+    spec *stored;  /* the stored kernel of the name that is being considered, or NULL */
     layout layout; /* the file's own */
     int rank;      /* likewise; 0 if any will do */
-} finding;
+} kernel_choice;
 
-/* *files is NULL if there is no such kernel. */
-static tune_status stored_files(db *d, const char *label, int64_t *id, bundle **files,
-                                tune_error *err)
+/* Storing `adopter` would drop the values that --set added to the stored copy, so it gets them
+ * now. It may be NULL. */
+static tune_status find_stored(db *d, const char *label, spec *adopter, stored_copy *out,
+                               tune_error *err)
 {
-    *files = NULL;
-    tune_error why;
-    tune_status status = d ? db_find_kernel(d, label, id, &why) : TUNE_NOT_FOUND;
+    *out = (stored_copy){0};
+    int64_t id;
+    bundle *files;
+    tune_status status = d ? db_find_kernel(d, label, &id, err) : TUNE_NOT_FOUND;
     if (status == TUNE_OK)
-        status = db_get_kernel(d, *id, files, NULL, &why);
-    if (status == TUNE_OK || status == TUNE_NOT_FOUND)
-        return TUNE_OK;
-    return fail(err, status, "%s", why.message);
-}
-
-static tune_status fetch_stored(finding *f, const char *label, tune_error *err)
-{
-    spec_close(f->stored);
-    f->stored = NULL;
-    int64_t id;
-    bundle *files;
-    TRY(stored_files(f->db, label, &id, &files, err));
-    const bool found = files != NULL;
-    f->out->stored_hash = found ? bundle_hash(files) : 0;
-    bundle_destroy(files);
-    return found ? spec_fetch(f->db, id, &f->stored, err) : TUNE_OK;
-}
-
-/* Storing the spec would drop the values that --set added to its stored copy. */
-static tune_status adopt_stored_values(finding *f, tune_error *err)
-{
-    int64_t id;
-    bundle *files;
-    TRY(stored_files(f->db, spec_about(f->out->spec)->label, &id, &files, err));
-    f->out->stored_hash = files ? bundle_hash(files) : 0;
-    const tune_status status = files ? spec_adopt_values(f->out->spec, files, err) : TUNE_OK;
+        status = db_get_kernel(d, id, &files, NULL, err);
+    if (status != TUNE_OK)
+        return status == TUNE_NOT_FOUND ? TUNE_OK : status;
+    *out = (stored_copy){id, bundle_hash(files)};
+    status = adopter ? spec_adopt_values(adopter, files, err) : TUNE_OK;
     bundle_destroy(files);
     return status;
 }
 
-static tune_status add_values_of_file(finding *f, tune_error *err)
+static tune_status fetch_stored(kernel_choice *c, const char *label, tune_error *err)
+{
+    spec_close(c->stored);
+    c->stored = NULL;
+    TRY(find_stored(c->db, label, NULL, &c->out->stored, err));
+    return c->out->stored.id ? spec_fetch(c->db, c->out->stored.id, &c->stored, err) : TUNE_OK;
+}
+
+static tune_status add_values_of_file(kernel_choice *c, tune_error *err)
 {
     buffer lines = {0};
-    tune_status status = recording_added_values(f->file->source, &lines, err);
+    tune_status status = recording_added_values(&c->file->table, &lines, err);
     if (status == TUNE_OK && lines.length) {
-        status = spec_add_values(f->out->spec, lines.data, err);
+        status = spec_add_values(c->out->spec, lines.data, err);
         if (status != TUNE_OK)
-            error_prefix(err, "%s", f->file->source.name);
+            error_prefix(err, "%s", c->file->table.name);
     }
     buffer_free(&lines);
     return status;
 }
 
 /* A lone number stands for every dimension, so only a longer size settles the rank. */
-static tune_status find_rank(finding *f, tune_error *err)
+static tune_status find_rank(kernel_choice *c, tune_error *err)
 {
     recording rows;
-    const tune_status status = recording_parse(f->file->source, &f->layout, 0, &rows, err);
+    const tune_status status = recording_of_table(&c->file->table, &c->layout, 0, &rows, err);
     for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &rows.problems); i++) {
         const int rank = ITEMS(recorded_problem, &rows.problems)[i].problem.size.rank;
-        f->rank = rank > f->rank ? rank : f->rank;
+        c->rank = rank > c->rank ? rank : c->rank;
     }
     recording_free(&rows);
     size given = {0};
-    if (status == TUNE_OK && f->rank == 0 && f->args->values[FLAG_SIZE])
-        TRY(size_parse(f->args->values[FLAG_SIZE], 0, &given, err));
-    f->rank = given.rank > 1 ? given.rank : f->rank;
+    if (status == TUNE_OK && c->rank == 0 && c->options->size)
+        TRY(size_parse(c->options->size, 0, &given, err));
+    c->rank = given.rank > 1 ? given.rank : c->rank;
     return status;
 }
 
-static tune_status survey_file(finding *f, tune_error *err)
+static tune_status read_layout(kernel_choice *c, tune_error *err)
 {
     buffer left_out = {0};
-    const tune_status status =
-        recording_layout(f->file->source, &f->memory, &f->layout, &left_out, err);
+    const tune_status status = recording_layout(&c->file->table, &c->layout, &left_out, err);
     if (left_out.length) {
         text_make_utf8(left_out.data);
-        buffer_printf(&f->out->notes, "note: %s: left out what cannot be a tunable's name: %s\n",
-                      f->file->source.name, left_out.data);
+        notify_note(&c->options->notes, "%s: left out what cannot be a tunable's name: %s",
+                    c->file->table.name, left_out.data);
     }
     buffer_free(&left_out);
-    return status == TUNE_OK ? find_rank(f, err) : status;
+    return status == TUNE_OK ? find_rank(c, err) : status;
 }
 
-static tune_status make_bare(finding *f, const char *name, tune_error *err)
+static tune_status make_bare(kernel_choice *c, const char *name, tune_error *err)
 {
-    const spec_info *known = f->stored ? spec_about(f->stored) : NULL;
-    const int rank = known ? known->rank : f->rank ? f->rank : 1;
+    const spec_info *known = c->stored ? spec_about(c->stored) : NULL;
+    const int rank = known ? known->rank : c->rank ? c->rank : 1;
     const tune_status status =
-        spec_make_bare(name, rank, &f->layout, known ? &known->layout : NULL, &f->out->spec, err);
+        spec_make_bare(name, rank, &c->layout, known ? &known->layout : NULL, &c->out->spec, err);
     if (status != TUNE_OK)
-        error_prefix(err, "%s", f->file->source.name);
+        error_prefix(err, "%s", c->file->table.name);
     return status;
 }
 
-/* The kernel's own name or the file's, in the letters that a spec's name may have. */
+/* Writes the name that the file gives, or else the file's own, in the letters that a spec allows.
+ */
 static void write_name(const result_file *file, buffer *out)
 {
-    const char *slash = strrchr(file->source.name, '/');
+    const char *slash = strrchr(file->table.name, '/');
     char given[LONGEST_NAME];
     text_copy(given, sizeof given,
               *file->kernel ? file->kernel
               : slash       ? slash + 1
-                            : file->source.name);
+                            : file->table.name);
     if (!*file->kernel && text_ends_with(given, ".gz"))
         *strrchr(given, '.') = '\0';
     if ((!*file->kernel || text_ends_with(given, ".lua")) && strrchr(given, '.'))
         *strrchr(given, '.') = '\0';
-    for (const unsigned char *c = (const unsigned char *)given; *c; c++)
-        if (*c >= 0x80)
-            buffer_printf(out, "%02x", *c);
-        else if (isalnum(*c) || *c == '_' || (out->length && strchr("-.", *c)))
-            buffer_add(out, c, 1);
-        else if (out->length && c[1])
+    for (const unsigned char *at = (const unsigned char *)given; *at; at++)
+        if (*at >= 0x80)
+            buffer_printf(out, "%02x", *at);
+        else if (isalnum(*at) || *at == '_' || (out->length && strchr("-.", *at)))
+            buffer_add(out, at, 1);
+        else if (out->length && at[1])
             buffer_add_text(out, "_");
     buffer_add_text(out, out->length ? "" : "imported");
 }
 
-static bool stored_takes_file(const finding *f)
+static bool file_fits_stored(const kernel_choice *c)
 {
-    const spec_info *known = spec_about(f->stored);
-    return spec_is_bare(f->stored) && layouts_agree(&known->layout, &f->layout, false) &&
-           (f->rank == 0 || f->rank == known->rank);
+    const spec_info *known = spec_about(c->stored);
+    return spec_is_bare(c->stored) && layouts_agree(&known->layout, &c->layout, false) &&
+           (c->rank == 0 || c->rank == known->rank);
 }
 
 static bool is_built_in(const char *name)
@@ -160,53 +147,53 @@ static bool is_built_in(const char *name)
 }
 
 /* Tries NAME, NAME-imported, NAME-imported-2 and so on, so the same file finds the same kernel. */
-static tune_status find_free_name(finding *f, buffer *name, tune_error *err)
+static tune_status find_free_name(kernel_choice *c, buffer *name, tune_error *err)
 {
-    write_name(f->file, name);
+    write_name(c->file, name);
     const int length = (int)name->length;
     for (int tries = 1;; tries++) {
         TRY(buffer_status(name, err));
-        TRY(fetch_stored(f, name->data, err));
-        if (!is_built_in(name->data) && (!f->stored || stored_takes_file(f)))
+        TRY(fetch_stored(c, name->data, err));
+        if (!is_built_in(name->data) && (!c->stored || file_fits_stored(c)))
             break;
         buffer_truncate(name, (size_t)length);
         buffer_printf(name, tries == 1 ? "-imported" : "-imported-%d", tries);
     }
     if (name->length > (size_t)length)
-        buffer_printf(&f->out->notes,
-                      "note: %.*s is taken by another kernel; if the rows are that one's, "
-                      "import them with --kernel\n",
-                      length, name->data);
+        notify_note(&c->options->notes,
+                    "%.*s is taken by another kernel; if the rows are that one's, "
+                    "import them with --kernel",
+                    length, name->data);
     return TUNE_OK;
 }
 
-static tune_status choose_unnamed(finding *f, tune_error *err)
+static tune_status choose_unnamed(kernel_choice *c, tune_error *err)
 {
-    TRY(survey_file(f, err));
+    TRY(read_layout(c, err));
     buffer name = {0};
-    tune_status status = find_free_name(f, &name, err);
+    tune_status status = find_free_name(c, &name, err);
     if (status == TUNE_OK)
-        status = make_bare(f, name.data, err);
+        status = make_bare(c, name.data, err);
     buffer_free(&name);
     return status;
 }
 
-static tune_status extend_bare(finding *f, tune_error *err)
+static tune_status extend_bare(kernel_choice *c, tune_error *err)
 {
-    const spec_info *known = spec_about(f->stored);
-    TRY(survey_file(f, err));
-    if (!layouts_agree(&known->layout, &f->layout, true))
+    const spec_info *known = spec_about(c->stored);
+    TRY(read_layout(c, err));
+    if (!layouts_agree(&known->layout, &c->layout, true))
         return fail(err, TUNE_BAD_INPUT,
                     "%s has other tunables than %s; leave out --kernel to keep them apart",
-                    f->file->source.name, known->label);
-    return make_bare(f, known->name, err);
+                    c->file->table.name, known->label);
+    return make_bare(c, known->name, err);
 }
 
 /* A dot, a slash or a colon would make it a path, or a kernel with options. */
 static bool can_be_new_name(const char *name)
 {
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-        if (!isalnum(*c) && *c != '_' && *c != '-')
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++)
+        if (!isalnum(*at) && *at != '_' && *at != '-')
             return false;
     return *name != '-' && strlen(name) < LONGEST_NAME && !is_built_in(name);
 }
@@ -218,7 +205,7 @@ static tune_status fail_near_miss(const char *name, const char *meant, tune_erro
                 name, meant);
 }
 
-static tune_status check_against(const char *name, const buffer *labels, tune_error *err)
+static tune_status check_unlike_labels(const char *name, const buffer *labels, tune_error *err)
 {
     FOR_EACH_ITEM (label, labels) {
         char known[LONGEST_NAME];
@@ -236,8 +223,8 @@ static tune_status add_label(const kernel_summary *kernel, void *labels, tune_er
     return buffer_status(labels, err);
 }
 
-/* A slip of the finger must not start a kernel of its own. */
-static tune_status check_is_no_slip(const finding *f, const char *name, tune_error *err)
+/* A misspelt name of a known kernel must not start a new one. */
+static tune_status check_is_no_typo(const kernel_choice *c, const char *name, tune_error *err)
 {
     char script[LONGEST_NAME + sizeof ".lua"];
     snprintf(script, sizeof script, "%s.lua", name);
@@ -245,45 +232,48 @@ static tune_status check_is_no_slip(const finding *f, const char *name, tune_err
         return fail_near_miss(name, script, err);
     buffer labels = {0};
     builtin_names(SCRIPT_KERNEL, &labels);
-    tune_status status = f->db ? db_each_kernel(f->db, add_label, &labels, err) : TUNE_OK;
+    tune_status status = c->db ? db_each_kernel(c->db, add_label, &labels, err) : TUNE_OK;
     if (status == TUNE_OK)
-        status = check_against(name, &labels, err);
+        status = check_unlike_labels(name, &labels, err);
     buffer_free(&labels);
     return status;
 }
 
-static tune_status start_bare(finding *f, const char *name, tune_error *err)
+static tune_status start_bare(kernel_choice *c, const char *name, tune_error *err)
 {
-    TRY(check_is_no_slip(f, name, err));
-    TRY(survey_file(f, err));
-    buffer_printf(&f->out->notes, "note: no kernel was named %s, so it is a new one with no spec\n",
-                  name);
-    return make_bare(f, name, err);
+    TRY(check_is_no_typo(c, name, err));
+    TRY(read_layout(c, err));
+    notify_note(&c->options->notes, "no kernel was named %s, so it is a new one with no spec",
+                name);
+    return make_bare(c, name, err);
 }
 
-static tune_status choose_named(finding *f, const char *kernel, tune_error *err)
+static tune_status choose_named(kernel_choice *c, const char *kernel, tune_error *err)
 {
     tune_error why;
-    const tune_status opened = spec_open(kernel, &f->out->spec, &why);
+    const tune_status opened = spec_open(kernel, &c->out->spec, &why);
     if (opened == TUNE_OK) {
-        TRY(adopt_stored_values(f, err));
-        return add_values_of_file(f, err);
+        TRY(find_stored(c->db, spec_about(c->out->spec)->label, c->out->spec, &c->out->stored,
+                        err));
+        return add_values_of_file(c, err);
     }
-    TRY(fetch_stored(f, kernel, err));
-    if (!f->stored)
-        return can_be_new_name(kernel) ? start_bare(f, kernel, err)
+    TRY(fetch_stored(c, kernel, err));
+    if (!c->stored)
+        return can_be_new_name(kernel) ? start_bare(c, kernel, err)
                                        : fail(err, opened, "%s", why.message);
-    if (spec_is_bare(f->stored))
-        return extend_bare(f, err);
-    f->out->spec = f->stored;
-    f->stored = NULL;
-    return add_values_of_file(f, err);
+    if (spec_is_bare(c->stored))
+        return extend_bare(c, err);
+    c->out->spec = c->stored;
+    c->stored = NULL;
+    return add_values_of_file(c, err);
 }
 
-/* Other tuners name a kernel by its entry and know no options, so only an export can be refused. */
-static tune_status check_own_name(const result_file *file, import_target *t, tune_error *err)
+/* Compares the kernel that the file names with the chosen one. Other tuners name a kernel by its
+ * entry point and have no options, so only one of our own exports can be refused. */
+static tune_status check_own_name(const kernel_choice *c, tune_error *err)
 {
-    const spec_info *info = spec_about(t->spec);
+    const result_file *file = c->file;
+    const spec_info *info = spec_about(c->out->spec);
     char own[sizeof file->kernel], label[sizeof file->kernel]; /* both cut to one length */
     text_copy(own, sizeof own, file->kernel);
     text_copy(label, sizeof label, info->label);
@@ -291,48 +281,33 @@ static tune_status check_own_name(const result_file *file, import_target *t, tun
         return TUNE_OK;
     make_printable(own, strlen(own));
     const size_t length = strcspn(own, ":");
-    if (file->by_tune && !spec_is_bare(t->spec) && length == strlen(info->name) &&
+    if (file->is_own_export && !spec_is_bare(c->out->spec) && length == strlen(info->name) &&
         strncmp(own, info->name, length) == 0)
         return fail(err, TUNE_BAD_INPUT,
                     "%s was exported from %s, and its times do not hold for %s; give --kernel the "
                     "same options",
-                    file->source.name, own, label);
-    buffer_printf(&t->notes, "note: %s names the kernel %s, but its rows went to %s\n",
-                  file->source.name, own, label);
+                    file->table.name, own, label);
+    notify_note(&c->options->notes, "%s names the kernel %s, but its rows went to %s",
+                file->table.name, own, label);
     return TUNE_OK;
 }
 
-tune_status import_target_find(const arguments *args, const result_file *file, db *d,
+tune_status import_target_find(const import_options *options, result_file *file, db *d,
                                import_target *out, tune_error *err)
 {
     *out = (import_target){0};
-    finding f = {.args = args, .file = file, .db = d, .out = out};
-    const char *kernel = args->values[FLAG_KERNEL];
-    const tune_status status = kernel ? choose_named(&f, kernel, err) : choose_unnamed(&f, err);
-    spec_close(f.stored);
-    arena_free(&f.memory);
-    TRY(status);
-    if (kernel)
-        TRY(check_own_name(file, out, err));
-    TRY(buffer_status(&out->notes, err));
-    const spec_info *info = spec_about(out->spec);
-    return recording_parse(file->source, &info->layout, info->rank, &out->recording, err);
+    kernel_choice c = {.options = options, .file = file, .db = d, .out = out};
+    const char *kernel = options->kernel;
+    const tune_status status = kernel ? choose_named(&c, kernel, err) : choose_unnamed(&c, err);
+    spec_close(c.stored);
+    return status == TUNE_OK && kernel ? check_own_name(&c, err) : status;
 }
 
-void import_target_free(import_target *t)
+tune_status import_target_is_current(const import_target *t, db *d, bool *is_current,
+                                     tune_error *err)
 {
-    spec_close(t->spec);
-    recording_free(&t->recording);
-    buffer_free(&t->notes);
-    *t = (import_target){0};
-}
-
-tune_status import_target_holds(const import_target *t, db *d, bool *holds, tune_error *err)
-{
-    int64_t id;
-    bundle *files;
-    TRY(stored_files(d, spec_about(t->spec)->label, &id, &files, err));
-    *holds = t->stored_hash == (files ? bundle_hash(files) : 0);
-    bundle_destroy(files);
+    stored_copy now;
+    TRY(find_stored(d, spec_about(t->spec)->label, NULL, &now, err));
+    *is_current = now.files_hash == t->stored.files_hash;
     return TUNE_OK;
 }

@@ -2,24 +2,26 @@
 #ifndef EXCHANGE_IMPORT_KERNEL_H
 #define EXCHANGE_IMPORT_KERNEL_H
 
-#include "cli/commands.h"
-#include "db/recording.h"
+#include "db/db.h"
 #include "exchange/result_file.h"
 
-/* All zero is empty. */
+/* What a database has under a kernel's label. All zero if it has nothing. */
+typedef struct {
+    int64_t id;
+    uint64_t files_hash;
+} stored_copy;
+
 typedef struct {
     spec *spec;
-    recording recording;  /* the file's rows, as that spec's points */
-    uint64_t stored_hash; /* of the files that the database had under its label; 0 for none */
-    buffer notes;         /* lines for the user */
+    stored_copy stored;
 } import_target;
 
-/* `d` is NULL if there is no database yet. End *out with import_target_free either way. */
-tune_status import_target_find(const arguments *args, const result_file *file, db *d,
+/* `d` is NULL if there is no database yet. The caller closes out->spec, even on failure. */
+tune_status import_target_find(const import_options *options, result_file *file, db *d,
                                import_target *out, tune_error *err);
-void import_target_free(import_target *t); /* leaves it empty */
 
 /* Whether no other process has stored the kernel since the target was found. */
-tune_status import_target_holds(const import_target *t, db *d, bool *holds, tune_error *err);
+tune_status import_target_is_current(const import_target *t, db *d, bool *is_current,
+                                     tune_error *err);
 
 #endif

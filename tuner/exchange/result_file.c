@@ -1,76 +1,77 @@
 #include "exchange/result_file.h"
 
 #include "base/text.h"
+#include "exchange/formats.h"
 #include "exchange/json_stream.h"
-#include "exchange/last_line.h"
-#include "exchange/peers.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef struct {
+    const import_options *options;
+    result_file *out;
     json_stream stream;
-    overrides given;
-    json_t *heading;
-    sheet sheet;
+    json_reader reader;
     enum { UNKNOWN, KERNEL_TUNER, T4 } format;
-    bool rows_skipped; /* they came before the names of the tunables */
-    bool heading_grew; /* after the rows, by something that changes them */
-    bool by_tune;
-} translation;
+    bool rows_skipped;    /* they came before the names of the tunables */
+    bool heading_is_late; /* a member that changes the rows came after them */
+} json_file;
 
-static void take_row(translation *t)
+static void take_result(json_file *f, result_reader *read)
 {
-    json_stream *s = &t->stream;
-    json_t *row = stream_take(s);
-    if (!row)
+    json_stream *s = &f->stream;
+    json_t *result = stream_take(s);
+    if (!result)
         return;
-    t->by_tune |= json_object_get(row, "tune_problem") != NULL;
-    s->status = (t->format == T4 ? t4_row : kernel_tuner_row)(&t->sheet, t->heading, row,
-                                                              s->value_line, s->err);
+    result_table *table = &f->out->table;
+    f->out->is_own_export |= json_object_get(result, "tune_problem") != NULL;
+    s->status = result_table_add_row(table, s->value_line, result_table_width(table), s->err);
+    if (s->status == TUNE_OK)
+        s->status = read(&f->reader, result, s->err);
     if (s->status != TUNE_OK)
         error_prefix(s->err, "%s:%d", s->in->path, s->value_line);
-    json_decref(row);
+    json_decref(result);
 }
 
-static void read_cache(translation *t)
+static void read_cache(json_file *f)
 {
-    json_stream *s = &t->stream;
+    json_stream *s = &f->stream;
     bool ready;
-    t->format = KERNEL_TUNER;
-    s->status = kernel_tuner_prepare(t->heading, !t->given.device, !t->given.size, &ready, s->err);
-    t->rows_skipped = !ready;
+    f->format = KERNEL_TUNER;
+    s->status = kernel_tuner_prepare(f->reader.heading, !f->options->device, !f->options->size,
+                                     &ready, s->err);
+    f->rows_skipped = !ready;
     if (stream_enter(s, '{', "the cache"))
         while (stream_next_key(s))
-            ready ? take_row(t) : stream_skip(s);
+            ready ? take_result(f, kernel_tuner_read_result) : stream_skip(s);
 }
 
-static void read_results(translation *t)
+static void read_results(json_file *f)
 {
-    t->format = T4;
-    if (stream_enter(&t->stream, '[', "T4's results"))
-        while (stream_next_item(&t->stream))
-            take_row(t);
+    f->format = T4;
+    if (stream_enter(&f->stream, '[', "T4's results"))
+        while (stream_next_item(&f->stream))
+            take_result(f, t4_read_result);
 }
 
-static void read_member(translation *t, const char *key)
+static void read_member(json_file *f, const char *key)
 {
     static const char *const wanted[] = {"device_name",      "kernel_name", "problem_size",
                                          "tune_params_keys", "tune_params", "objective",
                                          "tune_problem",     "metadata"};
-    json_stream *s = &t->stream;
+    json_stream *s = &f->stream;
     if (text_index(key, wanted, COUNT(wanted)) < 0) {
         stream_skip(s);
         return;
     }
-    t->by_tune |= strcmp(key, "tune_problem") == 0;
+    f->out->is_own_export |= strcmp(key, "tune_problem") == 0;
     json_t *value = stream_take(s);
-    if (value && json_object_set_new(t->heading, key, value) != 0)
+    if (value && json_object_set_new(f->reader.heading, key, value) != 0)
         s->status = fail_no_memory(s->err);
-    t->heading_grew |= t->format == KERNEL_TUNER || (t->format == T4 && !t4_is_in_ms(t->heading));
+    f->heading_is_late |=
+        f->format == KERNEL_TUNER || (f->format == T4 && !t4_is_in_ms(f->reader.heading));
 }
 
-/* Whether the keys so far are those of `export --format json`. *count is of those that were. */
+/* Whether this key completes those of our own json format. *count is how many have matched. */
 static bool completes_own_json(const char *key, size_t *count)
 {
     static const char *const keys[] = {"kernel", "dimensions", "problems"};
@@ -78,9 +79,10 @@ static bool completes_own_json(const char *key, size_t *count)
     return *count == COUNT(keys);
 }
 
-static tune_status read_json(translation *t, input *in, tune_error *err)
+static tune_status read_json(json_file *f, input *in, tune_error *err)
 {
-    json_stream *s = &t->stream;
+    json_stream *s = &f->stream;
+    TRY(start_results(&f->reader, err));
     stream_close(s);
     *s = stream_open(in, strncmp(buffer_text(&in->bytes), "\xef\xbb\xbf", 3) == 0 ? 3 : 0, err);
     stream_enter(s, '{', "a Kernel Tuner cache or T4");
@@ -92,115 +94,104 @@ static tune_status read_json(translation *t, input *in, tune_error *err)
                         "--format csv, t4 or kernel-tuner",
                         in->path);
         else if (strcmp(key, "cache") == 0)
-            read_cache(t);
+            read_cache(f);
         else if (strcmp(key, "results") == 0)
-            read_results(t);
+            read_results(f);
         else
-            read_member(t, key);
+            read_member(f, key);
     stream_expect_end(s);
     return s->status;
 }
 
-static bool is_utf16(const input *in)
+/* UTF-16 is read whole, to be converted. */
+static tune_status check_encoding(input *in, tune_error *err)
 {
     const char *start = buffer_text(&in->bytes);
-    return strncmp(start, "\xff\xfe", 2) == 0 || strncmp(start, "\xfe\xff", 2) == 0;
-}
-
-static tune_status read_start(input *in, tune_error *err)
-{
-    if (is_utf16(in))
+    if (strncmp(start, "\xff\xfe", 2) == 0 || strncmp(start, "\xfe\xff", 2) == 0)
         return input_read_text(in, err);
-    if (strlen(buffer_text(&in->bytes)) < in->bytes.length)
-        return fail(
-            err, TUNE_BAD_INPUT, "%s is not a recording, a Kernel Tuner cache or T4%s", in->path,
-            strcmp(in->bytes.data, "SQLite format 3") == 0 ? "; `tune merge` reads databases"
-                                                           : ": it is not a text file");
+    if (strlen(start) < in->bytes.length)
+        return fail(err, TUNE_BAD_INPUT, "%s is not a recording, a Kernel Tuner cache or T4%s",
+                    in->path,
+                    strcmp(start, "SQLite format 3") == 0 ? "; `tune merge` reads databases"
+                                                          : ": it is not a text file");
     return TUNE_OK;
 }
 
-/* A program that sorts the keys puts the rows before what they depend on. */
-static tune_status read_again(translation *t, input *in, tune_error *err)
+/* A program that sorts the keys puts the rows before the heading that they depend on. */
+static tune_status read_again(json_file *f, input *in, tune_error *err)
 {
-    sheet_free(&t->sheet);
     if (!input_rewind(in))
         return fail(err, TUNE_BAD_INPUT,
                     "%s has its rows before its heading, so it must be a file, not a pipe",
                     in->path);
     TRY(input_read(in, err));
-    TRY(read_start(in, err));
-    return read_json(t, in, err);
+    TRY(check_encoding(in, err));
+    return read_json(f, in, err);
 }
 
-static tune_status translate(translation *t, input *in, result_file *out, tune_error *err)
+static tune_status read_json_file(json_file *f, input *in, result_file *out, tune_error *err)
 {
-    TRY(t->heading ? read_json(t, in, err) : fail_no_memory(err));
-    if (t->heading_grew)
-        TRY(read_again(t, in, err));
-    const bool is_cut = t->stream.cut_short || in->cut_short;
-    if (is_cut && t->sheet.rows.length == 0)
+    TRY(f->reader.heading ? read_json(f, in, err) : fail_no_memory(err));
+    if (f->heading_is_late)
+        TRY(read_again(f, in, err));
+    const bool is_cut = f->stream.cut_short || in->cut_short;
+    if (is_cut && out->table.rows.length == 0)
         return fail(err, TUNE_BAD_INPUT, "%s is cut short, and has no whole row", in->path);
-    if (t->format == UNKNOWN || t->rows_skipped)
+    if (f->format == UNKNOWN || f->rows_skipped)
         return fail(err, TUNE_BAD_INPUT,
                     "%s is JSON, but has neither T4's results nor a Kernel Tuner cache with its "
                     "tune_params_keys",
                     in->path);
     if (is_cut)
-        snprintf(out->note, sizeof out->note,
-                 "%.300s:%d: the file is cut short; its whole rows were taken", in->path,
-                 t->stream.line);
-    const json_t *names = t->format == T4 ? json_object_get(t->heading, "metadata") : t->heading;
+        notify_note(&f->options->notes,
+                    "%.300s:%d: the file is cut short; its whole rows were taken", in->path,
+                    f->stream.line);
+    const json_t *names =
+        f->format == T4 ? json_object_get(f->reader.heading, "metadata") : f->reader.heading;
     const char *kernel = json_string_value(json_object_get(names, "kernel_name"));
     text_copy(out->kernel, sizeof out->kernel, kernel ? kernel : "");
-    out->by_tune = t->by_tune;
-    return sheet_finish(&t->sheet, &out->text, &out->lines, err);
-}
-
-static tune_status read_recording(input *in, result_file *out, tune_error *err)
-{
-    TRY(input_read_text(in, err));
-    out->text = in->bytes;
-    in->bytes = (buffer){0};
-    int line;
-    TRY(drop_cut_line(&out->text, in->cut_short, &line, err));
-    if (in->cut_short)
-        snprintf(out->note, sizeof out->note,
-                 "%.300s: the file is cut short; its whole rows were taken", in->path);
-    else if (line)
-        snprintf(out->note, sizeof out->note,
-                 "%.300s:%d: left out the last line, which may be cut short; if it is whole, end "
-                 "it with a newline",
-                 in->path, line);
     return TUNE_OK;
 }
 
-static tune_status read_any(input *in, overrides given, result_file *out, tune_error *err)
+static tune_status read_csv_file(input *in, const notifier *notes, result_table *out,
+                                 tune_error *err)
 {
-    TRY(read_start(in, err));
+    int line;
+    TRY(csv_read_whole_rows(in, out, &line, err));
+    if (in->cut_short)
+        notify_note(notes, "%.300s: the file is cut short; its whole rows were taken", in->path);
+    else if (line)
+        notify_note(
+            notes,
+            "%.300s:%d: left out the last line, which may be cut short; if it is whole, end "
+            "it with a newline",
+            in->path, line);
+    return TUNE_OK;
+}
+
+static tune_status read_any(input *in, const import_options *options, result_file *out,
+                            tune_error *err)
+{
+    TRY(check_encoding(in, err));
     if (!input_is_json(in))
-        return read_recording(in, out, err);
-    translation t = {.given = given, .heading = json_object()};
-    const tune_status status = translate(&t, in, out, err);
-    stream_close(&t.stream);
-    sheet_free(&t.sheet);
-    json_decref(t.heading);
+        return read_csv_file(in, &options->notes, &out->table, err);
+    json_file f = {
+        .options = options, .out = out, .reader = {.heading = json_object(), .table = &out->table}};
+    const tune_status status = read_json_file(&f, in, out, err);
+    stream_close(&f.stream);
+    json_decref(f.reader.heading);
+    map_free(&f.reader.columns);
+    buffer_free(&f.reader.spelling);
     return status;
 }
 
-tune_status result_file_read(const char *path, overrides given, result_file *out, tune_error *err)
+tune_status result_file_read(const import_options *options, result_file *out, tune_error *err)
 {
-    *out = (result_file){0};
+    *out = (result_file){.table.name = options->path};
     input in;
-    tune_status status = input_open(path, &in, err);
+    tune_status status = input_open(options->path, &in, err);
     if (status == TUNE_OK)
-        status = read_any(&in, given, out, err);
+        status = read_any(&in, options, out, err);
     input_close(&in);
-    out->source = (csv_source){buffer_text(&out->text), path, ITEMS(int, &out->lines)};
     return status;
-}
-
-void result_file_free(result_file *f)
-{
-    buffer_free(&f->text);
-    buffer_free(&f->lines);
 }

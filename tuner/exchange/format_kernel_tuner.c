@@ -1,136 +1,109 @@
-/* export_peers.c - T4 and Kernel Tuner caches. What they have no place for goes under keys that
- * begin with "tune_", which other readers pass over and db/exchange/peers.c reads back. */
-#include "exchange/exporter.h"
+/* format_kernel_tuner.c - Kernel Tuner's cache files, which hold one device and one size. */
+#include "exchange/formats.h"
 
 #include "base/json_text.h"
-#include "base/map.h"
 #include "base/text.h"
-#include "exchange/peers.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* Moves the point in the text, which is exact, and many times quicker than printing anew. */
-static void write_sample_in_ms(const char *us, size_t length, buffer *out)
+/* Kernel Tuner has no word for success. */
+static const char *const failure_names[VERDICT_COUNT] = {
+    [VERDICT_OK] = "",
+    [VERDICT_COMPILE_ERROR] = "CompilationFailedConfig",
+    [VERDICT_COMPILE_TIMEOUT] = "CompilationFailedConfig",
+    [VERDICT_OVER_LIMIT] = "InvalidConfig",
+    [VERDICT_CRASH] = "RuntimeFailedConfig",
+    [VERDICT_TIMEOUT] = "RuntimeFailedConfig",
+    [VERDICT_WRONG_OUTPUT] = "RuntimeFailedConfig",
+    [VERDICT_OUT_OF_BOUNDS] = "RuntimeFailedConfig",
+};
+
+/* The size as text; NULL where it is no list of numbers, such as "callable". */
+static json_t *size_of_cache(const json_t *given)
 {
-    const size_t whole = strspn(us, "0123456789");
-    if (whole == 0 || strspn(us, "0123456789.") != length) {
-        const double number = strtod(us, NULL);
-        write_ms(number < 1e38 && number > -1e38 ? number : 0, out);
-        return;
+    size size = {.rank = json_is_array(given) ? (int)json_array_size(given) : 1};
+    for (int i = 0; i < size.rank; i++) {
+        double extent;
+        if (!read_json_number(json_is_array(given) ? json_array_get(given, (size_t)i) : given,
+                              &extent) ||
+            i == MAX_RANK || extent < 1 || extent > MAX_EXTENT || extent != (int64_t)extent)
+            return NULL;
+        size.extent[i] = (int64_t)extent;
     }
-    const size_t before = whole > 3 ? whole - 3 : 0, moved = whole - before;
-    char text[64] = "0.000";
-    if (length > sizeof text - 8)
-        return;
-    if (before)
-        *(char *)mempcpy(text, us, before) = '.';
-    char *end = mempcpy(text + (before ? before + 1 : 5 - moved), us + before, moved);
-    if (whole < length)
-        end = mempcpy(end, us + whole + 1, length - whole - 1);
-    buffer_add(out, text, (size_t)(end - text));
+    return size.rank ? json_string(size_format(&size).text) : NULL;
 }
 
-static void write_samples(const full_row *row, buffer *out)
+static json_t *keys_of(json_t *object)
 {
-    buffer_add_text(out, "[");
-    for (const char *at = row->samples_us; *at && *at != ']';) {
-        const size_t length = strcspn(++at, ",]");
-        write_sample_in_ms(at, length, out);
-        at += length;
-        buffer_add(out, at, *at == ',');
-    }
-    buffer_add_text(out, "]");
+    json_t *keys = json_array();
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (json_array_append_new(keys, json_string(json_object_iter_key(at))) != 0) {
+            json_decref(keys);
+            return NULL;
+        }
+    return keys;
 }
 
-static void write_problem(const stored_problem *p, buffer *out)
+tune_status kernel_tuner_prepare(json_t *heading, bool with_device, bool with_size, bool *ready,
+                                 tune_error *err)
 {
-    buffer_add_text(out, "\"tune_problem\":{\"device\":");
-    write_json_text(p->device.name, out);
-    buffer_printf(out, ",\"arch\":\"%s\",\"sms\":%d,\"size\":\"%s\",\"cache\":\"%s\"",
-                  arch_format(p->device.arch).text, p->device.sms, size_format(&p->size).text,
-                  cache_mode_names[p->cache]);
-    if (p->baseline_us > 0) {
-        buffer_add_text(out, ",\"baseline\":");
-        write_json_text(p->baseline, out);
-        buffer_add_text(out, ",\"baseline_ms\":");
-        write_ms(p->baseline_us, out);
-    }
-    if (p->baseline_us > 0 && p->tuned_baseline_us > 0) {
-        buffer_add_text(out, ",\"tuned_baseline_ms\":");
-        write_ms(p->tuned_baseline_us, out);
-    }
-    buffer_add_text(out, "}");
+    json_t *values = json_object_get(heading, "tune_params");
+    bool failed = false;
+    if (json_is_object(values) && !json_object_get(heading, "tune_params_keys"))
+        failed |= json_object_set_new(heading, "tune_params_keys", keys_of(values));
+    if (!json_is_object(json_object_get(heading, "tune_problem")))
+        failed |= json_object_set_new(heading, "tune_problem", json_object());
+    json_t *problem = json_object_get(heading, "tune_problem");
+    json_t *size = with_size ? size_of_cache(json_object_get(heading, "problem_size")) : NULL;
+    json_t *device = json_object_get(heading, "device_name");
+    with_device &= json_string_length(device) > 0;
+    failed |= json_object_set_new(problem, "size", size ? size : json_null());
+    failed |= json_object_set(problem, "device", with_device ? device : json_null());
+    *ready = json_is_array(json_object_get(heading, "tune_params_keys"));
+    return failed ? fail_no_memory(err) : TUNE_OK;
 }
 
-static void end_row(exporter *e, const export_row *row)
+tune_status kernel_tuner_read_result(json_reader *r, const json_t *result, tune_error *err)
 {
-    if (row->stored->verdict != VERDICT_OK)
-        buffer_printf(&e->out, ",\"tune_status\":\"%s\"", verdict_names[row->stored->verdict]);
-    write_added_names(e, row, ",\"tune_added_by_set\":\"", "\"");
-    buffer_add_text(&e->out, "}");
-}
-
-static tune_status write_t4_row(exporter *e, const export_row *row, void *problem, tune_error *err)
-{
-    const full_row *r = row->stored;
-    buffer *out = &e->out;
-    TRY(buffer_status(problem, err));
-    const bool is_first = row->number == 0 && row->problem == ITEMS(stored_problem, &e->problems);
-    buffer_add_text(out, is_first ? "\n{\"configuration\":" : ",\n{\"configuration\":");
-    buffer_add_text(out, r->config);
-    buffer_add_text(out, ",\"times\":{\"runtimes\":");
-    write_samples(r, out);
-    buffer_add_text(out, "},\"invalidity\":\"");
-    buffer_add_text(out, t4_invalidities[r->verdict]);
-    if (r->verdict == VERDICT_OK) {
-        buffer_add_text(out,
-                        "\",\"correctness\":1,\"measurements\":[{\"name\":\"time\",\"value\":");
-        write_ms(r->time_us, out);
-        buffer_add_text(out, ",\"unit\":\"ms\"}");
-    } else {
-        buffer_add_text(out, "\",\"correctness\":0,\"measurements\":[");
+    const json_t *keys = json_object_get(r->heading, "tune_params_keys");
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        const char *name = json_string_value(json_array_get(keys, i));
+        TRY(name ? read_tunable_value(r, result, name, err)
+                 : fail(err, TUNE_BAD_INPUT, "tune_params_keys is not a list of names"));
     }
-    buffer_add_text(out, "],\"objectives\":[\"time\"],");
-    buffer_add_text(out, buffer_text(problem));
-    end_row(e, row);
-    return TUNE_OK;
-}
-
-tune_status export_t4(exporter *e, tune_error *err)
-{
-    if (ITEM_COUNT(stored_problem, &e->problems) > 1)
-        fputs("note: other programs take T4 for one device and size; --device and --size choose "
-              "them\n",
-              stderr);
-    buffer_add_text(&e->out, "{\"schema_version\":\"1.0.0\","
-                             "\"metadata\":{\"timeunit\":\"milliseconds\",\"kernel_name\":");
-    write_json_text(e->info->label, &e->out);
-    buffer_add_text(&e->out, "},\"results\":[");
-    FOR_EACH_PROBLEM (p, e) {
-        buffer problem = {0};
-        write_problem(p, &problem);
-        const tune_status status = export_each_row(e, p, THE_LOT, write_t4_row, &problem, err);
-        buffer_free(&problem);
-        TRY(status);
+    TRY(read_tune_problem(r, r->heading, err));
+    const json_t *error = json_object_get(result, "__error__");
+    /* Before 1.4 the failure stood under the objective's name, which is usually "time". */
+    const char *failure = json_string_value(error);
+    if (!failure && text_ends_with(text_member(result, "time"), "Config"))
+        failure = text_member(result, "time");
+    const char *objective = text_member(result, text_member(r->heading, "objective"));
+    if (!failure && text_ends_with(objective, "Config"))
+        failure = objective;
+    if (failure || (error && !json_is_null(error))) {
+        const int known = text_index(failure ? failure : "", failure_names, VERDICT_COUNT);
+        return finish_result(r, result, known > 0 ? known : VERDICT_CRASH, 0, err);
     }
-    buffer_add_text(&e->out, "\n]}\n");
-    return TUNE_OK;
+    double time_ms;
+    if (!read_json_number(json_object_get(result, "time"), &time_ms))
+        return fail(err, TUNE_BAD_INPUT, "the row has neither a time nor a failure");
+    return finish_result(r, result, VERDICT_OK, time_ms, err);
 }
 
 /* A cache has one list of tunables. So the variant is one of them, and one that a variant lacks is
  * None there. */
 typedef struct {
-    uint64_t variants; /* that have rows, a bit each */
+    uint64_t variants; /* a bit for each variant that has rows */
     map seen;          /* the addresses of the values that rows have */
     buffer key;
-} cache;
+} cache_writer;
 
-static tune_status note_values(exporter *e, const export_row *row, void *context, tune_error *err)
+static tune_status collect_values(exporter *e, const export_row *row, void *context,
+                                  tune_error *err)
 {
     (void)e;
-    cache *c = context;
+    cache_writer *c = context;
     c->variants |= UINT64_C(1) << row->choice.variant;
     for (int i = 0; i < row->variant->count; i++) {
         const uintptr_t key = (uintptr_t)&row->variant->tunables[i].values[row->choice.at[i]];
@@ -150,7 +123,7 @@ static void write_json_value(const value *v, buffer *out)
         value_write(*v, out);
 }
 
-static void write_values(exporter *e, const cache *c, const char *name)
+static void write_values(exporter *e, const cache_writer *c, const char *name)
 {
     buffer all = {0};
     bool is_lacking = false;
@@ -172,7 +145,7 @@ static void write_values(exporter *e, const cache *c, const char *name)
     buffer_free(&all);
 }
 
-static void write_tunables(exporter *e, const cache *c)
+static void write_tunables(exporter *e, const cache_writer *c)
 {
     buffer *out = &e->out;
     const variant *variants = e->info->layout.variants;
@@ -190,7 +163,7 @@ static void write_tunables(exporter *e, const cache *c)
     buffer_add_text(out, "},\n");
 }
 
-/* The values as Python prints them. */
+/* A result's key is its values as Python prints them, with commas between. */
 static void make_key(const exporter *e, const export_row *row, buffer *key)
 {
     buffer_truncate(key, 0);
@@ -211,17 +184,14 @@ static void write_cache_config(exporter *e, const export_row *row)
                (size_t)(strrchr(row->stored->config, '}') - row->stored->config));
     buffer_add_text(&e->out, row->variant->name || row->variant->count ? "," : "");
     for (size_t i = 0; i < name_count(e); i++)
-        if (!export_value(e, row, i)) {
-            buffer_add_text(&e->out, "\"");
-            buffer_add_text(&e->out, name_at(e, i));
-            buffer_add_text(&e->out, "\":null,");
-        }
+        if (!export_value(e, row, i))
+            buffer_printf(&e->out, "\"%s\":null,", name_at(e, i));
 }
 
 static tune_status write_cache_row(exporter *e, const export_row *row, void *context,
                                    tune_error *err)
 {
-    cache *c = context;
+    cache_writer *c = context;
     const full_row *r = row->stored;
     buffer *out = &e->out;
     make_key(e, row, &c->key);
@@ -234,20 +204,21 @@ static tune_status write_cache_row(exporter *e, const export_row *row, void *con
         buffer_add_text(out, "\"time\":");
         write_ms(r->time_us, out);
         buffer_add_text(out, ",\"times\":");
-        write_samples(r, out);
-    } else { /* for versions before 1.4, and since */
-        buffer_printf(out, "\"time\":\"%s\",\"__error__\":\"%s\"",
-                      kernel_tuner_failures[r->verdict], kernel_tuner_failures[r->verdict]);
+        write_samples_in_ms(r, out);
+    } else { /* versions before 1.4 read "time", and later ones "__error__" */
+        buffer_printf(out, "\"time\":\"%s\",\"__error__\":\"%s\"", failure_names[r->verdict],
+                      failure_names[r->verdict]);
     }
     buffer_add_text(out, ",\"compile_time\":0,\"verification_time\":0,\"benchmark_time\":0");
-    end_row(e, row);
+    write_result_end(e, row);
     return TUNE_OK;
 }
 
-static tune_status write_cache(exporter *e, const stored_problem *p, cache *c, tune_error *err)
+static tune_status write_cache(exporter *e, const stored_problem *p, cache_writer *c,
+                               tune_error *err)
 {
     buffer *out = &e->out;
-    TRY(export_each_row(e, p, THE_LOT | IN_ANY_ORDER, note_values, c, err));
+    TRY(export_each_row(e, p, THE_LOT | IN_ANY_ORDER, collect_values, c, err));
     buffer_add_text(out, "{\n\"device_name\":");
     write_json_text(p->device.name, out);
     buffer_add_text(out, ",\n\"kernel_name\":");
@@ -256,10 +227,11 @@ static tune_status write_cache(exporter *e, const stored_problem *p, cache *c, t
         buffer_printf(out, "%s%" PRId64, i ? "," : ",\n\"problem_size\":[", p->size.extent[i]);
     buffer_add_text(out, "],\n");
     write_tunables(e, c);
-    write_problem(p, out);
+    write_tune_problem(p, out);
     buffer_add_text(out, ",\n\"objective\":\"time\",\n\"cache\":{");
     TRY(export_each_row(e, p, THE_LOT, write_cache_row, c, err));
-    buffer_add_text(out, "}\n}"); /* any other ending, and Kernel Tuner damages it on resuming */
+    /* With any other ending, Kernel Tuner damages the file when it resumes from it. */
+    buffer_add_text(out, "}\n}");
     return TUNE_OK;
 }
 
@@ -290,7 +262,7 @@ static tune_status check_fits_cache(const exporter *e, tune_error *err)
 tune_status export_kernel_tuner(exporter *e, tune_error *err)
 {
     TRY(check_fits_cache(e, err));
-    cache c = {0};
+    cache_writer c = {0};
     const tune_status status = write_cache(e, ITEMS(stored_problem, &e->problems), &c, err);
     map_free(&c.seen);
     buffer_free(&c.key);

@@ -1,0 +1,178 @@
+#include "engine/replay_search.h"
+
+#include "base/builtin.h"
+#include "base/input.h"
+#include "search/search.h"
+
+#include <math.h>
+
+typedef struct {
+    double distance; /* of its size from the one searched */
+    buffer observations;
+} prior_problem;
+
+typedef struct {
+    const replay_search_options *options;
+    replay_result *out;
+    prior_problem priors[MAX_PRIORS]; /* the nearest first */
+    int prior_count;
+    bundle *strategy;
+    space *space;
+    search *search;
+} replay;
+
+static tune_status read_table(const char *path, result_table *out, tune_error *err)
+{
+    buffer text;
+    tune_status status = input_read_recording(path, &text, err);
+    if (status == TUNE_OK)
+        status = csv_read((csv_source){buffer_text(&text), path}, out, err);
+    buffer_free(&text);
+    return status;
+}
+
+static void tell_caveat(const replay *r, const recording *rows, const char *path)
+{
+    const recording_note caveat = recording_caveat(rows, path, "recording");
+    if (*caveat.text)
+        notify_note(&r->options->notes, "%s", caveat.text);
+}
+
+static tune_status read_recording(replay *r, const char *path, tune_error *err)
+{
+    replay_result *out = r->out;
+    TRY(read_table(path, &out->table, err));
+    TRY(recording_layout(&out->table, &out->layout, NULL, err));
+    TRY(recording_of_table(&out->table, &out->layout, 0, &out->recording, err));
+    TRY(recording_choose(&out->recording, path, &r->options->filter, true, &out->problem, err));
+    tell_caveat(r, &out->recording, path);
+    return TUNE_OK;
+}
+
+static double seconds_of(const recorded_time *t)
+{
+    return t->verdict == VERDICT_OK ? 1e-6 * t->time_us : INFINITY;
+}
+
+/* Keeps the problem as a prior if its size is among the nearest. */
+static tune_status offer_prior(replay *r, const recorded_problem *p, tune_error *err)
+{
+    const size *own = &r->out->problem->problem.size, *its = &p->problem.size;
+    prior_problem offered = {.distance = own->rank == its->rank ? size_distance(own, its) : 0};
+    for (size_t i = 0; i < ITEM_COUNT(recorded_time, &p->times); i++) {
+        const recorded_time *t = &ITEMS(recorded_time, &p->times)[i];
+        buffer_add(&offered.observations, &(observation){t->point, seconds_of(t)},
+                   sizeof(observation));
+    }
+    const tune_status status = buffer_status(&offered.observations, err);
+    for (int i = 0; i < r->prior_count; i++) {
+        if (offered.distance < r->priors[i].distance) {
+            const prior_problem displaced = r->priors[i];
+            r->priors[i] = offered;
+            offered = displaced;
+        }
+    }
+    if (r->prior_count < MAX_PRIORS)
+        r->priors[r->prior_count++] = offered;
+    else
+        buffer_free(&offered.observations);
+    return status;
+}
+
+static tune_status read_prior(replay *r, const char *path, tune_error *err)
+{
+    result_table table = {0};
+    recording other = {0};
+    tune_status status = read_table(path, &table, err);
+    if (status == TUNE_OK)
+        status = recording_of_table(&table, &r->out->layout, 0, &other, err);
+    result_table_free(&table);
+    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(recorded_problem, &other.problems); i++)
+        status = offer_prior(r, &ITEMS(recorded_problem, &other.problems)[i], err);
+    if (status == TUNE_OK)
+        tell_caveat(r, &other, path);
+    recording_free(&other);
+    return status;
+}
+
+static tune_status give_priors(void *context, prior out[MAX_PRIORS], int *count, tune_error *err)
+{
+    (void)err;
+    const replay *r = context;
+    for (*count = 0; *count < r->prior_count; ++*count) {
+        const buffer *rows = &r->priors[*count].observations;
+        out[*count] =
+            (prior){(size_t)*count, ITEMS(observation, rows), ITEM_COUNT(observation, rows)};
+    }
+    return TUNE_OK;
+}
+
+static tune_status prepare(replay *r, tune_error *err)
+{
+    const replay_search_options *o = r->options;
+    TRY(script_open(SCRIPT_STRATEGY, o->strategy, &r->strategy, err));
+    TRY(read_recording(r, o->path, err));
+    for (int i = 0; i < o->prior_count; i++)
+        TRY(read_prior(r, o->priors[i], err));
+    TRY(space_create(&r->out->layout, NULL, &r->space, err));
+    const buffer *points = &r->out->problem->points;
+    TRY(space_restrict(r->space, ITEMS(point, points), ITEM_COUNT(point, points), err));
+    const search_options options = {.budget = o->budget,
+                                    .seed = o->seed,
+                                    .width = o->in_flight,
+                                    .priors = give_priors,
+                                    .context = r};
+    return search_create(r->strategy, r->space, &options, &r->search, err);
+}
+
+/* Log-normal, and fixed by the seed and the point, so that all strategies meet the same times. */
+static double noise_factor(const replay *r, point point)
+{
+    rng rng = {mix_bits(r->options->seed) ^ mix_bits(~point)};
+    const double radius = sqrt(-2 * log(1 - rng_unit(&rng)));
+    return exp(r->options->noise * radius * cos(2 * M_PI * rng_unit(&rng)));
+}
+
+/* The oldest request is answered first, and the strategy may react to each answer. */
+static tune_status play(replay *r, tune_error *err)
+{
+    buffer *trace = &r->out->trace;
+    double best_seconds = INFINITY;
+    for (size_t answered = 0;; answered++) {
+        TRY(search_step(r->search, err));
+        for (point p; (p = search_take_request(r->search)) != NO_POINT;)
+            buffer_add(trace, &p, sizeof p);
+        if (trace->failed || answered == ITEM_COUNT(point, trace))
+            return buffer_status(trace, err);
+        const point p = ITEMS(point, trace)[answered];
+        const recorded_time *t = recorded_time_of(r->out->problem, p); /* the space has no others */
+        const double seconds = seconds_of(t) * noise_factor(r, p);
+        if (seconds < best_seconds) {
+            best_seconds = seconds;
+            r->out->best = t;
+        }
+        TRY(search_answer(r->search, p, seconds, err));
+    }
+}
+
+tune_status replay_search(const replay_search_options *options, replay_result *out, tune_error *err)
+{
+    *out = (replay_result){0};
+    replay r = {.options = options, .out = out};
+    tune_status status = prepare(&r, err);
+    if (status == TUNE_OK)
+        status = play(&r, err);
+    search_destroy(r.search);
+    space_destroy(r.space);
+    bundle_destroy(r.strategy);
+    for (int i = 0; i < r.prior_count; i++)
+        buffer_free(&r.priors[i].observations);
+    return status;
+}
+
+void replay_result_free(replay_result *r)
+{
+    buffer_free(&r->trace);
+    result_table_free(&r->table);
+    recording_free(&r->recording);
+}

@@ -1,0 +1,207 @@
+#include "exchange/import.h"
+
+#include "base/text.h"
+#include "db/recording.h"
+#include "db/rows.h"
+#include "exchange/import_kernel.h"
+#include "lua/spec/bare_spec.h"
+#include "lua/spec/stored_spec.h"
+
+#include <string.h>
+
+#define UNKNOWN_DEVICE "unknown GPU"
+
+typedef struct {
+    import_options options; /* whose notes go to `held_notes` */
+    buffer held_notes;      /* items, which are told only if the import succeeds */
+    const char *path;
+    result_file file;
+    import_target target;
+    recording recording; /* the file's rows, as configurations of the target */
+    bool assumed_device, assumed_size;
+    db *db;
+    kernel_ref kernel;
+    import_result result;
+    size_t disallowed;
+    int first_disallowed_line;
+    buffer json;
+} importer;
+
+static void hold_note(void *held_notes, notice_kind kind, const char *text)
+{
+    (void)kind;
+    buffer_add_item(held_notes, text);
+}
+
+/* The options supply what the file has no column for. A kernel with no spec is never launched, so
+ * it can do with a made-up device and size. */
+static tune_status complete_problem(importer *m, stored_problem *p, tune_error *err)
+{
+    const char *name = *p->device.name ? p->device.name : m->options.device;
+    const char *size = m->options.size;
+    if (spec_is_bare(m->target.spec)) {
+        m->assumed_device = !name;
+        m->assumed_size = !size && p->size.rank == 0;
+        name = name ? name : UNKNOWN_DEVICE;
+        size = size ? size : "1";
+    }
+    if (!name || !*name || !text_is_one_line(name))
+        return fail(err, TUNE_BAD_INPUT, "%s names no device, so name the card with --device",
+                    m->path);
+    if (p->size.rank == 0 && !size)
+        return fail(err, TUNE_BAD_INPUT, "%s has no size, so give the size with --size", m->path);
+    if ((*p->device.name && m->options.device) || (p->size.rank && m->options.size))
+        return fail(err, TUNE_BAD_INPUT, "%s has a %s column, so leave out that option", m->path,
+                    p->size.rank && m->options.size ? "size" : "device");
+    const int arch = m->options.arch ? m->options.arch : p->device.arch;
+    if (p->device.arch && arch != p->device.arch)
+        return fail(err, TUNE_BAD_INPUT, "%s says that %s is %s, so leave out --arch", m->path,
+                    name, arch_format(p->device.arch).text);
+    device named = device_named(name, arch);
+    named.sms = p->device.sms;
+    p->device = named;
+    p->origin = ORIGIN_IMPORTED;
+    return p->size.rank ? TUNE_OK
+                        : size_parse(size, spec_about(m->target.spec)->rank, &p->size, err);
+}
+
+static tune_status store_time(importer *m, const stored_problem *p, const problem *work,
+                              const recorded_time *t, tune_error *err)
+{
+    config c;
+    point_to_config(&spec_about(m->target.spec)->layout, t->point, &c);
+    const setting at = {&p->size, &p->device, &c};
+    bool allowed;
+    TRY(spec_allows(m->target.spec, at, &allowed, err));
+    if (!allowed) {
+        if (m->disallowed++ == 0 || t->line < m->first_disallowed_line)
+            m->first_disallowed_line = t->line;
+        return TUNE_OK;
+    }
+    buffer_truncate(&m->json, 0);
+    config_write_json(&spec_about(m->target.spec)->layout, &c, &m->json);
+    TRY(buffer_status(&m->json, err));
+    stored_row row = {.config = m->json.data, .result = outcome_of_record(t->verdict, t->time_us)};
+    TRY(spec_code_hash(m->target.spec, at, work, &row.code, err));
+    m->result.rows++;
+    m->result.failures += t->verdict != VERDICT_OK;
+    if (t->verdict == VERDICT_OK && (m->result.best_us == 0 || t->time_us < m->result.best_us))
+        m->result.best_us = t->time_us;
+    bool is_there; /* an equal row is left alone, so that it keeps its date */
+    TRY(db_has_row(m->db, p->id, &row, &is_there, err));
+    return is_there ? TUNE_OK : db_put_row(m->db, m->kernel, p->id, &row, err);
+}
+
+static tune_status store_problem(importer *m, recorded_problem *recorded, tune_error *err)
+{
+    stored_problem *p = &recorded->problem;
+    problem work;
+    TRY(spec_problem(m->target.spec, (setting){&p->size, &p->device, NULL}, &work, err));
+    p->flops = work.flops;
+    p->bytes = work.bytes;
+    TRY(db_put_problem(m->db, m->kernel.id, p, err));
+    TRY(db_put_baselines(m->db, p, err));
+    for (size_t i = 0; i < ITEM_COUNT(recorded_time, &recorded->times); i++)
+        TRY(store_time(m, p, &work, &ITEMS(recorded_time, &recorded->times)[i], err));
+    return db_reconsider_winner(m->db, p->id, err);
+}
+
+static tune_status prepare(importer *m, db *d, tune_error *err)
+{
+    spec_close(m->target.spec);
+    recording_free(&m->recording);
+    buffer_truncate(&m->held_notes, 0);
+    TRY(import_target_find(&m->options, &m->file, d, &m->target, err));
+    const spec_info *info = spec_about(m->target.spec);
+    TRY(recording_of_table(&m->file.table, &info->layout, info->rank, &m->recording, err));
+    for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &m->recording.problems); i++)
+        TRY(complete_problem(m, &ITEMS(recorded_problem, &m->recording.problems)[i].problem, err));
+    if (m->assumed_device)
+        notify_note(&m->options.notes,
+                    "%s names no device; without --device it is '" UNKNOWN_DEVICE "'", m->path);
+    if (m->assumed_size)
+        notify_note(&m->options.notes, "%s has no size; without --size it is 1", m->path);
+    return TUNE_OK;
+}
+
+/* The slow part, and most refusals, come before the database is created or locked. */
+static tune_status prepare_unlocked(importer *m, tune_error *err)
+{
+    db *d; /* whatever is wrong with it is told when it is opened for writing */
+    db_recover(m->options.database);
+    db_open(m->options.database, DB_READ, &d, err);
+    const tune_status status = prepare(m, d, err);
+    db_close(d);
+    return status;
+}
+
+static tune_status add_last_notes(importer *m, int64_t newly_stale, tune_error *err)
+{
+    const notifier *notes = &m->options.notes;
+    if (newly_stale)
+        notify_note(notes, "%s has changed: %lld stored results are stale",
+                    spec_about(m->target.spec)->label, (long long)newly_stale);
+    const recording_note caveat = recording_caveat(&m->recording, m->path, "spec");
+    if (*caveat.text)
+        notify_note(notes, "%s", caveat.text);
+    if (m->disallowed)
+        notify_note(notes, "%s:%d: skipped a row that breaks a constraint (%zu in all)", m->path,
+                    m->first_disallowed_line, m->disallowed);
+    return buffer_status(&m->held_notes, err);
+}
+
+static tune_status store_all(importer *m, tune_error *err)
+{
+    bool is_current;
+    TRY(import_target_is_current(&m->target, m->db, &is_current, err));
+    if (!is_current)
+        TRY(prepare(m, m->db, err));
+    result_table_free(&m->file.table); /* SQLite's cache is about to need the memory */
+    int64_t newly_stale;
+    TRY(spec_store(m->db, m->target.spec, &m->kernel, &newly_stale, err));
+    const size_t count = ITEM_COUNT(recorded_problem, &m->recording.problems);
+    for (size_t i = 0; i < count; i++) {
+        recorded_problem *p = &ITEMS(recorded_problem, &m->recording.problems)[i];
+        const tune_status status = store_problem(m, p, err);
+        if (status == TUNE_BAD_INPUT || status == TUNE_TOO_LARGE)
+            error_prefix(err, "%s: size %s", m->path, size_format(&p->problem.size).text);
+        TRY(status);
+    }
+    if (m->result.rows == 0)
+        return fail(err, TUNE_BAD_INPUT, "%s has no row that satisfies the constraints", m->path);
+    if (count > 1)
+        m->result.best_us = 0;
+    return add_last_notes(m, newly_stale, err);
+}
+
+static tune_status import(importer *m, const import_options *options, tune_error *err)
+{
+    /* The note that a file is cut short is told at once, as it may explain a refusal. */
+    TRY(result_file_read(options, &m->file, err));
+    TRY(prepare_unlocked(m, err));
+    db_recover(options->database);
+    TRY(db_open(options->database, DB_WRITE, &m->db, err));
+    TRY(db_widen_cache(m->db, err));
+    TRY(db_begin(m->db, err));
+    TRY(db_end(m->db, store_all(m, err), err));
+    FOR_EACH_ITEM (note, &m->held_notes)
+        notify_note(&options->notes, "%s", note);
+    m->result.spec = m->target.spec;
+    m->target.spec = NULL;
+    return TUNE_OK;
+}
+
+tune_status import_file(const import_options *options, import_result *out, tune_error *err)
+{
+    importer m = {.options = *options, .path = options->path};
+    m.options.notes = (notifier){hold_note, &m.held_notes};
+    const tune_status status = import(&m, options, err);
+    *out = m.result;
+    db_close(m.db);
+    spec_close(m.target.spec);
+    recording_free(&m.recording);
+    result_table_free(&m.file.table);
+    buffer_free(&m.held_notes);
+    buffer_free(&m.json);
+    return status;
+}

@@ -1,0 +1,205 @@
+#include "exchange/json_results.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/json_text.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_COLUMNS = 1024 };
+
+/* The time that Kernel Tuner gave a failure before it had names for failures. */
+#define FAILED_TIME_MS 1e20
+
+const char *text_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+bool read_json_number(const json_t *json, double *out)
+{
+    *out = json_number_value(json);
+    return json_is_number(json) || json_is_null(json) ||
+           (json_is_string(json) && text_to_real(json_string_value(json), out));
+}
+
+/* A reserved column has no name here, so it never clashes with a tunable's. */
+static result_column reserved(column_meaning meaning)
+{
+    return (result_column){"", meaning, true};
+}
+
+static tune_status find_column(json_reader *r, result_column column, size_t *out, tune_error *err)
+{
+    const uint64_t key = hash_text(column.meaning, column.name);
+    if (map_find(&r->columns, key, out))
+        return TUNE_OK;
+    *out = r->columns.count;
+    if (*out == MOST_COLUMNS + 2) /* the status and the time do not count */
+        return fail(err, TUNE_BAD_INPUT, "over the limit of %d tunables in all", MOST_COLUMNS);
+    if (!text_is_one_line(column.name))
+        return fail(err, TUNE_BAD_INPUT, "a tunable's name is not one that C allows");
+    TRY(result_table_add_column(r->table, column, err));
+    return map_put(&r->columns, key, *out, err);
+}
+
+tune_status start_results(json_reader *r, tune_error *err)
+{
+    const char *name = r->table->name;
+    result_table_free(r->table);
+    r->table->name = name;
+    r->table->header_line = 1;
+    r->bytes = 0;
+    map_free(&r->columns);
+    size_t position;
+    TRY(find_column(r, reserved(COLUMN_STATUS), &position, err));
+    return find_column(r, reserved(COLUMN_TIME_MS), &position, err);
+}
+
+static tune_status set_value(json_reader *r, result_column column, value v, tune_error *err)
+{
+    size_t position;
+    TRY(find_column(r, column, &position, err));
+    buffer_truncate(&r->spelling, 0);
+    value_write(v, &r->spelling);
+    TRY(buffer_status(&r->spelling, err));
+    r->bytes += r->spelling.length;
+    return result_table_set(r->table, (int)position, v, buffer_text(&r->spelling), err);
+}
+
+/* Null becomes the text "None", as Python prints it, and a list or an object its JSON. */
+static tune_status set_json(json_reader *r, result_column column, const json_t *json,
+                            tune_error *err)
+{
+    if (json_is_integer(json))
+        return set_value(r, column, (value){VALUE_INT, .integer = json_integer_value(json)}, err);
+    if (json_is_real(json))
+        return set_value(r, column, value_of_number(json_real_value(json)), err);
+    if (json_is_boolean(json))
+        return set_value(r, column, (value){VALUE_BOOL, .integer = json_is_true(json)}, err);
+    const char *text = json_is_null(json) ? "None" : json_string_value(json);
+    if (text && !text_is_one_line(text))
+        return fail(err, TUNE_BAD_INPUT, "%.60s is not one line of text",
+                    column.is_reserved ? column_meaning_names[column.meaning] : column.name);
+    char *dumped = text ? NULL : json_dumps(json, 0);
+    if (!text && !dumped)
+        return fail_no_memory(err);
+    const tune_status status =
+        set_value(r, column, (value){VALUE_TEXT, .text = text ? text : dumped}, err);
+    free(dumped);
+    return status;
+}
+
+/* NULL and null leave the cell empty. */
+static tune_status set_reserved(json_reader *r, column_meaning meaning, const json_t *json,
+                                tune_error *err)
+{
+    return !json || json_is_null(json) ? TUNE_OK : set_json(r, reserved(meaning), json, err);
+}
+
+tune_status read_tunable_value(json_reader *r, const json_t *config, const char *name,
+                               tune_error *err)
+{
+    const json_t *json = json_object_get(config, name);
+    if (!json)
+        return fail(err, TUNE_BAD_INPUT, "there is no value for the tunable %.60s", name);
+    if (strcmp(name, "variant") == 0)
+        return set_reserved(r, COLUMN_VARIANT, json, err);
+    if (json_is_null(json) && json_object_get(config, "variant"))
+        return TUNE_OK; /* this variant lacks the tunable */
+    return set_json(r, (result_column){name, COLUMN_OTHER, false}, json, err);
+}
+
+tune_status read_tune_problem(json_reader *r, const json_t *parent, tune_error *err)
+{
+    static const column_meaning members[] = {
+        COLUMN_DEVICE, COLUMN_ARCH,     COLUMN_SMS,         COLUMN_SIZE,
+        COLUMN_CACHE,  COLUMN_BASELINE, COLUMN_BASELINE_MS, COLUMN_TUNED_BASELINE_MS};
+    const json_t *problem = json_object_get(parent, "tune_problem");
+    for (size_t i = 0; i < COUNT(members); i++)
+        TRY(set_reserved(r, members[i], json_object_get(problem, column_meaning_names[members[i]]),
+                         err));
+    return TUNE_OK;
+}
+
+/* NaN arrives here as a time of 0. As when tuning, what is not a time counts as a crash. */
+tune_status finish_result(json_reader *r, const json_t *result, verdict verdict, double time_ms,
+                          tune_error *err)
+{
+    if (verdict == VERDICT_OK && (time_ms == 0 || time_ms >= FAILED_TIME_MS))
+        verdict = VERDICT_CRASH;
+    const int exact = text_index(text_member(result, "tune_status"), verdict_names, VERDICT_COUNT);
+    const char *status = verdict_names[verdict != VERDICT_OK && exact > 0 ? exact : (int)verdict];
+    TRY(set_reserved(r, COLUMN_ADDED_BY_SET, json_object_get(result, "tune_added_by_set"), err));
+    TRY(set_value(r, reserved(COLUMN_STATUS), (value){VALUE_TEXT, .text = status}, err));
+    if (verdict == VERDICT_OK)
+        TRY(set_value(r, reserved(COLUMN_TIME_MS), value_of_number(time_ms), err));
+    r->bytes += r->columns.count;
+    if (r->bytes > MAX_FILE_BYTES)
+        return fail(err, TUNE_BAD_INPUT, "the rows are over the limit of 1 GiB for a recording");
+    return TUNE_OK;
+}
+
+/* Moves the decimal point in the text: that is exact, and much quicker than printing a number. */
+static void write_sample_in_ms(const char *us, size_t length, buffer *out)
+{
+    const size_t whole = strspn(us, "0123456789");
+    if (whole == 0 || strspn(us, "0123456789.") != length) {
+        const double number = strtod(us, NULL);
+        write_ms(number < 1e38 && number > -1e38 ? number : 0, out);
+        return;
+    }
+    const size_t before = whole > 3 ? whole - 3 : 0, moved = whole - before;
+    char text[64] = "0.000";
+    if (length > sizeof text - 8)
+        return;
+    if (before)
+        *(char *)mempcpy(text, us, before) = '.';
+    char *end = mempcpy(text + (before ? before + 1 : 5 - moved), us + before, moved);
+    if (whole < length)
+        end = mempcpy(end, us + whole + 1, length - whole - 1);
+    buffer_add(out, text, (size_t)(end - text));
+}
+
+void write_samples_in_ms(const full_row *row, buffer *out)
+{
+    buffer_add_text(out, "[");
+    for (const char *at = row->samples_us; *at && *at != ']';) {
+        const size_t length = strcspn(++at, ",]");
+        write_sample_in_ms(at, length, out);
+        at += length;
+        buffer_add(out, at, *at == ',');
+    }
+    buffer_add_text(out, "]");
+}
+
+void write_tune_problem(const stored_problem *p, buffer *out)
+{
+    buffer_add_text(out, "\"tune_problem\":{\"device\":");
+    write_json_text(p->device.name, out);
+    buffer_printf(out, ",\"arch\":\"%s\",\"sms\":%d,\"size\":\"%s\",\"cache\":\"%s\"",
+                  arch_format(p->device.arch).text, p->device.sms, size_format(&p->size).text,
+                  cache_mode_names[p->cache]);
+    if (p->baseline_us > 0) {
+        buffer_add_text(out, ",\"baseline\":");
+        write_json_text(p->baseline, out);
+        buffer_add_text(out, ",\"baseline_ms\":");
+        write_ms(p->baseline_us, out);
+    }
+    if (p->baseline_us > 0 && p->tuned_baseline_us > 0) {
+        buffer_add_text(out, ",\"tuned_baseline_ms\":");
+        write_ms(p->tuned_baseline_us, out);
+    }
+    buffer_add_text(out, "}");
+}
+
+void write_result_end(exporter *e, const export_row *row)
+{
+    if (row->stored->verdict != VERDICT_OK)
+        buffer_printf(&e->out, ",\"tune_status\":\"%s\"", verdict_names[row->stored->verdict]);
+    write_added_names(e, row, ",\"tune_added_by_set\":\"", "\"");
+    buffer_add_text(&e->out, "}");
+}
