@@ -278,7 +278,8 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
 
 /* The default call takes 20 us, and a gemm has three proposals, which do as FAKE_GPU_PROPOSAL_ACT
  * says. In bf16 the default call and the best proposal are wrong unless they take 1 us of care. */
-tune_status gpu_baseline_load(gpu_problem *p, baseline_way way, gpu_kernel **out, tune_error *err)
+tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel **out,
+                              tune_error *err)
 {
     static const double proposed_us[] = {19, 16, 18};
     const plan_baseline *call = &p->plan.baseline;

@@ -69,13 +69,16 @@ typedef struct {
     bool proposed; /* by the library's heuristics; else it is the default call */
     bool careful;  /* partial sums may not be kept in the output's type */
     int rank;      /* from 0, and below MAX_PROPOSALS or MAX_DEFAULT_WAYS */
-} baseline_way;
+} baseline_algorithm;
 
-enum { MAX_PROPOSALS = 8, MAX_DEFAULT_WAYS = 2 };
-enum { MAX_BASELINE_WAYS = MAX_DEFAULT_WAYS + 1 }; /* in a final: those, and the best proposal */
+enum { MAX_PROPOSALS = 8, MAX_DEFAULT_ALGORITHMS = 2 };
+enum {
+    MAX_BASELINE_ALGORITHMS = MAX_DEFAULT_ALGORITHMS + 1
+}; /* in a final: those, and the best proposal */
 
 /* TUNE_NOT_FOUND if there is no such way. */
-tune_status gpu_baseline_load(gpu_problem *p, baseline_way way, gpu_kernel **out, tune_error *err);
+tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel **out,
+                              tune_error *err);
 tune_status gpu_kernel_unload(gpu_kernel *k, tune_error *err); /* accepts NULL */
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "gpu/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,13 @@
 #define MARK "========= "
 
 enum { POLL_US = 20000, LINES_OF_A_REPORT = 4 };
+
+typedef struct {
+    harness *harness;
+    const buffer *opening;
+    buffer tool; /* its path */
+    buffer log;  /* what it printed in its last run */
+} sanitizer;
 
 static bool has_tool(const char *folder, size_t length, const char *under, buffer *path)
 {
@@ -43,27 +51,27 @@ tune_status sanitizer_find(buffer *path, tune_error *err)
     return fail(err, TUNE_NOT_FOUND, "compute-sanitizer is not on PATH or in the CUDA toolkit");
 }
 
-static void pack_entry(const entry *e, buffer *out)
+static void pack_kernel(const planned_kernel *k, buffer *out)
 {
-    buffer_add(out, &e->plan, sizeof e->plan);
-    program_pack(&e->code, out);
+    buffer_add(out, &k->plan, sizeof k->plan);
+    program_pack(&k->code, out);
 }
 
 /* As GPU_OPEN and then GPU_RACE, for `count` of the entrants. */
-static void pack_request(const measurer *m, int first, int count, buffer *out)
+static void pack_request(const sanitizer *s, int first, int count, buffer *out)
 {
-    race_request request = m->request;
+    race_request request = s->harness->input->request;
     request.count = count;
-    wire_put_part(out, m->opening);
+    wire_put_part(out, s->opening);
     buffer_add(out, &request, sizeof request);
-    pack_entry(&(entry){0}, out);
-    pack_entry(&(entry){0}, out);
+    pack_kernel(&(planned_kernel){0}, out);
+    pack_kernel(&(planned_kernel){0}, out);
     for (int i = first; i < first + count; i++)
-        pack_entry(&m->entries[i], out);
+        pack_kernel(&s->harness->input->entrants[i], out);
 }
 
 /* Not posix_spawn, which cannot make the tool end with this worker. */
-static _Noreturn void become_tool(char *const argv[], int log)
+static _Noreturn void exec_tool(char *const argv[], int log)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0);
@@ -73,7 +81,7 @@ static _Noreturn void become_tool(char *const argv[], int log)
     _exit(127);
 }
 
-static tune_status await_tool(const measurer *m, pid_t pid, tune_error *err)
+static tune_status await_tool(const sanitizer *s, pid_t pid, tune_error *err)
 {
     const double deadline = clock_now() + LIMIT_S;
     while (waitpid(pid, NULL, WNOHANG) == 0) {
@@ -82,26 +90,25 @@ static tune_status await_tool(const measurer *m, pid_t pid, tune_error *err)
             waitpid(pid, NULL, 0);
             return fail(err, TUNE_SYSTEM, "it did not finish in %g s", LIMIT_S);
         }
-        m->track.announce((gpu_activity){BUSY_WITH_ITSELF, false});
+        s->harness->announce((gpu_activity){BUSY_WITH_ITSELF, false});
         usleep(POLL_US);
     }
     return TUNE_OK;
 }
 
-static tune_status run_tool(const measurer *m, const char *tool, int request, int log, buffer *said,
-                            tune_error *err)
+static tune_status run_tool(sanitizer *s, int request, int log, tune_error *err)
 {
     char self[32], request_path[48], log_path[48];
     snprintf(self, sizeof self, "/proc/%ld/exe", (long)getpid());
     snprintf(request_path, sizeof request_path, "/proc/%ld/fd/%d", (long)getpid(), request);
     snprintf(log_path, sizeof log_path, "/proc/self/fd/%d", log);
-    const bool finds_races = m->request.sanitizer == SANITIZER_RACECHECK;
+    const bool finds_races = s->harness->input->request.sanitizer == SANITIZER_RACECHECK;
     /* Without padding, an overrun may land in the next buffer. The worker counts a kernel's
      * parameters by asking for one too many, which is an API error. Racecheck's warnings are of
      * threads in one warp, and would use up the print limit ahead of an error. */
-    const char *const argv[] = {tool,
+    const char *const argv[] = {s->tool.data,
                                 "--tool",
-                                sanitizer_tool_name(m->request.sanitizer),
+                                sanitizer_tool_name(s->harness->input->request.sanitizer),
                                 finds_races ? "--racecheck-report" : "--padding",
                                 finds_races ? "analysis" : "4096",
                                 "--report-api-errors",
@@ -121,22 +128,21 @@ static tune_status run_tool(const measurer *m, const char *tool, int request, in
     if (pid < 0)
         return fail(err, TUNE_SYSTEM, "cannot start it: %s", strerror(errno));
     if (pid == 0)
-        become_tool((char *const *)argv, log);
-    TRY(await_tool(m, pid, err));
-    return file_read(log_path, said, err);
+        exec_tool((char *const *)argv, log);
+    TRY(await_tool(s, pid, err));
+    return file_read(log_path, &s->log, err);
 }
 
-static tune_status run_on(const measurer *m, const char *tool, int first, int count, buffer *said,
-                          tune_error *err)
+static tune_status run_on(sanitizer *s, int first, int count, tune_error *err)
 {
     buffer packed = {0};
-    pack_request(m, first, count, &packed);
+    pack_request(s, first, count, &packed);
     const int request = memfd_create("tune-request", MFD_CLOEXEC);
     const int log = memfd_create("tune-sanitizer", MFD_CLOEXEC);
     const bool is_ready = request >= 0 && log >= 0 && !packed.failed &&
                           write(request, packed.data, packed.length) == (ssize_t)packed.length;
     const tune_status status = is_ready
-                                   ? run_tool(m, tool, request, log, said, err)
+                                   ? run_tool(s, request, log, err)
                                    : fail(err, TUNE_SYSTEM, "cannot start it: %s", strerror(errno));
     close(request);
     close(log);
@@ -144,14 +150,14 @@ static tune_status run_on(const measurer *m, const char *tool, int first, int co
     return status;
 }
 
-/* The first finding that is an error of a kernel's, or NULL. Other errors are the tool's own. */
-static const char *find_report(const char *said)
+/* The first report of an error in a kernel, or NULL. Other errors are the tool's own. */
+static const char *find_report(const char *log_text)
 {
     static const char *const openings[] = {MARK "Invalid ", MARK "Error: Race ",
                                            MARK "Out-of-range ", MARK "Misaligned "};
     for (size_t i = 0; i < COUNT(openings); i++)
-        if (strstr(said, openings[i]))
-            return strstr(said, openings[i]);
+        if (strstr(log_text, openings[i]))
+            return strstr(log_text, openings[i]);
     return NULL;
 }
 
@@ -171,19 +177,19 @@ static void fail_with_report(sanitizer_tool tool, const char *report, outcome *r
     buffer_free(&text);
 }
 
-/* The tool takes seconds to start, so kernels go in together, and apart only after a finding. */
-static tune_status judge(measurer *m, const char *tool, int first, int count, buffer *said,
-                         tune_error *err)
+/* The tool takes seconds to start, so all kernels run together, and are bisected on a report. */
+static tune_status check_entrants(sanitizer *s, int first, int count, tune_error *err)
 {
-    buffer_truncate(said, 0);
-    TRY(run_on(m, tool, first, count, said, err));
-    const char *text = buffer_text(said), *report = find_report(text);
+    buffer_truncate(&s->log, 0);
+    TRY(run_on(s, first, count, err));
+    const char *text = buffer_text(&s->log), *report = find_report(text);
     if (report && count > 1) {
-        TRY(judge(m, tool, first, count / 2, said, err));
-        return judge(m, tool, first + count / 2, count - count / 2, said, err);
+        TRY(check_entrants(s, first, count / 2, err));
+        return check_entrants(s, first + count / 2, count - count / 2, err);
     }
     if (report) {
-        fail_with_report(m->request.sanitizer, report, &m->runners[first].result);
+        fail_with_report(s->harness->input->request.sanitizer, report,
+                         &s->harness->output->entrants[first]);
         return TUNE_OK;
     }
     const char *own_error = strstr(text, MARK "Error: ");
@@ -192,17 +198,18 @@ static tune_status judge(measurer *m, const char *tool, int first, int count, bu
         return fail(err, TUNE_SYSTEM, "it said: %.300s", cause);
     }
     for (int i = first; i < first + count; i++)
-        m->runners[i].result.is_checked = true;
+        s->harness->output->entrants[i].is_checked = true;
     return TUNE_OK;
 }
 
-tune_status sanitizer_check(measurer *m, tune_error *err)
+void sanitizer_check(harness *h, const buffer *opening, const race_input *in, race_output *out)
 {
-    buffer tool = {0}, said = {0};
-    tune_status status = sanitizer_find(&tool, err);
-    if (status == TUNE_OK)
-        status = judge(m, tool.data, 0, m->request.count, &said, err);
-    buffer_free(&tool);
-    buffer_free(&said);
-    return status;
+    sanitizer s = {.harness = h, .opening = opening};
+    harness_begin_race(h, in, out);
+    tune_error err;
+    if (sanitizer_find(&s.tool, &err) != TUNE_OK ||
+        check_entrants(&s, 0, in->request.count, &err) != TUNE_OK)
+        out->result.error = err;
+    buffer_free(&s.tool);
+    buffer_free(&s.log);
 }

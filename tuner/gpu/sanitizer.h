@@ -3,12 +3,13 @@
 #ifndef GPU_SANITIZER_H
 #define GPU_SANITIZER_H
 
-#include "gpu/measure.h"
+#include "gpu/harness.h"
 
 /* Appends the tool's path. TUNE_NOT_FOUND if it is not installed. */
 tune_status sanitizer_find(buffer *path, tune_error *err);
 
-/* Answers a RACE_SANITIZE. TUNE_SYSTEM if the tool came to no verdict. */
-tune_status sanitizer_check(measurer *m, tune_error *err);
+/* Answers a RACE_SANITIZE as measure_race answers the others. `opening` is the GPU_OPEN message.
+ * The result's error is TUNE_SYSTEM if the tool came to no verdict. */
+void sanitizer_check(harness *h, const buffer *opening, const race_input *in, race_output *out);
 
 #endif

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "gpu/lock.h"
 #include "gpu/measure.h"
-#include "gpu/turn.h"
+#include "gpu/protocol.h"
+#include "gpu/sanitizer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,11 +15,13 @@
 /* Never freed: the end of the process is the one clean-up that works after any fault. */
 typedef struct {
     gpu_hello hello;
-    buffer message, opening;
-    int lock;        /* see turn.h */
-    double waited_s; /* for it, since the last result */
-    measurer measurer;
-} worker;
+    buffer message, opening; /* the latest; and GPU_OPEN, which the sanitizer's worker needs too */
+    int lock;                /* see lock.h */
+    double waited_s;         /* for the lock, since the last result */
+    harness harness;
+    race_input input;
+    race_output output;
+} gpu_worker;
 
 static void announce(gpu_activity activity)
 {
@@ -30,69 +34,88 @@ static void announce_self(void)
     announce((gpu_activity){BUSY_WITH_ITSELF, false});
 }
 
-/* Replaces the request in `message` with the result, and sends it. */
-static tune_status answer_race(worker *w, buffer *message, tune_error *err)
+static bool unpack_kernel(wire_reader *r, planned_kernel *out)
 {
-    measurer *m = &w->measurer;
+    wire_get(r, &out->plan, sizeof out->plan);
+    return program_unpack(r, &out->code);
+}
+
+static tune_status unpack_race(wire_reader *r, race_input *out, tune_error *err)
+{
+    wire_get(r, &out->request, sizeof out->request);
+    bool whole = out->request.count <= MAX_ENTRANTS && unpack_kernel(r, &out->reference) &&
+                 unpack_kernel(r, &out->checker);
+    for (int i = 0; whole && i < out->request.count; i++)
+        whole = unpack_kernel(r, &out->entrants[i]);
+    return whole ? TUNE_OK : fail_no_memory(err);
+}
+
+static tune_status run_race(gpu_worker *w, tune_error *err)
+{
+    const race_request *request = &w->input.request;
+    if (request->kind == RACE_SANITIZE && request->count > 0)
+        sanitizer_check(&w->harness, &w->opening, &w->input, &w->output);
+    else
+        TRY(measure_race(&w->harness, &w->input, &w->output, err));
+    return request->is_one_off ? harness_release_problem(&w->harness, request->problem_key, err)
+                               : TUNE_OK;
+}
+
+/* Replaces the request in `message` with the result, and sends it. */
+static tune_status answer_race(gpu_worker *w, buffer *message, tune_error *err)
+{
     wire_reader r = wire_reader_of(message);
-    TRY(measure_unpack(m, &r, err));
-    w->waited_s += turn_take(w->lock, announce_self);
+    TRY(unpack_race(&r, &w->input, err));
+    w->waited_s += gpu_lock_acquire(w->lock, announce_self);
     const double start = clock_now();
-    TRY(measure_request(m, err));
-    turn_end(w->lock);
-    m->result.busy_s = clock_now() - start;
-    m->result.waited_s = w->waited_s;
+    TRY(run_race(w, err));
+    gpu_lock_release(w->lock);
+    w->output.result.busy_s = clock_now() - start;
+    w->output.result.waited_s = w->waited_s;
     w->waited_s = 0;
     buffer_truncate(message, 0);
-    buffer_add(message, &m->result, sizeof m->result);
-    for (int i = 0; i < m->request.count; i++)
-        buffer_add(message, &m->runners[i].result, sizeof(outcome));
+    buffer_add(message, &w->output.result, sizeof w->output.result);
+    buffer_add(message, w->output.entrants, (size_t)w->input.request.count * sizeof(outcome));
     TRY(buffer_status(message, err));
     wire_send(WORKER_FD, GPU_RESULT, message->data, message->length);
     return TUNE_OK;
 }
 
-static tune_status find_gpu(const gpu_list *gpus, const gpu_address *wanted, int *index,
-                            tune_error *err)
+/* Reads the address that begins GPU_WAKE and GPU_OPEN, and finds that GPU's present index. */
+static tune_status read_address(const gpu_worker *w, wire_reader *r, int *index, tune_error *err)
 {
-    for (int i = 0; i < gpus->count; i++) {
-        *index = (wanted->index + i) % gpus->count;
-        if (strcmp(gpus->uuids[*index], wanted->uuid) == 0)
+    gpu_address wanted;
+    wire_get(r, &wanted, sizeof wanted);
+    for (int i = 0; i < w->hello.gpus.count; i++) {
+        *index = (wanted.index + i) % w->hello.gpus.count;
+        if (strcmp(w->hello.gpus.uuids[*index], wanted.uuid) == 0)
             return TUNE_OK;
     }
     return fail(err, TUNE_NO_GPU, "the driver no longer lists it");
 }
 
-/* Reads the address that begins GPU_WAKE and GPU_OPEN. */
-static tune_status read_address(const worker *w, wire_reader *r, int *index, tune_error *err)
-{
-    gpu_address address;
-    wire_get(r, &address, sizeof address);
-    return find_gpu(&w->hello.gpus, &address, index, err);
-}
-
-static tune_status open_with_support(worker *w, int index, wire_reader *r, tune_error *err)
+static tune_status open_with_support(gpu_worker *w, int index, wire_reader *r, tune_error *err)
 {
     program support = {0};
     const tune_status status = program_unpack(r, &support)
-                                   ? gpu_open(index, &support, &w->measurer.track.gpu, err)
+                                   ? gpu_open(index, &support, &w->harness.gpu, err)
                                    : fail_no_memory(err);
     program_free(&support);
     return status;
 }
 
 /* Answers GPU_WAKE and GPU_OPEN. */
-static tune_status open_gpu(worker *w, int kind, const buffer *message, tune_error *err)
+static tune_status open_gpu(gpu_worker *w, int kind, const buffer *message, tune_error *err)
 {
     int index = 0;
     wire_reader r = wire_reader_of(message);
     TRY(read_address(w, &r, &index, err));
     if (w->lock < 0)
-        w->lock = turn_open(w->hello.gpus.uuids[index]);
-    w->waited_s += turn_take(w->lock, announce_self); /* making a context disturbs the GPU too */
+        w->lock = gpu_lock_open(w->hello.gpus.uuids[index]);
+    w->waited_s += gpu_lock_acquire(w->lock, announce_self); /* a new context disturbs it too */
     const tune_status status =
         kind == GPU_WAKE ? gpu_wake(index, err) : open_with_support(w, index, &r, err);
-    turn_end(w->lock);
+    gpu_lock_release(w->lock);
     if (status != TUNE_OK || kind == GPU_WAKE)
         return status;
     buffer_add(&w->opening, message->data, message->length);
@@ -104,9 +127,8 @@ static tune_status open_gpu(worker *w, int kind, const buffer *message, tune_err
 int gpu_worker_main(void)
 {
     worker_begin("tune-gpu");
-    static worker w = {.lock = -1};
-    w.measurer.track.announce = announce;
-    w.measurer.opening = &w.opening;
+    static gpu_worker w = {.lock = -1};
+    w.harness.announce = announce;
     w.hello.error.status = gpu_list_all(&w.hello.gpus, &w.hello.error);
     wire_send(WORKER_FD, GPU_HELLO, &w.hello, sizeof w.hello);
     tune_error err;
@@ -119,31 +141,31 @@ int gpu_worker_main(void)
     _exit(status != TUNE_OK);
 }
 
-static void keep_quiet(gpu_activity activity)
+static void announce_nothing(gpu_activity activity)
 {
     (void)activity;
 }
 
-/* The worker that started this one holds the turn at the GPU. */
-static tune_status launch_from_file(worker *w, const char *path, tune_error *err)
+/* The worker that started this one holds the GPU's lock. */
+static tune_status launch_from_file(gpu_worker *w, const char *path, tune_error *err)
 {
     TRY(file_read(path, &w->message, err));
     wire_reader rest = wire_reader_of(&w->message);
     wire_get_part(&rest, &w->opening);
-    TRY(measure_unpack(&w->measurer, &rest, err));
+    TRY(unpack_race(&rest, &w->input, err));
     TRY(gpu_list_all(&w->hello.gpus, err));
     int index = 0;
     wire_reader opening = wire_reader_of(&w->opening);
     TRY(read_address(w, &opening, &index, err));
     TRY(open_with_support(w, index, &opening, err));
-    return measure_launch_unpadded(&w->measurer, err);
+    return measure_launch_unpadded(&w->harness, &w->input, &w->output, err);
 }
 
 int sanitized_worker_main(const char *request_path)
 {
     worker_begin("tune-sanitized");
-    static worker w;
-    w.measurer.track.announce = keep_quiet;
+    static gpu_worker w;
+    w.harness.announce = announce_nothing;
     tune_error err;
     const tune_status status = launch_from_file(&w, request_path, &err);
     puts(status == TUNE_OK ? SANITIZED_ALL : err.message);

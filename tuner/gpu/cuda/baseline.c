@@ -41,7 +41,7 @@ static tune_status set_up_copy(gpu_kernel *k, int rank, tune_error *err)
     return copies_fill(p->gpu, &k->from, data.length, noise, k->own_copy_count, err);
 }
 
-static tune_status set_up(gpu_kernel *k, baseline_way way, tune_error *err)
+static tune_status set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err)
 {
     const baseline_call call = k->problem->plan.baseline.call;
     if (call == BASELINE_GEMM)
@@ -56,7 +56,8 @@ static tune_status set_up(gpu_kernel *k, baseline_way way, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status gpu_baseline_load(gpu_problem *p, baseline_way way, gpu_kernel **out, tune_error *err)
+tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel **out,
+                              tune_error *err)
 {
     *out = NULL;
     gpu_kernel *k = calloc(1, sizeof *k);

@@ -170,7 +170,7 @@ static tune_status take_proposal(const gpu_problem *p, int rank, struct gemm *g,
     return TUNE_OK;
 }
 
-tune_status gemm_set_up(gpu_kernel *k, baseline_way way, tune_error *err)
+tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err)
 {
     if (!way.proposed && way.rank > 0)
         return fail(err, TUNE_NOT_FOUND, "cuBLAS has one default call");

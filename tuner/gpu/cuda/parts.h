@@ -107,7 +107,7 @@ struct gpu_kernel {
 /* baseline_gemm.c */
 
 /* Makes `k` a call to cuBLAS. gemm_release frees what that takes, also after a failure. */
-tune_status gemm_set_up(gpu_kernel *k, baseline_way way, tune_error *err);
+tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err);
 void gemm_release(gpu_kernel *k); /* accepts any kernel */
 
 /* context.c */

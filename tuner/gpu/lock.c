@@ -1,4 +1,4 @@
-#include "gpu/turn.h"
+#include "gpu/lock.h"
 
 #include "base/clock.h"
 
@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int turn_open(const char *uuid)
+int gpu_lock_open(const char *uuid)
 {
     if (!*uuid)
         return -1;
@@ -21,30 +21,29 @@ int turn_open(const char *uuid)
     const int made = open(path, flags | O_CREAT | O_EXCL, 0644);
     if (made < 0)
         return open(path, flags);
-    fchmod(made, 0644); /* whatever the umask; failing that, only this user's runs take turns */
+    fchmod(made, 0644); /* override the umask, so that other users can open it */
     return made;
 }
 
-static void wake(int number)
+static void interrupt_wait(int number)
 {
     (void)number;
 }
 
-double turn_take(int lock, void (*still_waiting)(void))
+double gpu_lock_acquire(int lock, void (*still_waiting)(void))
 {
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) == 0)
         return 0;
-    /* Blocking is what makes it fair: a poll would keep missing the gaps between another's races.
-     */
+    /* Block, since polling would keep missing the short gaps between another process's races. */
     const double start = clock_now();
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = wake}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt_wait}, NULL);
     for (alarm(1); flock(lock, LOCK_EX) != 0 && errno == EINTR; alarm(1))
         still_waiting();
     alarm(0);
     return clock_now() - start;
 }
 
-void turn_end(int lock)
+void gpu_lock_release(int lock)
 {
     if (lock >= 0)
         flock(lock, LOCK_UN);

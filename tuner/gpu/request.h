@@ -1,0 +1,93 @@
+/* request.h - what the GPU worker is asked to measure, and what it answers, as plain data.
+ * A race is one request: up to MAX_ENTRANTS configurations of one problem, its entrants, which are
+ * checked and then timed in alternation. It carries all that it needs, so a new worker can take
+ * over from one that crashed. */
+#ifndef GPU_REQUEST_H
+#define GPU_REQUEST_H
+
+#include "gpu/gpu.h"
+
+typedef enum {
+    RACE_SCREEN, /* the first timing of one configuration */
+    RACE_HEAT,   /* a few samples each of several */
+    RACE_FINAL,  /* as many samples as it takes to tell the fastest apart, and the baseline's */
+    /* The rest check and do not time. */
+    RACE_QUICK_CHECK,   /* one launch each */
+    RACE_DEEP_CHECK,    /* every check that a configuration must pass to win or to be served */
+    RACE_AWKWARD_CHECK, /* a short form of the deep check, at a size that is not tuned */
+    RACE_SANITIZE,      /* one launch each under compute-sanitizer */
+} race_kind;
+
+static inline bool race_is_timed(race_kind kind)
+{
+    return kind == RACE_SCREEN || kind == RACE_HEAT || kind == RACE_FINAL;
+}
+
+typedef enum { SANITIZER_MEMCHECK, SANITIZER_RACECHECK } sanitizer_tool;
+
+static inline const char *sanitizer_tool_name(sanitizer_tool tool)
+{
+    return tool == SANITIZER_MEMCHECK ? "memcheck" : "racecheck";
+}
+
+enum { MAX_ENTRANTS = 32 };
+
+/* The fastest of the algorithms that cuBLASLt's heuristics offer for a problem. */
+typedef struct {
+    bool screened; /* they have been timed, so the other members are known */
+    bool found;
+    baseline_algorithm way;
+} proposal;
+
+#define NO_PROPOSAL ((proposal){.screened = true})
+
+typedef struct {
+    race_kind kind;
+    cache_mode cache;
+    uint64_t problem_key; /* equal keys share buffers and the reference's output */
+    problem_plan problem;
+    double to_beat_us; /* the best time so far, or 0 */
+    double limit_s;    /* for one launch */
+    bool is_one_off;   /* no other race will use this problem */
+    sanitizer_tool sanitizer;
+    bool with_baseline;
+    proposal proposal; /* unless it is screened, this race times the algorithms too */
+    int count;         /* of entrants; with none, only the reference runs */
+} race_request;
+
+typedef struct {
+    tune_error error;        /* unless TUNE_OK, no entrant was tried */
+    outcome reference;       /* unless it is ok, no entrant was tried */
+    outcome baseline;        /* of the library's default call; no samples if there is none */
+    outcome tuned_baseline;  /* of cuBLASLt's fastest algorithm; no samples if there is none */
+    proposal proposal;       /* to be passed in the next request */
+    check_weakness weakness; /* if the reference ran for this race */
+    bool crowded;            /* another problem was evicted for lack of GPU memory */
+    double reference_s;      /* that the reference took, if it ran for this race */
+    double busy_s, waited_s; /* measuring; and waiting for another process to unlock the GPU */
+} race_result;
+
+typedef struct {
+    launch_plan plan;
+    program code;
+} planned_kernel;
+
+typedef struct {
+    race_request request;
+    planned_kernel reference, checker, entrants[MAX_ENTRANTS];
+} race_input;
+
+typedef struct {
+    race_result result;
+    outcome entrants[MAX_ENTRANTS];
+} race_output;
+
+enum { BUSY_WITH_ITSELF = -1, BUSY_WITH_REFERENCE = -2, BUSY_WITH_BASELINE = -3 };
+
+/* Whose code is about to run. It is announced first, so that a crash or a hang can be blamed. */
+typedef struct {
+    int who;        /* an entrant's index, or one of the above */
+    bool launching; /* it is a launch, so the time limit for one applies */
+} gpu_activity;
+
+#endif
