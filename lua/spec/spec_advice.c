@@ -23,9 +23,10 @@ typedef struct {
     buffer rules;  /* of rule: what shuts out the other variants, its narrowings, its constraints */
     size_t first;  /* of its constraints */
     bool too_many; /* a count has been given up */
-} census;
+} variant_counter;
 
-static tune_status count_with(const census *c, size_t rule_count, uint64_t *count, tune_error *err)
+static tune_status count_with(const variant_counter *c, size_t rule_count, uint64_t *count,
+                              tune_error *err)
 {
     space *space;
     TRY(space_of_rules(c->spec, c->at, ITEMS(rule, &c->rules), rule_count, &space, err));
@@ -34,7 +35,8 @@ static tune_status count_with(const census *c, size_t rule_count, uint64_t *coun
     return status;
 }
 
-static tune_status estimate_with(const census *c, size_t rule_count, double *count, tune_error *err)
+static tune_status estimate_with(const variant_counter *c, size_t rule_count, double *count,
+                                 tune_error *err)
 {
     const layout *all = &c->spec->info.layout;
     const point first = point_of_choice(all, &(choice){.variant = c->variant});
@@ -56,12 +58,12 @@ static tune_status estimate_with(const census *c, size_t rule_count, double *cou
 }
 
 /* The last count gets a try of its own: more rules prune more. */
-static tune_status add_cut(census *c, size_t rule_count, buffer *out, tune_error *err)
+static tune_status add_count(variant_counter *c, size_t rule_count, buffer *out, tune_error *err)
 {
     uint64_t count = SPACE_UNLISTED;
     if (!c->too_many || rule_count == ITEM_COUNT(rule, &c->rules))
         TRY(count_with(c, rule_count, &count, err));
-    cut next = {c->variant, NULL, (double)count, count == SPACE_UNLISTED, false};
+    constraint_count next = {c->variant, NULL, (double)count, count == SPACE_UNLISTED, false};
     c->too_many |= next.is_estimate;
     if (next.is_estimate)
         TRY(estimate_with(c, rule_count, &next.left, err));
@@ -71,14 +73,14 @@ static tune_status add_cut(census *c, size_t rule_count, buffer *out, tune_error
     return buffer_status(out, err);
 }
 
-static void add_own_rules(census *c, const buffer *rules)
+static void add_own_rules(variant_counter *c, const buffer *rules)
 {
     for (size_t i = 0; i < ITEM_COUNT(rule, rules); i++)
         if (ITEMS(rule, rules)[i].variant == c->variant)
             buffer_add(&c->rules, &ITEMS(rule, rules)[i], sizeof(rule));
 }
 
-static void swap_rules(census *c, size_t a, size_t b)
+static void swap_rules(variant_counter *c, size_t a, size_t b)
 {
     rule *rules = ITEMS(rule, &c->rules);
     const rule kept = rules[a];
@@ -86,8 +88,9 @@ static void swap_rules(census *c, size_t a, size_t b)
     rules[b] = kept;
 }
 
-/* If the constraint at `index` alone leaves nothing, it replaces the cuts from `start` on. */
-static tune_status try_alone(census *c, size_t index, size_t start, buffer *out, tune_error *err)
+/* If the constraint at `index` alone leaves nothing, it replaces the counts from `start` on. */
+static tune_status try_alone(variant_counter *c, size_t index, size_t start, buffer *out,
+                             tune_error *err)
 {
     uint64_t count = 0;
     swap_rules(c, c->first, index);
@@ -97,33 +100,34 @@ static tune_status try_alone(census *c, size_t index, size_t start, buffer *out,
         return status;
     const condition *culprit = ITEMS(rule, &c->rules)[index].data;
     buffer_truncate(out, start);
-    buffer_add(out, &(cut){c->variant, culprit->place, .rules_out = true}, sizeof(cut));
+    buffer_add(out, &(constraint_count){c->variant, culprit->place, .rules_out = true},
+               sizeof(constraint_count));
     return buffer_status(out, err);
 }
 
-static const cut *last_cut(const buffer *cuts)
+static const constraint_count *last_count(const buffer *counts)
 {
-    return &ITEMS(cut, cuts)[ITEM_COUNT(cut, cuts) - 1];
+    return &ITEMS(constraint_count, counts)[ITEM_COUNT(constraint_count, counts) - 1];
 }
 
 /* Stops where nothing is left. A constraint that needs no tunable is the plainest reason. */
-static tune_status add_cuts(census *c, buffer *out, tune_error *err)
+static tune_status add_counts(variant_counter *c, buffer *out, tune_error *err)
 {
-    TRY(add_cut(c, c->first, out, err));
+    TRY(add_count(c, c->first, out, err));
     const size_t start = out->length, count = ITEM_COUNT(rule, &c->rules);
     for (size_t i = c->first; i < count && out->length == start; i++)
         if (!ITEMS(rule, &c->rules)[i].tunables)
             TRY(try_alone(c, i, start, out, err));
-    for (size_t i = c->first; i < count && (last_cut(out)->left > 0 || last_cut(out)->is_estimate);
-         i++) {
-        TRY(add_cut(c, i + 1, out, err));
-        if (last_cut(out)->left == 0)
+    for (size_t i = c->first;
+         i < count && (last_count(out)->left > 0 || last_count(out)->is_estimate); i++) {
+        TRY(add_count(c, i + 1, out, err));
+        if (last_count(out)->left == 0)
             TRY(try_alone(c, i, start, out, err));
     }
     return TUNE_OK;
 }
 
-static tune_status cut_variant(census *c, buffer *out, tune_error *err)
+static tune_status count_variant(variant_counter *c, buffer *out, tune_error *err)
 {
     static const condition never = {0};
     for (int v = 0; v < c->spec->info.layout.count; v++)
@@ -134,25 +138,25 @@ static tune_status cut_variant(census *c, buffer *out, tune_error *err)
     TRY(buffer_status(&c->rules, err));
     while (c->first > 0 && ((const condition *)ITEMS(rule, &c->rules)[c->first - 1].data)->place)
         c->first--;
-    return add_cuts(c, out, err);
+    return add_counts(c, out, err);
 }
 
-tune_status spec_cuts(spec *spec, setting at, buffer *out, tune_error *err)
+tune_status spec_count_constraints(spec *spec, setting at, buffer *out, tune_error *err)
 {
     tune_status status = gather_search_rules(spec, err);
     for (int v = 0; status == TUNE_OK && v < spec->info.layout.count; v++) {
-        census c = {.spec = spec, .at = at, .variant = v};
+        variant_counter c = {.spec = spec, .at = at, .variant = v};
         if (is_searched(spec, v))
-            status = cut_variant(&c, out, err);
+            status = count_variant(&c, out, err);
         buffer_free(&c.rules);
     }
     return status;
 }
 
-static void write_culprits(const spec *s, const buffer *cuts, buffer *out)
+static void write_culprits(const spec *s, const buffer *counts, buffer *out)
 {
-    for (size_t i = 1; i < ITEM_COUNT(cut, cuts); i++) {
-        const cut *c = &ITEMS(cut, cuts)[i];
+    for (size_t i = 1; i < ITEM_COUNT(constraint_count, counts); i++) {
+        const constraint_count *c = &ITEMS(constraint_count, counts)[i];
         if (!c->place || c->left > 0 || c[-1].left == 0)
             continue;
         const char *variant = s->info.layout.variants[c->variant].name;
@@ -168,13 +172,13 @@ static void write_culprits(const spec *s, const buffer *cuts, buffer *out)
 
 tune_status spec_fail_empty(spec *spec, setting at, tune_error *err)
 {
-    buffer cuts = {0}, culprits = {0};
-    tune_status status = spec_cuts(spec, at, &cuts, err);
-    write_culprits(spec, &cuts, &culprits);
+    buffer counts = {0}, culprits = {0};
+    tune_status status = spec_count_constraints(spec, at, &counts, err);
+    write_culprits(spec, &counts, &culprits);
     if (status == TUNE_OK)
         status = fail(err, TUNE_FAILED, "no configuration%s satisfies the constraints%s",
                       spec->set_hash ? " of --set" : "", buffer_text(&culprits));
-    buffer_free(&cuts);
+    buffer_free(&counts);
     buffer_free(&culprits);
     return status;
 }

@@ -14,11 +14,11 @@ typedef struct {
     double left;
     bool is_estimate;
     bool rules_out; /* it alone leaves nothing, and so is the only constraint listed */
-} cut;
+} constraint_count;
 
-/* Appends to an array of `cut`, leaving out variants that are not searched. It takes seconds at
- * most: what is too much to count is estimated. */
-tune_status spec_cuts(spec *spec, setting at, buffer *out, tune_error *err);
+/* Appends to an array of `constraint_count`, leaving out variants that are not searched. It takes
+ * seconds at most: what is too much to count is estimated. */
+tune_status spec_count_constraints(spec *spec, setting at, buffer *out, tune_error *err);
 
 /* For an empty search: fails with TUNE_FAILED, naming the constraints that emptied it. */
 tune_status spec_fail_empty(spec *spec, setting at, tune_error *err);

@@ -1,6 +1,6 @@
-/* All that reads a source on its way to NVRTC: includes, tokens, host code and rewriting.
+/* All that reads a source on its way to NVRTC: includes, tokens, host code and rewrite_job.
  * Form feeds part the input into the source, a header "a.h" and a compiler's log. */
-#include "compile/assembly.h"
+#include "compile/rtc_input.h"
 #include "compile/sources.h"
 #include "cxx/signature.h"
 #include "fuzz.h"
@@ -13,10 +13,10 @@ static void assemble_twice(const unit *u, const scan *s, const char *log)
     host_code_learn(host, log);
     REQUIRE(host_code_cause(host, log));
     for (int pass = 0; pass < 2; pass++) {
-        const assembly_choices choices = {"/no/toolkit", pass ? host : NULL, pass};
-        assembly a;
-        REQUIRE(assemble(u, s, choices, &a, NULL) == TUNE_OK);
-        assembly_free(&a);
+        const rtc_input_options options = {"/no/toolkit", pass ? host : NULL, pass};
+        rtc_input a;
+        REQUIRE(rtc_input_create(u, s, options, &a, NULL) == TUNE_OK);
+        rtc_input_free(&a);
     }
     host_code_destroy(host);
 }

@@ -2,7 +2,7 @@
 #include "unit/check.h"
 
 #include "base/file.h"
-#include "compile/assembly.h"
+#include "compile/rtc_input.h"
 
 static void assert_tokens(const char *text, const char *expected)
 {
@@ -44,13 +44,13 @@ static void assert_lines_are_kept(const char *text)
     buffer_add_text(&u.macros, "#define BOTH 1\n#define Count 2\n#define million 3\n");
     scan s;
     host_code *host;
-    assembly a;
+    rtc_input a;
     assert_ok(scan_unit(&u, &s, &err));
     assert_ok(host_code_create(&u, &s, &host, &err));
     host_code_learn(host, "k.cu(62): error: one\nk.cu(68): error: two\n");
-    assert_ok(assemble(&u, &s, (assembly_choices){.toolkit = "", .host = host}, &a, &err));
+    assert_ok(rtc_input_create(&u, &s, (rtc_input_options){.toolkit = "", .host = host}, &a, &err));
     assert_int_equal(count_lines(a.headers.data + sizeof "k.cu"), count_lines(text));
-    assembly_free(&a);
+    rtc_input_free(&a);
     host_code_destroy(host);
     scan_free(&s);
     unit_free(&u);

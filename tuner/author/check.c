@@ -46,7 +46,7 @@ static void count_cell(table *t, double count, bool is_estimate)
     table_cell(t, is_estimate ? "~%.3g" : "%.0f", count);
 }
 
-static void add_cut(const check_state *c, const cut *now, table *t)
+static void add_count(const check_state *c, const constraint_count *now, table *t)
 {
     const char *variant = c->info->layout.variants[now->variant].name;
     table_cell(t, "%s", variant && (!now->place || now->rules_out) ? variant : "");
@@ -59,27 +59,27 @@ static void add_cut(const check_state *c, const cut *now, table *t)
     table_end_row(t);
 }
 
-static bool same_cuts(const buffer *a, const buffer *b)
+static bool same_counts(const buffer *a, const buffer *b)
 {
-    for (size_t i = 0; a->length == b->length && i < ITEM_COUNT(cut, a); i++)
-        if (ITEMS(cut, a)[i].left != ITEMS(cut, b)[i].left ||
-            ITEMS(cut, a)[i].place != ITEMS(cut, b)[i].place)
+    for (size_t i = 0; a->length == b->length && i < ITEM_COUNT(constraint_count, a); i++)
+        if (ITEMS(constraint_count, a)[i].left != ITEMS(constraint_count, b)[i].left ||
+            ITEMS(constraint_count, a)[i].place != ITEMS(constraint_count, b)[i].place)
             return false;
     return a->length == b->length;
 }
 
-static tune_status report_cuts(const check_state *c, const size *size, const buffer *cuts,
-                               tune_error *err)
+static tune_status report_counts(const check_state *c, const size *size, const buffer *counts,
+                                 tune_error *err)
 {
-    const size_t count = ITEM_COUNT(cut, cuts);
+    const size_t count = ITEM_COUNT(constraint_count, counts);
     double total = 0;
     bool is_estimate = false;
     table t = {0};
     table_heading(&t, "variant|constraint|removes|leaves");
     for (size_t i = 0; i < count; i++) {
-        const cut *now = &ITEMS(cut, cuts)[i];
+        const constraint_count *now = &ITEMS(constraint_count, counts)[i];
         if (i + 1 == count || !now[1].rules_out)
-            add_cut(c, now, &t);
+            add_count(c, now, &t);
         const bool is_last = i + 1 == count || !now[1].place;
         total += is_last ? now->left : 0;
         is_estimate |= is_last && now->is_estimate;
@@ -93,14 +93,15 @@ static tune_status report_cuts(const check_state *c, const size *size, const buf
 
 static tune_status count_space(check_state *c, const size *size, tune_error *err)
 {
-    buffer cuts = {0};
-    tune_status status = spec_cuts(c->spec, (setting){size, c->device, NULL}, &cuts, err);
-    if (status == TUNE_OK && same_cuts(&cuts, &c->last_counts))
+    buffer counts = {0};
+    tune_status status =
+        spec_count_constraints(c->spec, (setting){size, c->device, NULL}, &counts, err);
+    if (status == TUNE_OK && same_counts(&counts, &c->last_counts))
         fprintf(c->options->report, "Size %s: the same\n", size_format(size).text);
     else if (status == TUNE_OK)
-        status = report_cuts(c, size, &cuts, err);
+        status = report_counts(c, size, &counts, err);
     buffer_free(&c->last_counts);
-    c->last_counts = cuts;
+    c->last_counts = counts;
     return status;
 }
 

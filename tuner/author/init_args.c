@@ -1,73 +1,73 @@
 /* init_args.c - the arguments: which are dimensions, and each buffer's length and role. */
-#include "author/init_draft.h"
+#include "author/init_guess.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { MAX_NESTING = 4, USUAL_BINS = 256 };
 
-static bool is_taken(const draft *d, const draft_arg *arg)
+static bool is_taken(const guess *g, const guessed_arg *arg)
 {
-    for (const draft_arg *other = d->args; other < arg; other++)
+    for (const guessed_arg *other = g->args; other < arg; other++)
         if (other->parent == arg->parent && strcmp(other->name.text, arg->name.text) == 0)
             return true;
     return false;
 }
 
 /* NULL if there is no room. */
-static draft_arg *add_arg(draft *d, passing how, declarator declared, const draft_arg *parent)
+static guessed_arg *add_arg(guess *g, passing how, declarator declared, const guessed_arg *parent)
 {
-    if (d->arg_count == DRAFT_ITEMS)
+    if (g->arg_count == MAX_GUESSED)
         return NULL;
-    draft_arg *arg = &d->args[d->arg_count++];
-    const label name = declared.name ? label_of(declared.name) : (label){"unnamed"};
-    *arg = (draft_arg){.name = name, .how = how, .declared = declared, .parent = parent};
-    for (int number = 2; is_taken(d, arg); number++)
+    guessed_arg *arg = &g->args[g->arg_count++];
+    const identifier name = declared.name ? identifier_of(declared.name) : (identifier){"unnamed"};
+    *arg = (guessed_arg){.name = name, .how = how, .declared = declared, .parent = parent};
+    for (int number = 2; is_taken(g, arg); number++)
         snprintf(arg->name.text, sizeof arg->name.text, "%.48s%d", name.text, number);
     return arg;
 }
 
-static phrase element_count(draft *d, const declarator *declared)
+static formula element_count(guess *g, const declarator *declared)
 {
-    phrase count = phrase_number(declared->type.lanes);
+    formula count = formula_number(declared->type.lanes);
     FOR_EACH_TOKEN(t, declared->extents)
     if (token_is(t, "["))
-        count = phrase_join(count, '*', translate(d, span_inside(t), (translation){0}));
+        count = formula_join(count, '*', translate(g, span_inside(t), (translate_options){0}));
     return count;
 }
 
-static void add_members(draft *d, const draft_arg *parent, const declarator *of, int nesting)
+static void add_members(guess *g, const guessed_arg *parent, const declarator *of, int nesting)
 {
     if (of->type.pointers > 0) {
-        add_arg(d, PASS_BUFFER, *of, parent);
+        add_arg(g, PASS_BUFFER, *of, parent);
     } else if (of->type.record && nesting < MAX_NESTING) {
-        declarator members[DRAFT_ITEMS];
-        const int count = c_members_read(d, of->type.record, members);
-        for (int i = 0; i < count && d->arg_count < DRAFT_ITEMS; i++)
-            add_members(d, parent, &members[i], nesting + 1);
+        declarator members[MAX_GUESSED];
+        const int count = c_members_read(g, of->type.record, members);
+        for (int i = 0; i < count && g->arg_count < MAX_GUESSED; i++)
+            add_members(g, parent, &members[i], nesting + 1);
     } else {
-        const phrase count = element_count(d, of);
+        const formula count = element_count(g, of);
         for (int64_t i = 0; i < (count.is_number ? count.number : 1); i++)
-            if (!add_arg(d, PASS_VALUE, *of, parent))
+            if (!add_arg(g, PASS_VALUE, *of, parent))
                 break;
     }
 }
 
-static void add_parameter(draft *d, span words, span passed)
+static void add_parameter(guess *g, span words, span passed)
 {
-    declarator declared = declarator_read(d, words);
+    declarator declared = declarator_read(g, words);
     declared.type.pointers += !span_is_empty(declared.extents);
     const bool whole = declared.type.record || declared.type.lanes > 1;
     const passing how = declared.type.pointers ? PASS_BUFFER : whole ? PASS_STRUCT : PASS_VALUE;
-    if (how == PASS_STRUCT && d->arg_count + 1 >= DRAFT_ITEMS)
+    if (how == PASS_STRUCT && g->arg_count + 1 >= MAX_GUESSED)
         return;
-    draft_arg *arg = add_arg(d, how, declared, NULL);
+    guessed_arg *arg = add_arg(g, how, declared, NULL);
     if (!arg)
         return;
     arg->passed = passed;
     if (how == PASS_STRUCT)
-        add_members(d, arg, &declared, 0);
-    if (how == PASS_STRUCT && arg == &d->args[d->arg_count - 1])
+        add_members(g, arg, &declared, 0);
+    if (how == PASS_STRUCT && arg == &g->args[g->arg_count - 1])
         arg->how = PASS_VALUE;
     if (arg->how == PASS_VALUE && !declared.type.known)
         arg->declared.type.type = TYPE_I32; /* most likely an enum */
@@ -78,7 +78,7 @@ static bool is_leading_dimension(const token *name)
     return name_contains(name, "stride pitch") || strncmp(name->text, "ld", 2) == 0;
 }
 
-static bool may_be_dimension(const draft_arg *arg)
+static bool may_be_dimension(const guessed_arg *arg)
 {
     const declarator *p = &arg->declared;
     return arg->how == PASS_VALUE && p->name && p->type.known && p->type.lanes == 1 &&
@@ -88,46 +88,47 @@ static bool may_be_dimension(const draft_arg *arg)
 }
 
 /* A launch that passes one variable twice, or something worked out from it, has one dimension. */
-static void read_dimension(draft *d, draft_arg *arg)
+static void read_dimension(guess *g, guessed_arg *arg)
 {
     const token *own = arg->declared.name, *passed = span_name(arg->passed);
-    arg->amount =
-        arg->parent ? draft_meaning(d, own, 0)
-                    : translate(d, arg->passed,
-                                (translation){.adopt = passed ? ADOPT_NOTHING : ADOPT_DIMENSIONS});
-    if (!draft_needs_size(d, &arg->amount) && !draft_needs_tunable(d, &arg->amount)) {
-        arg->amount = draft_add_dimension(d, label_of(own).text, arg->amount.number);
-        d->host_knows_size &= passed != NULL;
+    arg->amount = arg->parent
+                      ? guess_meaning(g, own, 0)
+                      : translate(g, arg->passed,
+                                  (translate_options){.promote = passed ? PROMOTE_NOTHING
+                                                                        : PROMOTE_TO_DIMENSIONS});
+    if (!guess_needs_size(g, &arg->amount) && !guess_needs_tunable(g, &arg->amount)) {
+        arg->amount = guess_add_dimension(g, identifier_of(own).text, arg->amount.number);
+        g->host_knows_size &= passed != NULL;
         if (passed)
-            draft_bind(d, label_of(passed).text, 0, arg->amount);
+            guess_bind(g, identifier_of(passed).text, 0, arg->amount);
     }
     if (arg->parent)
-        draft_bind(d, label_of(own).text, 0, arg->amount);
+        guess_bind(g, identifier_of(own).text, 0, arg->amount);
 }
 
-void draft_read_args(draft *d)
+void guess_read_args(guess *g)
 {
-    const token *open = d->kernel->name + 1;
+    const token *open = g->kernel->name + 1;
     open = token_is(open, "<") ? token_after_group(open) : open;
-    span rest = token_is(open, "(") ? span_inside(open) : (span){0}, passed = d->launch.args;
+    span rest = token_is(open, "(") ? span_inside(open) : (span){0}, passed = g->launch.args;
     while (!span_is_empty(rest) && !(span_name(rest) && token_is(rest.first, "void")))
-        add_parameter(d, span_take(&rest, ","), span_take(&passed, ","));
-    FOR_EACH_DEFINITION(symbol, &d->source)
+        add_parameter(g, span_take(&rest, ","), span_take(&passed, ","));
+    FOR_EACH_DEFINITION(symbol, &g->source)
     if (symbol->kind == DEFINES_SYMBOL && symbol->reached)
-        add_arg(d, PASS_SYMBOL, declarator_read(d, symbol->head), NULL);
+        add_arg(g, PASS_SYMBOL, declarator_read(g, symbol->head), NULL);
 
-    d->host_knows_size = !span_is_empty(d->launch.args);
-    for (int i = 0; i < d->arg_count; i++)
-        if (may_be_dimension(&d->args[i]))
-            read_dimension(d, &d->args[i]);
+    g->host_knows_size = !span_is_empty(g->launch.args);
+    for (int i = 0; i < g->arg_count; i++)
+        if (may_be_dimension(&g->args[i]))
+            read_dimension(g, &g->args[i]);
 }
 
 /* The bytes that cudaMalloc, or one of its kin, is asked for. */
-static span allocation_of(const draft *d, const draft_arg *arg)
+static span allocation_of(const guess *g, const guessed_arg *arg)
 {
     const token *pointer = arg->how == PASS_BUFFER ? span_name(arg->passed) : NULL;
     span found = {0};
-    FOR_EACH_TOKEN(t, pointer ? source_code(&d->source) : (span){0})
+    FOR_EACH_TOKEN(t, pointer ? source_code(&g->source) : (span){0})
     {
         if (!token_among(t, "cudaMalloc cudaMallocManaged cudaMallocAsync") ||
             !token_is(t + 1, "("))
@@ -140,57 +141,58 @@ static span allocation_of(const draft *d, const draft_arg *arg)
 }
 
 /* Where no parameter gives the size, a named number does. */
-void draft_find_dimensions(draft *d)
+void guess_find_dimensions(guess *g)
 {
-    const translation adopting = {.adopt = ADOPT_DIMENSIONS, .unit = 1};
-    const bool none = d->rank == 0;
-    for (int i = 0; none && i < d->arg_count; i++)
-        translate(d, allocation_of(d, &d->args[i]), adopting);
-    FOR_EACH_DEFINITION(c, &d->source)
+    const translate_options promoting = {.promote = PROMOTE_TO_DIMENSIONS, .unit = 1};
+    const bool none = g->rank == 0;
+    for (int i = 0; none && i < g->arg_count; i++)
+        translate(g, allocation_of(g, &g->args[i]), promoting);
+    FOR_EACH_DEFINITION(c, &g->source)
     if (none && c->reached && c->kind == DEFINES_CONSTANT &&
         token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE"))
-        translate(d, (span){c->name, c->name + 1}, adopting);
-    if (d->rank == 0) {
-        draft_add_dimension(d, "n", 0);
-        d->host_knows_size = false;
+        translate(g, (span){c->name, c->name + 1}, promoting);
+    if (g->rank == 0) {
+        guess_add_dimension(g, "n", 0);
+        g->host_knows_size = false;
     }
 }
 
-static void guess_value(draft *d, draft_arg *arg)
+static void choose_value(guess *g, guessed_arg *arg)
 {
     const token *name = arg->declared.name;
-    if (!phrase_known(&arg->amount))
-        arg->amount = translate(d, arg->passed, (translation){0});
-    if (phrase_known(&arg->amount))
+    if (!formula_known(&arg->amount))
+        arg->amount = translate(g, arg->passed, (translate_options){0});
+    if (formula_known(&arg->amount))
         return;
     const bool leading = name && is_leading_dimension(name);
     const bool real = type_is_real(arg->declared.type.type);
-    arg->amount = leading && !real ? phrase_atom("%s", d->dimensions[d->rank - 1].name.text)
-                                   : phrase_atom(real ? "0.5" : "1");
+    arg->amount = leading && !real ? formula_atom("%s", g->dimensions[g->rank - 1].name.text)
+                                   : formula_atom(real ? "0.5" : "1");
     arg->amount_doubt = "the value is made up";
 }
 
-static void guess_length(draft *d, draft_arg *arg, const usage *u)
+static void choose_length(guess *g, guessed_arg *arg, const buffer_access *u)
 {
     const c_type *type = &arg->declared.type;
-    const span bytes = allocation_of(d, arg);
-    arg->amount = translate(d, bytes, (translation){.unit = (int64_t)type_size(type->type)});
-    if (phrase_known(&arg->amount) && !arg->amount.is_real &&
-        (draft_needs_size(d, &arg->amount) ||
-         (d->host_knows_size && source_function_around(&d->source, bytes.first) ==
-                                    source_function_around(&d->source, arg->passed.first))))
+    const span bytes = allocation_of(g, arg);
+    arg->amount = translate(g, bytes, (translate_options){.unit = (int64_t)type_size(type->type)});
+    if (formula_known(&arg->amount) && !arg->amount.is_real &&
+        (guess_needs_size(g, &arg->amount) ||
+         (g->host_knows_size && source_function_around(&g->source, bytes.first) ==
+                                    source_function_around(&g->source, arg->passed.first))))
         return;
     const bool indexed = (u->read || u->written) && !u->escapes;
-    const phrase extent = indexed ? body_extent(d, u->index) : (phrase){0};
+    const formula extent = indexed ? body_extent(g, u->index) : (formula){0};
     const bool counts = u->atomic && span_find(u->index, "[");
-    const phrase elements = phrase_or(extent, counts ? phrase_number(USUAL_BINS) : draft_volume(d));
-    arg->amount = phrase_join(elements, '*', phrase_number(type->lanes));
-    arg->amount = phrase_or(arg->amount, draft_volume(d));
+    const formula elements =
+        formula_or(extent, counts ? formula_number(USUAL_BINS) : guess_volume(g));
+    arg->amount = formula_join(elements, '*', formula_number(type->lanes));
+    arg->amount = formula_or(arg->amount, guess_volume(g));
     arg->amount_doubt =
-        phrase_known(&extent) ? "len is guessed from how it is indexed" : "len is a guess";
+        formula_known(&extent) ? "len is guessed from how it is indexed" : "len is a guess";
 }
 
-static void guess_role(const draft *d, draft_arg *arg, const usage *u)
+static void choose_role(const guess *g, guessed_arg *arg, const buffer_access *u)
 {
     if (arg->declared.type.constant || !(u->written || u->escapes)) {
         if (u->indexes && !type_is_real(arg->declared.type.type))
@@ -203,35 +205,35 @@ static void guess_role(const draft *d, draft_arg *arg, const usage *u)
         arg->role_doubt = "the pointer is passed on: is its role in, out or inout?";
     } else if (u->read) {
         arg->role = "inout";
-    } else if (body_skips_edges(d)) {
+    } else if (body_skips_edges(g)) {
         arg->role = "inout";
         arg->zeroed = true;
         arg->role_doubt = "edges seem to be skipped; if every element is written, make it an out";
     } else {
         arg->role = "out";
-        arg->summed = draft_needs_tunable(d, &arg->amount);
+        arg->summed = guess_needs_tunable(g, &arg->amount);
         arg->role_doubt =
             arg->summed ? "taken for partial sums, of which the total is checked" : NULL;
     }
 }
 
-static void guess_buffer(draft *d, draft_arg *arg)
+static void choose_buffer(guess *g, guessed_arg *arg)
 {
-    const usage u = body_usage(d, arg);
+    const buffer_access u = body_access(g, arg);
     if (arg->how == PASS_SYMBOL)
-        arg->amount = element_count(d, &arg->declared);
-    if (!phrase_known(&arg->amount))
-        guess_length(d, arg, &u);
+        arg->amount = element_count(g, &arg->declared);
+    if (!formula_known(&arg->amount))
+        choose_length(g, arg, &u);
     if (arg->how == PASS_BUFFER)
-        guess_role(d, arg, &u);
+        choose_role(g, arg, &u);
 }
 
-void draft_finish_args(draft *d)
+void guess_finish_args(guess *g)
 {
-    for (int i = 0; i < d->arg_count; i++)
-        if (d->args[i].how == PASS_VALUE)
-            guess_value(d, &d->args[i]);
-    for (int i = 0; i < d->arg_count; i++)
-        if (d->args[i].how == PASS_BUFFER || d->args[i].how == PASS_SYMBOL)
-            guess_buffer(d, &d->args[i]);
+    for (int i = 0; i < g->arg_count; i++)
+        if (g->args[i].how == PASS_VALUE)
+            choose_value(g, &g->args[i]);
+    for (int i = 0; i < g->arg_count; i++)
+        if (g->args[i].how == PASS_BUFFER || g->args[i].how == PASS_SYMBOL)
+            choose_buffer(g, &g->args[i]);
 }

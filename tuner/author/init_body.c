@@ -1,5 +1,5 @@
 /* init_body.c - what the habits of a kernel's body tell about its buffers and its launch. */
-#include "author/init_draft.h"
+#include "author/init_guess.h"
 
 enum { MAX_DEFINITIONS = 2 }; /* followed from an index to the variables that make it */
 enum { MAX_POINTER_COPIES = 8 };
@@ -16,7 +16,7 @@ static bool assigns(const token *t, bool *reads)
     return (sign != t || token_among(t, "+ - * / % & | ^")) && token_is(sign + 1, "=");
 }
 
-static void note_access(usage *u, const token *after, span index)
+static void note_access(buffer_access *u, const token *after, span index)
 {
     while (token_is(after, "[") || (token_among(after, ". ->") && after[1].kind == TOKEN_NAME))
         after = token_is(after, "[") ? token_after_group(after) : after + 2;
@@ -39,10 +39,12 @@ static const token *copied_to(const token *first, span body)
                : NULL;
 }
 
-static void note_uses(usage *u, span body, const token *owner, const token *name, int *copies);
+static void note_uses(buffer_access *u, span body, const token *owner, const token *name,
+                      int *copies);
 
 /* The pointer runs from `first` to `last`, as in `matrix.elements`. */
-static void note_use(usage *u, span body, const token *first, const token *last, int *copies)
+static void note_use(buffer_access *u, span body, const token *first, const token *last,
+                     int *copies)
 {
     const token *before = first - 1 - token_is(first - 1, "&");
     const bool cast = token_is(last + 1, ")") && token_is(last + 2, "[");
@@ -65,7 +67,8 @@ static void note_use(usage *u, span body, const token *first, const token *last,
     }
 }
 
-static void note_uses(usage *u, span body, const token *owner, const token *name, int *copies)
+static void note_uses(buffer_access *u, span body, const token *owner, const token *name,
+                      int *copies)
 {
     FOR_EACH_TOKEN(t, body)
     {
@@ -77,13 +80,13 @@ static void note_uses(usage *u, span body, const token *owner, const token *name
     }
 }
 
-usage body_usage(const draft *d, const draft_arg *arg)
+buffer_access body_access(const guess *g, const guessed_arg *arg)
 {
-    usage u = {0};
+    buffer_access u = {0};
     int copies = 0;
     const token *owner = arg->parent ? arg->parent->declared.name : NULL;
     if (arg->declared.name)
-        note_uses(&u, d->kernel->value, owner, arg->declared.name, &copies);
+        note_uses(&u, g->kernel->value, owner, arg->declared.name, &copies);
     return u;
 }
 
@@ -92,9 +95,9 @@ static bool is_builtin(const token *t, const char *builtin, int axis)
     return token_is(t, builtin) && token_is(t + 1, ".") && token_is(t + 2, axis_name(axis));
 }
 
-bool body_uses(const draft *d, const char *builtin, int axis)
+bool body_uses(const guess *g, const char *builtin, int axis)
 {
-    FOR_EACH_DEFINITION(function, &d->source)
+    FOR_EACH_DEFINITION(function, &g->source)
     FOR_EACH_TOKEN(t, function->reached ? function->value : (span){0})
     if (is_builtin(t, builtin, axis))
         return true;
@@ -102,105 +105,106 @@ bool body_uses(const draft *d, const char *builtin, int axis)
 }
 
 /* The dimension that `t` is compared with, as in `t < n` or `t >= m.rows`; or NULL. */
-static const token *compared_with(const draft *d, const token *t)
+static const token *compared_with(const guess *g, const token *t)
 {
     if (!token_among(t + 1, "< >") || t[2].kind == TOKEN_END)
         return NULL;
     const token *other = t + 2 + token_is(t + 2, "=");
     if (other->kind == TOKEN_NAME && token_is(other + 1, "."))
         other += 2;
-    const phrase meaning = draft_meaning(d, other, 0);
-    return draft_needs_size(d, &meaning) ? other : NULL;
+    const formula meaning = guess_meaning(g, other, 0);
+    return guess_needs_size(g, &meaning) ? other : NULL;
 }
 
-bool body_skips_edges(const draft *d)
+bool body_skips_edges(const guess *g)
 {
-    FOR_EACH_TOKEN(t, d->kernel->value)
+    FOR_EACH_TOKEN(t, g->kernel->value)
     {
-        const token *limit = compared_with(d, t);
+        const token *limit = compared_with(g, t);
         if (limit && token_is(limit + 1, "-"))
             return true;
     }
     return false;
 }
 
-static phrase limit_of(draft *d, const token *name)
+static formula limit_of(guess *g, const token *name)
 {
-    FOR_EACH_TOKEN(t, d->kernel->value)
+    FOR_EACH_TOKEN(t, g->kernel->value)
     {
-        const token *limit = token_same(t, name) ? compared_with(d, t) : NULL;
+        const token *limit = token_same(t, name) ? compared_with(g, t) : NULL;
         if (!limit)
             continue;
-        const span product = span_take(&(span){limit, d->kernel->value.end}, "+ - & | ) ; ?");
-        return phrase_or(translate(d, product, (translation){0}), draft_meaning(d, limit, 0));
+        const span product = span_take(&(span){limit, g->kernel->value.end}, "+ - & | ) ; ?");
+        return formula_or(translate(g, product, (translate_options){0}),
+                          guess_meaning(g, limit, 0));
     }
-    return (phrase){0};
+    return (formula){0};
 }
 
 /* In `row * cols + col` the first term decides: cols, times the limit of row. */
-static phrase extent_of(draft *d, span index, int definitions)
+static formula extent_of(guess *g, span index, int definitions)
 {
     const token *lone = span_name(index);
     span rest = index, term = span_take(&rest, "+ -");
-    phrase sizes = phrase_number(1), limit = {0};
+    formula sizes = formula_number(1), limit = {0};
     if (span_find(term, "["))
         return limit; /* it is looked up, and so could be anything */
     if (!span_find(term, "*") && span_find(rest, "*"))
         term = span_take(&rest, "+ -");
     FOR_EACH_TOKEN(t, term)
     {
-        const phrase meaning = draft_meaning(d, t, 0);
-        if (draft_needs_size(d, &meaning))
-            sizes = phrase_join(sizes, '*', meaning);
-        else if (t->kind == TOKEN_NAME && !phrase_known(&limit))
-            limit = limit_of(d, t);
+        const formula meaning = guess_meaning(g, t, 0);
+        if (guess_needs_size(g, &meaning))
+            sizes = formula_join(sizes, '*', meaning);
+        else if (t->kind == TOKEN_NAME && !formula_known(&limit))
+            limit = limit_of(g, t);
     }
-    if (!phrase_known(&limit) && lone && definitions < MAX_DEFINITIONS)
-        return extent_of(d, source_value(&d->source, lone, NULL), definitions + 1);
-    return phrase_join(limit, '*', sizes);
+    if (!formula_known(&limit) && lone && definitions < MAX_DEFINITIONS)
+        return extent_of(g, source_value(&g->source, lone, NULL), definitions + 1);
+    return formula_join(limit, '*', sizes);
 }
 
-phrase body_extent(draft *d, span index)
+formula body_extent(guess *g, span index)
 {
     if (span_is_empty(index))
-        return phrase_number(1);
+        return formula_number(1);
     if (index.end - index.first == 3 && is_builtin(index.first, "blockIdx", 0))
-        return d->grid[0];
+        return g->grid[0];
     if (index.end - index.first == 1 && index.first->kind == TOKEN_NUMBER)
-        return phrase_join(translate(d, index, (translation){0}), '+', phrase_number(1));
-    return extent_of(d, index, 0);
+        return formula_join(translate(g, index, (translate_options){0}), '+', formula_number(1));
+    return extent_of(g, index, 0);
 }
 
-static bool is_block_index(const draft *d, const token *t, int axis)
+static bool is_block_index(const guess *g, const token *t, int axis)
 {
     if (t->kind != TOKEN_NAME || !(token_is(t - 1, "*") || token_is(t + 1, "*")))
         return is_builtin(t, "blockIdx", axis) && token_is(t + 3, "*");
-    const span value = source_value(&d->source, t, NULL);
+    const span value = source_value(&g->source, t, NULL);
     return is_builtin(t, "blockIdx", axis) ||
            (value.end - value.first == 3 && is_builtin(value.first, "blockIdx", axis));
 }
 
-void body_stride(draft *d, int axis, phrase *stride, phrase *limit)
+void body_stride(guess *g, int axis, formula *stride, formula *limit)
 {
-    const span body = d->kernel->value;
-    *stride = *limit = (phrase){0};
+    const span body = g->kernel->value;
+    *stride = *limit = (formula){0};
     FOR_EACH_TOKEN(t, body)
     {
-        if (!is_block_index(d, t, axis))
+        if (!is_block_index(g, t, axis))
             continue;
         const token *start = t;
         while (start > body.first && !token_among(start - 1, "+ - = ( ) [ , ; {"))
             start--;
-        const int bindings = d->binding_count;
-        draft_bind(d, "blockIdx", axis, phrase_number(1));
-        draft_bind(d, "blockDim", axis, d->block[axis]);
-        *stride =
-            translate(d, span_take(&(span){start, body.end}, "+ - ) ] , ;"), (translation){0});
-        d->binding_count = bindings;
+        const int bindings = g->binding_count;
+        guess_bind(g, "blockIdx", axis, formula_number(1));
+        guess_bind(g, "blockDim", axis, g->block[axis]);
+        *stride = translate(g, span_take(&(span){start, body.end}, "+ - ) ] , ;"),
+                            (translate_options){0});
+        g->binding_count = bindings;
         while (start > body.first && !token_among(start, "= ;"))
             start--;
         if (token_is(start, "="))
-            *limit = limit_of(d, start - 1);
+            *limit = limit_of(g, start - 1);
         return;
     }
 }

@@ -1,6 +1,6 @@
 /* init_guess.c - from a source's text to a spec's. */
+#include "author/init_guess.h"
 #include "author/init.h"
-#include "author/init_draft.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,53 +33,53 @@ static tune_status fail_no_kernel(const char *wanted, const buffer *kernels, tun
     return TUNE_BAD_INPUT;
 }
 
-static tune_status choose_kernel(draft *d, const char *wanted, buffer *kernels, tune_error *err)
+static tune_status choose_kernel(guess *g, const char *wanted, buffer *kernels, tune_error *err)
 {
-    FOR_EACH_DEFINITION(k, &d->source)
-    if (!d->kernel && k->kind == DEFINES_KERNEL && (!wanted || is_called(&d->source, k, wanted)))
-        d->kernel = k;
-    if (d->kernel)
-        list_kernel(&d->source, d->kernel, kernels);
-    FOR_EACH_DEFINITION(k, &d->source)
-    if (k->kind == DEFINES_KERNEL && k != d->kernel)
-        list_kernel(&d->source, k, kernels);
+    FOR_EACH_DEFINITION(k, &g->source)
+    if (!g->kernel && k->kind == DEFINES_KERNEL && (!wanted || is_called(&g->source, k, wanted)))
+        g->kernel = k;
+    if (g->kernel)
+        list_kernel(&g->source, g->kernel, kernels);
+    FOR_EACH_DEFINITION(k, &g->source)
+    if (k->kind == DEFINES_KERNEL && k != g->kernel)
+        list_kernel(&g->source, k, kernels);
     TRY(buffer_status(kernels, err));
-    return d->kernel ? TUNE_OK : fail_no_kernel(wanted, kernels, err);
+    return g->kernel ? TUNE_OK : fail_no_kernel(wanted, kernels, err);
 }
 
-static tune_status guess(draft *d, const char *text, const char *source_path, const char *kernel,
-                         init_result *out, tune_error *err)
+static tune_status guess_spec(guess *g, const char *text, const char *source_path,
+                              const char *kernel, init_result *out, tune_error *err)
 {
-    TRY(source_read(text, &d->source, err));
-    TRY(choose_kernel(d, kernel, &out->kernels, err));
-    source_reach(&d->source, d->kernel);
-    draft_find_launch(d);
-    draft_read_template(d);
-    draft_read_args(d);
-    draft_read_block(d);
-    draft_find_dimensions(d);
-    draft_finish_launch(d);
-    draft_finish_args(d);
-    TRY(buffer_status(&d->entry, err));
-    draft_write(d, source_path, &out->text);
+    TRY(source_read(text, &g->source, err));
+    TRY(choose_kernel(g, kernel, &out->kernels, err));
+    source_reach(&g->source, g->kernel);
+    guess_find_launch(g);
+    guess_read_template(g);
+    guess_read_args(g);
+    guess_read_block(g);
+    guess_find_dimensions(g);
+    guess_finish_launch(g);
+    guess_finish_args(g);
+    TRY(buffer_status(&g->entry, err));
+    guess_write(g, source_path, &out->text);
     return buffer_status(&out->text, err);
 }
 
 tune_status init_guess(const sources *files, const char *source_path, const char *kernel,
                        init_result *out, tune_error *err)
 {
-    draft *d = calloc(1, sizeof *d);
-    if (!d)
+    guess *g = calloc(1, sizeof *g);
+    if (!g)
         return fail_no_memory(err);
     buffer text = {0};
     for (int i = 1; buffer_item(&files->items, i); i += 2)
         buffer_printf(&text, "%s\n", buffer_item(&files->items, i));
-    const tune_status status = text.failed
-                                   ? fail_no_memory(err)
-                                   : guess(d, buffer_text(&text), source_path, kernel, out, err);
+    const tune_status status =
+        text.failed ? fail_no_memory(err)
+                    : guess_spec(g, buffer_text(&text), source_path, kernel, out, err);
     buffer_free(&text);
-    source_free(&d->source);
-    buffer_free(&d->entry);
-    free(d);
+    source_free(&g->source);
+    buffer_free(&g->entry);
+    free(g);
     return status;
 }

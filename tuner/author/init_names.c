@@ -1,5 +1,5 @@
 /* init_names.c - what names suggest, and what they stand for in the spec. */
-#include "author/init_draft.h"
+#include "author/init_guess.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -10,9 +10,9 @@ static const char reserved[] = "and break do else elseif end false for function 
                                "nil not or repeat return then true until while "
                                "tune math device variant i";
 
-label label_of(const token *t)
+identifier identifier_of(const token *t)
 {
-    label l = {0};
+    identifier l = {0};
     for (size_t i = 0; i < t->length && i + 1 < sizeof l.text; i++)
         l.text[i] = isalnum((unsigned char)t->text[i]) ? t->text[i] : '_';
     if (isdigit((unsigned char)l.text[0])) /* in a broken source, a number can stand for a name */
@@ -22,10 +22,10 @@ label label_of(const token *t)
 
 bool name_contains(const token *name, const char *parts)
 {
-    const label whole = label_of(name);
+    const identifier whole = identifier_of(name);
     while (*parts) {
         const token word = {.text = parts, .length = strcspn(parts, " ")};
-        if (strcasestr(whole.text, label_of(&word).text))
+        if (strcasestr(whole.text, identifier_of(&word).text))
             return true;
         parts += word.length + (parts[word.length] == ' ');
     }
@@ -44,28 +44,28 @@ bool name_sounds_fixed(const token *name)
                                "warpsize halo class alpha beta offset shift order bank");
 }
 
-void draft_bind(draft *d, const char *name, int axis, phrase meaning)
+void guess_bind(guess *g, const char *name, int axis, formula meaning)
 {
-    if (d->binding_count == DRAFT_ITEMS || !phrase_known(&meaning))
+    if (g->binding_count == MAX_GUESSED || !formula_known(&meaning))
         return;
-    binding *b = &d->bindings[d->binding_count++];
+    binding *b = &g->bindings[g->binding_count++];
     *b = (binding){.axis = axis, .meaning = meaning};
     text_copy(b->name.text, sizeof b->name.text, name);
 }
 
-phrase draft_meaning(const draft *d, const token *name, int axis)
+formula guess_meaning(const guess *g, const token *name, int axis)
 {
-    const span body = d->kernel->value;
+    const span body = g->kernel->value;
     const bool in_kernel = !name->directive && body.first && body.first <= name && name < body.end;
-    for (int i = 0; in_kernel && i < d->arg_count; i++) {
-        const draft_arg *arg = &d->args[i];
+    for (int i = 0; in_kernel && i < g->arg_count; i++) {
+        const guessed_arg *arg = &g->args[i];
         if (arg->how == PASS_VALUE && !arg->parent && token_is(name, arg->name.text))
             return arg->amount;
     }
-    for (int i = 0; i < d->binding_count; i++)
-        if (d->bindings[i].axis == axis && token_is(name, d->bindings[i].name.text))
-            return d->bindings[i].meaning;
-    return (phrase){0};
+    for (int i = 0; i < g->binding_count; i++)
+        if (g->bindings[i].axis == axis && token_is(name, g->bindings[i].name.text))
+            return g->bindings[i].meaning;
+    return (formula){0};
 }
 
 bool name_is_reserved(const token *name)
@@ -73,60 +73,61 @@ bool name_is_reserved(const token *name)
     return token_among(name, reserved);
 }
 
-static bool is_taken(const draft *d, const char *name)
+static bool is_taken(const guess *g, const char *name)
 {
-    const phrase p = phrase_atom("%s", name);
+    const formula p = formula_atom("%s", name);
     return name_is_reserved(&(token){.text = name, .length = strlen(name)}) ||
-           draft_needs_size(d, &p) || draft_needs_tunable(d, &p);
+           guess_needs_size(g, &p) || guess_needs_tunable(g, &p);
 }
 
-static variable new_variable(const draft *d, const char *name, int64_t value)
+static variable new_variable(const guess *g, const char *name, int64_t value)
 {
     variable v = {.value = value};
     text_copy(v.name.text, sizeof v.name.text, name);
-    for (int number = 2; is_taken(d, v.name.text); number++)
+    for (int number = 2; is_taken(g, v.name.text); number++)
         snprintf(v.name.text, sizeof v.name.text, "%.48s%d", name, number);
     return v;
 }
 
-phrase draft_add_dimension(draft *d, const char *name, int64_t value)
+formula guess_add_dimension(guess *g, const char *name, int64_t value)
 {
-    if (d->rank == MAX_RANK)
-        return (phrase){0};
-    d->dimensions[d->rank] = new_variable(d, name, value > 0 && value <= MAX_EXTENT ? value : 0);
-    return phrase_atom("%s", d->dimensions[d->rank++].name.text);
+    if (g->rank == MAX_RANK)
+        return (formula){0};
+    g->dimensions[g->rank] = new_variable(g, name, value > 0 && value <= MAX_EXTENT ? value : 0);
+    return formula_atom("%s", g->dimensions[g->rank++].name.text);
 }
 
-phrase draft_add_tunable(draft *d, const char *name, int64_t value)
+formula guess_add_tunable(guess *g, const char *name, int64_t value)
 {
-    if (d->tunable_count == DRAFT_TUNABLES || value < 1 || value > 4096)
-        return (phrase){0};
-    d->tunables[d->tunable_count] = new_variable(d, name, value);
-    return phrase_atom("%s", d->tunables[d->tunable_count++].name.text);
+    if (g->tunable_count == MAX_GUESSED_TUNABLES || value < 1 || value > 4096)
+        return (formula){0};
+    g->tunables[g->tunable_count] = new_variable(g, name, value);
+    return formula_atom("%s", g->tunables[g->tunable_count++].name.text);
 }
 
-static bool needs_any(const phrase *p, const variable *variables, int count)
+static bool needs_any(const formula *p, const variable *variables, int count)
 {
     for (int i = 0; i < count; i++)
-        if (phrase_names(p, variables[i].name.text))
+        if (formula_uses(p, variables[i].name.text))
             return true;
     return false;
 }
 
-bool draft_needs_size(const draft *d, const phrase *p)
+bool guess_needs_size(const guess *g, const formula *p)
 {
-    return needs_any(p, d->dimensions, d->rank);
+    return needs_any(p, g->dimensions, g->rank);
 }
 
-bool draft_needs_tunable(const draft *d, const phrase *p)
+bool guess_needs_tunable(const guess *g, const formula *p)
 {
-    return needs_any(p, d->tunables, d->tunable_count);
+    return needs_any(p, g->tunables, g->tunable_count);
 }
 
-phrase draft_volume(const draft *d)
+formula guess_volume(const guess *g)
 {
-    phrase all = phrase_number(1);
-    for (int i = 0; i < d->rank; i++)
-        all = phrase_or(phrase_join(all, '*', phrase_atom("%s", d->dimensions[i].name.text)), all);
+    formula all = formula_number(1);
+    for (int i = 0; i < g->rank; i++)
+        all =
+            formula_or(formula_join(all, '*', formula_atom("%s", g->dimensions[i].name.text)), all);
     return all;
 }

@@ -1,5 +1,5 @@
 /* init_translate.c - C++ arithmetic as Lua, with variables replaced by what they were set to. */
-#include "author/init_draft.h"
+#include "author/init_guess.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -8,18 +8,18 @@
 #include <string.h>
 
 enum { MAX_OPERANDS = 200 }; /* also ends definitions that go round in a circle */
-enum { LEAST_DIMENSION = 64, MAX_SHAPE_STEPS = 8 };
+enum { LEAST_DIMENSION = 64, MAX_DIM3_COPIES = 8 };
 
 typedef struct {
-    draft *draft;
-    translation how;
+    guess *guess;
+    translate_options how;
     int operands;
     bool rounds_up; /* inside ceil() */
     bool saw_sizeof;
 } translator;
 
-static phrase read_all(translator *tr, span text);
-static phrase read_operand(translator *tr, span *rest);
+static formula read_all(translator *tr, span text);
+static formula read_operand(translator *tr, span *rest);
 
 const char *axis_name(int axis)
 {
@@ -35,21 +35,21 @@ static bool is_list(span s)
     return token_among(open, "( {") && token_after_group(open) == s.end;
 }
 
-span shape_axis(const draft *d, span shape, int axis)
+span dim3_axis(const guess *g, span shape, int axis)
 {
     span at = shape;
-    for (int step = 0; step < MAX_SHAPE_STEPS && span_name(at); step++) {
-        const span member = source_value(&d->source, at.first, axis_name(axis));
+    for (int step = 0; step < MAX_DIM3_COPIES && span_name(at); step++) {
+        const span member = source_value(&g->source, at.first, axis_name(axis));
         if (!span_is_empty(member))
             return member;
-        at = source_value(&d->source, at.first, NULL);
+        at = source_value(&g->source, at.first, NULL);
     }
     if (is_list(at))
         return span_item(span_inside(at.first + token_is(at.first, "dim3")), axis);
     return axis == 0 ? shape : (span){0};
 }
 
-static phrase read_number(const translator *tr, const token *t)
+static formula read_number(const translator *tr, const token *t)
 {
     char digits[64] = "";
     for (size_t i = 0, n = 0; i < t->length && n + 1 < sizeof digits; i++)
@@ -58,18 +58,19 @@ static phrase read_number(const translator *tr, const token *t)
     const double real = strtod(digits, NULL);
     const bool is_real = !strpbrk(digits, "xX") && strpbrk(digits, ".eE");
     if (!(real < 0x1p62))
-        return (phrase){0};
+        return (formula){0};
     if (is_real && !(tr->rounds_up && real == floor(real))) {
-        phrase p = phrase_atom("%s", real_format(real).text);
+        formula p = formula_atom("%s", real_format(real).text);
         p.is_real = true;
         return p;
     }
     const int64_t number = is_real ? (int64_t)real : strtoll(digits, NULL, 0);
-    const variable *spelt = tr->how.spelt;
-    if (spelt && number > 2 && (number == spelt->value || number == spelt->value - 1))
-        return phrase_join(phrase_atom("%s", spelt->name.text), '-',
-                           phrase_number(spelt->value - number));
-    return phrase_number(number);
+    const variable *spelled_out = tr->how.spelled_out;
+    if (spelled_out && number > 2 &&
+        (number == spelled_out->value || number == spelled_out->value - 1))
+        return formula_join(formula_atom("%s", spelled_out->name.text), '-',
+                            formula_number(spelled_out->value - number));
+    return formula_number(number);
 }
 
 static bool has_names(span s)
@@ -80,28 +81,28 @@ static bool has_names(span s)
     return false;
 }
 
-static phrase adopt(translator *tr, const token *name, int64_t value)
+static formula promote(translator *tr, const token *name, int64_t value)
 {
-    label l = label_of(name);
-    phrase made = {0};
-    if (tr->how.adopt == ADOPT_TUNABLES && source_find(&tr->draft->source, name) &&
+    identifier l = identifier_of(name);
+    formula made = {0};
+    if (tr->how.promote == PROMOTE_TO_TUNABLES && source_find(&tr->guess->source, name) &&
         !name_sounds_fixed(name))
-        made = draft_add_tunable(tr->draft, l.text, value);
-    if (tr->how.adopt == ADOPT_DIMENSIONS && value >= LEAST_DIMENSION &&
+        made = guess_add_tunable(tr->guess, l.text, value);
+    if (tr->how.promote == PROMOTE_TO_DIMENSIONS && value >= LEAST_DIMENSION &&
         !name_sounds_tunable(name) && !name_sounds_fixed(name)) {
         for (char *c = l.text; *c; c++)
             *c = (char)tolower((unsigned char)*c);
-        made = draft_add_dimension(tr->draft, l.text, value);
+        made = guess_add_dimension(tr->guess, l.text, value);
     }
-    draft_bind(tr->draft, label_of(name).text, 0, made);
+    guess_bind(tr->guess, identifier_of(name).text, 0, made);
     return made;
 }
 
 /* Inside ceil(), a division is taken to round up whatever its type. */
-static phrase converted(const translator *tr, span type_words, phrase p)
+static formula converted(const translator *tr, span type_words, formula p)
 {
-    const c_type type = c_type_read(tr->draft, type_words);
-    if (!type.known || !type_is_real(type.type) || tr->rounds_up || !phrase_known(&p))
+    const c_type type = c_type_read(tr->guess, type_words);
+    if (!type.known || !type_is_real(type.type) || tr->rounds_up || !formula_known(&p))
         return p;
     p.is_real = true;
     p.is_number = false;
@@ -113,7 +114,7 @@ static span type_before(const translator *tr, span value)
 {
     if (span_is_empty(value) || value.first->directive)
         return (span){0};
-    const token *first = value.first, *start = source_code(&tr->draft->source).first;
+    const token *first = value.first, *start = source_code(&tr->guess->source).first;
     while (first > start && !token_among(first - 1, "; { }"))
         first--;
     const token *end = first;
@@ -122,61 +123,61 @@ static span type_before(const translator *tr, span value)
     return (span){first, end};
 }
 
-static phrase read_variable(translator *tr, const token *name)
+static formula read_variable(translator *tr, const token *name)
 {
-    const phrase meaning = draft_meaning(tr->draft, name, 0);
-    if (phrase_known(&meaning))
+    const formula meaning = guess_meaning(tr->guess, name, 0);
+    if (formula_known(&meaning))
         return meaning;
-    const span value = source_value(&tr->draft->source, name, NULL);
-    const phrase p = converted(tr, type_before(tr, value), read_all(tr, value));
-    return p.is_number && !has_names(value) ? phrase_or(adopt(tr, name, p.number), p) : p;
+    const span value = source_value(&tr->guess->source, name, NULL);
+    const formula p = converted(tr, type_before(tr, value), read_all(tr, value));
+    return p.is_number && !has_names(value) ? formula_or(promote(tr, name, p.number), p) : p;
 }
 
-static phrase read_axis(translator *tr, const token *name)
+static formula read_axis(translator *tr, const token *name)
 {
     const int axis = name[2].text[0] - 'x';
-    const phrase meaning = draft_meaning(tr->draft, name, axis);
-    if (phrase_known(&meaning))
+    const formula meaning = guess_meaning(tr->guess, name, axis);
+    if (formula_known(&meaning))
         return meaning;
-    return read_all(tr, shape_axis(tr->draft, (span){name, name + 1}, axis));
+    return read_all(tr, dim3_axis(tr->guess, (span){name, name + 1}, axis));
 }
 
-static phrase read_sizeof(translator *tr, span inside)
+static formula read_sizeof(translator *tr, span inside)
 {
-    const c_type type = c_type_read(tr->draft, inside);
+    const c_type type = c_type_read(tr->guess, inside);
     if (type.known && span_find(inside, "["))
-        return (phrase){0};
+        return (formula){0};
     const bool is_pointee = !span_is_empty(inside) && token_is(inside.first, "*");
     const int64_t bytes = is_pointee ? 0 : c_type_bytes(&type),
                   unit = tr->how.unit ? tr->how.unit : 1;
     tr->saw_sizeof = true;
     if (bytes == 0) /* as in sizeof(*p), which is what is being counted */
-        return tr->how.unit ? phrase_number(1) : (phrase){0};
-    return bytes % unit == 0 ? phrase_number(bytes / unit) : (phrase){0};
+        return tr->how.unit ? formula_number(1) : (formula){0};
+    return bytes % unit == 0 ? formula_number(bytes / unit) : (formula){0};
 }
 
 /* `type` is what a cast would convert to. */
-static phrase read_call(translator *tr, const token *name, span type, span inside)
+static formula read_call(translator *tr, const token *name, span type, span inside)
 {
     if (token_is(name, "sizeof"))
         return read_sizeof(tr, inside);
     if (span_is_empty(span_item(inside, 1))) {
         const bool before = tr->rounds_up, is_ceil = token_among(name, "ceil ceilf");
         tr->rounds_up |= is_ceil;
-        const bool converts = is_ceil || c_type_read(tr->draft, (span){name, name + 1}).known ||
+        const bool converts = is_ceil || c_type_read(tr->guess, (span){name, name + 1}).known ||
                               token_is(name, "static_cast");
-        const phrase p = converts ? read_all(tr, inside) : (phrase){0};
+        const formula p = converts ? read_all(tr, inside) : (formula){0};
         tr->rounds_up = before;
         return converted(tr, type, p);
     }
-    const phrase a = read_all(tr, span_item(inside, 0)), b = read_all(tr, span_item(inside, 1));
+    const formula a = read_all(tr, span_item(inside, 0)), b = read_all(tr, span_item(inside, 1));
     if (token_among(name, "ceil Ceil CEIL") ||
         name_contains(name, "ceildiv ceil_div divceil div_ceil divup div_up cdiv"))
-        return phrase_cdiv(a, b);
-    if (!token_among(name, "min max MIN MAX") || !phrase_known(&a) || !phrase_known(&b))
-        return (phrase){0};
-    return phrase_atom("math.%s(%s, %s)", name_contains(name, "min") ? "min" : "max", a.text,
-                       b.text);
+        return formula_cdiv(a, b);
+    if (!token_among(name, "min max MIN MAX") || !formula_known(&a) || !formula_known(&b))
+        return (formula){0};
+    return formula_atom("math.%s(%s, %s)", name_contains(name, "min") ? "min" : "max", a.text,
+                        b.text);
 }
 
 /* Moves `rest` past the brackets that it starts with, and gives what they hold. */
@@ -187,7 +188,7 @@ static span take_group(span *rest)
     return after <= rest->end ? span_inside(open) : (span){0};
 }
 
-static phrase read_name(translator *tr, span *rest)
+static formula read_name(translator *tr, span *rest)
 {
     while (rest->end - rest->first > 2 && token_is(rest->first + 1, "::"))
         rest->first += 2;
@@ -201,55 +202,55 @@ static phrase read_name(translator *tr, span *rest)
         rest->first += 2;
         return read_axis(tr, name);
     }
-    return token_among(name, "true false") ? phrase_number(token_is(name, "true"))
+    return token_among(name, "true false") ? formula_number(token_is(name, "true"))
                                            : read_variable(tr, name);
 }
 
-static phrase read_operand(translator *tr, span *rest)
+static formula read_operand(translator *tr, span *rest)
 {
     if (span_is_empty(*rest) || ++tr->operands > MAX_OPERANDS)
-        return (phrase){0};
+        return (formula){0};
     if (rest->first->kind == TOKEN_NAME)
         return read_name(tr, rest);
     if (token_is(rest->first, "(")) {
         const span inside = take_group(rest);
         const bool is_cast = !span_is_empty(*rest) && !span_find(inside, "( * + - /") &&
-                             c_type_read(tr->draft, inside).known;
+                             c_type_read(tr->guess, inside).known;
         return is_cast ? converted(tr, inside, read_operand(tr, rest)) : read_all(tr, inside);
     }
     const token *t = rest->first++;
     if (token_is(t, "-"))
-        return phrase_join(phrase_number(-1), '*', read_operand(tr, rest));
-    return t->kind == TOKEN_NUMBER ? read_number(tr, t) : (phrase){0};
+        return formula_join(formula_number(-1), '*', read_operand(tr, rest));
+    return t->kind == TOKEN_NUMBER ? read_number(tr, t) : (formula){0};
 }
 
-static phrase read_chain(translator *tr, span *rest, binding_power power)
+static formula read_chain(translator *tr, span *rest, precedence level)
 {
     static const char *const signs[] = {"< >", "+ -", "* / %"};
-    if (power == BINDS_ATOM)
+    if (level == PRECEDENCE_ATOM)
         return read_operand(tr, rest);
-    phrase left = read_chain(tr, rest, power + 1);
-    while (phrase_known(&left) && rest->end - rest->first > 1 &&
-           token_among(rest->first, signs[power])) {
+    formula left = read_chain(tr, rest, level + 1);
+    while (formula_known(&left) && rest->end - rest->first > 1 &&
+           token_among(rest->first, signs[level])) {
         const token *sign = rest->first++;
-        if (power == BINDS_SHIFT && !token_same(sign, rest->first++))
-            return (phrase){0};
-        const phrase right = read_chain(tr, rest, power + 1);
-        left = tr->rounds_up && token_is(sign, "/") ? phrase_cdiv(left, right)
-                                                    : phrase_join(left, sign->text[0], right);
+        if (level == PRECEDENCE_SHIFT && !token_same(sign, rest->first++))
+            return (formula){0};
+        const formula right = read_chain(tr, rest, level + 1);
+        left = tr->rounds_up && token_is(sign, "/") ? formula_cdiv(left, right)
+                                                    : formula_join(left, sign->text[0], right);
     }
     return left;
 }
 
-static phrase read_all(translator *tr, span text)
+static formula read_all(translator *tr, span text)
 {
-    const phrase p = read_chain(tr, &text, BINDS_SHIFT);
-    return span_is_empty(text) ? p : (phrase){0};
+    const formula p = read_chain(tr, &text, PRECEDENCE_SHIFT);
+    return span_is_empty(text) ? p : (formula){0};
 }
 
-phrase translate(draft *d, span text, translation how)
+formula translate(guess *g, span text, translate_options how)
 {
-    translator tr = {.draft = d, .how = how};
-    const phrase p = read_all(&tr, text);
-    return how.unit && !tr.saw_sizeof ? phrase_join(p, '/', phrase_number(how.unit)) : p;
+    translator tr = {.guess = g, .how = how};
+    const formula p = read_all(&tr, text);
+    return how.unit && !tr.saw_sizeof ? formula_join(p, '/', formula_number(how.unit)) : p;
 }

@@ -1,5 +1,5 @@
 /* init_types.c - C++ types and declarations, as the types of a spec. */
-#include "author/init_draft.h"
+#include "author/init_guess.h"
 
 enum { MAX_ALIASES = 16 }; /* followed for one type; they may form a circle */
 
@@ -44,26 +44,26 @@ static bool read_vector(const token *word, c_type *out)
     return true;
 }
 
-static void read_words(const draft *d, span words, int *aliases, c_type *out);
+static void read_words(const guess *g, span words, int *aliases, c_type *out);
 
-static void read_named(const draft *d, const token *name, int *aliases, c_type *out)
+static void read_named(const guess *g, const token *name, int *aliases, c_type *out)
 {
     if (++*aliases > MAX_ALIASES)
         return;
-    for (int i = 0; i < d->type_count; i++) {
-        if (token_same(d->types[i].name, name) && *aliases < MAX_ALIASES / 2) {
-            read_words(d, d->types[i].words, aliases, out);
+    for (int i = 0; i < g->type_count; i++) {
+        if (token_same(g->types[i].name, name) && *aliases < MAX_ALIASES / 2) {
+            read_words(g, g->types[i].words, aliases, out);
             return;
         }
     }
-    const definition *found = source_find(&d->source, name);
+    const definition *found = source_find(&g->source, name);
     if (found && found->kind == DEFINES_STRUCT)
         out->record = found;
     else if (found && (found->kind == DEFINES_ALIAS || found->kind == DEFINES_CONSTANT))
-        read_words(d, found->value, aliases, out);
+        read_words(g, found->value, aliases, out);
 }
 
-static void read_words(const draft *d, span words, int *aliases, c_type *out)
+static void read_words(const guess *g, span words, int *aliases, c_type *out)
 {
     for (const token *t = words.first; t && t < words.end; t++) {
         if (token_among(t, "< ("))
@@ -73,7 +73,7 @@ static void read_words(const draft *d, span words, int *aliases, c_type *out)
         else if (token_is(t, "const"))
             out->constant |= out->pointers == 0;
         else if (t->kind == TOKEN_NAME && !read_plain(t, out) && !read_vector(t, out))
-            read_named(d, t, aliases, out);
+            read_named(g, t, aliases, out);
     }
     if (!span_find(words, "unsigned"))
         return;
@@ -82,11 +82,11 @@ static void read_words(const draft *d, span words, int *aliases, c_type *out)
     out->known = true;
 }
 
-c_type c_type_read(const draft *d, span words)
+c_type c_type_read(const guess *g, span words)
 {
     c_type type = {.type = TYPE_F32, .lanes = 1};
     int aliases = 0;
-    read_words(d, words, &aliases, &type);
+    read_words(g, words, &aliases, &type);
     if (!type.record)
         return type;
 
@@ -97,7 +97,7 @@ c_type c_type_read(const draft *d, span words)
         span line = span_take(&rest, ";");
         c_type member = {.lanes = 1};
         aliases = 0;
-        read_words(d, line, &aliases, &member);
+        read_words(g, line, &aliases, &member);
         type.known = member.known && (type.lanes == 0 || member.type == type.type);
         type.type = member.type;
         for (; !span_is_empty(line); span_take(&line, ","))
@@ -113,7 +113,7 @@ int64_t c_type_bytes(const c_type *type)
     return type->pointers ? 8 : type->known ? (int64_t)type_size(type->type) * type->lanes : 0;
 }
 
-declarator declarator_read(const draft *d, span words)
+declarator declarator_read(const guess *g, span words)
 {
     span whole = span_take(&words, "="), rest = whole;
     words = span_take(&rest, "[");
@@ -123,19 +123,19 @@ declarator declarator_read(const draft *d, span words)
         out.name = last;
         words.end = last;
     }
-    out.type = c_type_read(d, words);
+    out.type = c_type_read(g, words);
     return out;
 }
 
 /* Reads `float *a, b;`, in which the stars belong to the names. */
-static int read_member_line(const draft *d, span line, declarator *out, int count)
+static int read_member_line(const guess *g, span line, declarator *out, int count)
 {
     const span first = span_take(&line, ",");
-    const declarator model = declarator_read(d, first);
-    if (!model.name || count == DRAFT_ITEMS)
+    const declarator model = declarator_read(g, first);
+    if (!model.name || count == MAX_GUESSED)
         return count;
     out[count++] = model;
-    while (!span_is_empty(line) && count < DRAFT_ITEMS) {
+    while (!span_is_empty(line) && count < MAX_GUESSED) {
         span next = span_take(&line, ",");
         declarator member = model;
         member.type.pointers -= span_find(first, "*") != NULL;
@@ -150,7 +150,7 @@ static int read_member_line(const draft *d, span line, declarator *out, int coun
     return count;
 }
 
-int c_members_read(const draft *d, const definition *record, declarator *out)
+int c_members_read(const guess *g, const definition *record, declarator *out)
 {
     int count = 0;
     for (span rest = record->value; !span_is_empty(rest);) {
@@ -160,7 +160,7 @@ int c_members_read(const draft *d, const definition *record, declarator *out)
         if (token_is(t, "}") && t + 1 != line.end)
             line.first = t + 1;
         if (!span_find(line, "( static using typedef friend"))
-            count = read_member_line(d, line, out, count);
+            count = read_member_line(g, line, out, count);
     }
     return count;
 }

@@ -15,19 +15,19 @@ typedef struct {
     const compiler *compiler;
     rtc_job job;
     scan scan;
-    assembly assembly;
+    rtc_input input;
     host_code *host; /* NULL until a pass has failed */
     bool basics, may_be_minimal;
     buffer log; /* of the last pass */
-} attempt;
+} compilation;
 
-static tune_status pass(attempt *a, program *out, tune_error *err)
+static tune_status pass(compilation *a, program *out, tune_error *err)
 {
     program_free(out);
-    assembly_free(&a->assembly);
-    const assembly_choices choices = {rtc_toolkit(a->compiler), a->host, a->basics};
-    TRY(assemble(a->job.unit, &a->scan, choices, &a->assembly, err));
-    a->job.minimal = a->may_be_minimal && !a->assembly.uses_runtime;
+    rtc_input_free(&a->input);
+    const rtc_input_options options = {rtc_toolkit(a->compiler), a->host, a->basics};
+    TRY(rtc_input_create(a->job.unit, &a->scan, options, &a->input, err));
+    a->job.minimal = a->may_be_minimal && !a->input.uses_runtime;
     return rtc_compile(a->compiler, &a->job, &a->log, out, err);
 }
 
@@ -39,7 +39,7 @@ static bool any_error_says(const char *log, const char *words)
     return false;
 }
 
-static bool misses_basics(const char *log)
+static bool needs_basics(const char *log)
 {
     static const char *const openings[] = {"error: identifier \"", "\"std\" has no member \""};
     for (const char *error = log_first_error(log); error; error = log_next_error(error))
@@ -53,18 +53,18 @@ static bool misses_basics(const char *log)
 }
 
 /* Whether the failure may be due to how the pass was run, which is then changed. */
-static bool change_setting(attempt *a, const program *failed)
+static bool change_setting(compilation *a, const program *failed)
 {
     const char *log = buffer_text(&a->log);
     const bool unexplained = !log_first_error(buffer_text(&failed->log));
-    if (failed->transient && a->job.headers && a->assembly.heavy_start) {
+    if (failed->transient && a->job.headers && a->input.precompiled_length) {
         if (!unexplained)
             precompiled_discard(a->job.headers);
         a->job.headers = NULL;
     } else if (unexplained && a->job.count_resources) {
         /* Where ptxas has resource counts to print, NVRTC 13.0 logs them in place of its errors. */
         a->job.count_resources = false;
-    } else if (!a->basics && misses_basics(log)) {
+    } else if (!a->basics && needs_basics(log)) {
         a->basics = true;
     } else if (a->job.minimal && any_error_says(log, "undefined")) {
         a->may_be_minimal = false;
@@ -74,7 +74,8 @@ static bool change_setting(attempt *a, const program *failed)
     return true;
 }
 
-static tune_status find_remedy(attempt *a, const program *failed, bool *found, tune_error *err)
+static tune_status find_workaround(compilation *a, const program *failed, bool *found,
+                                   tune_error *err)
 {
     *found = change_setting(a, failed);
     if (*found || failed->verdict != VERDICT_COMPILE_ERROR || failed->transient)
@@ -85,7 +86,7 @@ static tune_status find_remedy(attempt *a, const program *failed, bool *found, t
     return TUNE_OK;
 }
 
-static const char *advice_for(const attempt *a, const char *error)
+static const char *advice_for(const compilation *a, const char *error)
 {
     if (log_line_says(error, "cannot open source file \"curand"))
         return "; cuRAND's headers are not in this toolkit: install them, or name their folder "
@@ -105,7 +106,7 @@ static const char *advice_for(const attempt *a, const char *error)
     return "";
 }
 
-static tune_status explain(const attempt *a, program *out, tune_error *err)
+static tune_status explain(const compilation *a, program *out, tune_error *err)
 {
     if (!a->host || out->transient || !log_first_error(buffer_text(&a->log)))
         return TUNE_OK;
@@ -124,7 +125,7 @@ static tune_status explain(const attempt *a, program *out, tune_error *err)
     return buffer_status(&out->log, err);
 }
 
-static tune_status run(attempt *a, program *out, tune_error *err)
+static tune_status run(compilation *a, program *out, tune_error *err)
 {
     TRY(scan_unit(a->job.unit, &a->scan, err));
     bool again = true;
@@ -132,9 +133,9 @@ static tune_status run(attempt *a, program *out, tune_error *err)
         TRY(pass(a, out, err));
         again = out->verdict != VERDICT_OK;
         if (again)
-            TRY(find_remedy(a, out, &again, err));
+            TRY(find_workaround(a, out, &again, err));
     }
-    buffer_add(&out->warnings, a->assembly.warnings.data, a->assembly.warnings.length);
+    buffer_add(&out->warnings, a->input.warnings.data, a->input.warnings.length);
     TRY(buffer_status(&out->warnings, err));
     if (out->verdict != VERDICT_OK)
         return explain(a, out, err);
@@ -147,11 +148,11 @@ tune_status compiler_run_with(const compiler *c, precompiled *headers, const uni
                               program *out, tune_error *err)
 {
     *out = (program){0};
-    attempt a = {.compiler = c, .may_be_minimal = u->flags.length == 0};
-    a.job = (rtc_job){u, &a.assembly, arch, headers, .count_resources = true};
+    compilation a = {.compiler = c, .may_be_minimal = u->flags.length == 0};
+    a.job = (rtc_job){u, &a.input, arch, headers, .count_resources = true};
     const tune_status status = run(&a, out, err);
     host_code_destroy(a.host);
-    assembly_free(&a.assembly);
+    rtc_input_free(&a.input);
     scan_free(&a.scan);
     buffer_free(&a.log);
     return status;

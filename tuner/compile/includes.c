@@ -62,7 +62,7 @@ typedef struct {
     buffer seen; /* of bool, one a file */
     bool stopped, heavy;
     buffer *out;
-} hoisting;
+} include_hoister;
 
 /* Past the `#ifndef X`, `#define X` that guard a file, if they do. */
 static const token *after_guard(const token *t)
@@ -82,9 +82,9 @@ static const token *after_guard(const token *t)
                : t;
 }
 
-static void hoist_from(hoisting *h, const scanned_file *f, bool conditional);
+static void hoist_from(include_hoister *h, const scanned_file *f, bool conditional);
 
-static void hoist_header(hoisting *h, const token *header, bool conditional)
+static void hoist_header(include_hoister *h, const token *header, bool conditional)
 {
     const scanned_file *local = scan_included(h->scan, header);
     if (local) {
@@ -97,7 +97,7 @@ static void hoist_header(hoisting *h, const token *header, bool conditional)
     }
 }
 
-static void hoist_from(hoisting *h, const scanned_file *f, bool conditional)
+static void hoist_from(include_hoister *h, const scanned_file *f, bool conditional)
 {
     bool *seen = &ITEMS(bool, &h->seen)[f - scan_at(h->scan, 0)];
     if (*seen)
@@ -116,7 +116,7 @@ static void hoist_from(hoisting *h, const scanned_file *f, bool conditional)
 
 bool includes_hoist(const scan *s, const char *toolkit, buffer *out)
 {
-    hoisting h = {.scan = s, .toolkit = toolkit, .out = out};
+    include_hoister h = {.scan = s, .toolkit = toolkit, .out = out};
     if (buffer_extend(&h.seen, scan_count(s) * sizeof(bool)))
         hoist_from(&h, scan_at(s, 0), false);
     out->failed |= h.seen.failed;

@@ -13,8 +13,8 @@
 
 enum { MAX_ENTRIES = 200000 };
 
-typedef enum { GIVES_FOLDER, GIVES_HEADER, GIVES_MACRO_VALUE } given_kind;
-typedef void given_visitor(void *context, given_kind kind, const char *text, size_t length);
+typedef enum { PATH_FOLDER, PATH_HEADER, PATH_MACRO_VALUE } path_kind;
+typedef void path_visitor(void *context, path_kind kind, const char *text, size_t length);
 
 /* What follows the option `name` and any "=" in `flag`; NULL if `flag` is another option. */
 static const char *value_of(const char *flag, const char *name)
@@ -28,7 +28,7 @@ static const char *value_of(const char *flag, const char *name)
 }
 
 /* A value such as "a.h" or <a/b> may be meant for a library's `#include MACRO`. */
-static void visit_macro(const char *definition, given_visitor *visit, void *context)
+static void visit_macro(const char *definition, path_visitor *visit, void *context)
 {
     const char *value = definition + strcspn(definition, "= \n");
     value += strspn(value, "= ");
@@ -36,17 +36,17 @@ static void visit_macro(const char *definition, given_visitor *visit, void *cont
         return;
     const size_t length = strcspn(++value, "\">\n");
     if (strcspn(value, "./") < length)
-        visit(context, GIVES_MACRO_VALUE, value, length);
+        visit(context, PATH_MACRO_VALUE, value, length);
 }
 
-static void visit_flag(const char *flag, const char *next, given_visitor *visit, void *context)
+static void visit_flag(const char *flag, const char *next, path_visitor *visit, void *context)
 {
     static const struct {
         const char *name;
-        given_kind kind;
-    } options[] = {{"-I", GIVES_FOLDER},       {"--include-path", GIVES_FOLDER},
-                   {"-include", GIVES_HEADER}, {"--pre-include", GIVES_HEADER},
-                   {"-D", GIVES_MACRO_VALUE},  {"--define-macro", GIVES_MACRO_VALUE}};
+        path_kind kind;
+    } options[] = {{"-I", PATH_FOLDER},       {"--include-path", PATH_FOLDER},
+                   {"-include", PATH_HEADER}, {"--pre-include", PATH_HEADER},
+                   {"-D", PATH_MACRO_VALUE},  {"--define-macro", PATH_MACRO_VALUE}};
     for (size_t i = 0; i < COUNT(options); i++) {
         const char *value = value_of(flag, options[i].name);
         if (!value)
@@ -55,7 +55,7 @@ static void visit_flag(const char *flag, const char *next, given_visitor *visit,
         size_t length = strlen(value);
         while (length > 0 && value[length - 1] == ' ')
             length--;
-        if (options[i].kind == GIVES_MACRO_VALUE)
+        if (options[i].kind == PATH_MACRO_VALUE)
             visit_macro(value, visit, context);
         else
             visit(context, options[i].kind, value, length);
@@ -63,7 +63,7 @@ static void visit_flag(const char *flag, const char *next, given_visitor *visit,
 }
 
 /* Visits all in the unit's flags and macros that can lead NVRTC to a file. */
-static void visit_unit(const unit *u, given_visitor *visit, void *context)
+static void visit_unit(const unit *u, path_visitor *visit, void *context)
 {
     /* A buffer ends in a NUL of its own, so the last flag is followed by an empty one. */
     FOR_EACH_ITEM (flag, &u->flags)
@@ -80,11 +80,11 @@ typedef struct {
     bool leads_to_files;
 } key_maker;
 
-static void add_to_key(void *context, given_kind kind, const char *text, size_t length)
+static void add_to_key(void *context, path_kind kind, const char *text, size_t length)
 {
     key_maker *key = context;
     key->hash = hash_bytes(hash_int(key->hash, kind), text, length);
-    key->leads_to_files |= kind != GIVES_MACRO_VALUE;
+    key->leads_to_files |= kind != PATH_MACRO_VALUE;
 }
 
 uint64_t libraries_key(const unit *u)
@@ -96,21 +96,21 @@ uint64_t libraries_key(const unit *u)
 }
 
 typedef struct {
-    buffer given[GIVES_MACRO_VALUE + 1]; /* items, by kind; headers add their own macros' values */
-    buffer includers;                    /* items: the files that have an `#include MACRO` */
-    buffer queue;                        /* items: the paths of the files found, each once */
-    size_t read;                         /* how much of `queue` has been dealt with */
-    map seen;                            /* from a file to its place in the order found */
-    map listed;                          /* the folders that were taken whole */
-    size_t entries;                      /* how many names those had */
-    buffer path, name, text, tokens;     /* of the file or the header in hand */
+    buffer named[PATH_MACRO_VALUE + 1]; /* items, by kind; headers add their own macros' values */
+    buffer includers;                   /* items: the files that have an `#include MACRO` */
+    buffer queue;                       /* items: the paths of the files found, each once */
+    size_t read;                        /* how much of `queue` has been dealt with */
+    map seen;                           /* from a file to its place in the order found */
+    map listed;                         /* the folders that were taken whole */
+    size_t entries;                     /* how many names those had */
+    buffer path, name, text, tokens;    /* of the file or the header in hand */
     uint64_t hash;
-} walk;
+} header_walk;
 
-static void add_given(void *context, given_kind kind, const char *text, size_t length)
+static void add_named_path(void *context, path_kind kind, const char *text, size_t length)
 {
-    walk *w = context;
-    buffer_printf(&w->given[kind], "%.*s%c", (int)length, text, 0);
+    header_walk *w = context;
+    buffer_printf(&w->named[kind], "%.*s%c", (int)length, text, 0);
 }
 
 static uint64_t identity_of(uint64_t seed, const struct stat *about)
@@ -132,7 +132,7 @@ static uint64_t identity_of_folder(char *path)
 }
 
 /* Queues the file at w->path if there is one. A pipe or a device could not be read twice. */
-static tune_status take_file(walk *w, tune_error *err)
+static tune_status take_file(header_walk *w, tune_error *err)
 {
     struct stat about;
     TRY(buffer_status(&w->path, err));
@@ -149,7 +149,8 @@ static tune_status take_file(walk *w, tune_error *err)
 }
 
 /* The path is not tidied, because ".." after a link leads elsewhere than the text says. */
-static tune_status take_beside(walk *w, const char *includer, const char *name, tune_error *err)
+static tune_status take_beside(header_walk *w, const char *includer, const char *name,
+                               tune_error *err)
 {
     const char *slash = *name == '/' ? NULL : strrchr(includer, '/');
     buffer_truncate(&w->path, 0);
@@ -158,11 +159,12 @@ static tune_status take_beside(walk *w, const char *includer, const char *name, 
 }
 
 /* Takes the header from every place where NVRTC might look. A NULL `includer` has no folder. */
-static tune_status take_header(walk *w, const char *includer, const char *name, tune_error *err)
+static tune_status take_header(header_walk *w, const char *includer, const char *name,
+                               tune_error *err)
 {
     if (includer || *name == '/')
         TRY(take_beside(w, includer ? includer : "", name, err));
-    FOR_EACH_ITEM (folder, &w->given[GIVES_FOLDER]) {
+    FOR_EACH_ITEM (folder, &w->named[PATH_FOLDER]) {
         buffer_truncate(&w->path, 0);
         buffer_printf(&w->path, "%s/%s", folder, name);
         TRY(take_file(w, err));
@@ -171,18 +173,18 @@ static tune_status take_header(walk *w, const char *includer, const char *name, 
 }
 
 /* Notes the name of a header if the directive has one from `value` on. */
-static void note_value(walk *w, const token *value, const token *end)
+static void note_value(header_walk *w, const token *value, const token *end)
 {
     if (value >= end || (*value->text != '"' && *value->text != '<'))
         return;
     const size_t length = (size_t)(end[-1].text + end[-1].length - value->text);
     token_write_inside(&(token){.text = value->text, .length = length},
-                       &w->given[GIVES_MACRO_VALUE]);
-    buffer_add_item(&w->given[GIVES_MACRO_VALUE], "");
+                       &w->named[PATH_MACRO_VALUE]);
+    buffer_add_item(&w->named[PATH_MACRO_VALUE], "");
 }
 
 /* Notes what follow_macros needs to know of a directive. */
-static void note_directive(walk *w, const char *path, const token *hash)
+static void note_directive(header_walk *w, const char *path, const token *hash)
 {
     const token *end = token_after_directive(hash);
     if (token_opens(hash, "define")) {
@@ -194,7 +196,7 @@ static void note_directive(walk *w, const char *path, const token *hash)
 }
 
 /* `path` is NULL for the user's own files, which NVRTC does not read from the disk. */
-static tune_status follow_text(walk *w, const char *path, const char *text, tune_error *err)
+static tune_status follow_text(header_walk *w, const char *path, const char *text, tune_error *err)
 {
     buffer_truncate(&w->tokens, 0);
     TRY(tokens_split_directives(text, &w->tokens, err));
@@ -212,7 +214,7 @@ static tune_status follow_text(walk *w, const char *path, const char *text, tune
 }
 
 /* A file that cannot be read is left for the compiler to complain of, if it needs it. */
-static tune_status follow_file(walk *w, const char *path, tune_error *err)
+static tune_status follow_file(header_walk *w, const char *path, tune_error *err)
 {
     buffer_truncate(&w->text, 0);
     tune_status status = file_read(path, &w->text, err);
@@ -223,7 +225,7 @@ static tune_status follow_file(walk *w, const char *path, tune_error *err)
     return status == TUNE_NO_MEMORY ? status : follow_text(w, path, buffer_text(&w->text), err);
 }
 
-static tune_status follow_queue(walk *w, tune_error *err)
+static tune_status follow_queue(header_walk *w, tune_error *err)
 {
     while (w->read < w->queue.length) {
         char *path = strdup(w->queue.data + w->read); /* the queue moves as it grows */
@@ -245,9 +247,9 @@ static bool is_named_like_header(const char *name)
     return dot && token_among(&(token){.text = dot, .length = strlen(dot)}, endings);
 }
 
-static tune_status take_folder(walk *w, const char *folder, tune_error *err);
+static tune_status take_folder(header_walk *w, const char *folder, tune_error *err);
 
-static tune_status take_entry(walk *w, const char *folder, const struct dirent *entry,
+static tune_status take_entry(header_walk *w, const char *folder, const struct dirent *entry,
                               tune_error *err)
 {
     if (++w->entries > MAX_ENTRIES)
@@ -276,7 +278,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static tune_status take_folder(walk *w, const char *folder, tune_error *err)
+static tune_status take_folder(header_walk *w, const char *folder, tune_error *err)
 {
     struct stat about;
     if (stat(folder, &about) != 0 || !S_ISDIR(about.st_mode) ||
@@ -296,9 +298,9 @@ static tune_status take_folder(walk *w, const char *folder, tune_error *err)
 }
 
 /* Takes whatever file a macro's value names, as seen from the folders and from each includer. */
-static tune_status take_macro_values(walk *w, tune_error *err)
+static tune_status take_macro_values(header_walk *w, tune_error *err)
 {
-    FOR_EACH_ITEM (value, &w->given[GIVES_MACRO_VALUE]) {
+    FOR_EACH_ITEM (value, &w->named[PATH_MACRO_VALUE]) {
         TRY(take_header(w, NULL, value, err));
         FOR_EACH_ITEM (includer, &w->includers)
             if (*includer)
@@ -309,9 +311,9 @@ static tune_status take_macro_values(walk *w, tune_error *err)
 
 /* Only the compiler can work out what `#include MACRO` names. So every header in the folders is
  * taken, and every file that a macro names outright. */
-static tune_status follow_macros(walk *w, tune_error *err)
+static tune_status follow_macros(header_walk *w, tune_error *err)
 {
-    FOR_EACH_ITEM (folder, &w->given[GIVES_FOLDER])
+    FOR_EACH_ITEM (folder, &w->named[PATH_FOLDER])
         TRY(take_folder(w, folder, err));
     do {
         TRY(follow_queue(w, err));
@@ -320,10 +322,10 @@ static tune_status follow_macros(walk *w, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status follow_unit(walk *w, const unit *u, tune_error *err)
+static tune_status follow_unit(header_walk *w, const unit *u, tune_error *err)
 {
-    visit_unit(u, add_given, w);
-    FOR_EACH_ITEM (header, &w->given[GIVES_HEADER])
+    visit_unit(u, add_named_path, w);
+    FOR_EACH_ITEM (header, &w->named[PATH_HEADER])
         TRY(take_header(w, "", header, err)); /* NVRTC looks in the current folder too */
     bool is_text = false;
     FOR_EACH_ITEM (item, &u->sources->items) {
@@ -334,21 +336,21 @@ static tune_status follow_unit(walk *w, const unit *u, tune_error *err)
     TRY(follow_queue(w, err));
     if (w->includers.length)
         TRY(follow_macros(w, err));
-    for (size_t i = 0; i < COUNT(w->given); i++)
-        TRY(buffer_status(&w->given[i], err));
+    for (size_t i = 0; i < COUNT(w->named); i++)
+        TRY(buffer_status(&w->named[i], err));
     return buffer_status(&w->includers, err);
 }
 
 tune_status libraries_hash(const unit *u, uint64_t *out, tune_error *err)
 {
-    walk w = {0};
+    header_walk w = {0};
     const tune_status status = libraries_key(u) ? follow_unit(&w, u, err) : TUNE_OK;
     *out = w.hash;
     buffer *const buffers[] = {&w.includers, &w.queue, &w.path, &w.name, &w.text, &w.tokens};
     for (size_t i = 0; i < COUNT(buffers); i++)
         buffer_free(buffers[i]);
-    for (size_t i = 0; i < COUNT(w.given); i++)
-        buffer_free(&w.given[i]);
+    for (size_t i = 0; i < COUNT(w.named); i++)
+        buffer_free(&w.named[i]);
     map_free(&w.seen);
     map_free(&w.listed);
     return status;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    const rewriting *job;
+    const rewrite_job *job;
     const scanned_file *file;
     const char *copied; /* how far the text has been dealt with */
     buffer *out;
@@ -14,16 +14,16 @@ typedef struct {
     const token *template_start, *template_end; /* of the template whose parameters are renamed */
     const token *constant; /* the next overridden one of this statement, or NULL */
     bool has_added_lines;
-} writer;
+} rewriter;
 
-static void copy_until(writer *w, const char *end)
+static void copy_until(rewriter *w, const char *end)
 {
     buffer_add(w->out, w->copied, (size_t)(end - w->copied));
     w->copied = end;
 }
 
 /* Drops the tokens from `first` to `last`, but not their line breaks. */
-static void drop(writer *w, const token *first, const token *last)
+static void drop(rewriter *w, const token *first, const token *last)
 {
     copy_until(w, first->text);
     buffer_add_text(w->out, " ");
@@ -32,13 +32,13 @@ static void drop(writer *w, const token *first, const token *last)
             buffer_add_text(w->out, first->directive ? "\\\n" : "\n");
 }
 
-static void restore_line(writer *w, const token *t)
+static void restore_line(rewriter *w, const token *t)
 {
     copy_until(w, t->text);
     buffer_printf(w->out, "\n#line %d\n", scan_line(w->file, t));
 }
 
-static void warn_of_override(const writer *w, const token *name)
+static void warn_of_override(const rewriter *w, const token *name)
 {
     if (w->guard_level > 0)
         return;
@@ -48,19 +48,19 @@ static void warn_of_override(const writer *w, const token *name)
                   (int)name->length, name->text);
 }
 
-static void override_define(writer *w, const token *hash, const token *winner)
+static void override_define(rewriter *w, const token *hash, const token *override)
 {
-    const token *last = token_after_directive(winner) - 1;
+    const token *last = token_after_directive(override) - 1;
     warn_of_override(w, hash + 2);
     copy_until(w, hash->text);
-    if (constants_write_suffix(hash, winner, w->out)) {
+    if (constants_write_suffix(hash, override, w->out)) {
         restore_line(w, hash);
         w->has_added_lines = true;
         drop(w, hash + 1, token_after_directive(hash) - 1); /* a lone # does nothing */
         return;
     }
     drop(w, hash + 2, token_after_directive(hash) - 1);
-    buffer_add(w->out, winner[2].text, (size_t)(last->text + last->length - winner[2].text));
+    buffer_add(w->out, override[2].text, (size_t)(last->text + last->length - override[2].text));
 }
 
 static void note_wrapped(buffer *wrapped, const token *name)
@@ -72,7 +72,7 @@ static void note_wrapped(buffer *wrapped, const token *name)
 }
 
 /* In angle brackets, or NVRTC would look in the current folder, where no hash covers a file. */
-static void redirect_include(writer *w, const token *header)
+static void redirect_include(rewriter *w, const token *header)
 {
     const token name = {.text = header->text + 1, .length = header->length - 2};
     const bool library = include_is_library(header, w->job->toolkit);
@@ -84,7 +84,7 @@ static void redirect_include(writer *w, const token *header)
 
 /* The file could not be gathered, so no hash would cover it. Behind a false #if, this is harmless.
  */
-static void refuse_computed_include(writer *w, const token *hash)
+static void refuse_computed_include(rewriter *w, const token *hash)
 {
     drop(w, hash + 1, token_after_directive(hash) - 1);
     buffer_printf(w->out,
@@ -94,7 +94,7 @@ static void refuse_computed_include(writer *w, const token *hash)
 }
 
 /* A name that is none of the user's headers goes in angle brackets, as it does in an #include. */
-static void rewrite_probes(writer *w, const token *hash, const token *end)
+static void rewrite_probes(rewriter *w, const token *hash, const token *end)
 {
     for (const token *t = hash; t + 2 < end; t++) {
         const token *name = t + 2;
@@ -115,7 +115,7 @@ static void rewrite_probes(writer *w, const token *hash, const token *end)
     }
 }
 
-static void track_conditions(writer *w, const token *hash)
+static void track_conditions(rewriter *w, const token *hash)
 {
     if (token_opens(hash, "endif") && w->level-- <= w->guard_level)
         w->guard_level = 0;
@@ -127,11 +127,11 @@ static void track_conditions(writer *w, const token *hash)
             w->guard_level = w->level;
 }
 
-static void rewrite_operands(writer *w, const token *hash, const token *end)
+static void rewrite_operands(rewriter *w, const token *hash, const token *end)
 {
-    const token *winner = token_opens(hash, "define") ? scan_macro(w->job->scan, hash + 2) : NULL;
-    if (winner)
-        override_define(w, hash, winner);
+    const token *override = token_opens(hash, "define") ? scan_macro(w->job->scan, hash + 2) : NULL;
+    if (override)
+        override_define(w, hash, override);
     else if (hash[2].kind == TOKEN_HEADER && !scan_included(w->job->scan, hash + 2))
         redirect_include(w, hash + 2);
     else if (token_opens(hash, "include") && hash[2].kind == TOKEN_NAME)
@@ -140,7 +140,7 @@ static void rewrite_operands(writer *w, const token *hash, const token *end)
         rewrite_probes(w, hash, end);
 }
 
-static const token *rewrite_directive(writer *w, const token *hash)
+static const token *rewrite_directive(rewriter *w, const token *hash)
 {
     const token *end = token_after_directive(hash);
     track_conditions(w, hash);
@@ -173,7 +173,7 @@ static bool has_parameter(const token *start, const token *name)
 }
 
 /* A template's parameter would turn into a number, so it gets a name that is no macro. */
-static void rename_parameter(writer *w, const token *t)
+static void rename_parameter(rewriter *w, const token *t)
 {
     const bool inside = w->template_start && t < w->template_end;
     if (!inside && token_is(t, "template") && token_is(t + 1, "<")) {
@@ -186,7 +186,7 @@ static void rename_parameter(writer *w, const token *t)
 }
 
 /* A macro knows no scopes, so it also replaces what only shares its name. */
-static void warn_of_second(const writer *w, const token *name)
+static void warn_of_second(const rewriter *w, const token *name)
 {
     scan_write_place(w->file, name, w->job->warnings);
     buffer_printf(w->job->warnings,
@@ -195,7 +195,7 @@ static void warn_of_second(const writer *w, const token *name)
                   (int)name->length, name->text);
 }
 
-static void retype_macros(writer *w, const token *first)
+static void retype_macros(rewriter *w, const token *first)
 {
     const scan *s = w->job->scan;
     w->constant = constants_first(s, first);
@@ -224,7 +224,7 @@ static bool qualifies_macro(const scan *s, const token *t)
            constants_declare(s, name, NULL);
 }
 
-static void rewrite_code(writer *w, const token *t, bool starts_statement)
+static void rewrite_code(rewriter *w, const token *t, bool starts_statement)
 {
     if (starts_statement && !w->constant)
         retype_macros(w, t);
@@ -237,10 +237,10 @@ static void rewrite_code(writer *w, const token *t, bool starts_statement)
     w->constant = constants_next(w->job->scan, t);
 }
 
-void rewrite_file(const rewriting *r, size_t file, buffer *out)
+void rewrite_file(const rewrite_job *r, size_t file, buffer *out)
 {
     const scanned_file *f = scan_at(r->scan, file);
-    writer w = {.job = r, .file = f, .copied = f->text, .out = out};
+    rewriter w = {.job = r, .file = f, .copied = f->text, .out = out};
     const token *first = ITEMS(token, &f->tokens), *t = first;
     while (t->kind != TOKEN_END) {
         if (t->kind == TOKEN_HASH) {

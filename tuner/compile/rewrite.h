@@ -15,8 +15,8 @@ typedef struct {
     const char *toolkit;   /* its include folder */
     buffer *wrapped;       /* items: gains the name of each library header, once */
     buffer *warnings;      /* gains lines */
-} rewriting;
+} rewrite_job;
 
-void rewrite_file(const rewriting *r, size_t file, buffer *out);
+void rewrite_file(const rewrite_job *r, size_t file, buffer *out);
 
 #endif

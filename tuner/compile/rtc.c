@@ -169,7 +169,7 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
     buffer_add_item(options, "--device-as-default-execution-space");
     /* Else a header in the current folder could be found, and no hash would cover it. The
      * toolkit's headers need to look beside themselves, though. */
-    if (!job->assembly->uses_library)
+    if (!job->input->uses_library)
         buffer_add_item(options, "--no-source-include");
     if (job->minimal)
         buffer_add_item(options, "--minimal");
@@ -187,7 +187,7 @@ static void list_item(buffer *list, const char *item)
     buffer_add(list, (const void *)&item, sizeof item);
 }
 
-static tune_status create(const compiler *c, const assembly *a, nvrtcProgram *out, tune_error *err)
+static tune_status create(const compiler *c, const rtc_input *a, nvrtcProgram *out, tune_error *err)
 {
     buffer lists[2] = {{0}}; /* the headers' names and texts */
     size_t count = 0;
@@ -229,11 +229,11 @@ static nvrtcResult add_names(const compiler *c, const unit *u, nvrtcProgram hand
 
 static nvrtcResult compile(const compiler *c, const rtc_job *job, nvrtcProgram handle)
 {
-    const assembly *a = job->assembly;
+    const rtc_input *a = job->input;
     buffer options = {0}, list = {0};
     write_options(c, job, &options);
-    if (job->headers && a->heavy_start && c->version >= 12080) {
-        const uint64_t key = hash_bytes(0, a->text.data, a->heavy_start);
+    if (job->headers && a->precompiled_length && c->version >= 12080) {
+        const uint64_t key = hash_bytes(0, a->text.data, a->precompiled_length);
         precompiled_begin(job->headers, hash_bytes(key, options.data, options.length), &options);
     }
     FOR_EACH_ITEM (option, &options)
@@ -321,7 +321,7 @@ tune_status rtc_compile(const compiler *c, const rtc_job *job, buffer *log, prog
     *out = (program){0};
     buffer_truncate(log, 0);
     nvrtcProgram handle = NULL;
-    TRY(create(c, job->assembly, &handle, err));
+    TRY(create(c, job->input, &handle, err));
     const tune_status status = build(c, job, handle, log, out, err);
     if (job->headers)
         precompiled_end(job->headers);

@@ -2,12 +2,12 @@
 #ifndef COMPILE_RTC_H
 #define COMPILE_RTC_H
 
-#include "compile/assembly.h"
 #include "compile/compiler.h"
+#include "compile/rtc_input.h"
 
 typedef struct {
     const unit *unit;
-    const assembly *assembly;
+    const rtc_input *input;
     int arch;
     precompiled *headers; /* or NULL */
     bool count_resources;

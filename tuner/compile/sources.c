@@ -14,7 +14,7 @@ typedef struct {
     buffer found;        /* of bundle_file: the main source, then each header once */
     buffer tokens, name; /* of the file and the header in hand */
     buffer *out;
-} gathering;
+} source_collector;
 
 /* How the first release found headers: any line that starts like `#include "a.h"`, and no other. */
 static bool header_of_line(const char *line, token *out)
@@ -45,7 +45,7 @@ static tune_status split_by_lines(const char *text, buffer *tokens, tune_error *
 }
 
 /* A NULL `folder` stands for the includer's. */
-static tune_status look_in(gathering *g, const char *folder, const char *includer,
+static tune_status look_in(source_collector *g, const char *folder, const char *includer,
                            const token *header, bundle_file *out, tune_error *err)
 {
     buffer_truncate(&g->name, 0);
@@ -57,7 +57,7 @@ static tune_status look_in(gathering *g, const char *folder, const char *include
 }
 
 /* TUNE_NOT_FOUND leaves the header to NVRTC: it is a library's, or behind a false #if. */
-static tune_status find_header(gathering *g, const char *includer, const token *header,
+static tune_status find_header(source_collector *g, const char *includer, const token *header,
                                bundle_file *out, tune_error *err)
 {
     tune_status status = TUNE_NOT_FOUND;
@@ -69,7 +69,7 @@ static tune_status find_header(gathering *g, const char *includer, const token *
     return status;
 }
 
-static size_t number_of(gathering *g, bundle_file file)
+static size_t number_of(source_collector *g, bundle_file file)
 {
     const size_t count = ITEM_COUNT(bundle_file, &g->found);
     for (size_t i = 0; i < count; i++)
@@ -86,7 +86,7 @@ static void write_header_name(buffer *out, size_t number)
 }
 
 /* Writes the gathered header's name in place of `t`, on as many lines. */
-static void replace_name(gathering *g, const token *t, bundle_file header)
+static void replace_name(source_collector *g, const token *t, bundle_file header)
 {
     for (size_t i = 0; i < t->length; i++)
         if (t->text[i] == '\n')
@@ -96,7 +96,7 @@ static void replace_name(gathering *g, const token *t, bundle_file header)
     buffer_add_text(g->out, "\"");
 }
 
-static tune_status copy_text(gathering *g, bundle_file file, tune_error *err)
+static tune_status copy_text(source_collector *g, bundle_file file, tune_error *err)
 {
     buffer_truncate(&g->tokens, 0);
     TRY((g->by_lines ? split_by_lines : tokens_split_directives)(file.text, &g->tokens, err));
@@ -117,7 +117,7 @@ static tune_status copy_text(gathering *g, bundle_file file, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status copy_file(gathering *g, size_t number, tune_error *err)
+static tune_status copy_file(source_collector *g, size_t number, tune_error *err)
 {
     const bundle_file file = ITEMS(bundle_file, &g->found)[number];
     write_header_name(g->out, number);
@@ -134,7 +134,7 @@ static tune_status copy_file(gathering *g, size_t number, tune_error *err)
     return buffer_status(g->out, err);
 }
 
-static tune_status copy_files(gathering *g, bundle_file main_file, tune_error *err)
+static tune_status copy_files(source_collector *g, bundle_file main_file, tune_error *err)
 {
     number_of(g, main_file);
     for (size_t i = 0; i < ITEM_COUNT(bundle_file, &g->found); i++) {
@@ -150,7 +150,7 @@ static tune_status gather(bundle *files, bundle_file main_file, const buffer *fo
                           bool by_lines, sources *out, tune_error *err)
 {
     *out = (sources){0};
-    gathering g = {files, folders, by_lines, .out = &out->items};
+    source_collector g = {files, folders, by_lines, .out = &out->items};
     const tune_status status = copy_files(&g, main_file, err);
     buffer_free(&g.found);
     buffer_free(&g.tokens);

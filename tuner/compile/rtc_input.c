@@ -1,4 +1,4 @@
-#include "compile/assembly.h"
+#include "compile/rtc_input.h"
 
 #include "compile/constants.h"
 #include "compile/includes.h"
@@ -49,7 +49,7 @@ static bool hints_at_runtime(const token *t)
     return token_is(t, "<") && strncmp(t->text, "<<<", 3) == 0;
 }
 
-static void survey(const scan *s, const buffer *tokens, assembly *out)
+static void note_library_use(const scan *s, const buffer *tokens, rtc_input *out)
 {
     for (const token *t = ITEMS(token, tokens); t->kind != TOKEN_END; t++) {
         out->uses_runtime |= hints_at_runtime(t);
@@ -58,33 +58,33 @@ static void survey(const scan *s, const buffer *tokens, assembly *out)
     }
 }
 
-static void write_opening(const unit *u, const scan *s, assembly_choices choices, assembly *out)
+static void write_preamble(const unit *u, const scan *s, rtc_input_options options, rtc_input *out)
 {
     if (out->uses_library) {
         write_library_macros(s, &out->text);
-        const bool heavy = includes_hoist(s, choices.toolkit, &out->text);
+        const bool heavy = includes_hoist(s, options.toolkit, &out->text);
         if (heavy) {
             buffer_add_text(&out->text, "#pragma nv_hdrstop\n");
-            out->heavy_start = out->text.length;
+            out->precompiled_length = out->text.length;
         }
     }
-    if (choices.basics)
+    if (options.basics)
         buffer_add_text(&out->text, "#include <" STAND_IN_BASICS ">\n");
     /* As text, because -D would also rewrite NVRTC's own prelude. */
     buffer_add_text(&out->text, buffer_text(&u->macros));
 }
 
-tune_status assemble(const unit *u, const scan *s, assembly_choices choices, assembly *out,
-                     tune_error *err)
+tune_status rtc_input_create(const unit *u, const scan *s, rtc_input_options options,
+                             rtc_input *out, tune_error *err)
 {
-    *out = (assembly){.uses_library = choices.basics, .uses_runtime = choices.basics};
-    survey(s, &s->macros, out);
+    *out = (rtc_input){.uses_library = options.basics, .uses_runtime = options.basics};
+    note_library_use(s, &s->macros, out);
     for (size_t i = 0; i < scan_count(s); i++)
-        survey(s, &scan_at(s, i)->tokens, out);
-    write_opening(u, s, choices, out);
+        note_library_use(s, &scan_at(s, i)->tokens, out);
+    write_preamble(u, s, options, out);
 
     buffer wrapped = {0};
-    const rewriting job = {s, choices.host, choices.toolkit, &wrapped, &out->warnings};
+    const rewrite_job job = {s, options.host, options.toolkit, &wrapped, &out->warnings};
     for (size_t i = 0; i < scan_count(s); i++) {
         buffer_add_item(&out->headers, scan_at(s, i)->name);
         const size_t start = out->headers.length;
@@ -103,7 +103,7 @@ tune_status assemble(const unit *u, const scan *s, assembly_choices choices, ass
     return failed ? fail_no_memory(err) : TUNE_OK;
 }
 
-void assembly_free(assembly *a)
+void rtc_input_free(rtc_input *a)
 {
     buffer_free(&a->text);
     buffer_free(&a->headers);

@@ -1,0 +1,38 @@
+/* init_formula.h - arithmetic as Lua text, kept as short as a person would write it.
+ * All zero is "not known", and so is whatever is made from that or grows too long. */
+#ifndef AUTHOR_INIT_FORMULA_H
+#define AUTHOR_INIT_FORMULA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { PRECEDENCE_SHIFT, PRECEDENCE_SUM, PRECEDENCE_PRODUCT, PRECEDENCE_ATOM } precedence;
+
+typedef struct {
+    char text[160];
+    precedence level; /* of its outermost operator */
+    bool is_real;
+    bool is_number; /* a whole one, which `number` holds */
+    int64_t number;
+} formula;
+
+static inline bool formula_known(const formula *p)
+{
+    return p->text[0] != '\0';
+}
+
+formula formula_atom(const char *format, ...) __attribute__((format(printf, 1, 2)));
+formula formula_number(int64_t number);
+formula formula_or(formula first, formula otherwise);
+
+/* `sign` is one of + - * / %, or < or > for a shift. */
+formula formula_join(formula a, char sign, formula b);
+formula formula_cdiv(formula a, formula b);
+
+/* A condition that holds where `p` drops no remainder. Not known if it does not divide, or if it
+ * adds, which is how a quotient is rounded up. */
+formula formula_divides_evenly(formula p);
+
+bool formula_uses(const formula *p, const char *name);
+
+#endif

@@ -1,0 +1,150 @@
+/* init_guess.h - what `tune init` has worked out so far, shared by the files that work it out.
+ * The file's own launch and allocations are the best evidence, so they are translated to Lua with
+ * dimensions and tunables in place of the variables that stand for them. Failing that, the kernel's
+ * body is read for habits such as `row < rows`. What does not fit the arrays here is left out. */
+#ifndef AUTHOR_INIT_GUESS_H
+#define AUTHOR_INIT_GUESS_H
+
+#include "author/init_formula.h"
+#include "author/init_source.h"
+#include "model/size.h"
+#include "model/type.h"
+
+enum { MAX_GUESSED = 64, MAX_GUESSED_TUNABLES = 12, AXES = 3 };
+
+typedef struct {
+    char text[64];
+} identifier;
+
+typedef struct {
+    data_type type;
+    int lanes, pointers; /* float4 has 4 lanes */
+    bool known, constant;
+    const definition *record; /* the struct, if it is one */
+} c_type;
+
+typedef struct {
+    const token *name; /* NULL if it has none */
+    c_type type;
+    span extents; /* "[3][3]" */
+} declarator;
+
+typedef struct {
+    identifier name;
+    int64_t value; /* in the file; for a dimension, 0 if unknown */
+} variable;
+
+/* A name in the source, and what it is in the spec. */
+typedef struct {
+    identifier name;
+    int axis; /* of a dim3; else 0 */
+    formula meaning;
+} binding;
+
+typedef enum { PASS_VALUE, PASS_BUFFER, PASS_SYMBOL, PASS_STRUCT } passing;
+
+typedef struct guessed_arg {
+    identifier name;
+    passing how;
+    declarator declared;
+    const struct guessed_arg *parent; /* the struct that it is a member of, or NULL */
+    bool zeroed, summed;
+    span passed;    /* by the file's launch */
+    formula amount; /* a length or a value */
+    const char *role, *role_doubt, *amount_doubt;
+} guessed_arg;
+
+typedef struct {
+    cuda_source source;
+    definition *kernel;
+    struct {
+        span templates, settings, args; /* kernel<templates><<<settings>>>(args) */
+    } launch;
+    struct {
+        const token *name;
+        span words;
+    } types[MAX_GUESSED]; /* the template's */
+    variable dimensions[MAX_RANK], tunables[MAX_GUESSED_TUNABLES];
+    binding bindings[MAX_GUESSED];
+    guessed_arg args[MAX_GUESSED];
+    int type_count, rank, tunable_count, binding_count, arg_count;
+    bool host_knows_size; /* each dimension is a variable of the launching code */
+    buffer entry;
+    formula block[AXES], grid[AXES], shared;
+    const char *entry_doubt, *default_doubt, *block_doubt, *grid_doubt, *shared_doubt;
+} guess;
+
+/* init_names.c */
+
+identifier identifier_of(const token *t);
+bool name_contains(const token *name, const char *parts); /* any of them, in any case */
+bool name_is_reserved(const token *name);                 /* by Lua, or in a spec */
+bool name_sounds_tunable(const token *name);
+bool name_sounds_fixed(const token *name); /* as if another value gave another result */
+
+void guess_bind(guess *g, const char *name, int axis, formula meaning);
+formula guess_meaning(const guess *g, const token *name, int axis);
+
+/* Each gives the new name, changed if Lua or the spec has it already; not known if they are full.
+ */
+formula guess_add_dimension(guess *g, const char *name, int64_t value);
+formula guess_add_tunable(guess *g, const char *name, int64_t value);
+
+bool guess_needs_size(const guess *g, const formula *p);
+bool guess_needs_tunable(const guess *g, const formula *p);
+formula guess_volume(const guess *g); /* the product of the dimensions */
+
+/* init_types.c */
+
+c_type c_type_read(const guess *g, span words);
+int64_t c_type_bytes(const c_type *type); /* 0 if unknown */
+declarator declarator_read(const guess *g, span words);
+
+/* Fills `out` with at most MAX_GUESSED data members, and gives their number. */
+int c_members_read(const guess *g, const definition *record, declarator *out);
+
+/* init_translate.c */
+
+typedef enum { PROMOTE_NOTHING, PROMOTE_TO_TUNABLES, PROMOTE_TO_DIMENSIONS } promotion;
+
+typedef struct {
+    promotion promote; /* what the named numbers that it meets are to become */
+    int64_t unit;      /* if not 0, the text counts bytes and the result elements of this size */
+    const variable
+        *spelled_out; /* a tunable whose value the text may spell out, as in (n + 255) / 256 */
+} translate_options;
+
+formula translate(guess *g, span text, translate_options how);
+span dim3_axis(const guess *g, span shape, int axis); /* of a dim3 or a number; may be empty */
+const char *axis_name(int axis);
+
+/* init_body.c */
+
+typedef struct {
+    bool read, written, atomic, escapes, indexes;
+    span index; /* the first one written, or else read; empty for `*p` */
+} buffer_access;
+
+buffer_access body_access(const guess *g, const guessed_arg *arg);
+bool body_uses(const guess *g, const char *builtin, int axis); /* such as threadIdx.y */
+bool body_skips_edges(const guess *g);
+formula body_extent(guess *g, span index); /* how many values it takes */
+
+/* What blockIdx is multiplied by, and how far the result may go. Either may not be known. */
+void body_stride(guess *g, int axis, formula *stride, formula *limit);
+
+/* init_launch.c and init_args.c, in the order of their use */
+
+void guess_find_launch(guess *g);
+void guess_read_template(guess *g);
+void guess_read_args(guess *g);
+void guess_read_block(guess *g);
+void guess_find_dimensions(guess *g);
+void guess_finish_launch(guess *g);
+void guess_finish_args(guess *g);
+
+/* init_write.c */
+
+void guess_write(const guess *g, const char *source_path, buffer *out);
+
+#endif
