@@ -1,6 +1,6 @@
 #include "lua/spec/spec_advice.h"
 
-#include "compile/uses.h"
+#include "cxx/uses.h"
 #include "lua/spec/spec_parts.h"
 
 enum { DRAWS_FOR_AN_ESTIMATE = 20000 };
@@ -183,13 +183,6 @@ tune_status spec_fail_empty(spec *spec, setting at, tune_error *err)
     return status;
 }
 
-/* How one variant's sources use its tunables. */
-typedef struct {
-    use most[MAX_TUNABLES];
-    buffer tests[MAX_TUNABLES]; /* where one is USE_TESTED */
-    uint64_t suspects;          /* the tunables that may yet deserve a warning */
-} usage;
-
 static bool can_be_zero(const tunable *t)
 {
     for (size_t k = 0; k < t->count; k++)
@@ -198,7 +191,8 @@ static bool can_be_zero(const tunable *t)
     return false;
 }
 
-/* Of those that the launch needs, only a switch can be let down, by an #ifdef. */
+/* The tunables that may deserve a warning. One that the launch uses makes a difference anyway, and
+ * is suspect only if it can be 0, which an #ifdef would take for "on". */
 static uint64_t suspects_of(const spec *s, int v)
 {
     const variant *variant = &s->info.layout.variants[v];
@@ -210,41 +204,11 @@ static uint64_t suspects_of(const spec *s, int v)
     return suspects;
 }
 
-static void list_text_values(const variant *variant, buffer *out)
-{
-    for (const tunable *t = variant->tunables; t < variant->tunables + variant->count; t++)
-        for (size_t k = 0; k < t->count; k++)
-            if (t->values[k].kind == VALUE_TEXT)
-                buffer_add_item(out, t->values[k].text);
-}
-
-static tune_status study_unit(const variant *variant, const unit *u, usage *out, tune_error *err)
-{
-    buffer texts = {0};
-    uses *all = NULL;
-    list_text_values(variant, &texts);
-    tune_status status = texts.failed ? fail_no_memory(err) : uses_find(u, &texts, &all, err);
-    for (int i = 0; status == TUNE_OK && i < variant->count; i++) {
-        buffer place = {0};
-        const use level = uses_of(all, variant->tunables[i].name, &place);
-        if (level > out->most[i]) {
-            out->most[i] = level;
-            buffer_add_text(&out->tests[i], buffer_text(&place));
-        }
-        if (level == USE_REAL)
-            out->suspects &= ~(UINT64_C(1) << i);
-        buffer_free(&place);
-    }
-    uses_destroy(all);
-    buffer_free(&texts);
-    return status;
-}
-
-static void write_warning(const spec *s, int v, int i, const usage *found, buffer *out)
+static void write_warning(const spec *s, int v, int i, const tunable_use *use, buffer *out)
 {
     const variant *variant = &s->info.layout.variants[v];
     const char *name = variant->tunables[i].name;
-    if (s->needed[v] >> i & 1 && found->most[i] != USE_TESTED)
+    if (s->needed[v] >> i & 1 && use->level != USE_TESTED)
         return;
     if (variant->name)
         buffer_printf(out, "%s: ", variant->name);
@@ -253,12 +217,12 @@ static void write_warning(const spec *s, int v, int i, const usage *found, buffe
                       "the runtime tunable %s is no macro, and the launch never uses it: its "
                       "values all do the same",
                       name);
-    else if (found->most[i] == USE_TESTED)
+    else if (use->level == USE_TESTED)
         buffer_printf(out,
                       "%s: the source asks only whether the tunable %s is defined, and it always "
                       "is: test its value with #if %s",
-                      buffer_text(&found->tests[i]), name, name);
-    else if (found->most[i] == USE_ON_HOST)
+                      use->place, name, name);
+    else if (use->level == USE_ON_HOST)
         buffer_printf(out,
                       "only host code, which tune does not run, uses the tunable %s: its values "
                       "all give the same kernel; should the spec's launch use it?",
@@ -274,26 +238,27 @@ static void write_warning(const spec *s, int v, int i, const usage *found, buffe
 static tune_status advise_on_variant(spec *s, setting at, int v, buffer *warnings, tune_error *err)
 {
     const layout *layout = &s->info.layout;
+    const variant *variant = &layout->variants[v];
     const uint64_t suspects = suspects_of(s, v), runtime = s->info.runtime[v];
-    usage found = {.suspects = suspects & ~runtime};
+    uint64_t unused = suspects & ~runtime;
     /* Only the names in its unit matter, so a configuration that no run would try will do. */
     config first;
     point_to_config(layout, point_of_choice(layout, &(choice){.variant = v}), &first);
     unit u;
     if (spec_unit(s, (setting){at.size, at.device, &first}, &u, NULL) != TUNE_OK)
-        found.suspects = 0;
+        unused = 0;
+    tunable_use uses[MAX_TUNABLES] = {0};
     tune_status status = TUNE_OK;
-    for (uint64_t k = 0; status == TUNE_OK && found.suspects && k < s->recipes[v].source_count;
-         k++) {
+    for (uint64_t k = 0; status == TUNE_OK && unused && k < s->recipes[v].source_count; k++) {
         u.sources = &s->recipes[v].sources[k];
-        status = study_unit(&layout->variants[v], &u, &found, err);
+        status = uses_find(&u, variant, uses, err);
+        for (int i = 0; i < variant->count; i++)
+            unused &= ~((uint64_t)(uses[i].level == USE_REAL) << i);
     }
-    found.suspects |= suspects & runtime; /* whatever the source says */
-    for (int i = 0; i < layout->variants[v].count; i++) {
-        if (status == TUNE_OK && found.suspects >> i & 1)
-            write_warning(s, v, i, &found, warnings);
-        buffer_free(&found.tests[i]);
-    }
+    unused |= suspects & runtime; /* these are no macros, so the source cannot use them */
+    for (int i = 0; status == TUNE_OK && i < variant->count; i++)
+        if (unused >> i & 1)
+            write_warning(s, v, i, &uses[i], warnings);
     unit_free(&u);
     return status;
 }

@@ -3,12 +3,13 @@
 #include "compile/rtc_input.h"
 #include "compile/sources.h"
 #include "cxx/signature.h"
+#include "cxx/uses.h"
 #include "fuzz.h"
 
-static void assemble_twice(const unit *u, const scan *s, const char *log)
+static void assemble_twice(const unit *u, const scan *s, const outline *o, const char *log)
 {
     host_code *host;
-    REQUIRE(host_code_create(u, s, &host, NULL) == TUNE_OK);
+    REQUIRE(host_code_create(u, s, o, &host, NULL) == TUNE_OK);
     host_code_suspected(host, log);
     host_code_learn(host, log);
     REQUIRE(host_code_cause(host, log));
@@ -28,10 +29,17 @@ static void read_sources(const sources *all, const char *log)
     buffer_add_item(&u.entries, "kernel<TILE>");
     scan s;
     REQUIRE(scan_unit(&u, &s, NULL) == TUNE_OK);
-    assemble_twice(&u, &s, log);
-    signature declared;
-    REQUIRE(signature_read(&u, u.entries.data, &declared, NULL) == TUNE_OK &&
-            declared.count <= MAX_ARGS);
+    outline o;
+    REQUIRE(outline_read(&s, &o, NULL) == TUNE_OK);
+    assemble_twice(&u, &s, &o, log);
+    const declaration *kernel = signature_find(&o, u.entries.data);
+    signature declared = {.count = 0};
+    if (kernel)
+        signature_read(&(type_scope){0}, kernel, &declared);
+    REQUIRE(declared.count <= MAX_ARGS);
+    const tunable tile = {"TILE", &(value){VALUE_INT, .integer = 16}, 1};
+    REQUIRE(uses_find(&u, &(variant){NULL, &tile, 1}, &(tunable_use){0}, NULL) == TUNE_OK);
+    outline_free(&o);
     scan_free(&s);
     unit_free(&u);
 }

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "compile/rtc.h"
-#include "compile/uses.h"
+#include "cxx/uses.h"
 
 static job source(const char *text, const char *macros)
 {
@@ -252,26 +252,21 @@ TEST(host_libraries_leave_their_element_types)
         "go");
 }
 
-static use use_of_x(const char *text, const char *macros, const char *also)
+static use_level use_of_x(const char *text, const char *macros, const char *also)
 {
     bundle *files = BUNDLE("k.cu", text, "a.h", "__device__ int x[X];");
     sources gathered;
     assert_ok(sources_gather(files, "k.cu", &(buffer){0}, &gathered, &err));
     unit u = {.sources = &gathered};
-    buffer more = {0}, place = {0};
     buffer_printf(&u.macros, "#define X 1\n%s", macros);
-    buffer_add_item(&more, also);
-    uses *all;
-    assert_ok(uses_find(&u, &more, &all, &err));
-    const use found = uses_of(all, "X", &place);
-    assert_string_equal(buffer_text(&place), found == USE_TESTED ? "k.cu(4)" : "");
-    uses_destroy(all);
-    buffer_free(&more);
-    buffer_free(&place);
+    const tunable x = {"X", &(value){VALUE_TEXT, .text = also}, 1};
+    tunable_use found = {0};
+    assert_ok(uses_find(&u, &(variant){NULL, &x, 1}, &found, &err));
+    assert_string_equal(found.place, found.level == USE_TESTED ? "k.cu(4)" : "");
     unit_free(&u);
     sources_free(&gathered);
     bundle_destroy(files);
-    return found;
+    return found.level;
 }
 
 #define GUARD "#ifndef X\n#define X 1\n#endif\n"
@@ -279,7 +274,7 @@ static use use_of_x(const char *text, const char *macros, const char *also)
 TEST(uses_of_a_tunable_are_told_apart)
 {
     static const struct {
-        use expected;
+        use_level expected;
         const char *text;
     } cases[] = {
         {USE_NONE, GUARD "int XX; // X\nauto s = \"X\";"},

@@ -17,7 +17,7 @@ static bool is_taken(const guess *g, const guessed_arg *arg)
 /* NULL if there is no room. */
 static guessed_arg *add_arg(guess *g, passing how, declarator declared, const guessed_arg *parent)
 {
-    if (g->arg_count == MAX_GUESSED)
+    if (g->arg_count == MAX_ARGS)
         return NULL;
     guessed_arg *arg = &g->args[g->arg_count++];
     const identifier name = declared.name ? identifier_of(declared.name) : (identifier){"unnamed"};
@@ -30,9 +30,9 @@ static guessed_arg *add_arg(guess *g, passing how, declarator declared, const gu
 static formula element_count(guess *g, const declarator *declared)
 {
     formula count = formula_number(declared->type.lanes);
-    FOR_EACH_TOKEN(t, declared->extents)
-    if (token_is(t, "["))
-        count = formula_join(count, '*', translate(g, span_inside(t), (translate_options){0}));
+    for (const token *t = declared->extents.first; t != declared->extents.end; t++)
+        if (token_is(t, "["))
+            count = formula_join(count, '*', translate(g, span_inside(t), (translate_options){0}));
     return count;
 }
 
@@ -41,9 +41,9 @@ static void add_members(guess *g, const guessed_arg *parent, const declarator *o
     if (of->type.pointers > 0) {
         add_arg(g, PASS_BUFFER, *of, parent);
     } else if (of->type.record && nesting < MAX_NESTING) {
-        declarator members[MAX_GUESSED];
-        const int count = c_members_read(g, of->type.record, members);
-        for (int i = 0; i < count && g->arg_count < MAX_GUESSED; i++)
+        declarator members[MAX_ARGS];
+        const int count = members_read(&g->types, of->type.record, members);
+        for (int i = 0; i < count && g->arg_count < MAX_ARGS; i++)
             add_members(g, parent, &members[i], nesting + 1);
     } else {
         const formula count = element_count(g, of);
@@ -53,13 +53,12 @@ static void add_members(guess *g, const guessed_arg *parent, const declarator *o
     }
 }
 
-static void add_parameter(guess *g, span words, span passed)
+static void add_parameter(guess *g, declarator declared, span passed)
 {
-    declarator declared = declarator_read(g, words);
     declared.type.pointers += !span_is_empty(declared.extents);
     const bool whole = declared.type.record || declared.type.lanes > 1;
     const passing how = declared.type.pointers ? PASS_BUFFER : whole ? PASS_STRUCT : PASS_VALUE;
-    if (how == PASS_STRUCT && g->arg_count + 1 >= MAX_GUESSED)
+    if (how == PASS_STRUCT && g->arg_count + 1 >= MAX_ARGS)
         return;
     guessed_arg *arg = add_arg(g, how, declared, NULL);
     if (!arg)
@@ -108,14 +107,13 @@ static void read_dimension(guess *g, guessed_arg *arg)
 
 void guess_read_args(guess *g)
 {
-    const token *open = g->kernel->name + 1;
-    open = token_is(open, "<") ? token_after_group(open) : open;
-    span rest = token_is(open, "(") ? span_inside(open) : (span){0}, passed = g->launch.args;
-    while (!span_is_empty(rest) && !(span_name(rest) && token_is(rest.first, "void")))
-        add_parameter(g, span_take(&rest, ","), span_take(&passed, ","));
-    FOR_EACH_DEFINITION(symbol, &g->source)
-    if (symbol->kind == DEFINES_SYMBOL && symbol->reached)
-        add_arg(g, PASS_SYMBOL, declarator_read(g, symbol->head), NULL);
+    signature declared;
+    signature_read(&g->types, g->kernel, &declared);
+    for (int i = 0; i < declared.count; i++)
+        add_parameter(g, declared.parameters[i], span_item(g->launch.args, i));
+    for (const declaration *symbol = g->outline.first; symbol != g->outline.end; symbol++)
+        if (symbol->defines == DEFINES_SYMBOL && kernel_reaches(g, symbol))
+            add_arg(g, PASS_SYMBOL, declarator_read(&g->types, symbol->value), NULL);
 
     g->host_knows_size = !span_is_empty(g->launch.args);
     for (int i = 0; i < g->arg_count; i++)
@@ -128,8 +126,7 @@ static span allocation_of(const guess *g, const guessed_arg *arg)
 {
     const token *pointer = arg->how == PASS_BUFFER ? span_name(arg->passed) : NULL;
     span found = {0};
-    FOR_EACH_TOKEN(t, pointer ? source_code(&g->source) : (span){0})
-    {
+    for (const token *t = g->outline.code.first; pointer && t != g->outline.code.end; t++) {
         if (!token_among(t, "cudaMalloc cudaMallocManaged cudaMallocAsync") ||
             !token_is(t + 1, "("))
             continue;
@@ -147,10 +144,10 @@ void guess_find_dimensions(guess *g)
     const bool none = g->rank == 0;
     for (int i = 0; none && i < g->arg_count; i++)
         translate(g, allocation_of(g, &g->args[i]), promoting);
-    FOR_EACH_DEFINITION(c, &g->source)
-    if (none && c->reached && c->kind == DEFINES_CONSTANT &&
-        token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE"))
-        translate(g, (span){c->name, c->name + 1}, promoting);
+    for (const declaration *c = g->outline.first; c != g->outline.end; c++)
+        if (none && kernel_reaches(g, c) && c->defines == DEFINES_CONSTANT &&
+            token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE"))
+            translate(g, (span){c->name, c->name + 1}, promoting);
     if (g->rank == 0) {
         guess_add_dimension(g, "n", 0);
         g->host_knows_size = false;
@@ -178,8 +175,8 @@ static void choose_length(guess *g, guessed_arg *arg, const buffer_access *u)
     arg->amount = translate(g, bytes, (translate_options){.unit = (int64_t)type_size(type->type)});
     if (formula_known(&arg->amount) && !arg->amount.is_real &&
         (guess_needs_size(g, &arg->amount) ||
-         (g->host_knows_size && source_function_around(&g->source, bytes.first) ==
-                                    source_function_around(&g->source, arg->passed.first))))
+         (g->host_knows_size &&
+          function_around(g, bytes.first) == function_around(g, arg->passed.first))))
         return;
     const bool indexed = (u->read || u->written) && !u->escapes;
     const formula extent = indexed ? body_extent(g, u->index) : (formula){0};
@@ -194,7 +191,7 @@ static void choose_length(guess *g, guessed_arg *arg, const buffer_access *u)
 
 static void choose_role(const guess *g, guessed_arg *arg, const buffer_access *u)
 {
-    if (arg->declared.type.constant || !(u->written || u->escapes)) {
+    if (arg->declared.type.is_const || !(u->written || u->escapes)) {
         if (u->indexes && !type_is_real(arg->declared.type.type))
             arg->role_doubt = "it holds indices: give it a fill that keeps them in range";
     } else if (u->atomic) {

@@ -4,28 +4,15 @@
 enum { MAX_DEFINITIONS = 2 }; /* followed from an index to the variables that make it */
 enum { MAX_POINTER_COPIES = 8 };
 
-/* Whether `t` starts an assignment such as `=` or `+=`; the latter also reads. */
-static bool assigns(const token *t, bool *reads)
-{
-    *reads = !token_is(t, "=");
-    if (!*reads)
-        return !token_is(t + 1, "=");
-    if (token_among(t, "+ -") && token_same(t, t + 1))
-        return true;
-    const token *sign = t + (token_among(t, "< >") && token_same(t, t + 1));
-    return (sign != t || token_among(t, "+ - * / % & | ^")) && token_is(sign + 1, "=");
-}
-
 static void note_access(buffer_access *u, const token *after, span index)
 {
     while (token_is(after, "[") || (token_among(after, ". ->") && after[1].kind == TOKEN_NAME))
         after = token_is(after, "[") ? token_after_group(after) : after + 2;
-    bool reads;
-    const bool writes = assigns(after, &reads);
+    const bool writes = token_assigns(after) || token_updates(after);
     if ((writes && !u->written) || !(u->read || u->written))
         u->index = index;
     u->written |= writes;
-    u->read |= reads || !writes;
+    u->read |= !token_assigns(after);
 }
 
 /* If the pointer at `first` begins the value of `float *row = ...`: row. Else NULL. */
@@ -70,8 +57,7 @@ static void note_use(buffer_access *u, span body, const token *first, const toke
 static void note_uses(buffer_access *u, span body, const token *owner, const token *name,
                       int *copies)
 {
-    FOR_EACH_TOKEN(t, body)
-    {
+    for (const token *t = body.first; t != body.end; t++) {
         const bool is_member = token_is(t - 1, ".");
         if (token_same(t, name) && (owner ? is_member && token_same(t - 2, owner) : !is_member))
             note_use(u, body, owner ? t - 2 : t, t, copies);
@@ -97,10 +83,10 @@ static bool is_builtin(const token *t, const char *builtin, int axis)
 
 bool body_uses(const guess *g, const char *builtin, int axis)
 {
-    FOR_EACH_DEFINITION(function, &g->source)
-    FOR_EACH_TOKEN(t, function->reached ? function->value : (span){0})
-    if (is_builtin(t, builtin, axis))
-        return true;
+    for (const declaration *function = g->outline.first; function != g->outline.end; function++)
+        for (const token *t = function->value.first; t != function->value.end; t++)
+            if (is_builtin(t, builtin, axis) && kernel_reaches(g, function))
+                return true;
     return false;
 }
 
@@ -118,8 +104,7 @@ static const token *compared_with(const guess *g, const token *t)
 
 bool body_skips_edges(const guess *g)
 {
-    FOR_EACH_TOKEN(t, g->kernel->value)
-    {
+    for (const token *t = g->kernel->value.first; t != g->kernel->value.end; t++) {
         const token *limit = compared_with(g, t);
         if (limit && token_is(limit + 1, "-"))
             return true;
@@ -129,8 +114,7 @@ bool body_skips_edges(const guess *g)
 
 static formula limit_of(guess *g, const token *name)
 {
-    FOR_EACH_TOKEN(t, g->kernel->value)
-    {
+    for (const token *t = g->kernel->value.first; t != g->kernel->value.end; t++) {
         const token *limit = token_same(t, name) ? compared_with(g, t) : NULL;
         if (!limit)
             continue;
@@ -151,8 +135,7 @@ static formula extent_of(guess *g, span index, int definitions)
         return limit; /* it is looked up, and so could be anything */
     if (!span_find(term, "*") && span_find(rest, "*"))
         term = span_take(&rest, "+ -");
-    FOR_EACH_TOKEN(t, term)
-    {
+    for (const token *t = term.first; t != term.end; t++) {
         const formula meaning = guess_meaning(g, t, 0);
         if (guess_needs_size(g, &meaning))
             sizes = formula_join(sizes, '*', meaning);
@@ -160,7 +143,7 @@ static formula extent_of(guess *g, span index, int definitions)
             limit = limit_of(g, t);
     }
     if (!formula_known(&limit) && lone && definitions < MAX_DEFINITIONS)
-        return extent_of(g, source_value(&g->source, lone, NULL), definitions + 1);
+        return extent_of(g, variable_value(g, lone, NULL), definitions + 1);
     return formula_join(limit, '*', sizes);
 }
 
@@ -179,7 +162,7 @@ static bool is_block_index(const guess *g, const token *t, int axis)
 {
     if (t->kind != TOKEN_NAME || !(token_is(t - 1, "*") || token_is(t + 1, "*")))
         return is_builtin(t, "blockIdx", axis) && token_is(t + 3, "*");
-    const span value = source_value(&g->source, t, NULL);
+    const span value = variable_value(g, t, NULL);
     return is_builtin(t, "blockIdx", axis) ||
            (value.end - value.first == 3 && is_builtin(value.first, "blockIdx", axis));
 }
@@ -188,8 +171,7 @@ void body_stride(guess *g, int axis, formula *stride, formula *limit)
 {
     const span body = g->kernel->value;
     *stride = *limit = (formula){0};
-    FOR_EACH_TOKEN(t, body)
-    {
+    for (const token *t = body.first; t != body.end; t++) {
         if (!is_block_index(g, t, axis))
             continue;
         const token *start = t;

@@ -5,18 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_called(const cuda_source *s, const definition *kernel, const char *name)
+static bool is_called(const outline *o, const declaration *kernel, const char *name)
 {
     buffer full = {0};
-    source_write_name(s, kernel->name, &full);
+    outline_write_name(o, kernel->name, &full);
     const bool same = token_is(kernel->name, name) || strcmp(buffer_text(&full), name) == 0;
     buffer_free(&full);
     return same;
 }
 
-static void list_kernel(const cuda_source *s, const definition *kernel, buffer *kernels)
+static void list_kernel(const outline *o, const declaration *kernel, buffer *kernels)
 {
-    source_write_name(s, kernel->name, kernels);
+    outline_write_name(o, kernel->name, kernels);
     buffer_add_item(kernels, "");
 }
 
@@ -35,24 +35,27 @@ static tune_status fail_no_kernel(const char *wanted, const buffer *kernels, tun
 
 static tune_status choose_kernel(guess *g, const char *wanted, buffer *kernels, tune_error *err)
 {
-    FOR_EACH_DEFINITION(k, &g->source)
-    if (!g->kernel && k->kind == DEFINES_KERNEL && (!wanted || is_called(&g->source, k, wanted)))
-        g->kernel = k;
+    for (const declaration *k = g->outline.first; k != g->outline.end; k++)
+        if (!g->kernel && k->defines == DEFINES_KERNEL &&
+            (!wanted || is_called(&g->outline, k, wanted)))
+            g->kernel = k;
     if (g->kernel)
-        list_kernel(&g->source, g->kernel, kernels);
-    FOR_EACH_DEFINITION(k, &g->source)
-    if (k->kind == DEFINES_KERNEL && k != g->kernel)
-        list_kernel(&g->source, k, kernels);
+        list_kernel(&g->outline, g->kernel, kernels);
+    for (const declaration *k = g->outline.first; k != g->outline.end; k++)
+        if (k->defines == DEFINES_KERNEL && k != g->kernel)
+            list_kernel(&g->outline, k, kernels);
     TRY(buffer_status(kernels, err));
     return g->kernel ? TUNE_OK : fail_no_kernel(wanted, kernels, err);
 }
 
-static tune_status guess_spec(guess *g, const char *text, const char *source_path,
+static tune_status guess_spec(guess *g, const sources *files, const char *source_path,
                               const char *kernel, init_result *out, tune_error *err)
 {
-    TRY(source_read(text, &g->source, err));
+    TRY(scan_unit(&(unit){.sources = files}, &g->scan, err));
+    TRY(outline_read(&g->scan, &g->outline, err));
+    g->types.outline = &g->outline;
     TRY(choose_kernel(g, kernel, &out->kernels, err));
-    source_reach(&g->source, g->kernel);
+    guess_find_reached(g);
     guess_find_launch(g);
     guess_read_template(g);
     guess_read_args(g);
@@ -60,7 +63,8 @@ static tune_status guess_spec(guess *g, const char *text, const char *source_pat
     guess_find_dimensions(g);
     guess_finish_launch(g);
     guess_finish_args(g);
-    TRY(buffer_status(&g->entry, err));
+    if (g->entry.failed || g->reach.names.failed)
+        return fail_no_memory(err);
     guess_write(g, source_path, &out->text);
     return buffer_status(&out->text, err);
 }
@@ -71,14 +75,10 @@ tune_status init_guess(const sources *files, const char *source_path, const char
     guess *g = calloc(1, sizeof *g);
     if (!g)
         return fail_no_memory(err);
-    buffer text = {0};
-    for (int i = 1; buffer_item(&files->items, i); i += 2)
-        buffer_printf(&text, "%s\n", buffer_item(&files->items, i));
-    const tune_status status =
-        text.failed ? fail_no_memory(err)
-                    : guess_spec(g, buffer_text(&text), source_path, kernel, out, err);
-    buffer_free(&text);
-    source_free(&g->source);
+    const tune_status status = guess_spec(g, files, source_path, kernel, out, err);
+    name_set_free(&g->reach.names);
+    outline_free(&g->outline);
+    scan_free(&g->scan);
     buffer_free(&g->entry);
     free(g);
     return status;

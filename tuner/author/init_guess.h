@@ -6,28 +6,15 @@
 #define AUTHOR_INIT_GUESS_H
 
 #include "author/init_formula.h"
-#include "author/init_source.h"
+#include "cxx/reach.h"
+#include "cxx/signature.h"
 #include "model/size.h"
-#include "model/type.h"
 
-enum { MAX_GUESSED = 64, MAX_GUESSED_TUNABLES = 12, AXES = 3 };
+enum { MAX_BINDINGS = 64, MAX_GUESSED_TUNABLES = 12, AXES = 3 };
 
 typedef struct {
     char text[64];
 } identifier;
-
-typedef struct {
-    data_type type;
-    int lanes, pointers; /* float4 has 4 lanes */
-    bool known, constant;
-    const definition *record; /* the struct, if it is one */
-} c_type;
-
-typedef struct {
-    const token *name; /* NULL if it has none */
-    c_type type;
-    span extents; /* "[3][3]" */
-} declarator;
 
 typedef struct {
     identifier name;
@@ -55,19 +42,18 @@ typedef struct guessed_arg {
 } guessed_arg;
 
 typedef struct {
-    cuda_source source;
-    definition *kernel;
+    scan scan;
+    outline outline;
+    const declaration *kernel;
+    reach reach; /* of that kernel */
+    type_scope types;
     struct {
         span templates, settings, args; /* kernel<templates><<<settings>>>(args) */
     } launch;
-    struct {
-        const token *name;
-        span words;
-    } types[MAX_GUESSED]; /* the template's */
     variable dimensions[MAX_RANK], tunables[MAX_GUESSED_TUNABLES];
-    binding bindings[MAX_GUESSED];
-    guessed_arg args[MAX_GUESSED];
-    int type_count, rank, tunable_count, binding_count, arg_count;
+    binding bindings[MAX_BINDINGS];
+    guessed_arg args[MAX_ARGS];
+    int rank, tunable_count, binding_count, arg_count;
     bool host_knows_size; /* each dimension is a variable of the launching code */
     buffer entry;
     formula block[AXES], grid[AXES], shared;
@@ -94,14 +80,16 @@ bool guess_needs_size(const guess *g, const formula *p);
 bool guess_needs_tunable(const guess *g, const formula *p);
 formula guess_volume(const guess *g); /* the product of the dimensions */
 
-/* init_types.c */
+/* init_variables.c */
 
-c_type c_type_read(const guess *g, span words);
-int64_t c_type_bytes(const c_type *type); /* 0 if unknown */
-declarator declarator_read(const guess *g, span words);
+void guess_find_reached(guess *g);
+bool kernel_reaches(const guess *g, const declaration *d);
+const declaration *function_around(const guess *g,
+                                   const token *t); /* whose body holds it, or NULL */
 
-/* Fills `out` with at most MAX_GUESSED data members, and gives their number. */
-int c_members_read(const guess *g, const definition *record, declarator *out);
+/* What `name`, or its `member` if that is not NULL, was last set to before this use of it.
+ * For `dim3 block(16, 16)` that includes the parentheses. Empty if it is not known. */
+span variable_value(const guess *g, const token *name, const char *member);
 
 /* init_translate.c */
 

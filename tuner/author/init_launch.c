@@ -16,8 +16,7 @@ static bool is_triple(const token *t, const char *sign)
 
 void guess_find_launch(guess *g)
 {
-    FOR_EACH_TOKEN(t, source_code(&g->source))
-    {
+    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++) {
         if (!token_same(t, g->kernel->name) || !token_is(t + 1, "<"))
             continue;
         const token *open = is_triple(t + 1, "<") ? t + 1 : token_after_group(t + 1), *close = open;
@@ -36,9 +35,9 @@ void guess_find_launch(guess *g)
 /* A tunable becomes a macro, so one that is made up must not clash with any name in the file. */
 static formula invent_tunable(guess *g, const char *name, int64_t value)
 {
-    FOR_EACH_TOKEN(t, source_code(&g->source))
-    if (token_is(t, name))
-        return guess_add_tunable(g, formula_atom("TUNED_%s", name).text, value);
+    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++)
+        if (token_is(t, name))
+            return guess_add_tunable(g, formula_atom("TUNED_%s", name).text, value);
     return guess_add_tunable(g, name, value);
 }
 
@@ -49,14 +48,14 @@ static void read_type_parameter(guess *g, const token *name, span given)
         given = (span){usual, usual + 1};
         g->entry_doubt = "the file does not say which type to use";
     }
-    FOR_EACH_TOKEN(t, given)
-    {
+    for (const token *t = given.first; t != given.end; t++) {
         const bool apart = t != given.first && t->kind == TOKEN_NAME && t[-1].kind == TOKEN_NAME;
         buffer_printf(&g->entry, "%s%.*s", apart ? " " : "", (int)t->length, t->text);
     }
-    if (g->type_count < MAX_GUESSED) {
-        g->types[g->type_count].name = name;
-        g->types[g->type_count++].words = given;
+    type_scope *types = &g->types;
+    if (types->template_arg_count < MAX_ARGS) {
+        types->template_args[types->template_arg_count].name = name;
+        types->template_args[types->template_arg_count++].words = given;
     }
 }
 
@@ -93,8 +92,8 @@ static void read_value_parameter(guess *g, const token *name, span given, bool i
 
 void guess_read_template(guess *g)
 {
-    source_write_name(&g->source, g->kernel->name, &g->entry);
-    const token *keyword = span_find(g->kernel->head, "template");
+    outline_write_name(&g->outline, g->kernel->name, &g->entry);
+    const token *keyword = span_find((span){g->kernel->first, g->kernel->body}, "template");
     span rest = keyword && token_is(keyword + 1, "<") ? span_inside(keyword + 1) : (span){0};
     for (int i = 0; !span_is_empty(rest); i++) {
         span fallback = span_take(&rest, ","), given = span_item(g->launch.templates, i);
@@ -141,7 +140,7 @@ static void bind_dim3(guess *g, span shape, int axis, formula meaning)
     const token *part = span_name(dim3_axis(g, shape, axis));
     if (span_name(shape))
         guess_bind(g, identifier_of(shape.first).text, axis, meaning);
-    if (part && !source_find(&g->source, part))
+    if (part && !outline_definition(&g->outline, part))
         guess_bind(g, identifier_of(part).text, 0, meaning);
 }
 
@@ -165,19 +164,19 @@ void guess_read_block(guess *g)
 
 static bool sizes_a_symbol(const guess *g, const token *name)
 {
-    FOR_EACH_DEFINITION(symbol, &g->source)
-    if (symbol->kind == DEFINES_SYMBOL && span_has(symbol->value, name))
-        return true;
+    for (const declaration *symbol = g->outline.first; symbol != g->outline.end; symbol++)
+        if (symbol->defines == DEFINES_SYMBOL && span_has(symbol->value, name))
+            return true;
     return false;
 }
 
 static void promote_constants(guess *g)
 {
-    FOR_EACH_DEFINITION(c, &g->source)
-    if (c->reached && c->kind == DEFINES_CONSTANT && !sizes_a_symbol(g, c->name) &&
-        !token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE DIM"))
-        translate(g, (span){c->name, c->name + 1},
-                  (translate_options){.promote = PROMOTE_TO_TUNABLES});
+    for (const declaration *c = g->outline.first; c != g->outline.end; c++)
+        if (kernel_reaches(g, c) && c->defines == DEFINES_CONSTANT && !sizes_a_symbol(g, c->name) &&
+            !token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE DIM"))
+            translate(g, (span){c->name, c->name + 1},
+                      (translate_options){.promote = PROMOTE_TO_TUNABLES});
 }
 
 static bool looks_like_macro(const token *t)
@@ -190,9 +189,9 @@ static bool looks_like_macro(const token *t)
 
 static bool is_ever_set(const guess *g, const token *name)
 {
-    FOR_EACH_TOKEN(t, source_code(&g->source))
-    if (token_same(t, name) && token_assigns(t + 1))
-        return true;
+    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++)
+        if (token_same(t, name) && token_assigns(t + 1))
+            return true;
     for (int i = 0; i < g->arg_count; i++)
         if (token_is(name, g->args[i].name.text))
             return true;
@@ -202,13 +201,12 @@ static bool is_ever_set(const guess *g, const token *name)
 /* A file that is built with -DBLOCK=256 uses a macro that it never defines. */
 static void promote_undefined(guess *g, span text)
 {
-    FOR_EACH_TOKEN(t, text)
-    {
+    for (const token *t = text.first; t != text.end; t++) {
         const bool side = token_among(t, "BX BY BM BN BK");
         if (!looks_like_macro(t) || !(side || name_sounds_tunable(t)))
             continue;
         const formula meaning = guess_meaning(g, t, 0);
-        if (formula_known(&meaning) || source_find(&g->source, t) || is_ever_set(g, t))
+        if (formula_known(&meaning) || outline_definition(&g->outline, t) || is_ever_set(g, t))
             continue;
         const identifier name = identifier_of(t);
         const int value = side ? USUAL_SIDE : usual_value(g, t);
@@ -306,15 +304,14 @@ static void infer_grid(guess *g)
 
 static span dynamic_shared_declaration(const guess *g)
 {
-    const span code = source_code(&g->source);
-    FOR_EACH_TOKEN(t, code)
-    {
+    const span code = g->outline.code;
+    for (const token *t = code.first; t != code.end; t++) {
         if (!token_is(t, "extern") || !token_is(t + 1, "__shared__"))
             continue;
         const span words = span_take(&(span){t, code.end}, ";");
-        const definition *function = source_function_around(&g->source, t);
-        const token *name = declarator_read(g, words).name;
-        if (function ? function->reached : name && span_has(g->kernel->value, name))
+        const declaration *function = function_around(g, t);
+        const token *name = declarator_read(&g->types, words).name;
+        if (function ? kernel_reaches(g, function) : name && span_has(g->kernel->value, name))
             return words;
     }
     return (span){0};
@@ -329,7 +326,7 @@ static void infer_shared(guess *g)
                           (translate_options){.spelled_out = tunable_in_block(g, 0)});
     if (formula_known(&g->shared))
         return;
-    const c_type type = declarator_read(g, declared).type;
+    const c_type type = declarator_read(&g->types, declared).type;
     g->shared = formula_number(c_type_bytes(&type) > 1 ? c_type_bytes(&type) : 4);
     for (int axis = 0; axis < AXES; axis++)
         g->shared = formula_or(formula_join(g->shared, '*', g->block[axis]), g->shared);
@@ -339,8 +336,8 @@ static void infer_shared(guess *g)
 void guess_finish_launch(guess *g)
 {
     promote_constants(g);
-    FOR_EACH_DEFINITION(used, &g->source)
-    promote_undefined(g, used->reached ? used->value : (span){0});
+    for (const declaration *used = g->outline.first; used != g->outline.end; used++)
+        promote_undefined(g, kernel_reaches(g, used) ? used->value : (span){0});
     if (!formula_known(&g->block[0]))
         infer_block(g);
     if (!read_grid(g))

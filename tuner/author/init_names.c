@@ -46,7 +46,7 @@ bool name_sounds_fixed(const token *name)
 
 void guess_bind(guess *g, const char *name, int axis, formula meaning)
 {
-    if (g->binding_count == MAX_GUESSED || !formula_known(&meaning))
+    if (g->binding_count == MAX_BINDINGS || !formula_known(&meaning))
         return;
     binding *b = &g->bindings[g->binding_count++];
     *b = (binding){.axis = axis, .meaning = meaning};

@@ -39,10 +39,10 @@ span dim3_axis(const guess *g, span shape, int axis)
 {
     span at = shape;
     for (int step = 0; step < MAX_DIM3_COPIES && span_name(at); step++) {
-        const span member = source_value(&g->source, at.first, axis_name(axis));
+        const span member = variable_value(g, at.first, axis_name(axis));
         if (!span_is_empty(member))
             return member;
-        at = source_value(&g->source, at.first, NULL);
+        at = variable_value(g, at.first, NULL);
     }
     if (is_list(at))
         return span_item(span_inside(at.first + token_is(at.first, "dim3")), axis);
@@ -75,9 +75,9 @@ static formula read_number(const translator *tr, const token *t)
 
 static bool has_names(span s)
 {
-    FOR_EACH_TOKEN(t, s)
-    if (t->kind == TOKEN_NAME)
-        return true;
+    for (const token *t = s.first; t != s.end; t++)
+        if (t->kind == TOKEN_NAME)
+            return true;
     return false;
 }
 
@@ -85,7 +85,7 @@ static formula promote(translator *tr, const token *name, int64_t value)
 {
     identifier l = identifier_of(name);
     formula made = {0};
-    if (tr->how.promote == PROMOTE_TO_TUNABLES && source_find(&tr->guess->source, name) &&
+    if (tr->how.promote == PROMOTE_TO_TUNABLES && outline_definition(&tr->guess->outline, name) &&
         !name_sounds_fixed(name))
         made = guess_add_tunable(tr->guess, l.text, value);
     if (tr->how.promote == PROMOTE_TO_DIMENSIONS && value >= LEAST_DIMENSION &&
@@ -101,7 +101,7 @@ static formula promote(translator *tr, const token *name, int64_t value)
 /* Inside ceil(), a division is taken to round up whatever its type. */
 static formula converted(const translator *tr, span type_words, formula p)
 {
-    const c_type type = c_type_read(tr->guess, type_words);
+    const c_type type = c_type_read(&tr->guess->types, type_words);
     if (!type.known || !type_is_real(type.type) || tr->rounds_up || !formula_known(&p))
         return p;
     p.is_real = true;
@@ -114,8 +114,8 @@ static span type_before(const translator *tr, span value)
 {
     if (span_is_empty(value) || value.first->directive)
         return (span){0};
-    const token *first = value.first, *start = source_code(&tr->guess->source).first;
-    while (first > start && !token_among(first - 1, "; { }"))
+    const token *first = value.first, *start = tr->guess->outline.code.first;
+    while (first > start && first[-1].kind != TOKEN_END && !token_among(first - 1, "; { }"))
         first--;
     const token *end = first;
     while (end[0].kind == TOKEN_NAME && end[1].kind == TOKEN_NAME)
@@ -128,7 +128,7 @@ static formula read_variable(translator *tr, const token *name)
     const formula meaning = guess_meaning(tr->guess, name, 0);
     if (formula_known(&meaning))
         return meaning;
-    const span value = source_value(&tr->guess->source, name, NULL);
+    const span value = variable_value(tr->guess, name, NULL);
     const formula p = converted(tr, type_before(tr, value), read_all(tr, value));
     return p.is_number && !has_names(value) ? formula_or(promote(tr, name, p.number), p) : p;
 }
@@ -144,7 +144,7 @@ static formula read_axis(translator *tr, const token *name)
 
 static formula read_sizeof(translator *tr, span inside)
 {
-    const c_type type = c_type_read(tr->guess, inside);
+    const c_type type = c_type_read(&tr->guess->types, inside);
     if (type.known && span_find(inside, "["))
         return (formula){0};
     const bool is_pointee = !span_is_empty(inside) && token_is(inside.first, "*");
@@ -164,7 +164,8 @@ static formula read_call(translator *tr, const token *name, span type, span insi
     if (span_is_empty(span_item(inside, 1))) {
         const bool before = tr->rounds_up, is_ceil = token_among(name, "ceil ceilf");
         tr->rounds_up |= is_ceil;
-        const bool converts = is_ceil || c_type_read(tr->guess, (span){name, name + 1}).known ||
+        const bool converts = is_ceil ||
+                              c_type_read(&tr->guess->types, (span){name, name + 1}).known ||
                               token_is(name, "static_cast");
         const formula p = converts ? read_all(tr, inside) : (formula){0};
         tr->rounds_up = before;
@@ -215,7 +216,7 @@ static formula read_operand(translator *tr, span *rest)
     if (token_is(rest->first, "(")) {
         const span inside = take_group(rest);
         const bool is_cast = !span_is_empty(*rest) && !span_find(inside, "( * + - /") &&
-                             c_type_read(tr->guess, inside).known;
+                             c_type_read(&tr->guess->types, inside).known;
         return is_cast ? converted(tr, inside, read_operand(tr, rest)) : read_all(tr, inside);
     }
     const token *t = rest->first++;

@@ -96,7 +96,7 @@ static void write_symbol(const guess *g, const guessed_arg *arg, buffer *out)
 {
     buffer name = {0};
     if (arg->declared.name)
-        source_write_name(&g->source, arg->declared.name, &name);
+        outline_write_name(&g->outline, arg->declared.name, &name);
     buffer_add_text(out, ", symbol = ");
     if (strcmp(buffer_text(&name), arg->name.text) == 0)
         buffer_add_text(out, "true");
@@ -151,10 +151,10 @@ static void write_args(const guess *g, buffer *out)
 static void write_defines(const guess *g, buffer *out)
 {
     bool any = false;
-    FOR_EACH_DEFINITION(c, &g->source)
-    {
-        const formula meaning = guess_meaning(g, c->name, 0);
-        if (c->kind != DEFINES_CONSTANT || !c->reached || !guess_needs_size(g, &meaning))
+    for (const declaration *c = g->outline.first; c != g->outline.end; c++) {
+        const formula meaning = c->defines ? guess_meaning(g, c->name, 0) : (formula){0};
+        if (c->defines != DEFINES_CONSTANT || !kernel_reaches(g, c) ||
+            !guess_needs_size(g, &meaning))
             continue;
         buffer_add_text(out, any ? ", " : "  defines = { ");
         buffer_printf(
@@ -239,11 +239,13 @@ static void write_space(const guess *g, buffer *out)
 
 static void write_redefined(const guess *g, buffer *out)
 {
-    FOR_EACH_DEFINITION(c, &g->source)
-    if (c->reached && (c->kind == DEFINES_CONSTANT || c->kind == DEFINES_ALIAS) &&
-        source_redefines(&g->source, c))
-        buffer_printf(out, "  " INIT_DOUBT "%s has several definitions, and the first was taken.\n",
-                      identifier_of(c->name).text);
+    for (const declaration *c = g->outline.first; c != g->outline.end; c++)
+        if (kernel_reaches(g, c) &&
+            (c->defines == DEFINES_CONSTANT || c->defines == DEFINES_ALIAS) &&
+            first_definition_from(c->namesake))
+            buffer_printf(out,
+                          "  " INIT_DOUBT "%s has several definitions, and the first was taken.\n",
+                          identifier_of(c->name).text);
 }
 
 void guess_write(const guess *g, const char *source_path, buffer *out)

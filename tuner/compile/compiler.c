@@ -16,6 +16,7 @@ typedef struct {
     rtc_job job;
     scan scan;
     rtc_input input;
+    outline outline; /* read along with `host` */
     host_code *host; /* NULL until a pass has failed */
     bool basics, may_be_minimal;
     buffer log; /* of the last pass */
@@ -80,8 +81,10 @@ static tune_status find_workaround(compilation *a, const program *failed, bool *
     *found = change_setting(a, failed);
     if (*found || failed->verdict != VERDICT_COMPILE_ERROR || failed->transient)
         return TUNE_OK;
-    if (!a->host)
-        TRY(host_code_create(a->job.unit, &a->scan, &a->host, err));
+    if (!a->host) {
+        TRY(outline_read(&a->scan, &a->outline, err));
+        TRY(host_code_create(a->job.unit, &a->scan, &a->outline, &a->host, err));
+    }
     *found = host_code_learn(a->host, buffer_text(&a->log));
     return TUNE_OK;
 }
@@ -114,7 +117,7 @@ static tune_status explain(const compilation *a, program *out, tune_error *err)
     buffer_truncate(&out->log, 0);
     /* A header may yet be installed, which changes no key of the cache. */
     out->transient = log_line_says(cause, "cannot open source file") != NULL;
-    diagnose_entry(a->job.unit, &a->scan, cause, &out->log);
+    diagnose_entry(a->job.unit, &a->outline, cause, &out->log);
     if (out->log.length)
         return buffer_status(&out->log, err);
     buffer advice = {0};
@@ -153,6 +156,7 @@ tune_status compiler_run_with(const compiler *c, precompiled *headers, const uni
     const tune_status status = run(&a, out, err);
     host_code_destroy(a.host);
     rtc_input_free(&a.input);
+    outline_free(&a.outline);
     scan_free(&a.scan);
     buffer_free(&a.log);
     return status;

@@ -2,61 +2,23 @@
 
 #include "base/text.h"
 #include "compile/log.h"
-#include "cxx/outline.h"
 
 #include <string.h>
 
-enum { MOST_KERNELS = 256, MOST_LISTED = 8, MAX_DEPTH = 64 };
+enum { MOST_KERNELS = 256, MOST_LISTED = 8 };
 
-/* Appends "a::b::" for the namespaces that are open at `end`. */
-static void write_namespaces(const token *t, const token *end, buffer *out)
+static void list_kernels(const outline *o, buffer *kernels)
 {
-    size_t lengths[MAX_DEPTH] = {0};
-    const token *keyword = NULL;
-    for (int depth = 0; t < end; t++) {
-        if (token_is(t, "{") && depth++ < MAX_DEPTH) {
-            lengths[depth - 1] = out->length;
-            for (const token *name = keyword ? keyword + 1 : t; name < t; name++)
-                if (name->kind == TOKEN_NAME)
-                    buffer_printf(out, "%.*s::", (int)name->length, name->text);
-        } else if (token_is(t, "}") && depth > 0 && --depth < MAX_DEPTH) {
-            buffer_truncate(out, lengths[depth]);
-        }
-        keyword = token_is(t, "namespace") ? t : token_among(t, "; { }") ? NULL : keyword;
-    }
-}
-
-static bool is_kernel(const declaration *d)
-{
-    for (const token *t = d->first; d->name && t < d->body; t++)
-        if (token_is(t, "__global__"))
-            return d->kind == DECLARES_FUNCTION;
-    return false;
-}
-
-static void add_once(buffer *items, const char *name)
-{
-    FOR_EACH_ITEM (known, items)
-        if (strcmp(known, name) == 0)
-            return;
-    buffer_add_item(items, name);
-}
-
-static void list_kernels(const scanned_file *f, buffer *kernels)
-{
-    outline o;
-    const bool is_read = outline_read(ITEMS(token, &f->tokens), NULL, NULL, &o, NULL) == TUNE_OK;
-    for (size_t i = 0; is_read && i < ITEM_COUNT(declaration, &o.declarations); i++) {
-        const declaration *d = &ITEMS(declaration, &o.declarations)[i];
-        if (!is_kernel(d))
+    buffer name = {0};
+    for (const declaration *d = o->after_macros; d != o->end; d++) {
+        if (d->kind != DECLARES_FUNCTION || !d->name ||
+            !span_find((span){d->first, d->body}, "__global__"))
             continue;
-        buffer name = {0};
-        write_namespaces(ITEMS(token, &o.code), d->first, &name);
-        buffer_add(&name, d->name->text, d->name->length);
-        add_once(kernels, buffer_text(&name));
-        buffer_free(&name);
+        buffer_truncate(&name, 0);
+        outline_write_name(o, d->name, &name);
+        token_add_once(token_of(buffer_text(&name)), kernels);
     }
-    outline_free(&o);
+    buffer_free(&name);
 }
 
 static const char *unqualified(const char *name)
@@ -123,7 +85,7 @@ static const char *name_at_fault(const buffer *names, const char *error)
     return NULL;
 }
 
-void diagnose_entry(const unit *u, const scan *s, const char *error, buffer *out)
+void diagnose_entry(const unit *u, const outline *o, const char *error, buffer *out)
 {
     const char *entry = name_at_fault(&u->entries, error);
     const char *symbol = name_at_fault(&u->symbols, error);
@@ -134,8 +96,7 @@ void diagnose_entry(const unit *u, const scan *s, const char *error, buffer *out
     if (!entry)
         return;
     buffer kernels = {0};
-    for (size_t i = 0; i < scan_count(s); i++)
-        list_kernels(scan_at(s, i), &kernels);
+    list_kernels(o, &kernels);
     explain_entry(entry, &kernels, error, out);
     buffer_free(&kernels);
 }
@@ -163,22 +124,14 @@ static bool collides(const scan *s, const token *first, const token *t)
            needs_name(first, t);
 }
 
-static bool is_at(const scanned_file *f, const token *t, const char *error)
-{
-    buffer place = {0};
-    scan_write_place(f, t, &place);
-    const bool same = !place.failed && strncmp(error, place.data, place.length) == 0;
-    buffer_free(&place);
-    return same;
-}
-
 static const token *collision_in(const scan *s, const scanned_file *f, const char *error)
 {
     const token *first = ITEMS(token, &f->tokens);
     for (const token *t = first; t->kind != TOKEN_END; t++) {
         if (token_is(t, "template") && token_is(t + 1, "<"))
             t = token_after_group(t + 1) - 1; /* its parameters are renamed */
-        else if (t > first && collides(s, first, t) && is_at(f, t, error))
+        else if (t > first && collides(s, first, t) &&
+                 scan_message_is_about(s, (span){t, t + 1}, error))
             return t;
     }
     return NULL;

@@ -4,28 +4,24 @@
 #ifndef COMPILE_HOST_CODE_H
 #define COMPILE_HOST_CODE_H
 
-#include "cxx/scan.h"
+#include "cxx/outline.h"
 
 typedef struct host_code host_code;
 
-/* Borrows `s`. The caller ends *out with host_code_destroy, even on failure. */
-tune_status host_code_create(const unit *u, const scan *s, host_code **out, tune_error *err);
+/* Borrows `s` and its outline. The caller ends *out with host_code_destroy, even on failure. */
+tune_status host_code_create(const unit *u, const scan *s, const outline *o, host_code **out,
+                             tune_error *err);
 void host_code_destroy(host_code *h); /* accepts NULL */
 
-/* Takes the names in `items` as reached by device code. */
-tune_status host_code_keep(host_code *h, const buffer *items, tune_error *err);
-
-/* Leaves out the functions that no device code reaches, and says whether there were more. */
-bool host_code_leave_unreached(host_code *h);
-
-/* Takes in the log of a failed compile, and says whether more is left out for it. */
+/* Leaves out what the log of a failed compile calls for, and says whether that is anything new. */
 bool host_code_learn(host_code *h, const char *log);
 
 /* Whether the token lies in something that is left out. `h` may be NULL. */
-bool host_code_covers(const host_code *h, size_t file, const token *t);
+bool host_code_covers(const host_code *h, const token *t);
 
-/* What to show for the log of the last compile. Where that only misses a declaration that was
- * left out for an error, it is that error. Valid until `h` is next used. */
+/* The error to show for the log of the last compile. If that only says that a name is missing, and
+ * the name was left out for an earlier error, it is the earlier one. Valid until `h` is next used.
+ */
 const char *host_code_cause(const host_code *h, const char *log);
 
 /* Whether the first error of the log lies in a user's file and yet outside any device function. */

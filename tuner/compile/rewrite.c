@@ -42,7 +42,7 @@ static void warn_of_override(const rewriter *w, const token *name)
 {
     if (w->guard_level > 0)
         return;
-    scan_write_place(w->file, name, w->job->warnings);
+    scan_write_place(w->job->scan, name, w->job->warnings);
     buffer_printf(w->job->warnings,
                   ": the source defines %.*s itself; the spec's values are used instead\n",
                   (int)name->length, name->text);
@@ -63,14 +63,6 @@ static void override_define(rewriter *w, const token *hash, const token *overrid
     buffer_add(w->out, override[2].text, (size_t)(last->text + last->length - override[2].text));
 }
 
-static void note_wrapped(buffer *wrapped, const token *name)
-{
-    FOR_EACH_ITEM (known, wrapped)
-        if (token_is(name, known))
-            return;
-    buffer_printf(wrapped, "%.*s%c", (int)name->length, name->text, 0);
-}
-
 /* In angle brackets, or NVRTC would look in the current folder, where no hash covers a file. */
 static void redirect_include(rewriter *w, const token *header)
 {
@@ -79,7 +71,7 @@ static void redirect_include(rewriter *w, const token *header)
     drop(w, header, header);
     buffer_printf(w->out, "<%s%.*s>", library ? WRAPPER_PREFIX : "", (int)name.length, name.text);
     if (library)
-        note_wrapped(w->job->wrapped, &name);
+        token_add_once(name, w->job->wrapped);
 }
 
 /* The file could not be gathered, so no hash would cover it. Behind a false #if, this is harmless.
@@ -106,7 +98,7 @@ static void rewrite_probes(rewriter *w, const token *hash, const token *end)
             token_write_inside(name, w->out);
             buffer_add_text(w->out, ">");
         } else if (name->kind == TOKEN_NAME && token_opens(hash, "if elif")) {
-            scan_write_place(w->file, name, w->job->warnings);
+            scan_write_place(w->job->scan, name, w->job->warnings);
             buffer_printf(w->job->warnings,
                           ": __has_include of the macro %.*s cannot find your own headers; write "
                           "out the name of the file\n",
@@ -188,7 +180,7 @@ static void rename_parameter(rewriter *w, const token *t)
 /* A macro knows no scopes, so it also replaces what only shares its name. */
 static void warn_of_second(const rewriter *w, const token *name)
 {
-    scan_write_place(w->file, name, w->job->warnings);
+    scan_write_place(w->job->scan, name, w->job->warnings);
     buffer_printf(w->job->warnings,
                   ": the spec's values replace this second %.*s too; if it means something else, "
                   "rename it\n",
@@ -245,7 +237,7 @@ void rewrite_file(const rewrite_job *r, size_t file, buffer *out)
     while (t->kind != TOKEN_END) {
         if (t->kind == TOKEN_HASH) {
             t = rewrite_directive(&w, t);
-        } else if (host_code_covers(r->host, file, t) || qualifies_macro(r->scan, t)) {
+        } else if (host_code_covers(r->host, t) || qualifies_macro(r->scan, t)) {
             drop(&w, t, t);
             t++;
         } else {

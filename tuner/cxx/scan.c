@@ -1,5 +1,6 @@
 #include "cxx/scan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 tune_status scan_unit(const unit *u, scan *out, tune_error *err)
@@ -70,8 +71,12 @@ int scan_line(const scanned_file *f, const token *t)
     return t->line - names_its_path(f);
 }
 
-void scan_write_place(const scanned_file *f, const token *t, buffer *out)
+/* The texts of a unit's files lie in one buffer, in order. */
+void scan_write_place(const scan *s, const token *t, buffer *out)
 {
+    const scanned_file *f = scan_at(s, scan_count(s) - 1);
+    while (f > scan_at(s, 0) && f->text > t->text)
+        f--;
     const token *first = ITEMS(token, &f->tokens);
     if (!names_its_path(f)) {
         buffer_printf(out, "%s(%d)", f->name, t->line);
@@ -84,4 +89,17 @@ void scan_write_place(const scanned_file *f, const token *t, buffer *out)
         c += escape ? 3 : 0;
     }
     buffer_printf(out, "(%d)", scan_line(f, t));
+}
+
+bool scan_message_is_about(const scan *s, span text, const char *message)
+{
+    buffer place = {0};
+    scan_write_place(s, text.first, &place);
+    const char *open = place.failed ? NULL : strrchr(place.data, '(');
+    const size_t path_length = open ? (size_t)(open + 1 - place.data) : 0;
+    long below = -1;
+    if (open && strncmp(message, place.data, path_length) == 0)
+        below = strtol(message + path_length, NULL, 10) - strtol(open + 1, NULL, 10);
+    buffer_free(&place);
+    return below >= 0 && below <= text.end[-1].line - text.first->line;
 }

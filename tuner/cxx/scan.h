@@ -2,7 +2,7 @@
 #ifndef CXX_SCAN_H
 #define CXX_SCAN_H
 
-#include "cxx/token.h"
+#include "cxx/span.h"
 #include "model/unit.h"
 
 typedef struct {
@@ -28,8 +28,11 @@ const scanned_file *scan_included(const scan *s, const token *header);
 /* The # of the line by which the unit defines `name`, or NULL. */
 const token *scan_macro(const scan *s, const token *name);
 
-/* The line of `t`, and its "path(line)", as the compiler would write them. */
+/* The line of a token in one of the files, and its "path(line)", as the compiler writes them. */
 int scan_line(const scanned_file *f, const token *t);
-void scan_write_place(const scanned_file *f, const token *t, buffer *out);
+void scan_write_place(const scan *s, const token *t, buffer *out);
+
+/* Whether a message such as "k.cu(12): error: ..." is about one of the lines of `text`. */
+bool scan_message_is_about(const scan *s, span text, const char *message);
 
 #endif

@@ -1,125 +1,209 @@
 #include "cxx/signature.h"
 
-#include "base/text.h"
-#include "cxx/outline.h"
-#include "cxx/scan.h"
-
-#include <stdio.h>
 #include <string.h>
 
-/* Bytes are missing, because a pointer to them may stand for any memory. */
+enum { MAX_ALIASES = 16 }; /* followed for one type; they may form a circle */
+
+/* The other names include the stems of vector types, such as the `uchar` of uchar4. */
 static const struct {
-    const char *words;
-    data_type type;
-} plain_types[] = {
-    {"float", TYPE_F32},
-    {"double", TYPE_F64},
-    {"half __half", TYPE_F16},
-    {"nv_bfloat16 __nv_bfloat16", TYPE_BF16},
-    {"short int long size_t int16_t int32_t int64_t uint16_t uint32_t uint64_t", TYPE_I32},
+    data_type type, if_unsigned;
+    const char *standard_names, *other_names;
+} number_types[] = {
+    {TYPE_I8, TYPE_U8, "char int8_t", ""},
+    {TYPE_I16, TYPE_U16, "short int16_t", ""},
+    {TYPE_I32, TYPE_U32, "int int32_t", "signed"},
+    {TYPE_I64, TYPE_U64, "long int64_t", "longlong ptrdiff_t ssize_t"},
+    {TYPE_U8, TYPE_U8, "uint8_t bool", "uchar"},
+    {TYPE_U16, TYPE_U16, "uint16_t", "ushort"},
+    {TYPE_U32, TYPE_U32, "uint32_t", "uint dim"},
+    {TYPE_U64, TYPE_U64, "uint64_t size_t", "ulong ulonglong"},
+    {TYPE_F16, TYPE_F16, "half __half", ""},
+    {TYPE_BF16, TYPE_BF16, "nv_bfloat16 __nv_bfloat16", ""},
+    {TYPE_F32, TYPE_F32, "float", ""},
+    {TYPE_F64, TYPE_F64, "double", ""},
 };
 
-static void take_word(const token *t, parameter *p)
+static bool read_number(const token *word, c_type *out)
 {
-    p->is_bool |= token_is(t, "bool");
-    for (size_t i = 0; i < COUNT(plain_types); i++)
-        if (token_among(t, plain_types[i].words)) {
-            p->is_plain = true;
-            p->type = plain_types[i].type;
-        }
-}
-
-/* Reads up to the next comma or `close`, and returns where that is. */
-static const token *read_parameter(const token *first, const token *close, parameter *p)
-{
-    *p = (parameter){0};
-    int stars = 0;
-    const token *t = first;
-    for (; t < close && !token_is(t, ","); t = token_is(t, "<") ? token_after_group(t) : t + 1) {
-        stars += token_among(t, "* [");
-        if (t + 1 < close && !token_among(t + 1, ", [ =")) /* or it is the name */
-            take_word(t, p);
+    for (size_t i = 0; i < COUNT(number_types); i++) {
+        const bool is_standard = token_among(word, number_types[i].standard_names);
+        if (!is_standard && !token_among(word, number_types[i].other_names))
+            continue;
+        /* In `long int` and `signed char`, the other word decides. */
+        if (!out->known || !token_among(word, "int signed"))
+            out->type = number_types[i].type;
+        out->is_standard |= is_standard;
+        out->is_bool |= token_is(word, "bool");
+        return out->known = true;
     }
-    t = t < close ? t : close;
-    p->is_pointer = stars > 0;
-    p->is_plain &= stars < 2;
-    if (t > first)
-        snprintf(p->text, sizeof p->text, "%.*s", (int)(t[-1].text + t[-1].length - first->text),
-                 first->text);
-    p->text[strcspn(p->text, "\n")] = '\0';
-    text_make_utf8(p->text);
-    return t;
+    return false;
 }
 
-/* A lone word, a call or a pack may stand for any number of parameters. */
-static int read_list(const token *open, parameter out[MAX_ARGS])
+static bool read_vector(const token *word, c_type *out)
 {
-    const token *close = token_after_group(open) - 1;
-    if (!token_is(close, ")"))
-        return -1;
-    const size_t length = (size_t)(close->text - open->text);
-    for (const char *sign = "#(."; *sign; sign++)
-        if (memchr(open->text + 1, *sign, length - 1))
-            return -1;
-    int count = 0;
-    for (const token *t = open + 1; t < close; count++) {
-        const token *end = count < MAX_ARGS ? read_parameter(t, close, &out[count]) : t;
-        if (end - t < 2)
-            return -1;
-        t = end + 1;
+    const token stem = {.text = word->text, .length = word->length - 1};
+    const char digit = word->text[stem.length];
+    if (digit < '1' || digit > '4' || !read_number(&stem, out))
+        return false;
+    out->lanes = digit - '0';
+    out->is_standard = out->is_bool = false;
+    return true;
+}
+
+static void read_words(const type_scope *scope, span words, int *aliases, c_type *out);
+
+static void read_named(const type_scope *scope, const token *name, int *aliases, c_type *out)
+{
+    if (++*aliases > MAX_ALIASES)
+        return;
+    for (int i = 0; i < scope->template_arg_count; i++) {
+        if (token_same(scope->template_args[i].name, name) && *aliases < MAX_ALIASES / 2) {
+            read_words(scope, scope->template_args[i].words, aliases, out);
+            return;
+        }
+    }
+    const declaration *found = scope->outline ? outline_definition(scope->outline, name) : NULL;
+    if (found && found->defines == DEFINES_STRUCT)
+        out->record = found;
+    else if (found && (found->defines == DEFINES_ALIAS || found->defines == DEFINES_CONSTANT))
+        read_words(scope, found->value, aliases, out);
+}
+
+static void read_words(const type_scope *scope, span words, int *aliases, c_type *out)
+{
+    for (const token *t = words.first; t && t < words.end; t++) {
+        if (token_among(t, "< ("))
+            t = token_after_group(t) - 1;
+        else if (token_is(t, "*"))
+            out->pointers++;
+        else if (token_is(t, "const"))
+            out->is_const |= out->pointers == 0;
+        else if (t->kind == TOKEN_NAME && !read_number(t, out) && !read_vector(t, out))
+            read_named(scope, t, aliases, out);
+    }
+    if (!span_find(words, "unsigned"))
+        return;
+    out->type = out->known ? out->type : TYPE_I32;
+    for (size_t i = 0; i < COUNT(number_types); i++)
+        if (out->type == number_types[i].type)
+            out->type = number_types[i].if_unsigned;
+    out->known = true;
+}
+
+c_type c_type_read(const type_scope *scope, span words)
+{
+    c_type type = {.type = TYPE_F32, .lanes = 1};
+    int aliases = 0;
+    read_words(scope, words, &aliases, &type);
+    if (!type.record)
+        return type;
+
+    /* A struct of numbers of one type is laid out as a vector of them. */
+    type.known = !span_find(type.record->value, "* [ (");
+    type.lanes = 0;
+    for (span rest = type.record->value; type.known && !span_is_empty(rest);) {
+        span line = span_take(&rest, ";");
+        c_type member = {.lanes = 1};
+        aliases = 0;
+        read_words(scope, line, &aliases, &member);
+        type.known = member.known && (type.lanes == 0 || member.type == type.type);
+        type.type = member.type;
+        for (; !span_is_empty(line); span_take(&line, ","))
+            type.lanes += member.lanes;
+    }
+    if (!type.known || type.lanes == 0)
+        return (c_type){false, TYPE_F32, 1, type.pointers, type.is_const, .record = type.record};
+    return type;
+}
+
+int64_t c_type_bytes(const c_type *type)
+{
+    return type->pointers ? 8 : type->known ? (int64_t)type_size(type->type) * type->lanes : 0;
+}
+
+declarator declarator_read(const type_scope *scope, span words)
+{
+    const span text = words, whole = span_take(&words, "=");
+    span rest = whole;
+    words = span_take(&rest, "[");
+    declarator out = {.text = text, .extents = {words.end, whole.end}};
+    const token *last = words.first && words.end > words.first + 1 ? words.end - 1 : NULL;
+    if (last && last->kind == TOKEN_NAME && !token_among(last, "int long char __restrict__")) {
+        out.name = last;
+        words.end = last;
+    }
+    out.type = c_type_read(scope, words);
+    return out;
+}
+
+/* Reads `float *a, b;`, in which the stars belong to the names. */
+static int read_member_line(const type_scope *scope, span line, declarator *out, int count)
+{
+    const span first = span_take(&line, ",");
+    const declarator model = declarator_read(scope, first);
+    if (!model.name || count == MAX_ARGS)
+        return count;
+    out[count++] = model;
+    while (!span_is_empty(line) && count < MAX_ARGS) {
+        span next = span_take(&line, ",");
+        declarator member = model;
+        member.type.pointers -= span_find(first, "*") != NULL;
+        for (; !span_is_empty(next) && next.first->kind != TOKEN_NAME; next.first++)
+            member.type.pointers += token_is(next.first, "*");
+        if (span_is_empty(next))
+            continue;
+        member.name = next.first++;
+        member.extents = span_take(&next, "=");
+        out[count++] = member;
     }
     return count;
 }
 
-static bool defines(const declaration *d, const token *name)
+int members_read(const type_scope *scope, const declaration *record, declarator out[MAX_ARGS])
 {
-    return d->kind == DECLARES_FUNCTION && d->name && token_same(d->name, name) &&
-           token_is(d->name + 1, "(") && token_is(d->body, "{");
-}
-
-static tune_status read_place(const scanned_file *f, const token *t, signature *out,
-                              tune_error *err)
-{
-    buffer place = {0};
-    scan_write_place(f, t, &place);
-    text_copy(out->place, sizeof out->place, buffer_text(&place));
-    const tune_status status = buffer_status(&place, err);
-    buffer_free(&place);
-    return status;
-}
-
-static tune_status search_file(const scanned_file *f, const token *name, int *found, signature *out,
-                               tune_error *err)
-{
-    outline o;
-    tune_status status = outline_read(ITEMS(token, &f->tokens), NULL, NULL, &o, err);
-    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(declaration, &o.declarations); i++) {
-        const declaration *d = &ITEMS(declaration, &o.declarations)[i];
-        if (!defines(d, name))
-            continue;
-        out->count = ++*found == 1 ? read_list(d->name + 1, out->parameters) : -1;
-        status = read_place(f, d->name, out, err);
+    int count = 0;
+    for (span rest = record->value; !span_is_empty(rest);) {
+        span line = span_take(&rest, ";");
+        /* A method's body ends without a semicolon, so a member may follow it. */
+        for (const token *t = line.first; t != line.end; t++)
+            if (token_is(t, "}") && t + 1 != line.end)
+                line.first = t + 1;
+        if (!span_find(line, "( static using typedef friend"))
+            count = read_member_line(scope, line, out, count);
     }
-    outline_free(&o);
-    return status;
+    return count;
 }
 
-static token bare_name(const char *entry)
+void signature_read(const type_scope *scope, const declaration *function, signature *out)
 {
-    const char *end = entry + strcspn(entry, "<"), *colon = memrchr(entry, ':', end - entry);
-    const char *start = colon ? colon + 1 : entry;
-    return (token){.kind = TOKEN_NAME, .text = start, .length = strcspn(start, "< ")};
+    const token *open = function->name + 1;
+    open = token_is(open, "<") ? token_after_group(open) : open;
+    span rest = token_is(open, "(") ? span_inside(open) : (span){0};
+    /* A directive, a call, a pack or a lone word may stand for any number of parameters. */
+    out->is_certain = rest.first && token_is(rest.end, ")") &&
+                      open->text + 1 + strcspn(open->text + 1, "#(.") > rest.end->text;
+    for (out->count = 0; !span_is_empty(rest) && out->count < MAX_ARGS; out->count++) {
+        if (span_name(rest) && token_is(rest.first, "void"))
+            break;
+        const span words = span_take(&rest, ",");
+        out->is_certain &= words.end - words.first > 1;
+        out->parameters[out->count] = declarator_read(scope, words);
+    }
+    out->is_certain &= span_is_empty(rest);
 }
 
-tune_status signature_read(const unit *u, const char *entry, signature *out, tune_error *err)
+const declaration *signature_find(const outline *o, const char *entry)
 {
-    out->count = -1;
-    const token name = bare_name(entry);
-    int found = 0;
-    scan s;
-    tune_status status = scan_unit(u, &s, err);
-    for (size_t i = 0; status == TUNE_OK && i < scan_count(&s); i++)
-        status = search_file(scan_at(&s, i), &name, &found, out, err);
-    scan_free(&s);
-    return status;
+    const char *colon = memrchr(entry, ':', strcspn(entry, "<")),
+               *start = colon ? colon + 1 : entry;
+    const token name = {.text = start, .length = strcspn(start, "< ")};
+    const declaration *found = NULL;
+    for (const declaration *d = outline_declaration(o, &name); d; d = d->namesake) {
+        if (d->kind != DECLARES_FUNCTION || !d->defines || !token_is(d->name + 1, "("))
+            continue;
+        if (found)
+            return NULL;
+        found = d;
+    }
+    return found;
 }

@@ -1,5 +1,7 @@
 #include "cxx/token.h"
 
+#include "base/hash.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -227,6 +229,19 @@ void token_write_inside(const token *t, buffer *out)
         buffer_add(out, at, 1);
 }
 
+void token_add_once(token t, buffer *items)
+{
+    FOR_EACH_ITEM (known, items)
+        if (token_is(&t, known))
+            return;
+    buffer_printf(items, "%.*s%c", (int)t.length, t.text, 0);
+}
+
+token token_of(const char *text)
+{
+    return token_to(TOKEN_NAME, text, text + strlen(text));
+}
+
 bool token_is(const token *t, const char *text)
 {
     return t->text[0] == text[0] && strncmp(t->text, text, t->length) == 0 && !text[t->length];
@@ -290,9 +305,32 @@ const token *token_after_group(const token *open)
     return t;
 }
 
-tune_status tokens_split_items(const buffer *items, buffer *tokens, tune_error *err)
+bool token_steps(const token *t)
 {
-    FOR_EACH_ITEM (item, items)
-        TRY(tokens_split(item, tokens, err));
-    return TUNE_OK;
+    return token_among(t, "+ -") && token_same(t, t + 1);
+}
+
+bool token_updates(const token *t)
+{
+    const bool shifts = token_among(t, "< >") && token_same(t, t + 1);
+    return token_steps(t) ||
+           ((shifts || token_among(t, "+ - * / % & | ^")) && token_is(t + 1 + shifts, "="));
+}
+
+bool name_set_has(const name_set *set, const token *t)
+{
+    return map_find(&set->hashes, hash_bytes(0, t->text, t->length), NULL);
+}
+
+bool name_set_add(name_set *set, const token *t)
+{
+    if (set->failed || t->kind != TOKEN_NAME || name_set_has(set, t))
+        return false;
+    set->failed = map_put(&set->hashes, hash_bytes(0, t->text, t->length), 0, NULL) != TUNE_OK;
+    return !set->failed;
+}
+
+void name_set_free(name_set *set)
+{
+    map_free(&set->hashes);
 }

@@ -4,6 +4,7 @@
 #define CXX_TOKEN_H
 
 #include "base/buffer.h"
+#include "base/map.h"
 
 typedef enum {
     TOKEN_END,     /* of the text */
@@ -26,7 +27,6 @@ typedef struct {
 
 /* Appends the tokens of `text` to `tokens`, and then a TOKEN_END. Comments are dropped. */
 tune_status tokens_split(const char *text, buffer *tokens, tune_error *err);
-tune_status tokens_split_items(const buffer *items, buffer *tokens, tune_error *err); /* each */
 
 /* As tokens_split, but keeps only preprocessor lines, and is several times quicker. */
 tune_status tokens_split_directives(const char *text, buffer *tokens, tune_error *err);
@@ -34,14 +34,17 @@ tune_status tokens_split_directives(const char *text, buffer *tokens, tune_error
 /* Appends what stands between a token's first and last character, with continued lines joined. */
 void token_write_inside(const token *t, buffer *out);
 
+void token_add_once(token t, buffer *items); /* appends its text as an item, unless it is one */
+
+token token_of(const char *text); /* borrows it, for comparing with other tokens */
 bool token_is(const token *t, const char *text);
-bool token_among(const token *t, const char *words); /* which single spaces separate */
+bool token_among(const token *t, const char *words); /* single spaces separate the words */
 bool token_same(const token *a, const token *b);
 
 /* Whether `t` opens a directive that is among `words`, such as "if ifdef ifndef". */
 bool token_opens(const token *t, const char *words);
 
-/* These walk an array that a TOKEN_END ends, and stop there at the latest. */
+/* These walk forward through an array of tokens, and never pass its TOKEN_END. */
 const token *token_after_directive(const token *hash);
 const token *token_after_group(const token *open); /* past the partner of a (, [, { or < */
 
@@ -61,5 +64,18 @@ static inline bool token_assigns(const token *t)
 {
     return token_is(t, "=") && !token_is(t + 1, "=");
 }
+
+bool token_steps(const token *t);   /* it starts a ++ or a -- */
+bool token_updates(const token *t); /* it starts one of those, or a += or the like */
+
+/* All zero is empty. As with a buffer, a failed allocation is remembered. */
+typedef struct {
+    map hashes;
+    bool failed;
+} name_set;
+
+bool name_set_add(name_set *set, const token *t); /* true if it is a name, and a new one */
+bool name_set_has(const name_set *set, const token *t);
+void name_set_free(name_set *set);
 
 #endif
