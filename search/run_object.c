@@ -256,7 +256,7 @@ static int pending(lua_State *L)
 static int width(lua_State *L)
 {
     const search_options *options = &search_of(L)->options;
-    lua_pushinteger(L, options->has_company ? (options->width + 1) / 2 : options->width);
+    lua_pushinteger(L, options->shares_workers ? (options->width + 1) / 2 : options->width);
     return 1;
 }
 

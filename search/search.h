@@ -28,7 +28,7 @@ typedef struct {
     double deadline; /* by clock_now, when the host will stop the search; 0 for never */
     uint64_t seed;
     int width;              /* how many requests may be open at once */
-    bool has_company;       /* other searches help to keep the same workers busy */
+    bool shares_workers;    /* other searches help to keep the same workers busy */
     const buffer *stored;   /* what the host can answer from earlier runs, the best first */
     const buffer *compiled; /* what is cheap because others have asked for it; it may grow */
     /* Gives the priors as they are now, the most relevant first. May be NULL. */

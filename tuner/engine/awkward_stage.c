@@ -1,8 +1,8 @@
-/* vetting.c - which configurations may be served around a size, and where. Each
- * member of the portfolio passes the deep check, and then walks its awkward sizes. Members that
- * want the same size next go to the GPU together. */
+#include "engine/awkward_stage.h"
+
 #include "engine/awkward.h"
-#include "engine/portfolio.h"
+#include "engine/deep_check.h"
+#include "engine/other_problems.h"
 
 #include <stdlib.h>
 
@@ -18,39 +18,78 @@ typedef struct {
     point point;
     config config;
     awkward_walk walk;
-    outcome failures[MOST_AWKWARD_FAILURES]; /* at the walk's */
+    outcome failures[MOST_AWKWARD_FAILURES]; /* one for each of walk.failures */
     size retests[MOST_RETESTS];
-    bool has_size; /* walk.at is still to be checked */
+    bool is_waiting; /* to be submitted at walk.at */
     bool all_sizes_checked;
     bool is_deferred; /* until after the final */
     int workers_lost;
 } member;
 
-struct vetting {
-    bool began_in_search; /* this round did */
-    buffer points; /* of point: the members of this round, then any that get only the deep check */
+/* All zero is no round. */
+typedef struct {
+    bool is_idle_round;
+    buffer points; /* of point: the members, and then any that get only the deep check */
     size_t member_count;
-    buffer members; /* of member, once those have passed the deep check */
+    member *members; /* NULL until the deep check is over */
     const member *first_to_crash;
-    int round;
+    int step; /* of the walks, which use the two sets of inputs by turns */
+} check_round;
+
+struct awkward_stage {
+    portfolio *portfolio; /* of the task whose turn it is, or NULL */
+    task *task;
+    check_round round;
+    map checked; /* lent to each portfolio */
 };
 
-void vetting_end(task *t)
+#define FOR_EACH_MEMBER(m, r)                                                                      \
+    for (member * (m) = (r)->members; (m) && (m) < (r)->members + (r)->member_count; (m)++)
+
+tune_status awkward_stage_create(awkward_stage **out, tune_error *err)
 {
-    if (!t->vetting)
-        return;
-    buffer_free(&t->vetting->points);
-    buffer_free(&t->vetting->members);
-    free(t->vetting);
-    t->vetting = NULL;
-    t->run->is_vetting = false;
+    *out = calloc(1, sizeof **out);
+    return *out ? TUNE_OK : fail_no_memory(err);
 }
 
-#define FOR_EACH_MEMBER(m, v)                                                                      \
-    for (member * (m) = ITEMS(member, &(v)->members);                                              \
-         (m) && (m) < ITEMS(member, &(v)->members) + ITEM_COUNT(member, &(v)->members); (m)++)
+void awkward_stage_destroy(awkward_stage *s)
+{
+    if (s)
+        map_free(&s->checked);
+    free(s);
+}
 
-static bool allows(void *context, const size *size)
+const task *awkward_stage_turn(const awkward_stage *s)
+{
+    return s->task;
+}
+
+bool awkward_stage_take_turn(awkward_stage *s, portfolio *p)
+{
+    if (!s->task) {
+        s->task = p->task;
+        s->portfolio = p;
+        p->checked = &s->checked;
+    }
+    return s->task == p->task;
+}
+
+static void clear_round(check_round *r)
+{
+    buffer_free(&r->points);
+    free(r->members);
+    *r = (check_round){0};
+}
+
+void awkward_stage_end_turn(awkward_stage *s, const task *t)
+{
+    if (s->task != t)
+        return;
+    clear_round(&s->round);
+    *s = (awkward_stage){.checked = s->checked};
+}
+
+static bool can_launch(void *context, const size *size)
 {
     const member *m = context;
     return task_can_launch(m->task, &m->config, size);
@@ -58,111 +97,88 @@ static bool allows(void *context, const size *size)
 
 static bool is_still_in(const member *m)
 {
-    return !m->is_deferred && task_find(m->task, m->point)->standing.verdict == VERDICT_OK;
+    return !m->is_deferred && trial_is_correct(trials_find(&m->task->trials, m->point));
 }
 
-/* An edit to the spec voids what the member passed, but it may not have mended what it failed. */
-static tune_status start_walk(member *m, tune_error *err)
+/* An edit to the spec voids what the member passed, but may not have mended what it failed. So the
+ * walk also returns to the sizes of earlier failures. */
+static tune_status start_walk(member *m, task *t, point point, tune_error *err)
 {
-    const task *t = m->task;
-    buffer json = {0}, failed = {0};
+    *m = (member){.task = t, .point = point, .all_sizes_checked = true};
+    point_to_config(t->run->layout, point, &m->config);
     served_key key;
-    tune_status status = run_served_key(t->run, m->point, &json, &key, err);
-    if (status == TUNE_OK)
-        status = db_list_failed_sizes(t->run->options.db, key, MOST_RETESTS, &failed, err);
+    TRY(task_served_key(t, point, &key, err));
+    buffer failed = {0};
+    const tune_status status =
+        db_list_failed_sizes(t->run->options.db, key, MOST_RETESTS, &failed, err);
     const int count = (int)ITEM_COUNT(size, &failed);
     for (int i = 0; i < count; i++)
         m->retests[i] = ITEMS(size, &failed)[i];
-    awkward_start(&m->walk, (awkward_setting){t->work.size, portfolio_growth(t), allows, m,
+    awkward_start(&m->walk, (awkward_setting){t->work.size, portfolio_growth(t), can_launch, m,
                                               m->retests, count});
-    buffer_free(&json);
     buffer_free(&failed);
     return status;
 }
 
-static tune_status enrol(task *t, tune_error *err)
+static tune_status start_walks(check_round *r, task *t, tune_error *err)
 {
-    struct vetting *v = t->vetting;
-    const size_t count = v->member_count;
-    if (count == 0)
-        return TUNE_OK;
-    member *all = buffer_extend(&v->members, count * sizeof *all);
-    if (!all)
+    if (r->member_count > 0 && !(r->members = calloc(r->member_count, sizeof(member))))
         return fail_no_memory(err);
-    for (member *m = all; m < all + count; m++) {
-        m->task = t;
-        m->point = ITEMS(point, &v->points)[m - all];
-        m->all_sizes_checked = true;
-        point_to_config(t->run->layout, m->point, &m->config);
-        TRY(start_walk(m, err));
-    }
+    for (size_t i = 0; i < r->member_count; i++)
+        TRY(start_walk(&r->members[i], t, ITEMS(point, &r->points)[i], err));
     return TUNE_OK;
 }
 
-/* During the search, a member that does not simply pass waits until after the final. Only then is
- * it known who wins, which decides how many workers it may cost and whether the user is told. */
-static void defer_if_in_search(member *m)
+/* In an idle round, a member that does not simply pass waits until after the final. Only then is it
+ * known who wins, which decides how many workers it may cost and whether the user is told. */
+static void defer_if_idle_round(const check_round *r, member *m)
 {
-    m->is_deferred = m->task->vetting->began_in_search;
-    m->task->run->first->idle_check_failed |= m->is_deferred;
+    m->is_deferred = r->is_idle_round;
+    if (m->is_deferred)
+        once_mark(m->task->run->once, IDLE_CHECK_FAILED);
 }
 
-static void go_unchecked(member *m)
+static void skip_size(const check_round *r, member *m)
 {
-    defer_if_in_search(m);
+    defer_if_idle_round(r, m);
     m->all_sizes_checked = false;
     awkward_skipped(&m->walk);
 }
 
-/* Takes `first` and the later members that wait for the same size. */
-static tune_status submit_group(task *t, member *first, tune_error *err)
+/* The members that wait for this size go to the GPU together. */
+static tune_status submit_size(check_round *r, task *t, size size, tune_error *err)
 {
-    struct vetting *v = t->vetting;
-    const size size = first->walk.at;
-    member *group[MAX_ENTRANTS];
-    point points[MAX_ENTRANTS] = {0};
-    int count = 0;
-    FOR_EACH_MEMBER(m, v)
-    if (count < MAX_ENTRANTS && m->has_size && size_equal(&m->walk.at, &size)) {
-        m->has_size = false;
-        group[count] = m;
-        points[count++] = m->point;
-    }
-    const input_set inputs = v->round % 2 ? INPUTS_SECOND : INPUTS_USUAL;
+    point_list entrants = {0};
+    FOR_EACH_MEMBER (m, r)
+        if (entrants.count < MAX_ENTRANTS && m->is_waiting && size_equal(&m->walk.at, &size)) {
+            m->is_waiting = false;
+            point_list_add(&entrants, m->point);
+        }
+    const other_problem wanted = {
+        .kind = RACE_AWKWARD_CHECK, size, r->step % 2 ? INPUTS_SECOND : INPUTS_USUAL};
     bool is_made;
-    TRY(side_submit(t, (side_job){.kind = RACE_AWKWARD_CHECK, size, inputs}, points, count,
-                    &is_made, err));
-    for (int i = 0; !is_made && i < count; i++)
-        go_unchecked(group[i]);
+    TRY(other_problem_submit(t, wanted, &entrants, &is_made, err));
+    FOR_EACH_MEMBER (m, r)
+        if (!is_made && point_list_has(&entrants, m->point))
+            skip_size(r, m);
     return TUNE_OK;
 }
 
-/* Leaves no job out only when every walk is over. */
-static tune_status walk_on(task *t, tune_error *err)
+/* Leaves no check out only when every walk is over. */
+static tune_status advance_walks(check_round *r, task *t, tune_error *err)
 {
-    struct vetting *v = t->vetting;
-    for (bool any = true; any && t->checks_out == 0; v->round++) {
+    for (bool any = true; any && t->checks_out == 0; r->step++) {
         any = false;
-        FOR_EACH_MEMBER(m, v)
-        any |= m->has_size = is_still_in(m) && awkward_next(&m->walk);
-        FOR_EACH_MEMBER(m, v)
-        if (m->has_size)
-            TRY(submit_group(t, m, err));
+        FOR_EACH_MEMBER (m, r)
+            any |= m->is_waiting = is_still_in(m) && awkward_next(&m->walk);
+        FOR_EACH_MEMBER (m, r)
+            if (m->is_waiting)
+                TRY(submit_size(r, t, m->walk.at, err));
     }
     return TUNE_OK;
 }
 
-static bool may_look_further(member *m, verdict verdict)
-{
-    struct vetting *v = m->task->vetting;
-    m->workers_lost += verdict == VERDICT_TIMEOUT ? COST_OF_A_HANG : verdict == VERDICT_CRASH;
-    if (m->workers_lost > 0 && !v->first_to_crash)
-        v->first_to_crash = m;
-    const bool is_favoured = m == v->first_to_crash || m->point == m->task->stored_winner;
-    return m->workers_lost < (is_favoured ? MOST_WORKERS_LOST : 1);
-}
-
-static tune_status take_failure(member *m, outcome *failure, tune_error *err)
+static tune_status take_failure(check_round *r, member *m, outcome *failure, tune_error *err)
 {
     if (failure->is_flaky) {
         tune_error where;
@@ -170,81 +186,75 @@ static tune_status take_failure(member *m, outcome *failure, tune_error *err)
         outcome_prefix(failure, where.message);
         return task_disqualify(m->task, m->point, failure, err);
     }
-    if (awkward_failed(&m->walk, may_look_further(m, failure->verdict)))
+    const verdict verdict = failure->verdict;
+    m->workers_lost += verdict == VERDICT_TIMEOUT ? COST_OF_A_HANG : verdict == VERDICT_CRASH;
+    if (m->workers_lost > 0 && !r->first_to_crash)
+        r->first_to_crash = m;
+    const bool may_lose_more = m == r->first_to_crash || m->point == m->task->stored_winner;
+    if (awkward_failed(&m->walk, m->workers_lost < (may_lose_more ? MOST_WORKERS_LOST : 1)))
         m->failures[m->walk.failure_count - 1] = *failure;
     return TUNE_OK;
 }
 
-static tune_status take_result(member *m, side_result *r, tune_error *err)
+static tune_status take_result(awkward_stage *s, member *m, other_result *result, tune_error *err)
 {
-    if (r->state != SIDE_PASSED)
-        defer_if_in_search(m);
-    if (r->state == SIDE_FAILED && m->is_deferred) {
-        buffer_add(&m->task->failed_in_search, &m->point, sizeof m->point);
-        TRY(buffer_status(&m->task->failed_in_search, err));
+    if (result->state != OTHER_PASSED)
+        defer_if_idle_round(&s->round, m);
+    if (result->state == OTHER_FAILED && m->is_deferred) {
+        buffer_add(&s->portfolio->failed_idle_check, &m->point, sizeof m->point);
+        TRY(buffer_status(&s->portfolio->failed_idle_check, err));
     }
-    if (r->state == SIDE_FAILED)
-        return take_failure(m, &r->outcome, err);
-    if (r->state == SIDE_UNCHECKED)
-        go_unchecked(m);
-    else if (r->state != SIDE_PENDING)
+    if (result->state == OTHER_FAILED)
+        return take_failure(&s->round, m, &result->outcome, err);
+    if (result->state == OTHER_UNCHECKED)
+        skip_size(&s->round, m);
+    else if (result->state != OTHER_PENDING)
         awkward_passed(&m->walk);
-    m->all_sizes_checked &= r->state != SIDE_PASSED_WITHOUT_REFERENCE;
+    m->all_sizes_checked &= result->state != OTHER_PASSED_WITHOUT_REFERENCE;
     return TUNE_OK;
 }
 
-tune_status vetting_take(task *t, const job *j, tune_error *err)
+tune_status awkward_stage_take(awkward_stage *s, const job *j, tune_error *err)
 {
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
-        side_result r;
-        TRY(side_read(t, j, e, &r, err));
-        FOR_EACH_MEMBER(m, t->vetting)
-        if (m->point == e->point)
-            TRY(take_result(m, &r, err));
+        other_result result;
+        TRY(other_problem_read(s->task, j, e, &result, err));
+        FOR_EACH_MEMBER (m, &s->round)
+            if (m->point == e->point)
+                TRY(take_result(s, m, &result, err));
     }
     return TUNE_OK;
 }
 
-static tune_status store_member(const member *m, buffer *json, tune_error *err)
+static tune_status store_member(portfolio *p, const member *m, tune_error *err)
 {
-    run *r = m->task->run;
+    const run_options *options = &m->task->run->options;
     const int64_t problem = m->task->report->stored.id;
     const awkward_walk *w = &m->walk;
     served_key key;
-    TRY(run_served_key(r, m->point, json, &key, err));
-    TRY(map_put(&r->vetted, vetted_key(m->point, &m->task->work.size), 0, err));
-    if (r->options.fresh)
-        TRY(db_forget_served(r->options.db, key, problem, err));
+    TRY(task_served_key(m->task, m->point, &key, err));
+    TRY(portfolio_note_checked(p, m->point, err));
+    if (options->fresh)
+        TRY(db_forget_served(options->db, key, problem, err));
     served_sizes served = {.domain = w->domain,
                            .all_sizes_checked = m->all_sizes_checked && w->pass_count > 0};
     if (w->failure_count == 0)
-        return db_put_served(r->options.db, key, problem, &served, NULL, err);
+        return db_put_served(options->db, key, problem, &served, NULL, err);
     for (int i = 0; i < w->failure_count; i++) {
         served.failed_size = w->failures[i];
-        TRY(db_put_served(r->options.db, key, problem, &served, &m->failures[i], err));
+        TRY(db_put_served(options->db, key, problem, &served, &m->failures[i], err));
     }
     return TUNE_OK;
 }
 
-static tune_status store_members(task *t, tune_error *err)
+static void tell_of_member(portfolio *p, const member *m)
 {
-    buffer json = {0};
-    tune_status status = TUNE_OK;
-    FOR_EACH_MEMBER(m, t->vetting)
-    if (status == TUNE_OK && is_still_in(m))
-        status = store_member(m, &json, err);
-    buffer_free(&json);
-    return status;
-}
-
-static void tell_of_member(const member *m)
-{
-    task *t = m->task;
+    const task *t = m->task;
     const run_options *options = &t->run->options;
     const awkward_walk *w = &m->walk;
     if (!is_still_in(m) || (m->point != t->stored_winner && !options->only_verifies))
         return;
-    t->reported_winner = t->stored_winner;
+    p->reported_winner = t->stored_winner;
     int told = 0; /* a fault matters more than a limit */
     while (told < w->failure_count - 1 && m->failures[told].verdict == VERDICT_OVER_LIMIT)
         told++;
@@ -252,103 +262,64 @@ static void tell_of_member(const member *m)
         options->observer.confined(
             options->observer.context, t->report,
             &(confinement){m->point, w->domain, w->failures[told], &m->failures[told]});
-    if (m->all_sizes_checked || t->run->first->told_of_unproven)
-        return;
-    t->run->first->told_of_unproven = true;
-    notify_note(&options->notices,
-                "the spec has no data or no working reference at some sizes that were "
-                "not tuned, so answers at those are marked as not checked");
+    if (!m->all_sizes_checked && once_mark(t->run->once, TOLD_OF_UNCHECKED_SIZES))
+        notify_note(&options->notices,
+                    "the spec has no data or no working reference at some sizes that were "
+                    "not tuned, so answers at those are marked as not checked");
 }
 
-static tune_status end_round(task *t, tune_error *err)
+static tune_status end_round(awkward_stage *s, tune_error *err)
 {
-    struct vetting *v = t->vetting;
-    TRY(journal_save_with(t, store_members, err));
-    FOR_EACH_MEMBER(m, v)
-    tell_of_member(m);
-    buffer_truncate(&v->points, 0);
-    buffer_truncate(&v->members, 0);
-    v->first_to_crash = NULL;
-    v->round = 0;
-    v->began_in_search = false;
+    TRY(journal_begin_save(s->task->run->journal, err));
+    tune_status status = TUNE_OK;
+    FOR_EACH_MEMBER (m, &s->round)
+        if (status == TUNE_OK && is_still_in(m))
+            status = store_member(s->portfolio, m, err);
+    TRY(journal_end_save(s->task->run->journal, status, err));
+    FOR_EACH_MEMBER (m, &s->round)
+        tell_of_member(s->portfolio, m);
+    clear_round(&s->round);
     return TUNE_OK;
 }
 
-static tune_status list_members(task *t, tune_error *err)
+static tune_status start_round(awkward_stage *s, tune_error *err)
 {
-    struct vetting *v = t->vetting;
-    TRY(portfolio_list_unchecked(t, &v->points, err));
-    v->member_count = ITEM_COUNT(point, &v->points);
+    TRY(portfolio_list_unchecked(s->portfolio, &s->round.points, err));
+    s->round.member_count = ITEM_COUNT(point, &s->round.points);
     return TUNE_OK;
 }
 
-/* Leaves no check out only when the round is over. */
-static tune_status advance_round(task *t, tune_error *err)
+tune_status awkward_stage_start_idle_round(awkward_stage *s, const point_list *also,
+                                           tune_error *err)
 {
-    struct vetting *v = t->vetting;
-    if (v->members.length == 0)
-        TRY(deep_check_advance(t, ITEMS(point, &v->points), ITEM_COUNT(point, &v->points), err));
+    s->round.is_idle_round = true;
+    TRY(start_round(s, err));
+    buffer_add(&s->round.points, also->points, (size_t)also->count * sizeof(point));
+    return buffer_status(&s->round.points, err);
+}
+
+tune_status awkward_stage_advance_round(awkward_stage *s, tune_error *err)
+{
+    check_round *r = &s->round;
+    task *t = s->task;
+    if (!r->members)
+        TRY(deep_check_advance(t, ITEMS(point, &r->points), ITEM_COUNT(point, &r->points), err));
     if (t->checks_out > 0)
         return TUNE_OK;
-    if (v->members.length == 0)
-        TRY(enrol(t, err));
-    TRY(walk_on(t, err));
-    return t->checks_out == 0 ? end_round(t, err) : TUNE_OK;
+    if (!r->members)
+        TRY(start_walks(r, t, err));
+    TRY(advance_walks(r, t, err));
+    return t->checks_out == 0 ? end_round(s, err) : TUNE_OK;
 }
 
-/* Returns with checks out, or with the task back in its finals, or with nothing left to check. */
-static tune_status check_portfolio(task *t, tune_error *err)
+tune_status awkward_stage_advance(awkward_stage *s, tune_error *err)
 {
-    const struct vetting *v = t->vetting;
-    while (t->checks_out == 0 && !task_needs_new_final(t)) {
-        if (v->points.length == 0)
-            TRY(list_members(t, err));
-        if (v->points.length == 0)
+    while (s->task->checks_out == 0 && !task_needs_new_final(s->task)) {
+        if (s->round.points.length == 0)
+            TRY(start_round(s, err));
+        if (s->round.points.length == 0)
             break;
-        TRY(advance_round(t, err));
+        TRY(awkward_stage_advance_round(s, err));
     }
     return TUNE_OK;
-}
-
-/* One size at a time, so that each knows what the others have checked. */
-static tune_status take_turn(task *t, tune_error *err)
-{
-    t->vetting = calloc(1, sizeof *t->vetting);
-    t->run->is_vetting = t->vetting != NULL;
-    return t->vetting ? TUNE_OK : fail_no_memory(err);
-}
-
-tune_status vetting_begin_in_search(task *t, bool with_finalists, tune_error *err)
-{
-    TRY(take_turn(t, err));
-    t->vetting->began_in_search = true;
-    TRY(list_members(t, err));
-    if (with_finalists)
-        finals_list_contenders(t, &t->vetting->points);
-    return buffer_status(&t->vetting->points, err);
-}
-
-tune_status vetting_advance_in_search(task *t, tune_error *err)
-{
-    TRY(advance_round(t, err));
-    if (t->checks_out == 0)
-        vetting_end(t);
-    return TUNE_OK;
-}
-
-tune_status vetting_advance(task *t, tune_error *err)
-{
-    if (!t->run->is_vetting)
-        TRY(take_turn(t, err));
-    if (!t->vetting)
-        return TUNE_OK;
-    TRY(check_portfolio(t, err));
-    if (t->checks_out == 0 && !task_needs_new_final(t))
-        TRY(last_checks_advance(t, err));
-    if (t->checks_out > 0)
-        return TUNE_OK;
-    vetting_end(t);
-    TRY(deep_check_take_bars(t, err));
-    t->phase = task_needs_new_final(t) ? IN_FINALS : ENDED;
-    return t->phase == IN_FINALS ? finals_advance(t, err) : TUNE_OK;
 }

@@ -1,55 +1,46 @@
-/* deep_check.c - what a configuration passes at a tuned size before it can win or be served: the
- * GPU worker's deep check, then a second set of inputs. */
-#include "engine/run_parts.h"
+#include "engine/deep_check.h"
+
+#include "engine/other_problems.h"
 
 #include <math.h>
 
 bool deep_check_is_due(const task *t, point point)
 {
-    const trial *c = task_find(t, point);
-    return t->run->options.backend->origin == ORIGIN_MEASURED &&
-           c->standing.verdict == VERDICT_OK && c->depth != DEPTH_DEEP;
+    const trial *c = trials_find(&t->trials, point);
+    return task_is_measured(t) && trial_is_correct(c) && c->passed != PASSED_DEEP_CHECK;
 }
 
 static tune_status pass(task *t, trial *c, tune_error *err)
 {
-    c->depth = DEPTH_DEEP;
+    c->passed = PASSED_DEEP_CHECK;
     c->is_checked_in_this_run = true;
-    return journal_add_check(t, c, err);
+    journal_row row = {
+        .point = c->standing.point, .result.max_error = c->max_error, .is_check = true};
+    TRY(task_complete_row(t, &row, err));
+    return journal_add(t->run->journal, &row, err);
 }
 
-static bool is_among(const point *points, int count, point wanted)
+static point_list due_after(const task *t, check_progress passed, const point *points, size_t count)
 {
-    for (int i = 0; i < count; i++)
-        if (points[i] == wanted)
-            return true;
-    return false;
-}
-
-static int gather(const task *t, const point *points, size_t count, check_depth depth,
-                  point out[MAX_ENTRANTS])
-{
-    int found = 0;
-    for (size_t i = 0; i < count && found < MAX_ENTRANTS; i++)
-        if (deep_check_is_due(t, points[i]) && task_find(t, points[i])->depth == depth &&
-            !is_among(out, found, points[i]))
-            out[found++] = points[i];
-    return found;
+    point_list due = {0};
+    for (size_t i = 0; i < count; i++)
+        if (deep_check_is_due(t, points[i]) && trials_find(&t->trials, points[i])->passed == passed)
+            point_list_add(&due, points[i]);
+    return due;
 }
 
 tune_status deep_check_advance(task *t, const point *points, size_t count, tune_error *err)
 {
-    point due[MAX_ENTRANTS];
-    int found = gather(t, points, count, DEPTH_QUICK, due);
-    if (found > 0)
-        return task_submit(t, RACE_DEEP_CHECK, due, found, err);
-    const side_job second = {.kind = RACE_QUICK_CHECK, .size = t->work.size, INPUTS_SECOND};
-    while (t->checks_out == 0 && (found = gather(t, points, count, DEPTH_FIRST_INPUTS, due)) > 0) {
+    point_list due = due_after(t, PASSED_FIRST_LOOK, points, count);
+    if (due.count > 0)
+        return task_submit(t, RACE_DEEP_CHECK, &due, ANY_CARD, err);
+    const other_problem second = {.kind = RACE_QUICK_CHECK, .size = t->work.size, INPUTS_SECOND};
+    while (t->checks_out == 0 && (due = due_after(t, PASSED_FIRST_INPUTS, points, count)).count) {
         bool is_made = false;
         if (t->work.problem.has_second_inputs)
-            TRY(side_submit(t, second, due, found, &is_made, err));
-        for (int i = 0; !is_made && i < found; i++)
-            TRY(pass(t, task_find(t, due[i]), err));
+            TRY(other_problem_submit(t, second, &due, &is_made, err));
+        for (int i = 0; !is_made && i < due.count; i++)
+            TRY(pass(t, trials_find(&t->trials, due.points[i]), err));
     }
     return TUNE_OK;
 }
@@ -57,12 +48,12 @@ tune_status deep_check_advance(task *t, const point *points, size_t count, tune_
 tune_status deep_check_take(task *t, const job *j, tune_error *err)
 {
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
-        trial *c = task_find(t, e->point);
+        trial *c = trials_find(&t->trials, e->point);
         if (e->result.verdict != VERDICT_OK) {
             TRY(task_disqualify(t, e->point, &e->result, err));
             continue;
         }
-        c->depth = DEPTH_FIRST_INPUTS;
+        c->passed = PASSED_FIRST_INPUTS;
         c->max_error = e->result.max_error;
     }
     return TUNE_OK;
@@ -71,13 +62,13 @@ tune_status deep_check_take(task *t, const job *j, tune_error *err)
 tune_status deep_check_take_second(task *t, const job *j, tune_error *err)
 {
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
-        trial *c = task_find(t, e->point);
-        side_result r;
-        TRY(side_read(t, j, e, &r, err));
-        if (r.state == SIDE_FAILED) {
+        trial *c = trials_find(&t->trials, e->point);
+        other_result r;
+        TRY(other_problem_read(t, j, e, &r, err));
+        if (r.state == OTHER_FAILED) {
             outcome_prefix(&r.outcome, "on a second set of inputs");
             TRY(task_disqualify(t, e->point, &r.outcome, err));
-        } else if (r.state != SIDE_PENDING) {
+        } else if (r.state != OTHER_PENDING) {
             c->max_error = fmaxf(c->max_error, r.outcome.max_error);
             TRY(pass(t, c, err));
         }
@@ -85,57 +76,49 @@ tune_status deep_check_take_second(task *t, const job *j, tune_error *err)
     return TUNE_OK;
 }
 
-static bool contradicts_old_fault(const task *t, const trial *c)
-{
-    return c->standing.verdict == VERDICT_OK &&
-           task_has_old_fault(t, c->standing.point, OLD_FAULT_STANDS);
-}
-
 /* The fault may have been one that only the deep check finds, so a first look cannot clear it. */
-tune_status deep_check_clear_old_faults(task *t, tune_error *err)
+tune_status deep_check_clear_stored_faults(task *t, tune_error *err)
 {
-    point points[MAX_ENTRANTS] = {0};
-    size_t count = 0;
-    for (size_t i = 0; t->old_faults.count > 0 && i < t->by_point.count && count < COUNT(points);
-         i++)
-        if (contradicts_old_fault(t, &task_trials(t)[i]))
-            points[count++] = task_trials(t)[i].standing.point;
-    TRY(deep_check_advance(t, points, count, err));
-    for (size_t i = 0; t->checks_out == 0 && i < count; i++) {
-        TRY(map_put(&t->old_faults, points[i], OLD_FAULT_CLEARED, err));
-        TRY(task_submit(t, RACE_SCREEN, &points[i], 1, err));
+    point_list doubted = {0};
+    FOR_EACH_TRIAL (c, &t->trials)
+        if (trial_is_correct(c) && !c->replaces_fault &&
+            map_find(&t->stored_faults, c->standing.point, NULL))
+            point_list_add(&doubted, c->standing.point);
+    TRY(deep_check_advance(t, doubted.points, (size_t)doubted.count, err));
+    for (int i = 0; t->checks_out == 0 && i < doubted.count; i++) {
+        trials_find(&t->trials, doubted.points[i])->replaces_fault = true;
+        TRY(task_submit_first_look(t, doubted.points[i], err));
     }
     return TUNE_OK;
 }
 
-static tune_status take_bar(const stored_row *row, void *context, tune_error *err)
+static tune_status apply_fault(const stored_row *row, void *context, tune_error *err)
 {
     task *t = context;
-    const trial *c = task_find(t, point_of_json(t->run->layout, row->config));
-    const bool is_news = c && c->standing.verdict == VERDICT_OK;
-    return is_news ? task_disqualify(t, c->standing.point, &row->result, err) : TUNE_OK;
+    const trial *c = trials_find(&t->trials, point_of_json(t->run->layout, row->config));
+    return trial_is_correct(c) ? task_disqualify(t, c->standing.point, &row->result, err) : TUNE_OK;
 }
 
-tune_status deep_check_take_bars(task *t, tune_error *err)
+tune_status deep_check_apply_stored_faults(task *t, tune_error *err)
 {
-    run *r = t->run;
-    if (r->options.backend->origin != ORIGIN_MEASURED)
+    const run_context *r = t->run;
+    if (!task_is_measured(t))
         return TUNE_OK;
-    if (t->old_faults.count > 0) /* they may have been measured again */
-        TRY(journal_save(r, err));
+    if (t->stored_faults.count > 0) /* the journal may hold rows that replace them */
+        TRY(journal_save(r->journal, err));
     /* A fresh task heeds only its own cache mode, or neither mode's fault could ever be cleared. */
-    return db_each_barred(r->options.db, r->kernel.id, t->report->stored.id, !t->is_fresh, take_bar,
-                          t, err);
+    return db_each_barred(r->options.db, r->kernel.id, t->report->stored.id, !t->is_fresh,
+                          apply_fault, t, err);
 }
 
 void deep_check_tell_weakness(task *t, const check_weakness *w)
 {
-    unsigned *told = &t->run->first->weaknesses_told;
-    const bool is_vouched_for =
+    /* If the spec's own reference changes few elements, that is what the kernel should do. */
+    const bool is_intended =
         w->kind == WEAKNESS_FEW_CHANGES && t->work.reference.variant == REFERENCE_VARIANT;
-    if (w->kind == WEAKNESS_NONE || is_vouched_for || *told >> w->kind & 1)
+    if (w->kind == WEAKNESS_NONE || is_intended ||
+        !once_mark(t->run->once, TOLD_OF_WEAKNESS + w->kind))
         return;
-    *told |= 1U << w->kind;
     const char *name = t->work.problem.plan.buffers[w->arg].name;
     const size_text size = size_format(&t->work.size);
     if (w->kind == WEAKNESS_FEW_CHANGES)

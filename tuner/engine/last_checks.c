@@ -1,105 +1,108 @@
-/* last_checks.c - what only a winner goes through, or whatever `tune verify` was asked about:
- * inputs far outside the spec's ranges, which can only warn, and compute-sanitizer on request. */
+#include "engine/last_checks.h"
+
 #include "engine/awkward.h"
-#include "engine/run_parts.h"
+#include "engine/other_problems.h"
+#include "engine/reference.h"
 
 /* Racecheck is too slow for real sizes, and needs only a few turns of each loop. */
 enum { RACECHECK_LENGTH = 4100, RACECHECK_SIDE = 132 };
 
-static bool is_subject(const task *t, const trial *c)
+static bool is_due(const task *t, const last_checks *sent, const trial *c, last_check check)
 {
-    const run_options *options = &t->run->options;
-    return c->standing.verdict == VERDICT_OK &&
-           (options->only_verifies ? spec_searches(options->spec, c->standing.point)
-                                   : c->standing.point == t->stored_winner);
-}
-
-static bool is_due(const task *t, const trial *c, last_check check)
-{
-    const run *r = t->run;
-    if (!is_subject(t, c) || c->last_checks >> check & 1)
+    const run_context *r = t->run;
+    const point point = c->standing.point;
+    const bool is_wanted = r->options.only_verifies ? spec_searches(r->options.spec, point)
+                                                    : point == t->stored_winner;
+    if (!trial_is_correct(c) || !is_wanted || map_find(&sent->points[check], point, NULL))
         return false;
     if (check != LAST_WIDE_INPUTS)
-        return r->options.sanitizes && !r->first->sanitizer_failed;
-    return t->work.problem.has_wide_inputs && !r->first->is_done_with_wide_inputs &&
-           c->is_checked_in_this_run && c->standing.point != reference_point(t);
+        return r->options.sanitizes && !once_has(r->once, SANITIZER_FAILED);
+    return t->work.problem.has_wide_inputs && !once_has(r->once, WIDE_INPUTS_FAILED) &&
+           c->is_checked_in_this_run && point != reference_point(r->layout, &t->work);
 }
 
 typedef struct {
     const task *task;
     config config;
     buffer served; /* of served_sizes */
-} small_search;
+} served_config;
 
 static bool is_served_at(void *context, const size *size)
 {
-    const small_search *s = context;
+    const served_config *s = context;
     return served_at(ITEMS(served_sizes, &s->served), ITEM_COUNT(served_sizes, &s->served), size) >=
                SERVED_PROVEN_AFAR &&
            task_can_launch(s->task, &s->config, size);
 }
 
+/* A size for racecheck, at which the configuration would be served. */
 static tune_status find_small_size(const task *t, point point, size *out, tune_error *err)
 {
-    const run *r = t->run;
-    small_search s = {.task = t};
-    point_to_config(r->layout, point, &s.config);
-    buffer json = {0};
+    const run_options *options = &t->run->options;
+    served_config s = {.task = t};
+    point_to_config(t->run->layout, point, &s.config);
     served_key key;
-    tune_status status = run_served_key(r, point, &json, &key, err);
-    if (status == TUNE_OK)
-        status =
-            db_list_served(r->options.db, key, r->options.backend->device.name, &s.served, err);
+    TRY(task_served_key(t, point, &key, err));
+    const tune_status status =
+        db_list_served(options->db, key, options->backend->device.name, &s.served, err);
     awkward_walk w;
     awkward_start(&w, (awkward_setting){t->work.size, 1, is_served_at, .context = &s});
     *out = awkward_size_near(&w, t->work.size.rank == 1 ? RACECHECK_LENGTH : RACECHECK_SIDE);
-    buffer_free(&json);
     buffer_free(&s.served);
     return status;
 }
 
-/* Submits those that are due this check at the size of the first of them. */
-static tune_status submit_next(task *t, last_check check, bool *any, tune_error *err)
+/* Submits those that are due this check at the same size as the first of them. */
+static tune_status submit_next(task *t, last_checks *sent, last_check check, bool *any,
+                               tune_error *err)
 {
-    side_job wanted = {.kind = check == LAST_WIDE_INPUTS ? RACE_QUICK_CHECK : RACE_SANITIZE,
-                       .inputs = check == LAST_WIDE_INPUTS ? INPUTS_WIDE : INPUTS_USUAL,
-                       .sanitizer =
-                           check == LAST_RACECHECK ? SANITIZER_RACECHECK : SANITIZER_MEMCHECK};
-    point points[MAX_ENTRANTS];
-    int count = 0;
-    for (trial *c = task_trials(t); c < task_trials(t) + t->by_point.count; c++) {
-        if (count == MAX_ENTRANTS || !is_due(t, c, check))
+    static const other_problem problems[LAST_CHECK_COUNT] = {
+        [LAST_WIDE_INPUTS] = {RACE_QUICK_CHECK, .inputs = INPUTS_WIDE},
+        [LAST_MEMCHECK] = {RACE_SANITIZE, .inputs = INPUTS_USUAL, SANITIZER_MEMCHECK},
+        [LAST_RACECHECK] = {RACE_SANITIZE, .inputs = INPUTS_USUAL, SANITIZER_RACECHECK},
+    };
+    other_problem wanted = problems[check];
+    point_list due = {0};
+    FOR_EACH_TRIAL (c, &t->trials) {
+        if (due.count == MAX_ENTRANTS || !is_due(t, sent, c, check))
             continue;
         size own = t->work.size;
         if (check == LAST_RACECHECK)
             TRY(find_small_size(t, c->standing.point, &own, err));
-        if (count > 0 && !size_equal(&own, &wanted.size))
+        if (due.count > 0 && !size_equal(&own, &wanted.size))
             continue;
         wanted.size = own;
-        c->last_checks |= 1U << check;
-        points[count++] = c->standing.point;
+        TRY(map_put(&sent->points[check], c->standing.point, 0, err));
+        point_list_add(&due, c->standing.point);
     }
     bool is_made;
-    *any = count > 0;
-    return *any ? side_submit(t, wanted, points, count, &is_made, err) : TUNE_OK;
+    *any = due.count > 0;
+    return *any ? other_problem_submit(t, wanted, &due, &is_made, err) : TUNE_OK;
 }
 
-tune_status last_checks_advance(task *t, tune_error *err)
+tune_status last_checks_advance(task *t, last_checks *sent, tune_error *err)
 {
     for (last_check check = 0; check < LAST_CHECK_COUNT; check++)
         for (bool any = true; any && t->jobs_out == 0;)
-            TRY(submit_next(t, check, &any, err));
+            TRY(submit_next(t, sent, check, &any, err));
     return TUNE_OK;
 }
 
-/* Such inputs may make a reference crash or hang, so one failure of either is enough for a run. */
+void last_checks_free(last_checks *sent)
+{
+    for (last_check check = 0; check < LAST_CHECK_COUNT; check++)
+        map_free(&sent->points[check]);
+}
+
+/* Wide inputs may crash or hang a kernel or the reference, so a run stops at the first failure. */
 void last_checks_take_wide(task *t, const job *j)
 {
-    bool *is_done = &t->run->first->is_done_with_wide_inputs;
-    *is_done |= j->reference.result.verdict != VERDICT_OK;
-    for (const entrant *e = j->entrants; !*is_done && e < j->entrants + j->count; e++) {
-        *is_done = verdict_is_fault(e->result.verdict) || e->result.verdict == VERDICT_TIMEOUT;
-        if (!*is_done)
+    if (j->reference.result.verdict != VERDICT_OK)
+        once_mark(t->run->once, WIDE_INPUTS_FAILED);
+    for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
+        const bool has_failed =
+            verdict_is_fault(e->result.verdict) || e->result.verdict == VERDICT_TIMEOUT;
+        if (!has_failed || !once_mark(t->run->once, WIDE_INPUTS_FAILED))
             continue;
         buffer name = {0};
         point_write(t->run->layout, e->point, &name);
@@ -116,7 +119,7 @@ void last_checks_take_wide(task *t, const job *j)
 tune_status last_checks_take_sanitized(task *t, const job *j, tune_error *err)
 {
     if (j->error.status != TUNE_OK) {
-        t->run->first->sanitizer_failed = true;
+        once_mark(t->run->once, SANITIZER_FAILED);
         notify_warning(&t->run->options.notices,
                        "compute-sanitizer's %s came to no verdict at %s, and is not run again: %s",
                        sanitizer_tool_name(j->sanitizer), size_format(&j->work->size).text,

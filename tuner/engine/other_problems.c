@@ -1,30 +1,10 @@
-/* side_jobs.c - checks on another problem than the task's own: other inputs, or another size. */
-#include "engine/run_parts.h"
-
-#include <stdlib.h>
+#include "engine/other_problems.h"
 
 /* A reference that has cost this many workers is not asked again about other sizes or inputs. */
 enum { MOST_REFERENCE_DEATHS = 2 };
 
-bool task_can_launch(const task *t, const config *c, const size *size)
-{
-    spec *spec = t->run->options.spec;
-    const setting at = {size, &t->run->options.backend->device, c};
-    bool allowed = c->variant < 0;
-    launch_plan plan;
-    if ((!allowed && spec_allows(spec, at, &allowed, NULL) != TUNE_OK) || !allowed ||
-        spec_launch(spec, at, &plan, NULL) != TUNE_OK ||
-        launch_plan_fits(&plan, NULL, at.device, NULL) != TUNE_OK)
-        return false;
-    unit u = {0};
-    const bool compiles =
-        !spec_unit_needs_size(spec, c->variant) || spec_unit(spec, at, &u, NULL) == TUNE_OK;
-    unit_free(&u);
-    return compiles;
-}
-
-/* Where the one that stands in for a reference is not allowed, the first does that was right at the
- * tuned size. False if there is none, or the spec's own reference has no launch there. */
+/* Where a configuration serves as the reference and is not allowed at `size`, the lowest point that
+ * is allowed and was correct at the tuned size takes its place. False if there is no reference. */
 static bool find_reference(const task *t, const size *size, config *out)
 {
     *out = t->work.reference;
@@ -34,25 +14,26 @@ static bool find_reference(const task *t, const size *size, config *out)
         return false;
     if (task_can_launch(t, out, size))
         return true;
-    point first = NO_POINT;
-    for (size_t i = 0; t->work.reference.variant >= 0 && i < t->by_point.count; i++) {
-        const standing *s = &task_trials(t)[i].standing;
-        if (s->verdict != VERDICT_OK || s->point > first)
+    if (out->variant < 0)
+        return false;
+    point lowest = NO_POINT;
+    FOR_EACH_TRIAL (c, &t->trials) {
+        if (!trial_is_correct(c) || c->standing.point > lowest)
             continue;
-        point_to_config(t->run->layout, s->point, out);
-        first = task_can_launch(t, out, size) ? s->point : first;
+        point_to_config(t->run->layout, c->standing.point, out);
+        lowest = task_can_launch(t, out, size) ? c->standing.point : lowest;
     }
-    if (first != NO_POINT)
-        point_to_config(t->run->layout, first, out);
-    return first != NO_POINT;
+    if (lowest != NO_POINT)
+        point_to_config(t->run->layout, lowest, out);
+    return lowest != NO_POINT;
 }
 
-/* Why the spec has no such problem is of no interest to anyone: it is simply not checked. */
-static tune_status make_workload(task *t, const side_job *wanted, workload *work, bool *is_made,
-                                 tune_error *err)
+/* A spec need not work at every size, so its error is dropped, and that size is not checked. */
+static tune_status make_workload(task *t, const other_problem *wanted, workload *work,
+                                 bool *is_made, tune_error *err)
 {
     spec *spec = t->run->options.spec;
-    *work = (workload){.size = wanted->size, .inputs = wanted->inputs, .owner = t};
+    *work = (workload){.size = wanted->size, .inputs = wanted->inputs, .owner = t->work.owner};
     const setting at = {&work->size, &t->run->options.backend->device, NULL};
     const tune_status status = spec_problem_with(spec, at, work->inputs, &work->problem, err);
     buffer data = spec_take_data(spec);
@@ -68,8 +49,8 @@ static tune_status make_workload(task *t, const side_job *wanted, workload *work
     return workload_share_data(work, data, err);
 }
 
-/* With no `reference`, the one configuration stands in for its own. */
-static tune_status submit(task *t, const side_job *wanted, const config *reference,
+/* With no `reference`, the one entrant is compared with its own output. */
+static tune_status submit(task *t, const other_problem *wanted, const config *reference,
                           const point *points, int count, bool *is_made, tune_error *err)
 {
     job *j;
@@ -86,48 +67,49 @@ static tune_status submit(task *t, const side_job *wanted, const config *referen
     j->is_own_reference = !reference;
     j->sanitizer = wanted->sanitizer;
     j->urgent = true;
-    return task_hand_in(t, j, err);
+    return task_submit_job(t, j, err);
 }
 
-tune_status side_submit(task *t, side_job wanted, const point *points, int count, bool *is_made,
-                        tune_error *err)
+tune_status other_problem_submit(task *t, other_problem wanted, const point_list *entrants,
+                                 bool *is_made, tune_error *err)
 {
     config reference;
     if (find_reference(t, &wanted.size, &reference))
-        return submit(t, &wanted, &reference, points, count, is_made, err);
+        return submit(t, &wanted, &reference, entrants->points, entrants->count, is_made, err);
     *is_made = wanted.inputs != INPUTS_WIDE;
-    for (int i = 0; i < count && *is_made; i++)
-        TRY(submit(t, &wanted, NULL, &points[i], 1, is_made, err));
+    for (int i = 0; i < entrants->count && *is_made; i++)
+        TRY(submit(t, &wanted, NULL, &entrants->points[i], 1, is_made, err));
     return TUNE_OK;
 }
 
-tune_status side_read(task *t, const job *j, const entrant *e, side_result *out, tune_error *err)
+tune_status other_problem_read(task *t, const job *j, const entrant *e, other_result *out,
+                               tune_error *err)
 {
     const outcome *reference = &j->reference.result;
-    *out = (side_result){.state = SIDE_UNCHECKED, .outcome = e->result};
+    *out = (other_result){.state = OTHER_UNCHECKED, .outcome = e->result};
     if (e->result.verdict == VERDICT_OK && j->is_own_reference)
         out->outcome = reference->verdict == VERDICT_OK ? e->result : *reference;
     const verdict verdict = out->outcome.verdict;
     if (j->error.status != TUNE_OK || verdict == VERDICT_COMPILE_TIMEOUT || out->outcome.transient)
         return TUNE_OK;
     if (verdict != VERDICT_OK || reference->verdict == VERDICT_OK) {
-        out->state = verdict != VERDICT_OK ? SIDE_FAILED
-                     : j->is_own_reference ? SIDE_PASSED_WITHOUT_REFERENCE
-                                           : SIDE_PASSED;
+        out->state = verdict != VERDICT_OK ? OTHER_FAILED
+                     : j->is_own_reference ? OTHER_PASSED_WITHOUT_REFERENCE
+                                           : OTHER_PASSED;
         return TUNE_OK;
     }
     if (j->work->inputs == INPUTS_WIDE || j->work->problem.plan.outputs_given)
         return TUNE_OK;
-    /* With no right output to go by, it can still show unwritten elements, stray accesses and
-     * races. */
+    /* With no right output to go by, the check can still find unwritten elements, stray accesses
+     * and races. */
     bool is_made;
-    const side_job again = {j->kind, j->work->size, j->work->inputs, j->sanitizer};
+    const other_problem again = {j->kind, j->work->size, j->work->inputs, j->sanitizer};
     TRY(submit(t, &again, NULL, &e->point, 1, &is_made, err));
-    out->state = is_made ? SIDE_PENDING : SIDE_UNCHECKED;
+    out->state = is_made ? OTHER_PENDING : OTHER_UNCHECKED;
     return TUNE_OK;
 }
 
-void side_count_failures(task *t, const job *j)
+void other_problem_count_failures(task *t, const job *j)
 {
     const verdict verdict = j->reference.result.verdict;
     if (j->is_own_reference || j->work->inputs == INPUTS_WIDE)

@@ -10,16 +10,16 @@
 
 enum {
     MOST_RANKED = 4096, /* configurations that are asked whether they may run at a size */
-    MOST_FAILED = 6,    /* at one kind of size, before it is left to the default */
+    MOST_FAILED = 6,    /* at one kind of size; after that, the default is served there */
 };
 
 #define SLOW_DEFAULT_US 50e3
 
-/* How far from a tuned size the checks around it stand in for those around another. */
+/* Checks around one tuned size also count for another that is within this ratio of it. */
 #define WINNER_REACH 1.99
 #define RUNNER_UP_REACH 4.0
 
-/* What the one larger size may cost. */
+/* What the one awkward size that is larger than the tuned one may cost. */
 #define MOST_GROWN_BYTES 0x1p27
 #define MOST_GROWN_LAUNCH_US 2e3
 #define MOST_GROWN_REFERENCE_S 0.05
@@ -35,7 +35,7 @@ double portfolio_growth(const task *t)
         1 / fmax(bytes / MOST_GROWN_BYTES, fmax(t->work.best_us / MOST_GROWN_LAUNCH_US,
                                                 t->work.reference_s / MOST_GROWN_REFERENCE_S));
     static const double growths[] = {NEAR_RATIO, 4, 2, 1.125};
-    /* One dimension is often the side of a square. */
+    /* A single dimension is often the side of a square, so the cost grows at least so fast. */
     for (size_t i = 0; i < COUNT(growths); i++)
         if (pow(growths[i], MAX(t->work.size.rank, 2)) <= room)
             return growths[i];
@@ -43,61 +43,67 @@ double portfolio_growth(const task *t)
 }
 
 typedef struct {
-    task *task;
-    buffer ranked; /* of standing: the correct ones, the winner first and then by time */
+    point point;
+    double cost;
+} ranked_point;
+
+typedef struct {
+    const portfolio *portfolio;
+    const task *task;
+    buffer ranked; /* of ranked_point: the correct ones, the winner first and then by cost */
     buffer *out;
-    point point;         /* the configuration last asked about */
-    buffer json, served; /* of that one */
+    point point; /* the configuration that read_served was last called for */
+    served_key key;
+    buffer served; /* of served_sizes */
 } listing;
 
-static int compare_standings(const void *a, const void *b)
+static int compare_ranked(const void *a, const void *b)
 {
-    const standing *x = a, *y = b;
-    return x->time_us != y->time_us ? (x->time_us > y->time_us) - (x->time_us < y->time_us)
-                                    : (x->point > y->point) - (x->point < y->point);
+    const ranked_point *x = a, *y = b;
+    return x->cost != y->cost ? (x->cost > y->cost) - (x->cost < y->cost)
+                              : (x->point > y->point) - (x->point < y->point);
 }
 
 static tune_status rank_trials(listing *l, tune_error *err)
 {
     const task *t = l->task;
-    for (size_t i = 0; i < t->by_point.count; i++) {
-        standing s = task_trials(t)[i].standing;
-        s.time_us = s.point == t->stored_winner && t->phase != SEARCHING ? 0 : s.time_us;
-        if (s.verdict == VERDICT_OK)
-            buffer_add(&l->ranked, &s, sizeof s);
+    FOR_EACH_TRIAL (c, &t->trials) {
+        const bool is_winner = c->standing.point == t->stored_winner && t->stage != STAGE_SEARCH;
+        const ranked_point ranked = {c->standing.point, is_winner ? 0 : c->cost};
+        if (trial_is_correct(c))
+            buffer_add(&l->ranked, &ranked, sizeof ranked);
     }
     if (l->ranked.length)
-        qsort(l->ranked.data, ITEM_COUNT(standing, &l->ranked), sizeof(standing),
-              compare_standings);
+        qsort(l->ranked.data, ITEM_COUNT(ranked_point, &l->ranked), sizeof(ranked_point),
+              compare_ranked);
     return buffer_status(&l->ranked, err);
 }
 
-static bool is_vetted_around(const run *r, point point, const size *tuned)
+tune_status portfolio_note_checked(portfolio *p, point point, tune_error *err)
 {
-    return map_find(&r->vetted, vetted_key(point, tuned), NULL);
+    return map_put(p->checked, size_hash(point, &p->task->work.size), 0, err);
 }
 
-/* Fills l->served. A fresh run goes only by what it has found itself. */
+static bool has_this_run_checked(const listing *l, point point, const size *tuned)
+{
+    return map_find(l->portfolio->checked, size_hash(point, tuned), NULL);
+}
+
+/* A fresh run goes only by what it has found itself. */
 static tune_status read_served(listing *l, point point, tune_error *err)
 {
-    const run *r = l->task->run;
+    const run_options *options = &l->task->run->options;
     l->point = point;
     buffer_truncate(&l->served, 0);
-    served_key key;
-    TRY(run_served_key(r, point, &l->json, &key, err));
-    TRY(db_list_served(r->options.db, key, r->options.backend->device.name, &l->served, err));
+    TRY(task_served_key(l->task, point, &l->key, err));
+    TRY(db_list_served(options->db, l->key, options->backend->device.name, &l->served, err));
     served_sizes *all = ITEMS(served_sizes, &l->served);
     size_t kept = 0;
     for (size_t i = 0; i < ITEM_COUNT(served_sizes, &l->served); i++)
-        if (!r->options.fresh || is_vetted_around(r, point, &all[i].tuned_size))
+        if (!options->fresh || has_this_run_checked(l, point, &all[i].tuned_size))
             all[kept++] = all[i];
     buffer_truncate(&l->served, kept * sizeof *all);
     return TUNE_OK;
-}
-
-static servability served_there(const listing *l, const size *size)
-{
-    return served_at(ITEMS(served_sizes, &l->served), ITEM_COUNT(served_sizes, &l->served), size);
 }
 
 /* Why a configuration is wanted. A winner is served the most, so its checks must have been made
@@ -109,12 +115,13 @@ typedef enum {
     AS_NEW_WINNER, /* if it failed as a runner-up, that is looked into again, and reported */
 } purpose;
 
+/* Whether the stored checks `s` make new ones around `own` needless. */
 static bool is_enough(const served_sizes *s, const size *own, purpose purpose)
 {
     const bool has_failed = s->failed_size.rank > 0;
     if (purpose == AS_DEFAULT)
         return true;
-    /* A runner-up that was confined to a single size has mostly crashed, and would crash again. */
+    /* A runner-up that was confined to a single size has most likely crashed, and would again. */
     if (purpose == AS_RUNNER_UP)
         return size_within_ratio(&s->tuned_size, own, RUNNER_UP_REACH) ||
                (has_failed && size_equal(&s->domain.least, &s->domain.most));
@@ -122,18 +129,14 @@ static bool is_enough(const served_sizes *s, const size *own, purpose purpose)
                       : size_within_ratio(&s->tuned_size, own, WINNER_REACH);
 }
 
-static bool is_vetted_here(const task *t, point point)
-{
-    return is_vetted_around(t->run, point, &t->work.size);
-}
-
-/* A failure that was found around another size voids a domain that holds it. A winner is then
+/* A failure that was found around another size voids any domain that contains it. A winner is then
  * checked again, which narrows its domain. */
 static bool is_checked(const listing *l, purpose purpose)
 {
     const served_sizes *all = ITEMS(served_sizes, &l->served);
     const size_t count = ITEM_COUNT(served_sizes, &l->served);
-    const bool needs_sound_domain = purpose >= AS_WINNER && !is_vetted_here(l->task, l->point);
+    const bool needs_sound_domain =
+        purpose >= AS_WINNER && !has_this_run_checked(l, l->point, &l->task->work.size);
     for (size_t i = 0; i < count; i++)
         if (all[i].is_on_device && is_enough(&all[i], &l->task->work.size, purpose) &&
             !(needs_sound_domain && served_holds_a_failure(&all[i].domain, all, count)))
@@ -141,11 +144,11 @@ static bool is_checked(const listing *l, purpose purpose)
     return false;
 }
 
-/* A lookup will not serve it at other sizes, whatever is found here. */
+/* If it was wrong at a tuned size, a lookup serves it at no other, whatever is found here. */
 static tune_status has_failed_elsewhere(const listing *l, bool *has, tune_error *err)
 {
-    const run *r = l->task->run;
-    return db_has_fault(r->options.db, r->kernel, l->json.data,
+    const run_context *r = l->task->run;
+    return db_has_fault(r->options.db, r->kernel, l->key.config,
                         (fault_filter){FAULT_WRONG, r->options.backend->device.name, NULL}, has,
                         err);
 }
@@ -161,13 +164,13 @@ static tune_status add_once(listing *l, point added, tune_error *err)
 
 static tune_status want(listing *l, point point, purpose purpose, tune_error *err)
 {
-    bool is_barred = false;
+    bool is_excluded = false;
     TRY(read_served(l, point, err));
     if (is_checked(l, purpose))
         return TUNE_OK;
     if (purpose < AS_WINNER)
-        TRY(has_failed_elsewhere(l, &is_barred, err));
-    return is_barred ? TUNE_OK : add_once(l, point, err);
+        TRY(has_failed_elsewhere(l, &is_excluded, err));
+    return is_excluded ? TUNE_OK : add_once(l, point, err);
 }
 
 /* Where the size is a macro, each awkward size costs a compile, and leaders are not worth that. */
@@ -175,16 +178,16 @@ static tune_status want_leaders(listing *l, tune_error *err)
 {
     const task *t = l->task;
     spec *spec = t->run->options.spec;
-    const standing *ranked = ITEMS(standing, &l->ranked);
-    const double winner_us = task_find(t, ranked->point)->standing.time_us;
+    const ranked_point *ranked = ITEMS(ranked_point, &l->ranked);
+    const double winner_cost = trials_find(&t->trials, ranked->point)->cost;
     leader_set leaders = {0};
-    for (size_t i = 0; i < MIN(ITEM_COUNT(standing, &l->ranked), ROWS_CONSULTED) &&
-                       leaders_have_room(&leaders, ranked[i].time_us / winner_us);
+    for (size_t i = 0; i < MIN(ITEM_COUNT(ranked_point, &l->ranked), ROWS_CONSULTED) &&
+                       leaders_have_room(&leaders, ranked[i].cost / winner_cost);
          i++) {
         config c;
         double blocks = 0;
         point_to_config(t->run->layout, ranked[i].point, &c);
-        spec_blocks(spec, setting_of(t, &c), &blocks, NULL); /* 0 will do, as in a lookup */
+        spec_blocks(spec, task_setting(t, &c), &blocks, NULL); /* 0 will do, as in a lookup */
         if (leaders_admit(&leaders, (float)blocks) && !spec_unit_needs_size(spec, c.variant))
             TRY(want(l, ranked[i].point, AS_RUNNER_UP, err));
     }
@@ -222,17 +225,17 @@ static bool has_failed_values(const layout *layout, const choice *c, const faile
 }
 
 /* Goes down the ranking until one is served at `size`, or is due a check that may show it is. */
-static tune_status find_fastest_at(listing *l, const size *size, bool skips_alike, bool *is_done,
-                                   tune_error *err)
+static tune_status find_best_at(listing *l, const size *size, bool skips_alike, bool *is_done,
+                                tune_error *err)
 {
     const task *t = l->task;
     const layout *layout = t->run->layout;
     failed_values failed = {0};
-    int tried_in_vain = 0;
+    int already_checked = 0;
     bool has_skipped = false;
     *is_done = true;
-    for (size_t i = 0; i < MIN(ITEM_COUNT(standing, &l->ranked), MOST_RANKED); i++) {
-        const point point = ITEMS(standing, &l->ranked)[i].point;
+    for (size_t i = 0; i < MIN(ITEM_COUNT(ranked_point, &l->ranked), MOST_RANKED); i++) {
+        const point point = ITEMS(ranked_point, &l->ranked)[i].point;
         config c;
         choice values;
         point_to_config(layout, point, &c);
@@ -241,14 +244,16 @@ static tune_status find_fastest_at(listing *l, const size *size, bool skips_alik
         has_skipped |= is_skipped;
         if (is_skipped || !task_can_launch(t, &c, size))
             continue;
-        bool is_barred;
+        bool is_excluded;
         TRY(read_served(l, point, err));
-        TRY(has_failed_elsewhere(l, &is_barred, err));
+        TRY(has_failed_elsewhere(l, &is_excluded, err));
         const bool was_checked = is_checked(l, AS_RUNNER_UP);
-        if (!is_barred && !was_checked)
+        if (!is_excluded && !was_checked)
             return add_once(l, point, err);
-        tried_in_vain += was_checked;
-        if ((!is_barred && served_there(l, size) != SERVED_NOT) || tried_in_vain == MOST_FAILED)
+        already_checked += was_checked;
+        const servability there =
+            served_at(ITEMS(served_sizes, &l->served), ITEM_COUNT(served_sizes, &l->served), size);
+        if ((!is_excluded && there != SERVED_NOT) || already_checked == MOST_FAILED)
             return TUNE_OK;
         note_failure(layout, &values, &failed);
     }
@@ -257,20 +262,22 @@ static tune_status find_fastest_at(listing *l, const size *size, bool skips_alik
 }
 
 /* Each failure may cost a worker, so those that resemble the ones that failed are tried last. */
-static tune_status want_fastest_at(listing *l, const size *size, tune_error *err)
+static tune_status want_best_at(listing *l, const size *size, tune_error *err)
 {
     bool is_done;
-    TRY(find_fastest_at(l, size, true, &is_done, err));
-    return is_done ? TUNE_OK : find_fastest_at(l, size, false, &is_done, err);
+    TRY(find_best_at(l, size, true, &is_done, err));
+    return is_done ? TUNE_OK : find_best_at(l, size, false, &is_done, err);
 }
 
-/* Such a failure is stored even if it no longer leads, since it may lead at another size. */
-static tune_status want_those_that_failed_in_search(listing *l, tune_error *err)
+/* These are checked even if they no longer lead here, since they may lead at another size. */
+static tune_status want_idle_check_failures(listing *l, tune_error *err)
 {
     const task *t = l->task;
-    for (size_t i = 0; i < ITEM_COUNT(point, &t->failed_in_search); i++) {
-        const point failed = ITEMS(point, &t->failed_in_search)[i];
-        if (task_find(t, failed)->standing.verdict == VERDICT_OK && !is_vetted_here(t, failed))
+    const buffer *points = &l->portfolio->failed_idle_check;
+    for (size_t i = 0; i < ITEM_COUNT(point, points); i++) {
+        const point failed = ITEMS(point, points)[i];
+        if (trial_is_correct(trials_find(&t->trials, failed)) &&
+            !has_this_run_checked(l, failed, &t->work.size))
             TRY(add_once(l, failed, err));
     }
     return TUNE_OK;
@@ -279,51 +286,51 @@ static tune_status want_those_that_failed_in_search(listing *l, tune_error *err)
 static tune_status want_default(listing *l, tune_error *err)
 {
     const task *t = l->task;
-    const trial *usual = task_find(t, t->report->default_config.point);
-    if (!usual || usual->standing.verdict != VERDICT_OK)
+    const trial *usual = trials_find(&t->trials, t->report->default_config.point);
+    if (!trial_is_correct(usual))
         return TUNE_OK;
-    /* A slow default costs too much to check, so it is served with a mark. But if it has failed at
-     * other sizes while it stood in for a reference, a lookup has to know where. */
+    /* A slow default costs too much to check, so it is served as "not checked". But if it has
+     * failed at other sizes while serving as the reference, a lookup has to know where. */
     const bool is_worth_it = usual->standing.time_us < SLOW_DEFAULT_US || t->reference_failures > 0;
     return is_worth_it ? want(l, usual->standing.point, AS_DEFAULT, err) : TUNE_OK;
 }
 
 static tune_status list_for_serving(listing *l, tune_error *err)
 {
-    task *t = l->task;
-    const point winner = ITEMS(standing, &l->ranked)->point;
-    const bool is_new =
-        t->phase == VETTING && winner == t->stored_winner && winner != t->reported_winner;
+    const task *t = l->task;
+    const point winner = ITEMS(ranked_point, &l->ranked)->point;
+    const bool is_new = t->stage == STAGE_CHECKS && winner == t->stored_winner &&
+                        winner != l->portfolio->reported_winner;
     TRY(want(l, winner, is_new ? AS_NEW_WINNER : AS_WINNER, err));
     if (t->work.problem.flops > 0)
         TRY(want_leaders(l, err));
     size other;
     for (int i = 0; awkward_plain_size(&t->work.size, NEAR_RATIO, i, &other); i++)
-        TRY(want_fastest_at(l, &other, err));
+        TRY(want_best_at(l, &other, err));
     for (int64_t divisor = 1; awkward_next_aligned_size(&t->work.size, &divisor, &other);)
-        TRY(want_fastest_at(l, &other, err));
-    TRY(want_those_that_failed_in_search(l, err));
+        TRY(want_best_at(l, &other, err));
+    TRY(want_idle_check_failures(l, err));
     return want_default(l, err);
 }
 
 static tune_status list_all(listing *l, tune_error *err)
 {
-    for (size_t i = 0; i < ITEM_COUNT(standing, &l->ranked); i++) {
-        const point point = ITEMS(standing, &l->ranked)[i].point;
+    for (size_t i = 0; i < ITEM_COUNT(ranked_point, &l->ranked); i++) {
+        const point point = ITEMS(ranked_point, &l->ranked)[i].point;
         if (spec_searches(l->task->run->options.spec, point))
             TRY(want(l, point, AS_WINNER, err));
     }
     return TUNE_OK;
 }
 
-tune_status portfolio_list_unchecked(task *t, buffer *out, tune_error *err)
+tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error *err)
 {
-    listing l = {.task = t, .out = out};
+    listing l = {p, p->task, .out = out};
     tune_status status = rank_trials(&l, err);
     if (status == TUNE_OK && l.ranked.length > 0)
-        status = t->run->options.only_verifies ? list_all(&l, err) : list_for_serving(&l, err);
+        status =
+            p->task->run->options.only_verifies ? list_all(&l, err) : list_for_serving(&l, err);
     buffer_free(&l.ranked);
-    buffer_free(&l.json);
     buffer_free(&l.served);
     return status;
 }

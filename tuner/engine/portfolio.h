@@ -1,17 +1,25 @@
 /* portfolio.h - which of a tuned size's configurations are checked for serving at other sizes: the
- * winner, the leaders that a forecast chooses among, the default, and for each kind of awkward size
- * the fastest that may run there. */
+ * winner, the leaders that a lookup chooses among, the default, and for each kind of awkward size
+ * the best that may run there. */
 #ifndef ENGINE_PORTFOLIO_H
 #define ENGINE_PORTFOLIO_H
 
-#include "engine/run_parts.h"
+#include "engine/task.h"
+
+typedef struct {
+    task *task;
+    map *checked;             /* by this run, around any size; the tasks of a backend share it */
+    buffer failed_idle_check; /* of point: they are checked again after the final */
+    point reported_winner;    /* the user has been told where it is served; or NO_POINT */
+} portfolio;
 
 /* Appends to an array of `point` those that are still to be checked. When they have been and what
  * was found is stored, ask again: others may have to take the place of those that failed. During
- * the search, the fastest so far counts as the winner. */
-tune_status portfolio_list_unchecked(task *t, buffer *out, tune_error *err);
+ * the search, the best so far counts as the winner. */
+tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error *err);
+tune_status portfolio_note_checked(portfolio *p, point point, tune_error *err);
 
-/* The growth for the task's awkward sizes: as much as costs little. */
+/* The `growth` for the task's awkward sizes: as much as costs little. */
 double portfolio_growth(const task *t);
 
 #endif

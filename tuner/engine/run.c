@@ -1,98 +1,90 @@
 /* run.c - the coordinator's loop. Several sizes are at work at once, so that one compile serves
- * them all and the pool has something to do while any of them waits. Likewise, each model
- * of GPU has a `run` of its own, and one loop turns them all. */
-#include "engine/run_parts.h"
+ * them all and the compile pool has something to do while any of them waits. Each backend, which is
+ * one model of GPU, has tasks of its own, and one loop advances them all. */
+#include "engine/run.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "engine/task_runner.h"
 #include "lua/spec/stored_spec.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* The most work that a SIGKILL can lose, and so also the longest sleep. */
-#define SAVE_EVERY_S 0.1
+enum { MAX_ACTIVE_SIZES = 8 };
+
+/* The longest sleep, and how often rows are saved. A SIGKILL loses at most twice this much work. */
+#define TICK_S 0.05
+
+/* The work on one backend. */
+typedef struct {
+    run_context context;
+    awkward_stage *awkward;
+    size_report *reports;
+    task_runner *active[MAX_ACTIVE_SIZES];
+    int active_count;
+    size_t started;    /* sizes */
+    buffer reopened;   /* of size_t: sizes that must start again, since their winner is flaky */
+    size_t flaky_seen; /* how many flaky points there were when it last looked for those */
+    double start;
+    bool is_over;
+    run_progress progress;      /* but for `done`, `failed` and `left` */
+    const size_report *leading; /* whose figures `progress` shows */
+} backend_run;
 
 struct run_group {
+    map flaky;
+    once_set once;
     int count;
-    run runs[];
+    backend_run runs[];
 };
 
-tune_status run_served_key(const run *r, point point, buffer *json, served_key *out,
-                           tune_error *err)
+static tune_status store_spec(const run_options *o, kernel_ref *kernel, tune_error *err)
 {
-    config c;
-    point_to_config(r->layout, point, &c);
-    buffer_truncate(json, 0);
-    config_write_json(r->layout, &c, json);
-    *out = (served_key){r->kernel.id, r->own_hash, buffer_text(json)};
-    return buffer_status(json, err);
-}
-
-static tune_status store_spec(run *r, tune_error *err)
-{
-    db *d = r->options.db;
     int64_t stale = 0;
-    TRY(db_begin(d, err));
-    TRY(db_end(d, spec_store(d, r->options.spec, &r->kernel, &stale, err), err));
+    TRY(db_begin(o->db, err));
+    TRY(db_end(o->db, spec_store(o->db, o->spec, kernel, &stale, err), err));
     if (stale)
-        notify_note(&r->options.notices,
+        notify_note(&o->notices,
                     "%s has changed: %lld stored results are stale and serve only as hints",
-                    spec_about(r->options.spec)->label, (long long)stale);
+                    spec_about(o->spec)->label, (long long)stale);
     return TUNE_OK;
 }
 
-static uint64_t hash_search(const run *r)
+static uint64_t hash_search(const run_options *o, kernel_ref kernel)
 {
-    const run_options *o = &r->options;
-    const uint64_t facts[] = {r->kernel.files_hash, bundle_hash(o->strategy), o->budget, o->seed,
+    const uint64_t facts[] = {kernel.files_hash, bundle_hash(o->strategy), o->budget, o->seed,
                               o->backend->hash + spec_set_hash(o->spec)};
     return hash_real(hash_bytes(0, facts, sizeof facts), o->budget_s);
 }
 
-static void tell_of_reference(run *r, const task *t)
+/* The sizes that have not started will run in batches, and each gets an equal share of the time. */
+static double next_deadline(const backend_run *r)
 {
-    if (r->first->told_of_reference || t->phase == ENDED ||
-        r->options.backend->origin != ORIGIN_MEASURED ||
-        t->work.reference.variant == REFERENCE_VARIANT || !spec_about(r->options.spec)->has_output)
-        return;
-    r->first->told_of_reference = true;
-    buffer text = {0};
-    buffer_printf(&text, "the spec has no reference, so outputs are checked against those of %s",
-                  t->report->default_config.point == NO_POINT ? "" : "its default, ");
-    config_write(r->layout, &t->work.reference, &text);
-    if (t->report->default_config.point == NO_POINT)
-        buffer_add_text(&text, ", or else of the next that runs");
-    notify_note(&r->options.notices, "%s", buffer_text(&text));
-    buffer_free(&text);
-}
-
-/* The next size shares the time that is left with those that will follow in its place. */
-static double next_deadline(const run *r)
-{
-    if (r->options.budget_s == 0)
+    const run_options *o = &r->context.options;
+    if (o->budget_s == 0)
         return 0;
-    const size_t turns = howmany(r->options.size_count - r->started, MAX_ACTIVE_SIZES);
+    const size_t batches = howmany(o->size_count - r->started, MAX_ACTIVE_SIZES);
     const double now = clock_now();
-    return now + (r->start + r->options.budget_s - now) / (double)turns;
+    return now + (r->start + o->budget_s - now) / (double)batches;
 }
 
-static size_report blank_report(const run *r, size_t position)
+static size_report blank_report(const run_options *o, size_t position)
 {
-    return (size_report){.size = r->options.sizes[position],
+    return (size_report){.size = o->sizes[position],
                          .status = TUNE_INTERRUPTED,
-                         .stored.device = r->options.backend->device,
+                         .stored.device = o->backend->device,
                          .winner.point = NO_POINT,
                          .searched.point = NO_POINT,
                          .default_config.point = NO_POINT};
 }
 
 /* A size that has ended may have a winner that has since turned out to be flaky at another. */
-static tune_status reopen_sizes(run *r, tune_error *err)
+static tune_status reopen_sizes(backend_run *r, tune_error *err)
 {
-    const map *flaky = &r->first->flaky;
-    if (r->flaky_seen == flaky->count || r->options.only_verifies ||
-        r->options.backend->loss.status != TUNE_OK)
+    const run_options *o = &r->context.options;
+    const map *flaky = r->context.flaky;
+    if (r->flaky_seen == flaky->count || o->only_verifies || o->backend->loss.status != TUNE_OK)
         return TUNE_OK;
     r->flaky_seen = flaky->count;
     for (size_t i = 0; i < r->started; i++) {
@@ -100,7 +92,7 @@ static tune_status reopen_sizes(run *r, tune_error *err)
         if (report->status != TUNE_OK || !map_find(flaky, report->winner.point, NULL))
             continue;
         const int measured = report->measured;
-        *report = blank_report(r, i);
+        *report = blank_report(o, i);
         report->measured = measured;
         r->progress.sizes_done--;
         r->is_over = false;
@@ -109,39 +101,30 @@ static tune_status reopen_sizes(run *r, tune_error *err)
     return buffer_status(&r->reopened, err);
 }
 
-static bool has_size_to_start(const run *r)
-{
-    return r->reopened.length > 0 || r->started < r->options.size_count;
-}
-
-static tune_status start_size(run *r, tune_error *err)
+static tune_status start_size(backend_run *r, tune_error *err)
 {
     const size_t waiting = ITEM_COUNT(size_t, &r->reopened);
     const double deadline = waiting ? 0 : next_deadline(r);
     const size_t position = waiting ? ITEMS(size_t, &r->reopened)[waiting - 1] : r->started++;
     if (waiting)
         buffer_truncate(&r->reopened, (waiting - 1) * sizeof(size_t));
-    task *t = NULL;
+    task_runner **slot = &r->active[r->active_count];
     const tune_status status =
-        task_start(r, &r->reports[position], deadline, r->options.fresh && !waiting, &t, err);
-    if (t)
-        r->active[r->active_count++] = t;
-    if (t && status == TUNE_OK)
-        tell_of_reference(r, t);
+        task_runner_start(&r->context, r->awkward, &r->reports[position], deadline,
+                          r->context.options.fresh && !waiting, slot, err);
+    r->active_count += *slot != NULL;
     return status;
 }
 
-static void retire(run *r, int position)
+static void end_size(backend_run *r, int position)
 {
-    task *t = r->active[position];
-    task_fill_report(t);
+    task_runner_end(r->active[position]);
     r->active_count--;
     for (int i = position; i < r->active_count; i++)
         r->active[i] = r->active[i + 1];
-    task_destroy(t);
 }
 
-static void note_leader(run *r, const task *t)
+static void note_leader(backend_run *r, const task *t)
 {
     if (t->work.best_us == 0 || (r->leading && t->report < r->leading))
         return;
@@ -152,136 +135,138 @@ static void note_leader(run *r, const task *t)
     r->progress.leading_bytes = t->work.problem.bytes;
 }
 
-static tune_status advance_sizes(run *r, tune_error *err)
+static tune_status advance_sizes(backend_run *r, tune_error *err)
 {
+    const run_options *o = &r->context.options;
+    TRY(reopen_sizes(r, err));
+    if (r->is_over)
+        return TUNE_OK;
+    while (r->active_count < MAX_ACTIVE_SIZES && (r->reopened.length || r->started < o->size_count))
+        TRY(start_size(r, err));
     for (int i = 0; i < r->active_count; i++) {
-        task *t = r->active[i];
-        TRY(task_advance(t, err));
+        const task *t = task_runner_task(r->active[i]);
+        TRY(task_runner_advance(r->active[i], err));
         note_leader(r, t);
-        if (t->phase != ENDED || t->jobs_out > 0)
+        if (t->stage != STAGE_ENDED || t->jobs_out > 0)
             continue;
-        TRY(journal_save(r, err));
+        TRY(journal_save(r->context.journal, err));
         const size_report *report = t->report;
-        retire(r, i--);
+        end_size(r, i--);
         r->progress.sizes_done++;
-        r->options.observer.size_ended(r->options.observer.context, report);
+        o->observer.size_ended(o->observer.context, report);
     }
+    r->is_over = r->progress.sizes_done == o->size_count;
     return TUNE_OK;
 }
 
 /* Sizes that have not started are taken to need what the others need on average. */
-static uint64_t guess_left(const run *r)
+static uint64_t guess_left(const backend_run *r)
 {
     uint64_t left = 0;
     for (int i = 0; i < r->active_count; i++) {
-        const task *t = r->active[i];
-        if (t->phase != SEARCHING)
-            continue;
-        if (search_expected(t->search) == 0)
+        const uint64_t own = task_runner_guess_left(r->active[i]);
+        if (own == UINT64_MAX)
             return UINT64_MAX;
-        left += search_expected(t->search) - search_requested(t->search) + (uint64_t)t->jobs_out;
+        left += own;
     }
-    return left +
-           (r->progress.done + left) / MAX(r->started, 1) * (r->options.size_count - r->started);
+    const size_t not_started = r->context.options.size_count - r->started;
+    return left + (r->context.tried + left) / MAX(r->started, 1) * not_started;
 }
 
-static void tell_progress(const run *runs, int count)
+/* Progress counts only what is in the database, so nothing is told while rows wait. */
+static void tell_progress(const run_group *group)
 {
-    run_progress all = runs->progress;
-    all.done = all.failed = all.left = all.sizes_done = 0;
-    for (const run *r = runs; r < runs + count; r++) {
-        if (r->unsaved.length > 0)
+    run_progress all = group->runs->progress;
+    all.sizes_done = 0;
+    for (const backend_run *r = group->runs; r < group->runs + group->count; r++) {
+        if (!journal_is_empty(r->context.journal))
             return;
-        all.done += r->progress.done;
-        all.failed += r->progress.failed;
+        all.done += r->context.tried;
+        all.failed += r->context.failed;
         all.sizes_done += r->progress.sizes_done;
         if (!r->is_over && __builtin_add_overflow(all.left, guess_left(r), &all.left))
             all.left = UINT64_MAX;
     }
-    runs->options.observer.progress(runs->options.observer.context, &all);
+    const run_observer *observer = &group->runs->context.options.observer;
+    observer->progress(observer->context, &all);
 }
 
-static tune_status begin_run(run *r, tune_error *err)
-{
-    if (*r->options.backend->caveat)
-        notify_note(&r->options.notices, "%s", r->options.backend->caveat);
-    if (r == r->first)
-        TRY(store_spec(r, err));
-    r->kernel = r->first->kernel;
-    r->own_hash = spec_own_hash(spec_files(r->options.spec));
-    r->start = clock_now();
-    r->search_hash = hash_search(r);
-    return hints_list_sources(r, err);
-}
-
-static tune_status give_out_jobs(run *r, tune_error *err)
-{
-    TRY(reopen_sizes(r, err));
-    if (r->is_over)
-        return TUNE_OK;
-    while (r->active_count < MAX_ACTIVE_SIZES && has_size_to_start(r))
-        TRY(start_size(r, err));
-    TRY(advance_sizes(r, err));
-    r->is_over = r->progress.sizes_done == r->options.size_count;
-    return TUNE_OK;
-}
-
-static bool is_waiting_for_jobs(const run *r)
+static bool is_waiting_for_jobs(const backend_run *r)
 {
     for (int i = 0; i < r->active_count; i++)
-        if (r->active[i]->phase == VETTING && !r->is_vetting) /* its turn has just come */
-            return false;
+        if (task_runner_task(r->active[i])->stage == STAGE_CHECKS &&
+            !awkward_stage_turn(r->awkward))
+            return false; /* it can take its turn at once */
     return r->active_count > 0;
 }
 
-static tune_status take_next_job(run *r, tune_error *err)
+static tune_status take_next_job(backend_run *r, tune_error *err)
 {
-    backend *backend = r->options.backend;
+    backend *backend = r->context.options.backend;
     job *j = backend_collect(backend);
     if (!j && backend->loss.status != TUNE_OK) {
         r->is_over = true;
         backend_drop_jobs(backend);
     }
-    const tune_status status = j ? task_take(j->work->owner, j, err) : TUNE_OK;
+    const tune_status status = j ? task_runner_take(j, err) : TUNE_OK;
     job_destroy(j);
-    const bool is_due = clock_now() - r->last_save >= SAVE_EVERY_S / 2;
-    return status == TUNE_OK && is_due ? journal_save(r, err) : status;
+    const bool is_due = clock_now() - journal_last_save(r->context.journal) >= TICK_S;
+    return status == TUNE_OK && is_due ? journal_save(r->context.journal, err) : status;
 }
 
 tune_status run_step(run_group *group, bool *is_over, tune_error *err)
 {
-    run *runs = group->runs;
+    backend_run *runs = group->runs;
     bool all_over = true, may_sleep = true;
-    for (run *r = runs; r < runs + group->count; r++) {
-        TRY(give_out_jobs(r, err));
+    for (backend_run *r = runs; r < runs + group->count; r++) {
+        TRY(advance_sizes(r, err));
         all_over &= r->is_over;
         may_sleep &= r->is_over || is_waiting_for_jobs(r);
     }
     *is_over = all_over;
     if (all_over)
         return TUNE_OK;
-    backend *first = runs->options.backend;
+    backend *first = runs->context.options.backend;
     if (first->advance)
-        TRY(first->advance(first, may_sleep ? SAVE_EVERY_S / 2 : 0, err));
-    for (run *r = runs; r < runs + group->count; r++)
+        TRY(first->advance(first, may_sleep ? TICK_S : 0, err));
+    for (backend_run *r = runs; r < runs + group->count; r++)
         TRY(take_next_job(r, err));
-    tell_progress(runs, group->count);
+    tell_progress(group);
     return TUNE_OK;
 }
 
-/* Whatever stopped the run, keep what it measured. Losing that is the graver news. */
-static tune_status end_run(run *r, tune_status status, tune_error *err)
+static tune_status begin_backend_run(backend_run *r, const backend_run *first, tune_error *err)
 {
+    run_context *c = &r->context;
+    const run_options *o = &c->options;
+    if (*o->backend->caveat)
+        notify_note(&o->notices, "%s", o->backend->caveat);
+    if (r == first)
+        TRY(store_spec(o, &c->kernel, err));
+    c->kernel = first->context.kernel;
+    c->layout = &spec_about(o->spec)->layout;
+    c->own_hash = spec_own_hash(spec_files(o->spec));
+    c->search_hash = hash_search(o, c->kernel);
+    r->start = clock_now();
+    TRY(journal_create(o, c->kernel, &c->journal, err));
+    TRY(awkward_stage_create(&r->awkward, err));
+    return hints_create(o->db, c->kernel.id, spec_about(o->spec), &c->hints, err);
+}
+
+/* Whatever stopped the run, what it measured is saved. A failure to save is the error to report. */
+static tune_status end_backend_run(backend_run *r, tune_status status, tune_error *err)
+{
+    run_context *c = &r->context;
     tune_error unsaved;
-    if (status != TUNE_DATABASE && journal_save(r, &unsaved) != TUNE_OK)
+    if (status != TUNE_DATABASE && c->journal && journal_save(c->journal, &unsaved) != TUNE_OK)
         status = fail(err, unsaved.status, "%s", unsaved.message);
     while (r->active_count > 0)
-        retire(r, 0);
-    hints_free(r);
-    buffer_free(&r->unsaved);
+        end_size(r, 0);
+    awkward_stage_destroy(r->awkward);
+    hints_destroy(c->hints);
+    journal_destroy(c->journal);
+    buffer_free(&c->json);
     buffer_free(&r->reopened);
-    map_free(&r->vetted);
-    map_free(&r->flaky);
     return status;
 }
 
@@ -289,28 +274,29 @@ tune_status run_begin(const run_options *options, size_report *reports, run_grou
                       tune_error *err)
 {
     const size_t count = (size_t)backend_count(options->backend);
-    run_group *group = *out = calloc(1, sizeof *group + count * sizeof(run));
+    run_group *group = *out = calloc(1, sizeof *group + count * sizeof(backend_run));
     if (!group)
         return fail_no_memory(err);
     for (backend *backend = options->backend; backend; backend = backend->next) {
-        run *r = &group->runs[group->count++];
-        *r = (run){.options = *options,
-                   .reports = reports,
-                   .first = group->runs,
-                   .layout = &spec_about(options->spec)->layout};
-        r->options.backend = backend;
+        backend_run *r = &group->runs[group->count++];
+        r->reports = reports;
+        r->context = (run_context){*options, .flaky = &group->flaky, .once = &group->once};
+        r->context.options.backend = backend;
         for (size_t i = 0; i < options->size_count; i++)
-            *reports++ = blank_report(r, i);
+            *reports++ = blank_report(&r->context.options, i);
     }
     for (int i = 0; i < group->count; i++)
-        TRY(begin_run(&group->runs[i], err));
+        TRY(begin_backend_run(&group->runs[i], group->runs, err));
     return TUNE_OK;
 }
 
 tune_status run_end(run_group *group, tune_status status, tune_error *err)
 {
-    for (int i = 0; group && i < group->count; i++)
-        status = end_run(&group->runs[i], status, err);
+    if (!group)
+        return status;
+    for (int i = 0; i < group->count; i++)
+        status = end_backend_run(&group->runs[i], status, err);
+    map_free(&group->flaky);
     free(group);
     return status;
 }

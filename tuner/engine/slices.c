@@ -1,7 +1,7 @@
-/* slices.c - a search that several shards divide among them, and knowing it again after a merge. */
-#include "engine/run_parts.h"
+#include "engine/slices.h"
 
 #include "base/hash.h"
+#include "lua/spec/spec_set.h"
 
 static bool is_in_slice(const void *context, point point)
 {
@@ -10,20 +10,19 @@ static bool is_in_slice(const void *context, point point)
            slice_of(spec_about(o->spec), point, o->slice.count) == o->slice.index;
 }
 
-bool slices_search(const task *t, point point)
+bool slice_searches(const run_options *o, point point)
 {
-    return spec_searches(t->run->options.spec, point) && is_in_slice(&t->run->options, point);
+    return spec_searches(o->spec, point) && is_in_slice(o, point);
 }
 
-void slices_narrow(task *t)
+void slice_narrow(const run_options *o, space *space)
 {
-    if (t->run->options.slice.count > 1)
-        space_filter(t->space, is_in_slice, &t->run->options);
+    if (o->slice.count > 1)
+        space_filter(space, is_in_slice, o);
 }
 
-uint64_t slices_budget(const task *t)
+uint64_t slice_budget(const run_options *o)
 {
-    const run_options *o = &t->run->options;
     if (o->budget == 0 || o->slice.count < 2)
         return o->budget;
     const uint64_t count = (uint64_t)o->slice.count;
@@ -31,41 +30,35 @@ uint64_t slices_budget(const task *t)
     return part ? part : 1;
 }
 
-/* Stored with every slice's own mark, so that most problems need no looking for those. */
+/* Every slice stores this mark beside its own, so one query shows that a search was not sliced. */
 static const share any_slice = {-1, MAX_SHARES};
 
-static uint64_t mark_of(const task *t, share slice)
+static uint64_t mark_of(uint64_t search, share slice)
 {
-    const uint64_t whole =
-        t->run->search_hash ^ t->work.problem.hash ^ t->work.problem.local_libraries;
-    return slice.count < 2 ? whole : hash_bytes(whole, &slice, sizeof slice);
+    return slice.count < 2 ? search : hash_bytes(search, &slice, sizeof slice);
 }
 
-tune_status slices_mark_finished(const task *t, tune_error *err)
+tune_status slice_mark_finished(const run_options *o, int64_t problem, uint64_t search,
+                                tune_error *err)
 {
-    const run_options *o = &t->run->options;
     if (o->slice.count > 1)
-        TRY(db_put_search(o->db, t->report->stored.id, mark_of(t, any_slice), err));
-    return db_put_search(o->db, t->report->stored.id, mark_of(t, o->slice), err);
+        TRY(db_put_search(o->db, problem, mark_of(search, any_slice), err));
+    return db_put_search(o->db, problem, mark_of(search, o->slice), err);
 }
 
-static tune_status has_mark(const task *t, share slice, bool *found, tune_error *err)
-{
-    return db_has_search(t->run->options.db, t->report->stored.id, mark_of(t, slice), found, err);
-}
-
-tune_status slices_finished(const task *t, int *count, tune_error *err)
+tune_status slices_count_finished(const run_options *o, int64_t problem, uint64_t search,
+                                  int *count, tune_error *err)
 {
     bool found;
-    TRY(has_mark(t, t->run->options.slice, &found, err));
+    TRY(db_has_search(o->db, problem, mark_of(search, o->slice), &found, err));
     *count = found;
-    if (found || t->run->options.slice.count > 1)
+    if (found || o->slice.count > 1)
         return TUNE_OK;
-    TRY(has_mark(t, any_slice, &found, err));
+    TRY(db_has_search(o->db, problem, mark_of(search, any_slice), &found, err));
     for (int slices = 2; found && slices <= MAX_SHARES && *count == 0; slices++) {
         bool all = true;
         for (int i = 0; all && i < slices; i++)
-            TRY(has_mark(t, (share){i, slices}, &all, err));
+            TRY(db_has_search(o->db, problem, mark_of(search, (share){i, slices}), &all, err));
         *count = all ? slices : 0;
     }
     return TUNE_OK;

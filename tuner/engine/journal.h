@@ -1,0 +1,36 @@
+/* journal.h - one backend's results on their way into the database. Rows wait a moment, so that
+ * many share one commit. The run's observer hears of a failure once its row is committed. */
+#ifndef ENGINE_JOURNAL_H
+#define ENGINE_JOURNAL_H
+
+#include "engine/run.h"
+
+typedef struct journal journal;
+
+typedef struct {
+    size_report *report; /* whose `stored` problem gets its id when its first row is saved */
+    point point;
+    uint64_t code; /* from spec_code_hash */
+    outcome result;
+    bool is_finalist, replaces_fault;
+    bool is_check; /* it says only that the stored row passed the deep check, with max_error */
+} journal_row;
+
+/* Borrows `options`. The caller ends *out with journal_destroy, which saves nothing. */
+tune_status journal_create(const run_options *options, kernel_ref kernel, journal **out,
+                           tune_error *err);
+void journal_destroy(journal *j); /* accepts NULL */
+
+tune_status journal_add(journal *j, const journal_row *row, tune_error *err);
+bool journal_is_empty(const journal *j);
+double journal_last_save(const journal *j); /* by clock_now, or 0 */
+tune_status journal_save(journal *j, tune_error *err);
+
+/* journal_save in two halves, as db_begin and db_end, for more writes in the same transaction. */
+tune_status journal_begin_save(journal *j, tune_error *err);
+tune_status journal_end_save(journal *j, tune_status status, tune_error *err);
+
+/* Between those halves, makes a row that was added earlier its problem's winner. */
+tune_status journal_set_winner(journal *j, const journal_row *row, tune_error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* task_runner.h - takes one size through its stages: the search, the finals and the checks. No
+ * stage blocks. Each has a function that submits its next jobs, and one that takes a finished job.
+ * An error from here ends the run; one that ends only this size goes into its report. */
+#ifndef ENGINE_TASK_RUNNER_H
+#define ENGINE_TASK_RUNNER_H
+
+#include "engine/awkward_stage.h"
+
+typedef struct task_runner task_runner;
+
+/* Borrows `run`, `awkward` and `report`. `deadline` is as in workload. Unless *out is NULL, the
+ * caller ends it with task_runner_end, even on failure; that fills the report. */
+tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_report *report,
+                              double deadline, bool is_fresh, task_runner **out, tune_error *err);
+void task_runner_end(task_runner *r);
+
+tune_status task_runner_advance(task_runner *r, tune_error *err);
+tune_status task_runner_take(const job *finished, tune_error *err); /* by the one that sent it */
+
+const task *task_runner_task(const task_runner *r);
+
+/* How many more configurations its search will probably try; UINT64_MAX if there is no telling. */
+uint64_t task_runner_guess_left(const task_runner *r);
+
+#endif

@@ -1,0 +1,64 @@
+/* trials.h - the latest result of each configuration that was tried at one size. */
+#ifndef ENGINE_TRIALS_H
+#define ENGINE_TRIALS_H
+
+#include "base/map.h"
+#include "engine/run.h"
+#include "lua/spec/spec_set.h"
+
+/* What a run minimises: above 0, and INFINITY for a failure. It is the time in microseconds. */
+double outcome_cost(const outcome *o);
+
+typedef enum { PASSED_FIRST_LOOK, PASSED_FIRST_INPUTS, PASSED_DEEP_CHECK } check_progress;
+
+typedef struct {
+    standing standing;
+    double cost;
+    resources needs;
+    int timing_group;     /* the card or the slice that timed it, if there are several; else 0 */
+    bool is_time_trusted; /* it was not timed while the GPU's clocks were still rising */
+    bool is_inherited;    /* from an earlier run */
+    bool is_retaken;      /* the GPU was disturbed during its first look, so it has had another */
+    check_progress passed;
+    bool is_checked_in_this_run;
+    bool replaces_fault; /* it has passed the deep check, so its row may replace a stored fault */
+    float max_error;     /* that the deep check found */
+} trial;
+
+static inline bool trial_is_correct(const trial *c) /* accepts NULL */
+{
+    return c && c->standing.verdict == VERDICT_OK;
+}
+
+/* All zero is empty. A pointer to a trial is valid until another point is added. */
+typedef struct {
+    buffer items;
+    map positions;
+    double best_cost; /* the lowest so far, even if that trial has changed since; or 0 */
+} trials;
+
+/* Stores the point's latest result, and sets *out to its trial, whose other fields are kept. */
+tune_status trials_put(trials *all, point point, const outcome *result, trial **out,
+                       tune_error *err);
+void trials_free(trials *all);
+
+trial *trials_find(const trials *all, point point); /* or NULL */
+
+/* The trial after `c` in the order added, the first if `c` is NULL, and NULL after the last. */
+trial *trials_next(const trials *all, const trial *c);
+#define FOR_EACH_TRIAL(c, all) for (trial * (c) = NULL; ((c) = trials_next(all, c));)
+
+/* The first correct trial of the lowest cost, or NULL. With a spec, only those that it searches. */
+const trial *trials_best(const trials *all, spec *searched_by);
+
+/* As many distinct configurations as one job can take. All zero is empty. */
+typedef struct {
+    point points[MAX_ENTRANTS];
+    int count;
+} point_list;
+
+bool point_list_has(const point_list *list, point point);
+void point_list_add(point_list *list, point point); /* unless it is there, or the list is full */
+point_list job_points(const job *j);
+
+#endif
