@@ -1,17 +1,17 @@
-/* candidates.c - the points among which the model chooses. Of a large space they are a sample, and
- * the surroundings of whatever looks good; when there is no more room, the sample is drawn anew. */
+/* candidates.c - the points among which the model chooses. Of a large space they are random
+ * points, and the neighbours of whatever looks good. When the pool is full, it is drawn anew. */
 #include "search/model_parts.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
 enum {
-    SAMPLE = 2048,
+    RANDOM_POINTS = 2048,
     ROOM_TO_GROW = 512,
     LATEST_COMPILED = 1024,
     BEST_OF_A_PRIOR = 32,
     ALL_VALUES_UP_TO = 32, /* of a tunable with more, only some are neighbours */
-    LEAPS = 48,
+    DOUBLE_CHANGES = 48,
 };
 
 static bool holds_whole_space(const model *m)
@@ -30,7 +30,8 @@ static tune_status add(model *m, point point, tune_error *err)
     if (!contains)
         return TUNE_OK;
     TRY(map_put(&pool->by_point, point, pool->count, err));
-    geometry_place(m->geometry, point, &pool->places[pool->count * geometry_width(m->geometry)]);
+    geometry_embed(m->geometry, point,
+                   &pool->embeddings[pool->count * geometry_width(m->geometry)]);
     pool->items[pool->count++] = (candidate){.point = point};
     return TUNE_OK;
 }
@@ -45,14 +46,14 @@ static tune_status add_whole_space(model *m, tune_error *err)
     }
 }
 
-/* Every variant gets its part, however small it is. Tight rules make for a smaller sample. */
-static tune_status add_sample(model *m, tune_error *err)
+/* Every variant gets its part, however small it is. Under tight rules, fewer are found. */
+static tune_status add_random(model *m, tune_error *err)
 {
     space *space = m->search->space;
     const int variants = space_layout(space)->count;
     for (int v = 0; v < variants; v++) {
-        point drawn[SAMPLE];
-        size_t count = SAMPLE / (size_t)variants;
+        point drawn[RANDOM_POINTS];
+        size_t count = RANDOM_POINTS / (size_t)variants;
         TRY(space_sample(space, &m->search->rng, v, drawn, &count, err));
         for (size_t i = 0; i < count; i++)
             TRY(add(m, drawn[i], err));
@@ -67,8 +68,8 @@ static tune_status allocate(model *m, tune_error *err)
     candidates_free(pool);
     pool->items = calloc(capacity, sizeof *pool->items);
     pool->projections = calloc(capacity, sizeof *pool->projections);
-    pool->places = calloc(capacity * geometry_width(m->geometry), sizeof *pool->places);
-    if (pool->items && pool->projections && pool->places)
+    pool->embeddings = calloc(capacity * geometry_width(m->geometry), sizeof *pool->embeddings);
+    if (pool->items && pool->projections && pool->embeddings)
         return TUNE_OK;
     candidates_free(pool);
     return fail_no_memory(err);
@@ -81,8 +82,8 @@ static tune_status fill(model *m, tune_error *err)
         TRY(allocate(m, err));
     pool->count = pool->compiled_seen = 0;
     map_free(&pool->by_point);
-    map_free(&pool->surrounded);
-    return holds_whole_space(m) ? add_whole_space(m, err) : add_sample(m, err);
+    map_free(&pool->expanded);
+    return holds_whole_space(m) ? add_whole_space(m, err) : add_random(m, err);
 }
 
 static tune_status add_compiled(model *m, tune_error *err)
@@ -101,10 +102,10 @@ static tune_status add_compiled(model *m, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status add_best_of(model *m, const opinion *o, tune_error *err)
+static tune_status add_best_of(model *m, const prior_model *prior, tune_error *err)
 {
-    for (size_t i = 0; i < MIN(ITEM_COUNT(observation, &o->sorted), BEST_OF_A_PRIOR); i++)
-        TRY(add(m, ITEMS(observation, &o->sorted)[i].point, err));
+    for (size_t i = 0; i < MIN(ITEM_COUNT(observation, &prior->sorted), BEST_OF_A_PRIOR); i++)
+        TRY(add(m, ITEMS(observation, &prior->sorted)[i].point, err));
     return TUNE_OK;
 }
 
@@ -114,9 +115,9 @@ tune_status candidates_refresh(model *m, int variant, tune_error *err)
         TRY(fill(m, err));
     TRY(add_compiled(m, err));
     for (int i = 0; i < MAX_PRIORS; i++)
-        TRY(add_best_of(m, &m->opinions[i], err));
-    for (int i = 0; i < LEADERS_SURROUNDED; i++)
-        TRY(candidates_surround(m, m->leaders[variant + 1][i], err));
+        TRY(add_best_of(m, &m->priors[i], err));
+    for (int i = 0; i < LEADERS_EXPANDED; i++)
+        TRY(candidates_add_neighbours(m, m->leaders[variant + 1][i], err));
     return TUNE_OK;
 }
 
@@ -136,7 +137,7 @@ static tune_status add_along(model *m, choice c, int i, tune_error *err)
 }
 
 /* Where rules tie tunables together, no single one can change alone. */
-static tune_status add_leap(model *m, choice c, tune_error *err)
+static tune_status add_double_change(model *m, choice c, tune_error *err)
 {
     const layout *layout = space_layout(m->search->space);
     const variant *variant = &layout->variants[c.variant];
@@ -148,9 +149,9 @@ static tune_status add_leap(model *m, choice c, tune_error *err)
     return add(m, point_of_choice(layout, &c), err);
 }
 
-tune_status candidates_surround(model *m, point centre, tune_error *err)
+tune_status candidates_add_neighbours(model *m, point centre, tune_error *err)
 {
-    if (centre == NO_POINT || holds_whole_space(m) || map_find(&m->pool.surrounded, centre, NULL))
+    if (centre == NO_POINT || holds_whole_space(m) || map_find(&m->pool.expanded, centre, NULL))
         return TUNE_OK;
     const layout *layout = space_layout(m->search->space);
     choice c;
@@ -159,9 +160,10 @@ tune_status candidates_surround(model *m, point centre, tune_error *err)
     const size_t before = m->pool.count;
     for (int i = 0; i < tunables; i++)
         TRY(add_along(m, c, i, err));
-    for (int i = 0; tunables > 1 && i < 8 * LEAPS && m->pool.count < before + LEAPS; i++)
-        TRY(add_leap(m, c, err));
-    return map_put(&m->pool.surrounded, centre, 0, err);
+    for (int i = 0;
+         tunables > 1 && i < 8 * DOUBLE_CHANGES && m->pool.count < before + DOUBLE_CHANGES; i++)
+        TRY(add_double_change(m, c, err));
+    return map_put(&m->pool.expanded, centre, 0, err);
 }
 
 void candidates_forget_projections(candidates *pool)
@@ -176,8 +178,8 @@ void candidates_free(candidates *pool)
 {
     free(pool->items);
     free(pool->projections);
-    free(pool->places);
+    free(pool->embeddings);
     map_free(&pool->by_point);
-    map_free(&pool->surrounded);
+    map_free(&pool->expanded);
     *pool = (candidates){0};
 }

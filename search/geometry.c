@@ -14,11 +14,11 @@
 
 enum { LANES = 4, MAX_CATEGORIES = 8 };
 
-/* One tunable's share of a place. */
+/* One tunable's part of an embedding. */
 typedef struct {
     size_t width;
     float *coordinates; /* `width` for each value */
-    bool *is_odd;       /* for each value */
+    bool *is_irregular; /* for each value: see geometry_irregular_values */
 } axis;
 
 struct geometry {
@@ -52,7 +52,7 @@ static bool is_ordered(const tunable *t)
 }
 
 /* Where 0 is among the values, they probably number methods rather than measure something. */
-static void mark_odd_values(const tunable *t, axis *a)
+static void mark_irregular_values(const tunable *t, axis *a)
 {
     bool all_positive = true, any_power = false;
     for (size_t i = 0; i < t->count; i++) {
@@ -60,7 +60,7 @@ static void mark_odd_values(const tunable *t, axis *a)
         any_power |= is_power_of_two(t->values[i]);
     }
     for (size_t i = 0; i < t->count; i++)
-        a->is_odd[i] = all_positive && any_power && !is_power_of_two(t->values[i]);
+        a->is_irregular[i] = all_positive && any_power && !is_power_of_two(t->values[i]);
 }
 
 static int compare_values(const void *a, const void *b)
@@ -80,7 +80,7 @@ static bool lay_out_in_order(const tunable *t, axis *a)
     for (size_t rank = 0; rank < t->count; rank++) {
         const ptrdiff_t i = sorted[rank] - t->values;
         a->coordinates[2 * i] = WHOLE_RANGE * (float)rank / (float)(t->count - 1);
-        a->coordinates[2 * i + 1] = a->is_odd[i] ? POWER_OF_TWO_STEP : 0;
+        a->coordinates[2 * i + 1] = a->is_irregular[i] ? POWER_OF_TWO_STEP : 0;
     }
     free((void *)sorted);
     return true;
@@ -91,10 +91,10 @@ static bool lay_out(geometry *g, const tunable *t, axis *a)
     const bool ordered = is_ordered(t);
     a->width = ordered ? 2 : t->count <= 2 ? t->count - 1 : MIN(t->count, MAX_CATEGORIES);
     a->coordinates = arena_array(&g->memory, t->count * a->width + 1, sizeof(float));
-    a->is_odd = arena_array(&g->memory, t->count, sizeof(bool));
-    if (!a->coordinates || !a->is_odd)
+    a->is_irregular = arena_array(&g->memory, t->count, sizeof(bool));
+    if (!a->coordinates || !a->is_irregular)
         return false;
-    mark_odd_values(t, a);
+    mark_irregular_values(t, a);
     if (ordered)
         return lay_out_in_order(t, a);
     if (t->count == 2)
@@ -147,23 +147,23 @@ size_t geometry_width(const geometry *g)
     return g->width;
 }
 
-void geometry_place(const geometry *g, point point, float *place)
+void geometry_embed(const geometry *g, point point, float *embedding)
 {
     choice c;
     point_to_choice(g->layout, point, &c);
-    memset(place, 0, g->width * sizeof *place);
-    *place++ = (float)c.variant;
+    memset(embedding, 0, g->width * sizeof *embedding);
+    *embedding++ = (float)c.variant;
     for (int i = 0; i < g->layout->variants[c.variant].count; i++) {
         const axis *a = &g->axes[c.variant][i];
         for (size_t k = 0; k < a->width; k++)
-            *place++ = a->coordinates[c.at[i] * a->width + k];
+            *embedding++ = a->coordinates[c.at[i] * a->width + k];
     }
 }
 
 /* Matern 3/2, of the square root of the distance. */
 float geometry_covariance(const geometry *g, const float *a, const float *b)
 {
-    if (place_variant(a) != place_variant(b))
+    if (embedding_variant(a) != embedding_variant(b))
         return 0;
     float sums[LANES] = {0}; /* side by side, so that the compiler may use vectors */
     for (size_t i = 0; i < g->width; i += LANES)
@@ -173,12 +173,12 @@ float geometry_covariance(const geometry *g, const float *a, const float *b)
     return (1 + r) * expf(-r);
 }
 
-int geometry_oddness(const geometry *g, point point)
+int geometry_irregular_values(const geometry *g, point point)
 {
     choice c;
     point_to_choice(g->layout, point, &c);
     int count = 0;
     for (int i = 0; i < g->layout->variants[c.variant].count; i++)
-        count += g->axes[c.variant][i].is_odd[c.at[i]];
+        count += g->axes[c.variant][i].is_irregular[c.at[i]];
     return count;
 }

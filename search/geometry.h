@@ -1,5 +1,5 @@
-/* geometry.h - how alike two configurations are. Each gets a place, a few coordinates made from
- * its values alone, and the distance between two places is the sum of their differences. */
+/* geometry.h - how alike two configurations are. Each gets an embedding: a few coordinates made
+ * from its values alone. The distance between two is the sum of their coordinates' differences. */
 #ifndef SEARCH_GEOMETRY_H
 #define SEARCH_GEOMETRY_H
 
@@ -11,21 +11,21 @@ typedef struct geometry geometry;
 tune_status geometry_create(const layout *layout, geometry **out, tune_error *err);
 void geometry_destroy(geometry *g); /* accepts NULL */
 
-/* How many floats a place has: at most MAX_PLACE_WIDTH. */
-enum { MAX_PLACE_WIDTH = 8 * MAX_TUNABLES + 4 };
+/* How many floats an embedding has: at most MAX_EMBEDDING_WIDTH. */
+enum { MAX_EMBEDDING_WIDTH = 8 * MAX_TUNABLES + 4 };
 size_t geometry_width(const geometry *g);
 
-void geometry_place(const geometry *g, point point, float *place);
+void geometry_embed(const geometry *g, point point, float *embedding);
 
-static inline int place_variant(const float *place)
+static inline int embedding_variant(const float *embedding)
 {
-    return (int)place[0];
+    return (int)embedding[0];
 }
 
-/* 1 for equal places, less with distance, and 0 between variants. */
+/* 1 for equal embeddings, less with distance, and 0 between variants. */
 float geometry_covariance(const geometry *g, const float *a, const float *b);
 
 /* How many of its values are not powers of two, where their tunable offers one that is. */
-int geometry_oddness(const geometry *g, point point);
+int geometry_irregular_values(const geometry *g, point point);
 
 #endif

@@ -14,7 +14,7 @@ struct gp {
     int count;
     gp_vector below[GP_CAPACITY]; /* the rows of L, zero from the diagonal on */
     gp_vector inverse_diagonal;
-    float places[];
+    float embeddings[];
 };
 
 gp *gp_create(const geometry *geometry)
@@ -43,9 +43,9 @@ int gp_count(const gp *g)
     return g->count;
 }
 
-const float *gp_place(const gp *g, int position)
+const float *gp_embedding(const gp *g, int position)
 {
-    return &g->places[(size_t)position * g->width];
+    return &g->embeddings[(size_t)position * g->width];
 }
 
 /* Sums that run side by side. As one type, they are also one access for the sanitizers to check. */
@@ -73,10 +73,10 @@ static float substitute(const gp *g, int i, gp_vector *v)
     return v->at[i] = (v->at[i] - gp_dot(v, &g->below[i], i)) * g->inverse_diagonal.at[i];
 }
 
-float gp_project(const gp *g, const float *place, int from, gp_vector *projection)
+float gp_project(const gp *g, const float *embedding, int from, gp_vector *projection)
 {
     for (int i = from; i < g->count; i++)
-        projection->at[i] = geometry_covariance(g->geometry, place, gp_place(g, i));
+        projection->at[i] = geometry_covariance(g->geometry, embedding, gp_embedding(g, i));
     float explained = 0;
     for (int i = from; i < g->count; i++) {
         const float part = substitute(g, i, projection);
@@ -87,9 +87,9 @@ float gp_project(const gp *g, const float *place, int from, gp_vector *projectio
 
 void gp_add(gp *g, point point)
 {
-    float *place = &g->places[(size_t)g->count * g->width];
-    geometry_place(g->geometry, point, place);
-    const float explained = gp_project(g, place, 0, &g->below[g->count]);
+    float *embedding = &g->embeddings[(size_t)g->count * g->width];
+    geometry_embed(g->geometry, point, embedding);
+    const float explained = gp_project(g, embedding, 0, &g->below[g->count]);
     g->inverse_diagonal.at[g->count++] = 1 / sqrtf(fmaxf(1 - explained, 0) + NOISE);
 }
 
@@ -114,10 +114,10 @@ gp_vector gp_weights(const gp *g, const gp_vector *values)
     return weights;
 }
 
-float gp_mean(const gp *g, const gp_vector *weights, const float *place)
+float gp_mean(const gp *g, const gp_vector *weights, const float *embedding)
 {
     float mean = 0;
     for (int i = 0; i < g->count; i++)
-        mean += weights->at[i] * geometry_covariance(g->geometry, place, gp_place(g, i));
+        mean += weights->at[i] * geometry_covariance(g->geometry, embedding, gp_embedding(g, i));
     return mean;
 }

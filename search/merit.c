@@ -15,7 +15,7 @@ void observations_sort(observation *observations, size_t count)
         qsort(observations, count, sizeof *observations, compare_observations);
 }
 
-/* Tukey's lambda distribution stands in for the normal's quantiles. */
+/* Tukey's lambda distribution approximates the normal distribution's quantiles. */
 static float nearly_probit(float fraction)
 {
     return 4.91F * (powf(fraction, 0.14F) - powf(1 - fraction, 0.14F));
@@ -36,7 +36,7 @@ static void standardise(float *numbers, size_t count)
 void merits_of_sorted(const observation *sorted, size_t count, float *merits)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && sorted[end].seconds == sorted[first].seconds)
+        while (end < count && sorted[end].cost == sorted[first].cost)
             end++;
         const float merit = -nearly_probit((float)(first + end) / (float)(2 * count));
         for (size_t i = first; i < end; i++)
@@ -48,8 +48,8 @@ void merits_of_sorted(const observation *sorted, size_t count, float *merits)
 
 size_t thinned_position(size_t i, size_t kept, size_t count)
 {
-    const size_t fastest = kept / 2;
-    return i < fastest ? i : fastest + (i - fastest) * (count - fastest) / (kept - fastest);
+    const size_t best = kept / 2;
+    return i < best ? i : best + (i - best) * (count - best) / (kept - best);
 }
 
 float expected_improvement(float mean, float deviation, float best)

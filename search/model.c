@@ -6,14 +6,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DRAWS_AN_OPENING = 16, MOST_CLIMBS = 3 };
+enum { DRAWS_PER_OPENING = 16, MOST_CLIMBS = 3 };
 
-/* Asking for a clear gain in merit keeps the first tries from huddling around an early leader. */
+/* Asking for a clear gain in merit keeps the first tries from clustering around an early leader. */
 #define MARGIN 0.3F
 
-/* A try that needs no compile costs far less than this part of one that does, but it also tells
- * the run less, as another size has been there. */
-#define COST_IF_COMPILED 0.2F
+/* A try that needs no compile counts as this share of one that does. It takes far less time than
+ * that, but it also tells the run less, since another size has tried the same. */
+#define EFFORT_IF_COMPILED 0.2F
 
 tune_status model_create(search *s, model **out, tune_error *err)
 {
@@ -40,7 +40,7 @@ void model_destroy(model *m)
     if (!m)
         return;
     for (int i = 0; i < MAX_PRIORS; i++)
-        opinion_free(&m->opinions[i]);
+        prior_model_free(&m->priors[i]);
     candidates_free(&m->pool);
     gp_destroy(m->requested);
     gp_destroy(m->answered);
@@ -48,41 +48,41 @@ void model_destroy(model *m)
     free(m);
 }
 
-static const float *place_of(const model *m, size_t position)
+static const float *embedding_of(const model *m, size_t position)
 {
-    return &m->pool.places[position * geometry_width(m->geometry)];
+    return &m->pool.embeddings[position * geometry_width(m->geometry)];
 }
 
-static bool is_open_to(const model *m, size_t position, int variant)
+static bool is_available(const model *m, size_t position, int variant)
 {
     candidate *c = &m->pool.items[position];
     c->is_requested = c->is_requested || search_has_requested(m->search, c->point);
     return !c->is_requested &&
-           (variant == ANY_VARIANT || variant == place_variant(place_of(m, position)));
+           (variant == ANY_VARIANT || variant == embedding_variant(embedding_of(m, position)));
 }
 
-/* Any one that is open and compiled, or NO_POINT. */
+/* A random one that is available and compiled, or NO_POINT. */
 static point draw_compiled(model *m, int variant)
 {
     point drawn = NO_POINT;
     for (size_t i = 0, seen = 0; i < m->pool.count; i++)
-        if (m->pool.items[i].is_compiled && is_open_to(m, i, variant) &&
+        if (m->pool.items[i].is_compiled && is_available(m, i, variant) &&
             rng_below(&m->search->rng, ++seen) == 0)
             drawn = m->pool.items[i].point;
     return drawn;
 }
 
-/* Hardware is built in powers of two, so the roundest of a few draws beats a blind one. */
-static tune_status draw_round(model *m, int variant, point *out, tune_error *err)
+/* Hardware is built in powers of two, so take the draw with the fewest other values. */
+static tune_status draw_regular(model *m, int variant, point *out, tune_error *err)
 {
-    point drawn[DRAWS_AN_OPENING];
-    size_t count = DRAWS_AN_OPENING;
+    point drawn[DRAWS_PER_OPENING];
+    size_t count = DRAWS_PER_OPENING;
     TRY(space_sample(m->search->space, &m->search->rng, variant, drawn, &count, err));
     int least = INT_MAX;
     for (size_t i = 0; i < count; i++) {
-        const int oddness = geometry_oddness(m->geometry, drawn[i]);
-        if (oddness < least && !search_has_requested(m->search, drawn[i])) {
-            least = oddness;
+        const int irregular = geometry_irregular_values(m->geometry, drawn[i]);
+        if (irregular < least && !search_has_requested(m->search, drawn[i])) {
+            least = irregular;
             *out = drawn[i];
         }
     }
@@ -94,59 +94,60 @@ tune_status model_opening(model *m, int variant, point *out, tune_error *err)
     TRY(model_fit(m, err));
     TRY(candidates_refresh(m, variant, err));
     *out = draw_compiled(m, variant);
-    return *out == NO_POINT ? draw_round(m, variant, out, err) : TUNE_OK;
+    return *out == NO_POINT ? draw_regular(m, variant, out, err) : TUNE_OK;
 }
 
-/* The choosing of one point. */
+/* The search for the candidate with the highest expected improvement. */
 typedef struct {
     int variant;          /* that it must be of, and whose best it should beat */
     const choice *centre; /* if set, it may differ from this in `changes` tunables at most */
     int changes;
     point favourite;
-    float worth;
-} contest;
+    float gain;
+} selection;
 
-static bool is_within_reach(const model *m, const contest *contest, point point)
+static bool is_near_centre(const model *m, const selection *selection, point point)
 {
-    if (!contest->centre)
+    if (!selection->centre)
         return true;
     const layout *layout = space_layout(m->search->space);
     choice c;
     point_to_choice(layout, point, &c);
     int changes = 0;
     for (int i = 0; i < layout->variants[c.variant].count; i++)
-        changes += c.at[i] != contest->centre->at[i];
-    return changes <= contest->changes;
+        changes += c.at[i] != selection->centre->at[i];
+    return changes <= selection->changes;
 }
 
-static void review(model *m, size_t from, contest *contest)
+static void consider(model *m, size_t from, selection *selection)
 {
-    const float highest = m->best[contest->variant + 1], best = isfinite(highest) ? highest : 0;
+    const float highest = m->best[selection->variant + 1], best = isfinite(highest) ? highest : 0;
     for (size_t i = from; i < m->pool.count; i++) {
         candidate *c = &m->pool.items[i];
-        if (!is_open_to(m, i, contest->variant) || !is_within_reach(m, contest, c->point))
+        if (!is_available(m, i, selection->variant) || !is_near_centre(m, selection, c->point))
             continue;
-        const forecast guess = model_forecast(m, c, place_of(m, i), &m->pool.projections[i]);
-        const float worth = expected_improvement(guess.mean, guess.deviation, best + MARGIN) /
-                            (c->is_compiled ? COST_IF_COMPILED : 1);
-        if (contest->favourite == NO_POINT || worth > contest->worth) {
-            contest->favourite = c->point;
-            contest->worth = worth;
+        const prediction guess =
+            model_predict_candidate(m, c, embedding_of(m, i), &m->pool.projections[i]);
+        const float gain = expected_improvement(guess.mean, guess.deviation, best + MARGIN) /
+                           (c->is_compiled ? EFFORT_IF_COMPILED : 1);
+        if (selection->favourite == NO_POINT || gain > selection->gain) {
+            selection->favourite = c->point;
+            selection->gain = gain;
         }
     }
 }
 
-/* A sample seldom holds the very best point, so look around the favourite for a better one. */
+/* Random candidates seldom include the very best point, so the favourite's neighbours join them. */
 tune_status model_suggest(model *m, int variant, point *out, tune_error *err)
 {
     TRY(model_fit(m, err));
     TRY(candidates_refresh(m, variant, err));
-    contest c = {variant, .favourite = NO_POINT};
-    review(m, 0, &c);
+    selection c = {variant, .favourite = NO_POINT};
+    consider(m, 0, &c);
     for (int i = 0; i < MOST_CLIMBS; i++) {
         const size_t reviewed = m->pool.count;
-        TRY(candidates_surround(m, c.favourite, err));
-        review(m, reviewed, &c);
+        TRY(candidates_add_neighbours(m, c.favourite, err));
+        consider(m, reviewed, &c);
     }
     *out = c.favourite;
     return *out == NO_POINT ? search_draw(m->search, variant, out, err) : TUNE_OK;
@@ -158,18 +159,18 @@ tune_status model_suggest_near(model *m, point centre, int changes, point *out, 
     point_to_choice(space_layout(m->search->space), centre, &at);
     TRY(model_fit(m, err));
     TRY(candidates_refresh(m, at.variant, err));
-    TRY(candidates_surround(m, centre, err));
-    contest c = {at.variant, &at, changes, .favourite = NO_POINT};
-    review(m, 0, &c);
+    TRY(candidates_add_neighbours(m, centre, err));
+    selection c = {at.variant, &at, changes, .favourite = NO_POINT};
+    consider(m, 0, &c);
     *out = c.favourite;
     return TUNE_OK;
 }
 
-tune_status model_predict(model *m, point point, forecast *out, tune_error *err)
+tune_status model_predict(model *m, point point, prediction *out, tune_error *err)
 {
     TRY(model_fit(m, err));
-    float place[MAX_PLACE_WIDTH];
-    geometry_place(m->geometry, point, place);
-    *out = model_forecast(m, &(candidate){.point = point}, place, &(gp_vector){{0}});
+    float embedding[MAX_EMBEDDING_WIDTH];
+    geometry_embed(m->geometry, point, embedding);
+    *out = model_predict_candidate(m, &(candidate){.point = point}, embedding, &(gp_vector){{0}});
     return TUNE_OK;
 }

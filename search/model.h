@@ -1,4 +1,4 @@
-/* model.h - a search's guess at what it has not tried. The model follows the search's requests and
+/* model.h - a search's predictions for what it has not tried. The model follows the requests and
  * answers by itself. Its memory, and the time of each call, do not grow with the space. */
 #ifndef SEARCH_MODEL_H
 #define SEARCH_MODEL_H
@@ -16,7 +16,7 @@ void model_destroy(model *m); /* accepts NULL */
 /* One to start with, before there is anything to learn from. */
 tune_status model_opening(model *m, int variant, point *out, tune_error *err);
 
-/* The one expected to gain the most over the best of `variant`, for what it costs. */
+/* The one expected to gain the most over the best of `variant`, for the effort of trying it. */
 tune_status model_suggest(model *m, int variant, point *out, tune_error *err);
 
 /* As model_suggest, among those that differ from `centre` in `changes` tunables at most. */
@@ -25,8 +25,8 @@ tune_status model_suggest_near(model *m, point centre, int changes, point *out, 
 /* In units of merit: see merit.h. */
 typedef struct {
     float mean, deviation;
-} forecast;
+} prediction;
 
-tune_status model_predict(model *m, point point, forecast *out, tune_error *err);
+tune_status model_predict(model *m, point point, prediction *out, tune_error *err);
 
 #endif

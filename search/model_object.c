@@ -40,7 +40,7 @@ static int suggest_near(lua_State *L)
 static int predict(lua_State *L)
 {
     search *s = search_of(L);
-    forecast guess = {0};
+    prediction guess = {0};
     tune_error err;
     sandbox_check(L, model_predict(s->model, check_config(L, s, 2), &guess, &err), &err);
     lua_pushnumber(L, guess.mean);
@@ -57,7 +57,5 @@ void push_model_object(lua_State *L, search *s)
     tune_error err;
     if (!s->model)
         sandbox_check(L, model_create(s, &s->model, &err), &err);
-    lua_newtable(L);
-    lua_pushlightuserdata(L, s);
-    luaL_setfuncs(L, methods, 1);
+    push_methods(L, s, methods);
 }

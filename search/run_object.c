@@ -7,13 +7,13 @@
 
 #include <math.h>
 
-/* A strategy that asks this often for nothing new has run out of ideas. */
-enum { MAX_IDLE_REQUESTS = 100000 };
+/* A strategy that asks this often for nothing new is taken to have finished. */
+enum { MAX_FUTILE_REQUESTS = 100000 };
 enum { MAX_HINT_DEPTH = 32 };
 
 static bool is_done(const search *s)
 {
-    return s->by_point.count >= s->limit || s->ran_dry;
+    return s->by_point.count >= s->limit || s->is_exhausted;
 }
 
 /* Lua cannot suspend a function that one of its own C functions is calling. */
@@ -34,8 +34,8 @@ static bool request(lua_State *L, search *s, int index)
         return false;
     }
     const point wanted = check_config(L, s, index);
-    if (map_find(&s->by_point, wanted, NULL) || !is_in_space(L, s, wanted)) {
-        s->stopped = ++s->idle_requests > MAX_IDLE_REQUESTS;
+    if (search_has_requested(s, wanted) || !is_in_space(L, s, wanted)) {
+        s->stopped = ++s->futile_requests > MAX_FUTILE_REQUESTS;
         return !s->stopped;
     }
     s->stopped = is_done(s);
@@ -46,13 +46,13 @@ static bool request(lua_State *L, search *s, int index)
     return true;
 }
 
-/* Negative while it is being measured. What was never tried, being invalid, takes for ever. */
-static double seconds_of(lua_State *L, const search *s, int index)
+/* Negative while it is being measured. An invalid configuration is never tried, and fails. */
+static double cost_of(lua_State *L, const search *s, int index)
 {
     size_t position;
     if (!map_find(&s->by_point, check_config(L, s, index), &position))
         return HUGE_VAL;
-    return ITEMS(observation, &s->attempts)[position].seconds;
+    return ITEMS(observation, &s->requests)[position].cost;
 }
 
 static int try_submit(lua_State *L, int status, lua_KContext unused)
@@ -73,10 +73,10 @@ static int try_measure(lua_State *L, int status, lua_KContext requested)
     search *s = search_of(L);
     if (!requested && !request(L, s, 2))
         return suspend(L, false, try_measure);
-    const double seconds = seconds_of(L, s, 2);
-    if (seconds < 0)
+    const double cost = cost_of(L, s, 2);
+    if (cost < 0)
         return suspend(L, true, try_measure);
-    lua_pushnumber(L, seconds);
+    lua_pushnumber(L, cost);
     return 1;
 }
 
@@ -95,10 +95,10 @@ static int try_measure_many(lua_State *L, int status, lua_KContext step)
     for (; step < 2 * count; step++) {
         lua_settop(L, 3);
         lua_rawgeti(L, 2, (step < count ? step : step - count) + 1);
-        if (step < count ? !request(L, s, 4) : seconds_of(L, s, 4) < 0)
+        if (step < count ? !request(L, s, 4) : cost_of(L, s, 4) < 0)
             return suspend(L, step, try_measure_many);
         if (step >= count) {
-            lua_pushnumber(L, seconds_of(L, s, 4));
+            lua_pushnumber(L, cost_of(L, s, 4));
             lua_rawseti(L, 3, step - count + 1);
         }
     }
@@ -106,7 +106,7 @@ static int try_measure_many(lua_State *L, int status, lua_KContext step)
     return 1;
 }
 
-/* To Lua, a lone configuration is a list too: an empty one. */
+/* A single configuration has only string keys, so it would pass for an empty list. */
 static void check_list(lua_State *L, int index)
 {
     luaL_checktype(L, index, LUA_TTABLE);
@@ -148,7 +148,7 @@ static int done(lua_State *L)
 static int tried(lua_State *L)
 {
     const search *s = search_of(L);
-    lua_pushboolean(L, map_find(&s->by_point, check_config(L, s, 2), NULL));
+    lua_pushboolean(L, search_has_requested(s, check_config(L, s, 2)));
     return 1;
 }
 
@@ -157,7 +157,7 @@ static void append_result(lua_State *L, const search *s, observation a)
     lua_createtable(L, 0, 2);
     push_config(L, s, a.point);
     lua_setfield(L, -2, "config");
-    lua_pushnumber(L, a.seconds);
+    lua_pushnumber(L, a.cost);
     lua_setfield(L, -2, "time");
     lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
 }
@@ -169,7 +169,7 @@ static int history(lua_State *L)
     luaL_argcheck(L, skipped >= 0, 2, "expected a count");
     lua_newtable(L);
     for (size_t i = (size_t)skipped; i < ITEM_COUNT(size_t, &s->answered); i++)
-        append_result(L, s, ITEMS(observation, &s->attempts)[ITEMS(size_t, &s->answered)[i]]);
+        append_result(L, s, ITEMS(observation, &s->requests)[ITEMS(size_t, &s->answered)[i]]);
     return 1;
 }
 
@@ -181,7 +181,7 @@ static int leaders(lua_State *L)
     sandbox_check(L, search_sort_answers(s, &err), &err);
     lua_newtable(L);
     for (size_t i = 0; i < ITEM_COUNT(observation, &s->scratch) && (lua_Integer)i < wanted; i++)
-        if (isfinite(ITEMS(observation, &s->scratch)[i].seconds))
+        if (isfinite(ITEMS(observation, &s->scratch)[i].cost))
             append_result(L, s, ITEMS(observation, &s->scratch)[i]);
     return 1;
 }
@@ -203,13 +203,13 @@ static int stored(lua_State *L)
     return 1;
 }
 
-/* The prior's fastest in this space that comes after `last`, or a failure if there is none. */
+/* The prior's best in this space that comes after `last`, or a failure if there is none. */
 static observation next_leader(lua_State *L, const search *s, const prior *p, observation last)
 {
     observation next = {NO_POINT, INFINITY};
     for (size_t i = 0; i < p->count; i++) {
         const observation o = p->observations[i];
-        if (isfinite(o.seconds) && observation_precedes(last, o) && observation_precedes(o, next) &&
+        if (isfinite(o.cost) && observation_precedes(last, o) && observation_precedes(o, next) &&
             is_in_space(L, s, o.point))
             next = o;
     }
@@ -252,7 +252,7 @@ static int pending(lua_State *L)
     return 1;
 }
 
-/* A full width has a spare request for each worker. In company, the others' requests are those. */
+/* The full width keeps a spare request ready for each worker. Other searches can supply those. */
 static int width(lua_State *L)
 {
     const search_options *options = &search_of(L)->options;
@@ -299,7 +299,5 @@ void push_run_object(lua_State *L, search *s)
         {"width", width},     {"seconds_left", seconds_left},
         {NULL, NULL},
     };
-    lua_newtable(L);
-    lua_pushlightuserdata(L, s);
-    luaL_setfuncs(L, methods, 1);
+    push_methods(L, s, methods);
 }

@@ -25,34 +25,35 @@ tune_status strategy_check(bundle *strategy, tune_error *err)
     return status;
 }
 
-typedef struct {
-    search *search;
-    bundle *strategy;
-} beginning;
+void push_methods(lua_State *L, search *s, const luaL_Reg *methods)
+{
+    lua_newtable(L);
+    lua_pushlightuserdata(L, s);
+    luaL_setfuncs(L, methods, 1);
+}
 
 /* Leaves the strategy and its two arguments on a thread of their own, ready to be resumed. */
 static void begin(lua_State *L, void *context)
 {
-    const beginning *b = context;
-    search *s = b->search;
+    search *s = context;
     lua_getglobal(L, "math");
     lua_getfield(L, -1, "randomseed");
     lua_pushinteger(L, (lua_Integer)s->options.seed);
     lua_call(L, 1, 0);
     s->thread = lua_newthread(L);
     luaL_ref(L, LUA_REGISTRYINDEX);
-    push_strategy(L, b->strategy);
+    push_strategy(L, s->strategy);
     push_space_object(L, s);
     push_run_object(L, s);
     lua_xmove(L, s->thread, 3);
 }
 
-static tune_status set_up(search *s, bundle *strategy, tune_error *err)
+static tune_status set_up(search *s, tune_error *err)
 {
     TRY(space_listed_count(s->space, &s->space_count, err));
     s->limit = s->options.budget ? MIN(s->options.budget, s->space_count) : s->space_count;
-    TRY(sandbox_open(strategy, SECONDS_TO_CHOOSE, &s->box, err));
-    return sandbox_call(s->box, begin, &(beginning){s, strategy}, err);
+    TRY(sandbox_open(s->strategy, SECONDS_TO_CHOOSE, &s->box, err));
+    return sandbox_call(s->box, begin, s, err);
 }
 
 tune_status search_create(bundle *strategy, space *space, const search_options *options,
@@ -62,8 +63,8 @@ tune_status search_create(bundle *strategy, space *space, const search_options *
     search *s = calloc(1, sizeof *s);
     if (!s)
         return fail_no_memory(err);
-    *s = (search){.space = space, .options = *options, .rng = {options->seed}, .can_run = true};
-    const tune_status status = set_up(s, strategy, err);
+    *s = (search){strategy, space, *options, .rng = {options->seed}, .can_run = true};
+    const tune_status status = set_up(s, err);
     if (status == TUNE_OK)
         *out = s;
     else
@@ -77,7 +78,7 @@ void search_destroy(search *s)
         return;
     sandbox_close(s->box);
     model_destroy(s->model);
-    buffer_free(&s->attempts);
+    buffer_free(&s->requests);
     buffer_free(&s->answered);
     buffer_free(&s->scratch);
     map_free(&s->by_point);
@@ -86,11 +87,11 @@ void search_destroy(search *s)
 
 tune_status search_ask(search *s, point point, tune_error *err)
 {
-    if (s->by_point.count >= s->limit || map_find(&s->by_point, point, NULL))
+    if (s->by_point.count >= s->limit || search_has_requested(s, point))
         return TUNE_OK;
-    buffer_add(&s->attempts, &(observation){point, -1}, sizeof(observation));
-    TRY(buffer_status(&s->attempts, err));
-    s->idle_requests = 0;
+    buffer_add(&s->requests, &(observation){point, -1}, sizeof(observation));
+    TRY(buffer_status(&s->requests, err));
+    s->futile_requests = 0;
     return map_put(&s->by_point, point, s->by_point.count, err);
 }
 
@@ -102,7 +103,7 @@ static bool was_requested(void *context, point point)
 tune_status search_draw(search *s, int variant, point *out, tune_error *err)
 {
     TRY(space_draw(s->space, &s->rng, (draw_filter){variant, was_requested, s}, out, err));
-    s->ran_dry |= *out == NO_POINT && variant == ANY_VARIANT;
+    s->is_exhausted |= *out == NO_POINT && variant == ANY_VARIANT;
     return TUNE_OK;
 }
 
@@ -116,7 +117,7 @@ tune_status search_sort_answers(search *s, tune_error *err)
 {
     buffer_truncate(&s->scratch, 0);
     for (size_t i = 0; i < ITEM_COUNT(size_t, &s->answered); i++)
-        buffer_add(&s->scratch, &ITEMS(observation, &s->attempts)[ITEMS(size_t, &s->answered)[i]],
+        buffer_add(&s->scratch, &ITEMS(observation, &s->requests)[ITEMS(size_t, &s->answered)[i]],
                    sizeof(observation));
     observations_sort(ITEMS(observation, &s->scratch), ITEM_COUNT(observation, &s->scratch));
     return buffer_status(&s->scratch, err);
@@ -145,17 +146,17 @@ tune_status search_step(search *s, tune_error *err)
 
 point search_take_request(search *s)
 {
-    return s->taken < s->by_point.count ? ITEMS(observation, &s->attempts)[s->taken++].point
+    return s->taken < s->by_point.count ? ITEMS(observation, &s->requests)[s->taken++].point
                                         : NO_POINT;
 }
 
-tune_status search_answer(search *s, point point, double seconds, tune_error *err)
+tune_status search_answer(search *s, point point, double cost, tune_error *err)
 {
     size_t position;
     if (!map_find(&s->by_point, point, &position) ||
-        ITEMS(observation, &s->attempts)[position].seconds >= 0)
+        ITEMS(observation, &s->requests)[position].cost >= 0)
         return TUNE_OK;
-    ITEMS(observation, &s->attempts)[position].seconds = seconds;
+    ITEMS(observation, &s->requests)[position].cost = cost;
     buffer_add(&s->answered, &position, sizeof position);
     s->can_run = true;
     return buffer_status(&s->answered, err);

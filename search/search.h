@@ -1,5 +1,6 @@
-/* search.h - a strategy at work on one space. The strategy only chooses: its host takes each
- * request, finds the time however it likes, and answers. Requests may be answered in any order. */
+/* search.h - a strategy at work on one space. The strategy only chooses: its caller takes each
+ * request, finds its cost however it likes, and answers. Requests may be answered in any order.
+ * A cost is above 0, lower is better, and a failure costs INFINITY. Strategies call it `time`. */
 #ifndef SEARCH_SEARCH_H
 #define SEARCH_SEARCH_H
 
@@ -10,10 +11,10 @@ typedef struct search search;
 
 typedef struct {
     point point;
-    double seconds; /* INFINITY for a failure */
+    double cost;
 } observation;
 
-/* Times from elsewhere: another size, another card, or before an edit. Only their order counts. */
+/* Costs from elsewhere: another size, another card, or before an edit. Only their order counts. */
 typedef struct {
     size_t id; /* the same for as long as the observations only grow */
     const observation *observations;
@@ -25,12 +26,12 @@ enum { MAX_PRIORS = 4 };
 /* The buffers hold points, are borrowed for the life of the search, and may be NULL. */
 typedef struct {
     uint64_t budget; /* distinct configurations; 0 for no limit */
-    double deadline; /* by clock_now, when the host will stop the search; 0 for never */
+    double deadline; /* by clock_now, when the caller will stop the search; 0 for never */
     uint64_t seed;
     int width;              /* how many requests may be open at once */
-    bool shares_workers;    /* other searches help to keep the same workers busy */
-    const buffer *stored;   /* what the host can answer from earlier runs, the best first */
-    const buffer *compiled; /* what is cheap because others have asked for it; it may grow */
+    bool shares_workers;    /* other searches keep the same workers busy too */
+    const buffer *stored;   /* what the caller can answer from earlier runs, the best first */
+    const buffer *compiled; /* what other searches have had compiled; it may grow */
     /* Gives the priors as they are now, the most relevant first. May be NULL. */
     tune_status (*priors)(void *context, prior out[MAX_PRIORS], int *count, tune_error *err);
     void *context;
@@ -44,7 +45,7 @@ tune_status search_create(bundle *strategy, space *space, const search_options *
                           search **out, tune_error *err);
 void search_destroy(search *s); /* accepts NULL */
 
-/* Requests a point of the space on the host's behalf. It counts against the budget. */
+/* Requests a point of the space on the caller's behalf. It counts against the budget. */
 tune_status search_ask(search *s, point point, tune_error *err);
 
 /* Lets the strategy run until it has to wait or ends. */
@@ -52,9 +53,7 @@ tune_status search_step(search *s, tune_error *err);
 
 /* Each request comes out once, in the order made; NO_POINT if there is none now. */
 point search_take_request(search *s);
-
-/* `seconds` is INFINITY for a configuration that failed. */
-tune_status search_answer(search *s, point point, double seconds, tune_error *err);
+tune_status search_answer(search *s, point point, double cost, tune_error *err);
 
 /* The strategy will not run again. */
 void search_stop(search *s);

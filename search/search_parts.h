@@ -7,23 +7,24 @@
 #include "search/search.h"
 
 struct search {
-    sandbox *box;
-    lua_State *thread;
+    bundle *strategy;
     space *space;
     search_options options;
+    sandbox *box;
+    lua_State *thread;
     rng rng;
     uint64_t space_count; /* or SPACE_UNLISTED */
-    uint64_t limit;       /* of attempts: the budget or the space, whichever is smaller */
+    uint64_t limit;       /* of requests: the budget or the space, whichever is smaller */
     uint64_t expected;    /* the strategy's own guess */
-    buffer attempts;   /* of observation, in the order requested; seconds below 0 until answered */
-    map by_point;      /* positions in `attempts` */
-    buffer answered;   /* of size_t: positions in `attempts`, in the order answered */
-    size_t taken;      /* requests that the host has taken */
-    int idle_requests; /* in a row, for nothing new */
+    buffer requests;      /* of observation, in order; the cost is -1 until answered */
+    map by_point;         /* positions in `requests` */
+    buffer answered;      /* of size_t: positions in `requests`, in the order answered */
+    size_t taken;         /* requests that the caller has taken */
+    int futile_requests;  /* in a row, each for something known or invalid */
     bool can_run, stopped;
-    bool ran_dry;        /* a draw found nothing new, though the space is too large to be sure */
+    bool is_exhausted;   /* a random draw found nothing new, so the search ends */
     struct model *model; /* NULL until the strategy asks for it */
-    buffer scratch;      /* for lists in the making: unlike a local, an error cannot leak it */
+    buffer scratch;      /* unlike a local, a Lua error cannot leak it */
 };
 
 /* The search that a function of `space` or `run` belongs to. */
@@ -48,8 +49,11 @@ static inline bool search_has_requested(const search *s, point point)
 tune_status search_draw(search *s, int variant, point *out, tune_error *err);
 tune_status search_priors(const search *s, prior out[MAX_PRIORS], int *count, tune_error *err);
 
-/* Leaves the answers in s->scratch, as observations, the fastest first. */
+/* Leaves the answers in s->scratch, as observations, the best first. */
 tune_status search_sort_answers(search *s, tune_error *err);
+
+/* Pushes a table of `methods`, in which search_of gives `s`. */
+void push_methods(lua_State *L, search *s, const luaL_Reg *methods);
 
 /* space_object.c */
 void push_space_object(lua_State *L, search *s);

@@ -8,9 +8,9 @@ enum {
     MAX_LISTED = 1 << 18,     /* points kept as a list */
 };
 
-typedef enum { UNASKED, HOLDS, BROKEN } answer;
+enum { UNASKED, HOLDS, BROKEN }; /* a remembered answer */
 
-/* Bound first are the tunables of whichever rule lacks the fewest, so that rules prune early. */
+/* The unbound tunables of the rule that has the fewest. Binding those next lets it prune early. */
 static uint64_t next_to_bind(const rule_set *rules, int variant, uint64_t bound)
 {
     uint64_t fewest = ~bound;
@@ -23,23 +23,23 @@ static uint64_t next_to_bind(const rule_set *rules, int variant, uint64_t bound)
     return fewest;
 }
 
-static bool add_check(space *s, route *r, const rule *rule, int depth)
+static bool add_check(space *s, binding_order *r, const rule *rule, int depth)
 {
     const variant *variant = &s->layout->variants[rule->variant];
     uint64_t cases = 1;
     for (int i = 0; i < variant->count; i++)
         if (rule->tunables >> i & 1)
             cases *= variant->tunables[i].count;
-    check *added = &r->checks[r->first_check[depth + 1]++];
-    *added = (check){rule, depth, NULL};
+    rule_check *added = &r->checks[r->first_check[depth + 1]++];
+    *added = (rule_check){rule, depth, NULL};
     if (cases <= MAX_REMEMBERED)
         added->answers = arena_array(&s->memory, cases, 1);
     return added->answers || cases > MAX_REMEMBERED;
 }
 
-static bool plan_route(space *s, int v)
+static bool plan_order(space *s, int v)
 {
-    route *r = &s->routes[v];
+    binding_order *r = &s->orders[v];
     r->checks = arena_array(&s->memory, s->rules.count, sizeof *r->checks);
     uint64_t bound = 0, newest = 0;
     for (int depth = 0; r->checks; depth++) {
@@ -65,10 +65,10 @@ static bool prepare(space *s, const rule_set *rules)
         s->rules = *rules;
         s->rules.context = arena_copy(&s->memory, rules->context, rules->context_size);
     }
-    s->routes = arena_array(&s->memory, (size_t)s->layout->count, sizeof *s->routes);
-    bool ready = s->routes && (!rules || s->rules.context);
+    s->orders = arena_array(&s->memory, (size_t)s->layout->count, sizeof *s->orders);
+    bool ready = s->orders && (!rules || s->rules.context);
     for (int v = 0; ready && v < s->layout->count; v++)
-        ready = plan_route(s, v);
+        ready = plan_order(s, v);
     return ready;
 }
 
@@ -104,7 +104,7 @@ const layout *space_layout(const space *space)
     return space->layout;
 }
 
-static tune_status run_check(space *s, const check *check, const choice *c, bool *holds,
+static tune_status run_check(space *s, const rule_check *check, const choice *c, bool *holds,
                              tune_error *err)
 {
     const tunable *tunables = s->layout->variants[c->variant].tunables;
@@ -130,7 +130,7 @@ static tune_status run_check(space *s, const check *check, const choice *c, bool
 tune_status space_run_checks(space *s, const choice *c, int from, int to, bool *hold,
                              tune_error *err)
 {
-    const route *r = &s->routes[c->variant];
+    const binding_order *r = &s->orders[c->variant];
     *hold = true;
     s->effort++;
     for (size_t i = r->first_check[from]; *hold && i < r->first_check[to + 1]; i++)
@@ -146,15 +146,13 @@ typedef struct {
     uint64_t give_up_at; /* of the space's effort */
 } walk;
 
-#define NEVER UINT64_MAX
-
 /* Moves to the next choice of its variant whose first `end` tunables are valid, or with `stay` to
  * the first such that is not before it. */
 static tune_status seek(space *s, walk *w, int end, bool stay, tune_error *err)
 {
     choice *c = &w->at;
     const variant *variant = &s->layout->variants[c->variant];
-    const uint8_t *order = s->routes[c->variant].order;
+    const uint8_t *order = s->orders[c->variant].order;
     int depth = stay ? 0 : end; /* how many tunables are bound */
     for (bool holds = stay;; holds = true) {
         while (holds) {
@@ -299,7 +297,7 @@ static tune_status count_variant(space *s, int v, uint64_t give_up_at, uint64_t 
                                  tune_error *err)
 {
     const variant *variant = &s->layout->variants[v];
-    const route *r = &s->routes[v];
+    const binding_order *r = &s->orders[v];
     uint64_t each = 1;
     int end = variant->count;
     while (end > 0 && !s->keeps && r->first_check[end] == r->first_check[end + 1])
@@ -311,23 +309,24 @@ static tune_status count_variant(space *s, int v, uint64_t give_up_at, uint64_t 
     return TUNE_OK;
 }
 
+static tune_status count_until(space *s, uint64_t give_up_at, uint64_t *count, tune_error *err)
+{
+    *count = s->listing >= LISTED ? ITEM_COUNT(point, &s->list) : 0;
+    for (int v = 0; s->listing < LISTED && v < s->layout->count; v++)
+        TRY(count_variant(s, v, give_up_at, count, err));
+    if (s->effort >= give_up_at)
+        *count = SPACE_UNLISTED;
+    return TUNE_OK;
+}
+
 tune_status space_count(space *space, uint64_t *count, tune_error *err)
 {
-    *count = space->listing >= LISTED ? ITEM_COUNT(point, &space->list) : 0;
-    for (int v = 0; space->listing < LISTED && v < space->layout->count; v++)
-        TRY(count_variant(space, v, NEVER, count, err));
-    return TUNE_OK;
+    return count_until(space, UINT64_MAX, count, err);
 }
 
 tune_status space_count_quickly(space *space, uint64_t *count, tune_error *err)
 {
-    const uint64_t give_up_at = space->effort + MOST_EFFORT / 2;
-    *count = space->listing >= LISTED ? ITEM_COUNT(point, &space->list) : 0;
-    for (int v = 0; space->listing < LISTED && v < space->layout->count; v++)
-        TRY(count_variant(space, v, give_up_at, count, err));
-    if (space->effort >= give_up_at)
-        *count = SPACE_UNLISTED;
-    return TUNE_OK;
+    return count_until(space, space->effort + MOST_EFFORT / 2, count, err);
 }
 
 tune_status space_listed_count(space *space, uint64_t *count, tune_error *err)

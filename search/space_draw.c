@@ -1,11 +1,12 @@
-/* space_draw.c - random points of a space. From a list they are uniform. Otherwise blind draws,
- * which are uniform too, take turns with descents, which are biased but get through tight rules. */
+/* space_draw.c - random points of a space. From a list they are uniform. Otherwise two methods
+ * take turns: blind draws of all tunables at once, which are uniform too, and descents, which bind
+ * one tunable after another, and are biased but get through tight rules. */
 #include "search/space_parts.h"
 
 enum {
-    BLIND_DRAWS = 256,        /* before anything else is tried */
-    EFFORT_OF_A_DASH = 2048,  /* a descent that is given up early, as starting over often pays */
-    EFFORT_OF_A_SAMPLE = 512, /* on average, for each of its points */
+    BLIND_DRAWS = 256,       /* before anything else is tried */
+    EFFORT_OF_A_TRY = 2048,  /* a short descent, since starting over often pays */
+    EFFORT_OF_A_POINT = 512, /* on average, in space_sample */
 };
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
     choice at;
     uint64_t give_up_at; /* of the space's effort */
     point found;
-} hunt;
+} drawing;
 
 static bool passes(draw_filter filter, point p)
 {
@@ -54,38 +55,38 @@ static point draw_listed(const space *s, rng *rng, draw_filter filter)
     return NO_POINT;
 }
 
-static const variant *variant_of(const hunt *h)
+static const variant *variant_of(const drawing *d)
 {
-    return &h->space->layout->variants[h->at.variant];
+    return &d->space->layout->variants[d->at.variant];
 }
 
-static void take_if_passing(hunt *h)
+static void take_if_passing(drawing *d)
 {
-    const point p = point_of_choice(h->space->layout, &h->at);
-    if (passes(h->filter, p))
-        h->found = p;
+    const point p = point_of_choice(d->space->layout, &d->at);
+    if (passes(d->filter, p))
+        d->found = p;
 }
 
-static tune_status draw_blindly(hunt *h, int draws, tune_error *err)
+static tune_status draw_blindly(drawing *d, int draws, tune_error *err)
 {
-    const variant *variant = variant_of(h);
-    while (draws-- > 0 && h->found == NO_POINT) {
+    const variant *variant = variant_of(d);
+    while (draws-- > 0 && d->found == NO_POINT) {
         for (int i = 0; i < variant->count; i++)
-            h->at.at[i] = (uint16_t)rng_below(h->rng, variant->tunables[i].count);
+            d->at.at[i] = (uint16_t)rng_below(d->rng, variant->tunables[i].count);
         bool hold;
-        TRY(space_run_checks(h->space, &h->at, 0, variant->count, &hold, err));
+        TRY(space_run_checks(d->space, &d->at, 0, variant->count, &hold, err));
         if (hold)
-            take_if_passing(h);
+            take_if_passing(d);
     }
     return TUNE_OK;
 }
 
-static bool goes_on(const hunt *h)
+static bool goes_on(const drawing *d)
 {
-    return h->found == NO_POINT && h->space->effort < h->give_up_at;
+    return d->found == NO_POINT && d->space->effort < d->give_up_at;
 }
 
-/* A step by which counting modulo `count` meets every number. */
+/* A step that is coprime to `count`, so that counting by it meets every remainder. */
 static uint64_t draw_stride(rng *rng, uint64_t count)
 {
     for (;;) {
@@ -103,51 +104,51 @@ static uint64_t draw_stride(rng *rng, uint64_t count)
 
 /* Binds the tunables from `depth` on, each to its values in a random order, and backs out of dead
  * ends. */
-static tune_status descend(hunt *h, int depth, tune_error *err)
+static tune_status descend(drawing *d, int depth, tune_error *err)
 {
     bool hold;
-    TRY(space_run_checks(h->space, &h->at, depth, depth, &hold, err));
-    if (hold && depth == variant_of(h)->count)
-        take_if_passing(h);
-    if (!hold || depth == variant_of(h)->count)
+    TRY(space_run_checks(d->space, &d->at, depth, depth, &hold, err));
+    if (hold && depth == variant_of(d)->count)
+        take_if_passing(d);
+    if (!hold || depth == variant_of(d)->count)
         return TUNE_OK;
-    const int i = h->space->routes[h->at.variant].order[depth];
-    const uint64_t count = variant_of(h)->tunables[i].count;
-    const uint64_t first = rng_below(h->rng, count), stride = draw_stride(h->rng, count);
-    for (uint64_t step = 0; step < count && goes_on(h); step++) {
-        h->at.at[i] = (uint16_t)((first + step * stride) % count);
-        TRY(descend(h, depth + 1, err));
+    const int i = d->space->orders[d->at.variant].order[depth];
+    const uint64_t count = variant_of(d)->tunables[i].count;
+    const uint64_t first = rng_below(d->rng, count), stride = draw_stride(d->rng, count);
+    for (uint64_t step = 0; step < count && goes_on(d); step++) {
+        d->at.at[i] = (uint16_t)((first + step * stride) % count);
+        TRY(descend(d, depth + 1, err));
     }
     return TUNE_OK;
 }
 
-/* Afterwards the hunt goes on only if the descent saw all there is, and found nothing. */
-static tune_status descend_for(hunt *h, uint64_t effort, tune_error *err)
+/* If goes_on is true afterwards, the descent has tried every point and found none. */
+static tune_status descend_for(drawing *d, uint64_t effort, tune_error *err)
 {
-    h->give_up_at = h->space->effort + effort;
-    return h->found == NO_POINT ? descend(h, 0, err) : TUNE_OK;
+    d->give_up_at = d->space->effort + effort;
+    return d->found == NO_POINT ? descend(d, 0, err) : TUNE_OK;
 }
 
-static tune_status dash_for(hunt *h, uint64_t effort, tune_error *err)
+static tune_status retry_for(drawing *d, uint64_t effort, tune_error *err)
 {
-    const uint64_t end = h->space->effort + effort;
-    while (h->found == NO_POINT && h->space->effort < end) {
-        TRY(draw_blindly(h, 16, err));
-        TRY(descend_for(h, EFFORT_OF_A_DASH, err));
+    const uint64_t end = d->space->effort + effort;
+    while (d->found == NO_POINT && d->space->effort < end) {
+        TRY(draw_blindly(d, 16, err));
+        TRY(descend_for(d, EFFORT_OF_A_TRY, err));
     }
     return TUNE_OK;
 }
 
-static tune_status draw_unlisted(hunt h, point *out, tune_error *err)
+static tune_status draw_unlisted(drawing d, point *out, tune_error *err)
 {
-    TRY(draw_blindly(&h, BLIND_DRAWS, err));
-    for (uint64_t effort = EFFORT_OF_A_DASH; effort <= MOST_EFFORT / 4; effort *= 2) {
-        TRY(dash_for(&h, effort, err));
-        TRY(descend_for(&h, effort, err));
-        if (h.found != NO_POINT || goes_on(&h))
+    TRY(draw_blindly(&d, BLIND_DRAWS, err));
+    for (uint64_t effort = EFFORT_OF_A_TRY; effort <= MOST_EFFORT / 4; effort *= 2) {
+        TRY(retry_for(&d, effort, err));
+        TRY(descend_for(&d, effort, err));
+        if (d.found != NO_POINT || goes_on(&d))
             break;
     }
-    *out = h.found;
+    *out = d.found;
     return TUNE_OK;
 }
 
@@ -166,8 +167,9 @@ tune_status space_draw(space *space, rng *rng, draw_filter filter, point *out, t
     const int count = space->layout->count, first = draw_variant(space, rng, filter.variant);
     *out = NO_POINT;
     for (int i = 0; i < (filter.variant == ANY_VARIANT ? count : 1) && *out == NO_POINT; i++)
-        TRY(draw_unlisted((hunt){space, rng, filter, {.variant = (first + i) % count}, 0, NO_POINT},
-                          out, err));
+        TRY(draw_unlisted(
+            (drawing){space, rng, filter, {.variant = (first + i) % count}, 0, NO_POINT}, out,
+            err));
     return TUNE_OK;
 }
 
@@ -176,18 +178,18 @@ tune_status space_sample(space *space, rng *rng, int variant, point *out, size_t
 {
     TRY(space_make_list(space, err));
     const size_t wanted = *count;
-    const uint64_t end = space->effort + wanted * EFFORT_OF_A_SAMPLE;
+    const uint64_t end = space->effort + wanted * EFFORT_OF_A_POINT;
     for (*count = 0; *count < wanted && space->effort < end; ++*count) {
-        hunt h = {space, rng, {.variant = variant}, .found = NO_POINT};
+        drawing d = {space, rng, {.variant = variant}, .found = NO_POINT};
         if (space->listing >= LISTED) {
-            h.found = draw_listed(space, rng, h.filter);
+            d.found = draw_listed(space, rng, d.filter);
         } else {
-            h.at.variant = draw_variant(space, rng, variant);
-            TRY(dash_for(&h, end - space->effort, err));
+            d.at.variant = draw_variant(space, rng, variant);
+            TRY(retry_for(&d, end - space->effort, err));
         }
-        if (h.found == NO_POINT)
+        if (d.found == NO_POINT)
             break;
-        out[*count] = h.found;
+        out[*count] = d.found;
     }
     return TUNE_OK;
 }

@@ -228,7 +228,5 @@ void push_space_object(lua_State *L, search *s)
         {"neighbours", neighbours}, {"contains", contains}, {"id", id},
         {"variants", variants},     {"tunables", tunables}, {NULL, NULL},
     };
-    lua_newtable(L);
-    lua_pushlightuserdata(L, s);
-    luaL_setfuncs(L, methods, 1);
+    push_methods(L, s, methods);
 }

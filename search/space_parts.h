@@ -5,32 +5,32 @@
 #include "base/arena.h"
 #include "search/space.h"
 
-/* A step costs 1 and running a rule about 20 times as much. The most takes a second or two. */
+/* Effort is 1 for a step of a walk, and 20 for running a rule. The most takes a second or two. */
 enum { EFFORT_OF_A_RULE = 20, MOST_EFFORT = 1 << 26 };
 
 typedef struct {
     const rule *rule;
     int depth;        /* it runs once this many tunables are bound */
     uint8_t *answers; /* by the positions of its tunables; NULL if there would be too many */
-} check;
+} rule_check;
 
 /* How one variant is walked. */
 typedef struct {
     uint8_t order[MAX_TUNABLES]; /* the tunable that each depth binds */
-    check *checks;               /* sorted by depth */
+    rule_check *checks;          /* sorted by depth */
     size_t first_check[MAX_TUNABLES + 2];
-} route;
+} binding_order;
 
 struct space {
     const layout *layout;
     rule_set rules;
     point_test *keeps; /* one more rule, on whole points; or NULL */
     const void *keeps_context;
-    route *routes;
+    binding_order *orders;
     arena memory;
     enum { NOT_LISTED_YET, TOO_LARGE_TO_LIST, LISTED, RESTRICTED } listing;
     buffer list;     /* of point, ascending */
-    uint64_t effort; /* spent on rules so far. Unlike a clock, it stops every run at one place */
+    uint64_t effort; /* spent so far. Unlike a time limit, it stops every run at the same point */
 };
 
 /* Runs the rules that become ready at the depths `from` to `to`. */
