@@ -11,7 +11,7 @@ typedef enum {
     ALIGNED_4,
     ALIGNED_8,
     ALIGNED_64,
-    /* With those passed, a failure beyond the sizes that passed is taken for one of magnitude. */
+    /* Those have passed by now, so a failure beyond the sizes that passed sets a bound. */
     GROWN,
     SMALL,
     TINY,
@@ -123,9 +123,9 @@ static bool is_allowed(const awkward_walk *w, const size *s)
     return domain_contains(&w->domain, s) && w->setting.allows(w->setting.context, s);
 }
 
-/* The constraints hold at the tuned size, so what they ask of an extent mostly divides that one's,
- * and a range that they ask for is around it. With `together`, the dimensions that are equal there
- * move as one. */
+/* Moves one extent of *s towards `target`, as the constraints allow. They hold at the tuned size,
+ * so any multiple that they ask for divides the tuned extent, and any range contains it. With
+ * `together`, the dimensions that are equal in the tuned size move as one. */
 static void move_towards(const awkward_walk *w, int shape, int64_t target, int dimension,
                          bool together, size *s)
 {
@@ -226,21 +226,20 @@ static void blame_next_dimension(awkward_walk *w)
     if (++w->blamed < w->base.rank)
         return;
     w->blamed = -1;
-    /* A new multiple has every kind of remainder to meet again; a new bound does not. */
+    /* After a new multiple, every kind of remainder is tried again. After a new bound, none is. */
     w->shape = w->shape < GROWN ? 0 : w->shape;
     if (domain_contains(&w->domain, last_failure(w)))
         give_up(w);
 }
 
-static void fix_dimension(awkward_walk *w)
+static void pin_to_tuned_extent(awkward_walk *w)
 {
     const int i = w->blamed;
     w->domain.least.extent[i] = w->domain.most.extent[i] = w->setting.tuned.extent[i];
     blame_next_dimension(w);
 }
 
-/* Returns whether the failure lies beyond all that passed in dimension i, and then ends it there.
- */
+/* Bounds dimension i, and returns true, if the failure lies beyond all that passed in it. */
 static bool bound_dimension(awkward_walk *w, int i)
 {
     const int64_t failed = last_failure(w)->extent[i];
@@ -254,7 +253,7 @@ static bool bound_dimension(awkward_walk *w, int i)
     return true;
 }
 
-/* The dimension in hand has failed as it was last tried. */
+/* The suspected dimension has failed its last try, so it needs a bound or a larger multiple. */
 static void try_larger_multiple(awkward_walk *w)
 {
     const int i = w->blamed;
@@ -267,7 +266,7 @@ static void try_larger_multiple(awkward_walk *w)
         w->multiple = next_divisor(w->setting.tuned.extent[i], unit, MAX(w->multiple, unit));
     while (w->multiple && last_failure(w)->extent[i] % w->multiple == 0);
     if (!w->multiple)
-        fix_dimension(w);
+        pin_to_tuned_extent(w);
 }
 
 /* One dimension after another is moved from the tuned size to the failure, until that fails. */
@@ -339,7 +338,7 @@ bool awkward_failed(awkward_walk *w, bool may_look_further)
         if (may_look_further || (w->multiple == 0 && w->shape >= GROWN))
             try_larger_multiple(w);
         else
-            fix_dimension(w);
+            pin_to_tuned_extent(w);
         return false;
     }
     w->failures[w->failure_count++] = w->at;

@@ -2,8 +2,8 @@
  * then be served. It knows nothing of GPUs or specs: it names a size, and is told what happened.
  *
  * The sizes are odd, one off a power of two, aligned to only 2, 4, 8 and 64, larger, tiny, thin and
- * long. After a failure it finds the dimension to blame and what that must be, and starts over
- * within the narrower domain. */
+ * long. After a failure it finds the dimension to blame, and the multiple or the bound that this
+ * must keep to. It then starts over within the narrower domain. */
 #ifndef ENGINE_AWKWARD_H
 #define ENGINE_AWKWARD_H
 
@@ -11,7 +11,7 @@
 
 typedef struct {
     size tuned;    /* where the configuration is right */
-    double growth; /* of the one size that stands for larger ones; under 1 if those cost too much */
+    double growth; /* of the largest size to try; under 1 if larger ones cost too much */
     bool (*allows)(void *context, const size *size); /* the constraints, and the device's limits */
     void *context;
     const size *retests; /* borrowed: sizes where it has failed before, which are tried last */
@@ -27,7 +27,7 @@ typedef struct {
     int failure_count;
     int pass_count;
 
-    int shape; /* the next to try */
+    int shape; /* the kind of size to try next */
     size at;   /* the size that was last named */
     size least_passed, most_passed;
     uint64_t tried[MOST_AWKWARD_SIZES]; /* hashes */
@@ -35,21 +35,21 @@ typedef struct {
     bool is_over;
 
     /* While it looks for what to blame: */
-    int blamed; /* the dimension in hand, or -1 */
+    int blamed; /* the suspected dimension, or -1 */
     size base;  /* it passes there; earlier dimensions are as near the failure as they may be */
     int64_t multiple; /* being tried for that dimension; 0 while it is as in the failure */
 } awkward_walk;
 
 void awkward_start(awkward_walk *w, awkward_setting setting);
 
-/* Sets w->at, or returns false at the end. Call one of the next four before calling it again. */
+/* Sets w->at, or returns false at the end. Call one of the next three before calling it again. */
 bool awkward_next(awkward_walk *w);
 
 void awkward_passed(awkward_walk *w);
 void awkward_skipped(awkward_walk *w); /* it could not be run there */
 
-/* Returns whether this is a new one of w->failures. Unless `may_look_further`, as when each
- * failure costs a worker, it settles for what is safe to say already. */
+/* Returns whether this is a new one of w->failures. Unless `may_look_further`, it narrows
+ * the domain to what is known to be safe, and does not risk more failures to find the cause. */
 bool awkward_failed(awkward_walk *w, bool may_look_further);
 
 /* A size in the domain that the constraints allow, with extents of about `extent`; else the tuned
