@@ -22,18 +22,20 @@ static void store_bits(const host_array *a, uint64_t i, uint64_t bits)
     memcpy(a->bytes + i * type_size(a->type), &bits, type_size(a->type));
 }
 
+bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits)
+{
+    if (lua_isinteger(L, index))
+        return type_encode_int(type, lua_tointeger(L, index), bits);
+    return lua_type(L, index) == LUA_TNUMBER &&
+           type_encode_real(type, lua_tonumber(L, index), bits);
+}
+
 bool host_array_store(lua_State *L, const host_array *a, uint64_t i, int index)
 {
+    /* Lua's integers are signed, so the upper half of u64 arrives as negative numbers. */
+    const data_type type = a->type == TYPE_U64 && lua_isinteger(L, index) ? TYPE_I64 : a->type;
     uint64_t bits = 0;
-    bool fits = false;
-    if (lua_isinteger(L, index) && a->type == TYPE_U64) { /* Lua's integers stand in, wrapped */
-        bits = (uint64_t)lua_tointeger(L, index);
-        fits = true;
-    } else if (lua_isinteger(L, index)) {
-        fits = type_encode_int(a->type, lua_tointeger(L, index), &bits);
-    } else if (lua_type(L, index) == LUA_TNUMBER) {
-        fits = type_encode_real(a->type, lua_tonumber(L, index), &bits);
-    }
+    const bool fits = encode_lua_number(L, index, type, &bits);
     store_bits(a, i, bits);
     return fits;
 }

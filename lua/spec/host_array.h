@@ -14,6 +14,9 @@ typedef struct {
     bool writable;
 } host_array;
 
+/* Puts the bytes of the Lua value at `index` in *bits. False unless it is a number that fits. */
+bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits);
+
 /* Stores the Lua value at `index` as element i. False if the type cannot hold it. */
 bool host_array_store(lua_State *L, const host_array *a, uint64_t i, int index);
 

@@ -2,8 +2,9 @@
 #include "lua/spec/spec_parts.h"
 
 #include "base/hash.h"
+#include "lua/spec/host_array.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 /* Small enough that a count of elements times their size cannot wrap. */
 #define MAX_COUNT (INT64_C(1) << 56)
@@ -87,14 +88,8 @@ static uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
     else
         lua_pushinteger(L, q->at.size->extent[arg->dimension]);
     uint64_t bits = 0;
-    bool fits;
-    if (lua_isboolean(L, -1))
-        fits = type_encode_int(arg->type, lua_toboolean(L, -1), &bits);
-    else if (lua_isinteger(L, -1))
-        fits = type_encode_int(arg->type, lua_tointeger(L, -1), &bits);
-    else
-        fits = lua_type(L, -1) == LUA_TNUMBER &&
-               type_encode_real(arg->type, lua_tonumber(L, -1), &bits);
+    const bool fits = lua_isboolean(L, -1) ? type_encode_int(arg->type, lua_toboolean(L, -1), &bits)
+                                           : encode_lua_number(L, -1, arg->type, &bits);
     /* A constant that does not fit is wrong at every size. */
     const bool is_constant = arg->amount.ref && !arg->amount.is_function;
     value v;
@@ -116,8 +111,7 @@ static void plan_step_of(lua_State *L, const question *q, const spec_step *step,
     out->shared = step->shared.ref ? count_of(L, q, &step->shared) : 0;
     out->arg_count = step->arg_count;
     out->joined = step->joined;
-    for (int i = 0; i < step->arg_count; i++)
-        out->args[i] = step->args[i];
+    memcpy(out->args, step->args, (size_t)step->arg_count);
 }
 
 /* Bit s: step s is launched. */
@@ -177,9 +171,7 @@ static void plan_scratch_fill(lua_State *L, const question *q, const spec_arg *a
     out->arg = index;
     const bool is_number =
         !arg->fill.per_element && field_push(L, q->spec, &arg->fill, q->at) == LUA_TNUMBER;
-    if (!is_number ||
-        !(lua_isinteger(L, -1) ? type_encode_int(arg->type, lua_tointeger(L, -1), &out->bits)
-                               : type_encode_real(arg->type, lua_tonumber(L, -1), &out->bits)))
+    if (!is_number || !encode_lua_number(L, -1, arg->type, &out->bits))
         field_fail(L, q->spec, &arg->fill, q->at,
                    "'%s' is scratch, so its fill must be one number of type %s", arg->name,
                    type_names[arg->type]);

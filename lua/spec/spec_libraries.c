@@ -49,11 +49,6 @@ tune_status libraries_find(spec *s, unit *u, tune_error *err)
     return buffer_status(&s->local_libraries, err);
 }
 
-static bool has_flags(const recipe *r)
-{
-    return r->flags[0].ref || r->flags[1].ref;
-}
-
 /* Adds to `notes` what the bundle lacks. A choice that the spec cannot work out may never be asked
  * for, so that is no error yet. A failure to hash its headers is one. */
 static tune_status note_choice(spec *s, setting at, buffer *notes, tune_error *err)
@@ -75,7 +70,8 @@ static tune_status note_recipe(spec *s, setting at, int v, buffer *notes, tune_e
     const recipe *r = recipe_of(s, v);
     const variant *variant = v < 0 ? NULL : &s->info.layout.variants[v];
     const uint64_t tunables = r->source_tunables | r->flags[0].tunables | r->flags[1].tunables;
-    const uint64_t count = has_flags(r) ? subset_count(variant, tunables) : 0;
+    const bool has_flags = r->flags[0].ref || r->flags[1].ref;
+    const uint64_t count = has_flags ? subset_count(variant, tunables) : 0;
     config c = {.variant = v};
     if (variant)
         point_to_config(&s->info.layout, point_of_choice(&s->info.layout, &(choice){.variant = v}),
@@ -97,12 +93,12 @@ static tune_status note_recipes(spec *s, setting at, buffer *notes, tune_error *
 
 tune_status libraries_note(spec *s, tune_error *err)
 {
-    const device card = device_named("", TYPICAL_ARCH);
+    const device typical_gpu = device_named("", TYPICAL_ARCH);
     size typical = {.rank = s->info.rank};
     for (int i = 0; i < typical.rank; i++)
         typical.extent[i] = TYPICAL_EXTENT;
     buffer notes = {0};
-    tune_status status = note_recipes(s, (setting){&typical, &card, NULL}, &notes, err);
+    tune_status status = note_recipes(s, (setting){&typical, &typical_gpu, NULL}, &notes, err);
     if (status == TUNE_OK && notes.length)
         status = bundle_add(s->files, NOTES_FILE, notes.data, err);
     buffer_free(&notes);

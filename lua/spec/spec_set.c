@@ -10,10 +10,8 @@
 
 static const char *added_in(const bundle *files)
 {
-    for (size_t i = 0; i < bundle_count(files); i++)
-        if (strcmp(bundle_at(files, i).path, ADDED_FILE) == 0)
-            return bundle_at(files, i).text;
-    return "";
+    const char *lines = bundle_held(files, ADDED_FILE);
+    return lines ? lines : "";
 }
 
 uint64_t spec_own_hash(const bundle *files)

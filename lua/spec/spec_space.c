@@ -8,14 +8,14 @@
 
 typedef struct {
     const field *constraint;
-    bool holds;
-} trial_of_rule;
+    bool *holds;
+} constraint_test;
 
 static void ask_constraint(lua_State *L, void *context)
 {
     const question *q = context;
-    trial_of_rule *t = q->out;
-    t->holds = truth_of(L, q, t->constraint);
+    const constraint_test *test = q->out;
+    *test->holds = truth_of(L, q, test->constraint);
 }
 
 static bool is_searched(const spec *s, const narrowing *n, const config *c)
@@ -36,15 +36,11 @@ static tune_status rule_holds(void *context, const rule *rule, const config *con
 {
     const rule_context *c = context;
     const condition *condition = rule->data;
-    if (!condition->place) {
-        *holds = is_searched(c->spec, condition->narrowing, config);
+    *holds = is_searched(c->spec, condition->narrowing, config);
+    if (!condition->place)
         return TUNE_OK;
-    }
-    trial_of_rule t = {&condition->constraint, false};
-    const tune_status status =
-        spec_ask(c->spec, ask_constraint, (setting){c->at.size, c->at.device, config}, &t, err);
-    *holds = t.holds;
-    return status;
+    return spec_ask(c->spec, ask_constraint, (setting){c->at.size, c->at.device, config},
+                    &(constraint_test){&condition->constraint, holds}, err);
 }
 
 tune_status spec_broken_constraint(spec *spec, setting at, const char **place, tune_error *err)

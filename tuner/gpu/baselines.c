@@ -19,30 +19,24 @@ static tune_status load_and_check(harness *h, baseline_algorithm algorithm, meas
     return TUNE_OK;
 }
 
-typedef struct {
-    baseline_algorithm algorithms[2 * MAX_PROPOSALS];
-    measured_kernel kernels[2 * MAX_PROPOSALS];
-    int count;
-    bool any_wrong;
-} shortlist;
-
-static tune_status add_heuristic_algorithms(harness *h, bool careful, shortlist *s, tune_error *err)
+/* The algorithms that cuBLASLt's heuristics offer come first, then those with full-precision sums.
+ */
+static baseline_algorithm nth_candidate(int n)
 {
-    for (int rank = 0; rank < MAX_PROPOSALS; rank++) {
-        const int i = s->count++;
-        s->algorithms[i] = (baseline_algorithm){.proposed = true, .careful = careful, .rank = rank};
-        TRY(load_and_check(h, s->algorithms[i], &s->kernels[i], err));
-        s->any_wrong |= s->kernels[i].result.verdict == VERDICT_WRONG_OUTPUT;
-    }
-    return TUNE_OK;
+    return (baseline_algorithm){
+        .proposed = true, .careful = n >= MAX_PROPOSALS, .rank = n % MAX_PROPOSALS};
 }
 
-static tune_status time_heuristic_algorithms(harness *h, shortlist *s, tune_error *err)
+/* The second half is tried only if one of the first gives a wrong output. */
+static tune_status time_candidates(harness *h, measured_kernel *kernels, tune_error *err)
 {
-    TRY(add_heuristic_algorithms(h, false, s, err));
-    if (s->any_wrong)
-        TRY(add_heuristic_algorithms(h, true, s, err));
-    return race_run(h, RACE_HEAT, 0, s->kernels, s->count, err);
+    int count = MAX_PROPOSALS;
+    for (int n = 0; n < count; n++) {
+        TRY(load_and_check(h, nth_candidate(n), &kernels[n], err));
+        if (kernels[n].result.verdict == VERDICT_WRONG_OUTPUT)
+            count = 2 * MAX_PROPOSALS;
+    }
+    return race_run(h, RACE_HEAT, 0, kernels, count, err);
 }
 
 /* The fastest that was timed, or else the first. */
@@ -61,16 +55,16 @@ tune_status baselines_choose_algorithm(harness *h, tune_error *err)
     proposal *best = &h->output->result.proposal;
     if (best->screened)
         return TUNE_OK;
-    shortlist s = {0};
-    const tune_status status = time_heuristic_algorithms(h, &s, err);
+    measured_kernel kernels[2 * MAX_PROPOSALS] = {0};
+    const tune_status status = time_candidates(h, kernels, err);
     if (status == TUNE_CUDA)
         return status;
-    const measured_kernel *fastest = fastest_of(s.kernels, s.count);
+    const measured_kernel *fastest = fastest_of(kernels, COUNT(kernels));
     *best = (proposal){.screened = true,
                        .found = fastest->result.sample_count > 0,
-                       .way = s.algorithms[fastest - s.kernels]};
-    for (int i = 0; i < s.count; i++)
-        TRY(gpu_kernel_unload(s.kernels[i].kernel, err));
+                       .way = nth_candidate((int)(fastest - kernels))};
+    for (size_t i = 0; i < COUNT(kernels); i++)
+        TRY(gpu_kernel_unload(kernels[i].kernel, err));
     return status;
 }
 

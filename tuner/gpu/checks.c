@@ -80,16 +80,11 @@ static tune_status retest(harness *h, const measured_kernel *k, check_conditions
     return TUNE_OK;
 }
 
-static void write_variables(const harness *h, const measured_kernel *k, buffer *out)
-{
-    if (k->who >= 0)
-        cubin_write_variables(&h->input->entrants[k->who].code.image, out);
-}
-
 static void explain_flaky(const harness *h, measured_kernel *k, check_conditions c)
 {
     buffer variables = {0};
-    write_variables(h, k, &variables);
+    if (k->who >= 0)
+        cubin_write_variables(&h->input->entrants[k->who].code.image, &variables);
     if (variables.length && !c.load)
         outcome_fail(&k->result, VERDICT_WRONG_OUTPUT,
                      "wrong after an earlier launch; does it leave state in %.100s? A variable "
@@ -225,7 +220,7 @@ static check_conditions under_load(const measured_kernel *k, int load, check_con
 static bool has_variables(const harness *h, const measured_kernel *k)
 {
     buffer variables = {0};
-    write_variables(h, k, &variables);
+    cubin_write_variables(&h->input->entrants[k->who].code.image, &variables);
     const bool has = variables.length > 0 || variables.failed;
     buffer_free(&variables);
     return has;

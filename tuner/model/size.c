@@ -52,10 +52,7 @@ double size_distance(const size *a, const size *b)
 
 tune_status size_check_volume(const size *s, tune_error *err)
 {
-    double product = 1;
-    for (int i = 0; i < s->rank; i++)
-        product *= (double)s->extent[i];
-    if (product >= 0x1p62)
+    if (size_volume(s) >= 0x1p62)
         return fail(err, TUNE_TOO_LARGE, "too large: its dimensions multiply to over 2^62");
     return TUNE_OK;
 }

@@ -1,24 +1,20 @@
 /* html.c - the parts of the page that can be read without scripts. */
 #include "report/parts.h"
 
-#include "base/printable.h"
-#include "base/text.h"
-
 #include <string.h>
 
 enum { ROWS_WITHOUT_SCROLLING = 30 };
 
 void html_text(const char *text, buffer *out)
 {
-    char copy[MAX_SHOWN_TEXT];
-    text_copy(copy, sizeof copy, text);
-    make_printable(copy, strlen(copy));
-    for (const char *c = copy; *c; c++)
+    json_t *shown = json_text(text);
+    out->failed |= !shown;
+    for (const char *c = shown ? json_string_value(shown) : ""; *c; c++)
         if (strchr("&<>\"'", *c))
             buffer_printf(out, "&#%d;", *c);
         else
             buffer_add(out, c, 1);
-    buffer_add_text(out, text[strlen(copy)] ? "…" : "");
+    json_decref(shown);
 }
 
 typedef struct {
