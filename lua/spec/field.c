@@ -200,7 +200,7 @@ int field_push_fixed(lua_State *L, spec *s, int table, const char *key)
 }
 
 /* Pushes " (at size 64 with BX=8)", naming what the field's function was given. */
-static const char *push_circumstances(lua_State *L, const spec *s, const field *f, setting at)
+static const char *push_inputs_note(lua_State *L, const spec *s, const field *f, setting at)
 {
     if (!at.size)
         return lua_pushliteral(L, "");
@@ -232,5 +232,5 @@ void field_fail(lua_State *L, const spec *s, const field *f, setting at, const c
     lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     lua_getinfo(L, ">S", &about);
     sandbox_fail(L, TUNE_BAD_INPUT, "%s:%d: %s: %s%s", about.short_src, about.linedefined, f->name,
-                 problem, push_circumstances(L, s, f, at));
+                 problem, push_inputs_note(L, s, f, at));
 }

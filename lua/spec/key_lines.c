@@ -42,7 +42,7 @@ static const char *skip_token(const char *at)
     return end;
 }
 
-static bool spells(const char *from, const char *to, const char *word)
+static bool token_is(const char *from, const char *to, const char *word)
 {
     return strlen(word) == (size_t)(to - from) && memcmp(from, word, strlen(word)) == 0;
 }
@@ -54,30 +54,30 @@ static bool is_assigned(const char *from, const char *to)
 }
 
 /* 1 for a key or a string that the table has, -1 for a key that it lacks, else 0. */
-static int likeness_of(const char *from, const char *to, const siblings *near)
+static int similarity_of(const char *from, const char *to, const table_words *near)
 {
     const bool is_key = is_assigned(from, to), is_string = *from == '"' || *from == '\'';
     for (size_t i = 0; near && (is_key || is_string) && i < near->count; i++)
-        if (spells(from + is_string, to - is_string, near->words[i]))
+        if (token_is(from + is_string, to - is_string, near->words[i]))
             return 1;
     return near && is_key ? -1 : 0;
 }
 
 typedef struct {
-    int likeness, key_line;
-} braces;
+    int similarity, key_line;
+} table_match;
 
 typedef struct {
     int *lines;
-    int count, likeness;
-} findings;
+    int count, similarity;
+} best_matches;
 
-static void consider(findings *found, braces b)
+static void consider(best_matches *found, table_match b)
 {
-    if (!b.key_line || b.likeness < found->likeness)
+    if (!b.key_line || b.similarity < found->similarity)
         return;
-    if (b.likeness > found->likeness)
-        *found = (findings){found->lines, 0, b.likeness};
+    if (b.similarity > found->similarity)
+        *found = (best_matches){found->lines, 0, b.similarity};
     for (int i = 0; i < found->count; i++)
         if (found->lines[i] == b.key_line)
             return;
@@ -85,24 +85,24 @@ static void consider(findings *found, braces b)
         found->lines[found->count++] = b.key_line;
 }
 
-int key_lines(const char *text, const char *key, const siblings *near, int lines[MAX_KEY_LINES])
+int key_lines(const char *text, const char *key, const table_words *near, int lines[MAX_KEY_LINES])
 {
-    findings found = {.likeness = INT_MIN};
+    best_matches found = {.similarity = INT_MIN};
     found.lines = lines;
-    braces open[MAX_DEPTH] = {{0}};
+    table_match open[MAX_DEPTH] = {{0}};
     int depth = 0, line = 1;
     for (const char *at = text; *at;) {
         const char *end = skip_token(at);
-        const bool is_wanted = is_assigned(at, end) && spells(at, end, key);
+        const bool is_wanted = is_assigned(at, end) && token_is(at, end, key);
         if (*at == '{' && depth + 1 < MAX_DEPTH)
-            open[++depth] = (braces){0};
+            open[++depth] = (table_match){0};
         else if (*at == '}' && depth > 0)
             consider(&found, open[depth--]);
         else if (is_wanted && (depth == 0 || (at > text && at[-1] == '.')))
-            consider(&found, (braces){0, line});
+            consider(&found, (table_match){0, line});
         else if (is_wanted)
             open[depth].key_line = line;
-        open[depth].likeness += likeness_of(at, end, near);
+        open[depth].similarity += similarity_of(at, end, near);
         for (; at < end; at++)
             line += *at == '\n';
     }
@@ -116,7 +116,7 @@ int item_line(const char *text, const char *name)
     for (const char *at = text; *at;) {
         const char *end = skip_token(at);
         const bool opens_item = last == '{' && (before == '{' || before == ',');
-        if (opens_item && (*at == '"' || *at == '\'') && spells(at + 1, end - 1, name))
+        if (opens_item && (*at == '"' || *at == '\'') && token_is(at + 1, end - 1, name))
             return line;
         if (!isspace((unsigned char)*at) && strncmp(at, "--", 2) != 0) {
             before = last;

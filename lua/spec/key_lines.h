@@ -4,17 +4,17 @@
 
 #include <stddef.h>
 
-enum { MAX_KEY_LINES = 4, MAX_SIBLINGS = 64 };
+enum { MAX_KEY_LINES = 4, MAX_TABLE_WORDS = 64 };
 
 /* What is known of the table that holds the key: its keys, and the strings among its list items. */
 typedef struct {
-    const char *words[MAX_SIBLINGS];
+    const char *words[MAX_TABLE_WORDS];
     size_t count;
-} siblings;
+} table_words;
 
 /* Finds the first lines that set `key`, and returns how many. With `near`, only those whose
  * surrounding braces look most like that table. */
-int key_lines(const char *text, const char *key, const siblings *near, int lines[MAX_KEY_LINES]);
+int key_lines(const char *text, const char *key, const table_words *near, int lines[MAX_KEY_LINES]);
 
 /* The line of the first list item that opens as `{ "name"`, or 0. */
 int item_line(const char *text, const char *name);

@@ -9,10 +9,10 @@ enum { SPEC_TABLE = 1 };
 /* The tables that a key is looked for in, nearest first. */
 typedef struct {
     int tables[3], count;
-} lineage;
+} inheritance;
 
 /* The nearest table that has `key`, or the last. */
-static int holder_of(lua_State *L, lineage from, const char *key)
+static int table_with_key(lua_State *L, inheritance from, const char *key)
 {
     for (int i = 0; i < from.count - 1; i++) {
         const bool has = lua_getfield(L, from.tables[i], key) != LUA_TNIL;
@@ -23,9 +23,9 @@ static int holder_of(lua_State *L, lineage from, const char *key)
     return from.tables[from.count - 1];
 }
 
-static field read_required(lua_State *L, spec *s, lineage from, const char *key, scope scope)
+static field read_required(lua_State *L, spec *s, inheritance from, const char *key, scope scope)
 {
-    const field f = field_read(L, s, holder_of(L, from, key), key, scope);
+    const field f = field_read(L, s, table_with_key(L, from, key), key, scope);
     if (!f.ref && scope.variant && scope.variant->name)
         spec_fail(L, s, "variants", "'%s' needs the field %s", scope.variant->name, key);
     const char *untuned = s->info.has_checker ? "checker" : "reference"; /* it is read last */
@@ -136,12 +136,12 @@ static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, 
     const int table = lua_gettop(L);
     table_check_keys(L, s, table, "steps", 0, keys, COUNT(keys));
     /* The reference is another kernel, so it inherits no part of a launch. */
-    const lineage from = {{table, owner, SPEC_TABLE}, scope.variant ? 3 : 2};
+    const inheritance from = {{table, owner, SPEC_TABLE}, scope.variant ? 3 : 2};
     step->entry = read_required(L, s, from, "entry", scope);
     step->block = read_required(L, s, from, "block", scope);
     step->grid = read_required(L, s, from, "grid", scope);
-    step->shared = field_read(L, s, holder_of(L, from, "shared"), "shared", scope);
-    step->cluster = field_read(L, s, holder_of(L, from, "cluster"), "cluster", scope);
+    step->shared = field_read(L, s, table_with_key(L, from, "shared"), "shared", scope);
+    step->cluster = field_read(L, s, table_with_key(L, from, "cluster"), "cluster", scope);
     step->when = field_read(L, s, table, "when", scope);
     step->overlap = field_read(L, s, table, "overlap", scope);
     read_step_args(L, s, table, r, step);
@@ -149,9 +149,10 @@ static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, 
 
 static void read_steps(lua_State *L, spec *s, int table, scope scope, recipe *r)
 {
-    const lineage from = {{table, SPEC_TABLE}, scope.variant ? 2 : 1};
-    const int holder = holder_of(L, from, "entry") == table ? table : holder_of(L, from, "steps");
-    const bool listed = field_push_fixed(L, s, holder, "steps") != LUA_TNIL;
+    const inheritance from = {{table, SPEC_TABLE}, scope.variant ? 2 : 1};
+    const int source_table =
+        table_with_key(L, from, "entry") == table ? table : table_with_key(L, from, "steps");
+    const bool listed = field_push_fixed(L, s, source_table, "steps") != LUA_TNIL;
     const int list = lua_gettop(L);
     r->step_count = listed ? list_length(L, s, list, "steps", MAX_STEPS) : 1;
     if (r->step_count == 0)

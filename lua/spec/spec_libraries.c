@@ -12,20 +12,20 @@
 #include <string.h>
 
 /* Each line has a libraries_key, "=" and the libraries_hash. */
-#define NOTES_FILE "<library headers>"
+#define HASHES_FILE "<library headers>"
 
 enum { MAX_CHOICES = 1024, TYPICAL_EXTENT = 1024, TYPICAL_ARCH = 90 };
 
-static void write_note(uint64_t key, uint64_t hash, buffer *notes)
+static void write_hash_line(uint64_t key, uint64_t hash, buffer *hashes)
 {
-    buffer_printf(notes, "%016" PRIx64 "=%016" PRIx64 "\n", key, hash);
+    buffer_printf(hashes, "%016" PRIx64 "=%016" PRIx64 "\n", key, hash);
 }
 
-static bool find_note(const char *notes, uint64_t key, uint64_t *hash)
+static bool find_hash_line(const char *hashes, uint64_t key, uint64_t *hash)
 {
     char start[24];
     const int length = snprintf(start, sizeof start, "%016" PRIx64 "=", key);
-    const char *line = notes ? strstr(notes, start) : NULL;
+    const char *line = hashes ? strstr(hashes, start) : NULL;
     if (line)
         *hash = strtoull(line + length, NULL, 16);
     return line;
@@ -33,39 +33,40 @@ static bool find_note(const char *notes, uint64_t key, uint64_t *hash)
 
 const char *libraries_noted(const spec *s)
 {
-    return bundle_held(s->files, NOTES_FILE);
+    return bundle_held(s->files, HASHES_FILE);
 }
 
 tune_status libraries_find(spec *s, unit *u, tune_error *err)
 {
     const uint64_t key = libraries_key(u);
-    if (!key || find_note(libraries_noted(s), key, &u->libraries) || bundle_is_stored(s->files))
+    if (!key || find_hash_line(libraries_noted(s), key, &u->libraries) ||
+        bundle_is_stored(s->files))
         return TUNE_OK;
     u->libraries_are_local = true;
-    if (find_note(s->local_libraries.data, key, &u->libraries))
+    if (find_hash_line(s->local_libraries.data, key, &u->libraries))
         return TUNE_OK;
     TRY(libraries_hash(u, &u->libraries, err));
-    write_note(key, u->libraries, &s->local_libraries);
+    write_hash_line(key, u->libraries, &s->local_libraries);
     return buffer_status(&s->local_libraries, err);
 }
 
 /* Adds to `notes` what the bundle lacks. A choice that the spec cannot work out may never be asked
  * for, so that is no error yet. A failure to hash its headers is one. */
-static tune_status note_choice(spec *s, setting at, buffer *notes, tune_error *err)
+static tune_status hash_combination(spec *s, setting at, buffer *hashes, tune_error *err)
 {
     unit u;
     uint64_t known;
     const tune_status status = spec_unit(s, at, &u, err);
     const bool is_new = status == TUNE_OK && u.libraries && u.libraries_are_local;
-    if (is_new && !find_note(notes->data, libraries_key(&u), &known))
-        write_note(libraries_key(&u), u.libraries, notes);
+    if (is_new && !find_hash_line(hashes->data, libraries_key(&u), &known))
+        write_hash_line(libraries_key(&u), u.libraries, hashes);
     unit_free(&u);
     const bool is_final = status == TUNE_NO_MEMORY || (status != TUNE_OK && u.libraries_are_local);
-    return is_final ? status : buffer_status(notes, err);
+    return is_final ? status : buffer_status(hashes, err);
 }
 
 /* Flags may depend on any tunables, but folders seldom depend on more than a few. */
-static tune_status note_recipe(spec *s, setting at, int v, buffer *notes, tune_error *err)
+static tune_status hash_recipe(spec *s, setting at, int v, buffer *hashes, tune_error *err)
 {
     const recipe *r = recipe_of(s, v);
     const variant *variant = v < 0 ? NULL : &s->info.layout.variants[v];
@@ -79,15 +80,15 @@ static tune_status note_recipe(spec *s, setting at, int v, buffer *notes, tune_e
     at.config = &c;
     for (uint64_t i = 0; i < count && i < MAX_CHOICES && !spec_was_late(s); i++) {
         subset_set(variant, tunables, i, &c);
-        TRY(note_choice(s, at, notes, err));
+        TRY(hash_combination(s, at, hashes, err));
     }
     return TUNE_OK;
 }
 
-static tune_status note_recipes(spec *s, setting at, buffer *notes, tune_error *err)
+static tune_status hash_recipes(spec *s, setting at, buffer *hashes, tune_error *err)
 {
     for (int v = CHECKER_VARIANT; !bundle_is_stored(s->files) && v < s->info.layout.count; v++)
-        TRY(note_recipe(s, at, v, notes, err));
+        TRY(hash_recipe(s, at, v, hashes, err));
     return TUNE_OK;
 }
 
@@ -97,11 +98,11 @@ tune_status libraries_note(spec *s, tune_error *err)
     size typical = {.rank = s->info.rank};
     for (int i = 0; i < typical.rank; i++)
         typical.extent[i] = TYPICAL_EXTENT;
-    buffer notes = {0};
-    tune_status status = note_recipes(s, (setting){&typical, &typical_gpu, NULL}, &notes, err);
-    if (status == TUNE_OK && notes.length)
-        status = bundle_add(s->files, NOTES_FILE, notes.data, err);
-    buffer_free(&notes);
+    buffer hashes = {0};
+    tune_status status = hash_recipes(s, (setting){&typical, &typical_gpu, NULL}, &hashes, err);
+    if (status == TUNE_OK && hashes.length)
+        status = bundle_add(s->files, HASHES_FILE, hashes.data, err);
+    buffer_free(&hashes);
     return status;
 }
 
@@ -119,10 +120,10 @@ tune_status libraries_add_to_problem(spec *s, setting at, problem *p, tune_error
 {
     if (!may_have_local(s))
         return TUNE_OK;
-    buffer notes = {0};
-    const tune_status status = note_recipes(s, at, &notes, err);
+    buffer hashes = {0};
+    const tune_status status = hash_recipes(s, at, &hashes, err);
     p->reads_files = true;
-    p->local_libraries = notes.length ? hash_text(0, notes.data) : 0;
-    buffer_free(&notes);
+    p->local_libraries = hashes.length ? hash_text(0, hashes.data) : 0;
+    buffer_free(&hashes);
     return status;
 }

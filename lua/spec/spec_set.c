@@ -243,7 +243,7 @@ typedef struct {
     uint64_t named, with_tunable;
     buffer added;
     buffer names; /* items */
-} choices;
+} set_progress;
 
 static tune_status fail_unknown(const char *what, const char *name, const buffer *known,
                                 tune_error *err)
@@ -282,7 +282,8 @@ static tune_status fail_unknown_name(const spec *s, bool of_variant, const char 
     return status;
 }
 
-static tune_status choose_variants(const spec *s, const assignment *a, choices *c, tune_error *err)
+static tune_status choose_variants(const spec *s, const assignment *a, set_progress *c,
+                                   tune_error *err)
 {
     FOR_EACH_ITEM (name, &a->texts) {
         const int v = layout_find_variant(&s->info.layout, name);
@@ -293,7 +294,7 @@ static tune_status choose_variants(const spec *s, const assignment *a, choices *
     return TUNE_OK;
 }
 
-static tune_status narrow_tunable(spec *s, int v, int i, const assignment *a, choices *c,
+static tune_status narrow_tunable(spec *s, int v, int i, const assignment *a, set_progress *c,
                                   tune_error *err)
 {
     TRY(add_values(s, v, i, &a->texts, &c->added, err));
@@ -309,7 +310,7 @@ static tune_status narrow_tunable(spec *s, int v, int i, const assignment *a, ch
     return TUNE_OK;
 }
 
-static tune_status choose_values(spec *s, const assignment *a, choices *c, tune_error *err)
+static tune_status choose_values(spec *s, const assignment *a, set_progress *c, tune_error *err)
 {
     bool known = false, used = false;
     for (int v = 0; v < s->info.layout.count; v++) {
@@ -326,7 +327,7 @@ static tune_status choose_values(spec *s, const assignment *a, choices *c, tune_
                 : fail(err, TUNE_BAD_INPUT, "no chosen variant has the tunable %s", a->name);
 }
 
-static tune_status apply(spec *s, const assignment *a, choices *c, tune_error *err)
+static tune_status apply(spec *s, const assignment *a, set_progress *c, tune_error *err)
 {
     FOR_EACH_ITEM (name, &c->names)
         if (strcmp(name, a->name) == 0)
@@ -340,7 +341,7 @@ static tune_status apply(spec *s, const assignment *a, choices *c, tune_error *e
 }
 
 static tune_status apply_all(spec *s, const char *const *settings, int count, bool of_variants,
-                             choices *c, tune_error *err)
+                             set_progress *c, tune_error *err)
 {
     tune_status status = TUNE_OK;
     for (int i = 0; status == TUNE_OK && i < count; i++) {
@@ -355,7 +356,7 @@ static tune_status apply_all(spec *s, const char *const *settings, int count, bo
     return status;
 }
 
-static tune_status narrow(spec *s, const char *const *settings, int count, choices *c,
+static tune_status narrow(spec *s, const char *const *settings, int count, set_progress *c,
                           tune_error *err)
 {
     buffer_add_text(&c->added, added_in(s->files));
@@ -371,7 +372,7 @@ static tune_status narrow(spec *s, const char *const *settings, int count, choic
 
 tune_status spec_set(spec *spec, const char *const *settings, int count, tune_error *err)
 {
-    choices c = {0};
+    set_progress c = {0};
     const tune_status status = narrow(spec, settings, count, &c, err);
     buffer_free(&c.added);
     buffer_free(&c.names);

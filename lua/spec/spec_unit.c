@@ -56,7 +56,7 @@ static void write_macros(lua_State *L, const spec *s, setting at, buffer *out)
 }
 
 /* A reference in the same file as a tuned kernel compiles only if that kernel's macros are set. */
-static void write_macros_of_neighbour(lua_State *L, const spec *s, setting at, buffer *out)
+static void write_macros_of_same_file(lua_State *L, const spec *s, setting at, buffer *out)
 {
     for (int v = 0; v < s->info.layout.count; v++) {
         if (s->recipes[v].sources->hash != recipe_sources(s, at.config)->hash)
@@ -106,7 +106,7 @@ static void ask_unit(lua_State *L, void *context)
     for (uint64_t left = r->symbols; left; left &= left - 1)
         buffer_add_item(&u->symbols, r->args[__builtin_ctzll(left)].symbol);
     if (q->at.config->variant < 0)
-        write_macros_of_neighbour(L, q->spec, q->at, &u->macros);
+        write_macros_of_same_file(L, q->spec, q->at, &u->macros);
     write_macros(L, q->spec, q->at, &u->macros);
     for (size_t i = 0; i < COUNT(r->flags); i++)
         write_flags(L, q, &r->flags[i], &u->flags);

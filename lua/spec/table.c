@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* The script, or else the first file that it requires, that sets the key. */
-static bundle_file find_key(const spec *s, const char *key, const siblings *near,
+static bundle_file find_key(const spec *s, const char *key, const table_words *near,
                             int lines[MAX_KEY_LINES], int *count)
 {
     bundle_file script = {0}, other = {0};
@@ -34,8 +34,8 @@ static bundle_file find_key(const spec *s, const char *key, const siblings *near
     return other;
 }
 
-static _Noreturn void fail_near(lua_State *L, const spec *s, const char *key, const siblings *near,
-                                const char *problem)
+static _Noreturn void fail_near(lua_State *L, const spec *s, const char *key,
+                                const table_words *near, const char *problem)
 {
     int lines[MAX_KEY_LINES], count;
     const bundle_file file = find_key(s, key, near, lines, &count);
@@ -101,10 +101,10 @@ int choose_name(lua_State *L, const spec *s, const char *key, const char *what, 
 static _Noreturn void refuse_key(lua_State *L, const spec *s, int table, const char *key,
                                  const char *const *known, size_t count)
 {
-    siblings near = {0};
+    table_words near = {0};
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
         for (int part = -2; part < 0; part++)
-            if (lua_type(L, part) == LUA_TSTRING && near.count < MAX_SIBLINGS)
+            if (lua_type(L, part) == LUA_TSTRING && near.count < MAX_TABLE_WORDS)
                 near.words[near.count++] = lua_tostring(L, part);
     fail_near(L, s, key, &near, push_unknown(L, "field", key, known, count));
 }

@@ -50,15 +50,15 @@ typedef enum {
     FAULT, /* a CUDA error */
     CRASH, /* the process dies */
     HANG,
-    BABBLE,  /* noise on the socket */
-    REFUSED, /* by the launch call */
+    WRITE_TO_SOCKET, /* noise on the socket */
+    REFUSED,         /* by the launch call */
     WRONG_ONCE_TIMED,
     CRASH_IN_FINAL,
     TIME_IS_ZERO,
     TIME_IS_NAN,
-    SPOIL_WHEN_TIMED, /* passes its check, then damages the data for whoever is next */
-    SPOIL_IN_FINAL,   /* likewise, but not in a first look */
-    WRONG_ON_POISON,  /* on the one that FAKE_GPU_POISON gives by its number */
+    DAMAGE_WHEN_TIMED, /* passes its check, then damages the data for whoever is next */
+    DAMAGE_IN_FINAL,   /* likewise, but not in a first look */
+    WRONG_ON_POISON,   /* on the one that FAKE_GPU_POISON gives by its number */
     WRONG_UNDER_LOAD,
     WRONG_EVERY_OTHER_TIME, /* from its first launch on */
     WRONG_ON_SECOND_INPUTS,
@@ -68,7 +68,7 @@ typedef enum {
     NEEDS_ALL_MEMORY, /* its launch fails while another size's buffers are there */
     WRONG_ON_POISON_BETWEEN_STEPS,
     OUT_OF_MEMORY,
-} act;
+} behaviour;
 
 #define MEMORY_BYTES (INT64_C(1) << 30)
 
@@ -84,25 +84,25 @@ struct gpu_problem {
     problem_plan plan;
     cache_mode cache;
     int64_t bytes;
-    bool spoilt;
+    bool damaged;
     gpu_kernel *checker;
 };
 
 struct gpu_kernel {
     gpu_problem *problem;
     double time_us;
-    act act;
+    behaviour behaviour;
     int samples, checks;
     double error;
 };
 
-static int card;             /* that settings are read for */
+static int current_gpu;      /* that settings are read for */
 static int listed[MAX_GPUS]; /* the card behind each index */
 
 static const char *text_setting(const char *name)
 {
     char own[64];
-    snprintf(own, sizeof own, "%s_%d", name, card);
+    snprintf(own, sizeof own, "%s_%d", name, current_gpu);
     return getenv(own) ? getenv(own) : getenv(name);
 }
 
@@ -112,7 +112,7 @@ static double setting(const char *name)
     return text_setting(name) && text_to_real(text_setting(name), &number) ? number : 0;
 }
 
-static int arch_of_card(void)
+static int current_arch(void)
 {
     return text_setting("FAKE_GPU_ARCH") ? (int)setting("FAKE_GPU_ARCH") : 90;
 }
@@ -142,17 +142,17 @@ static bool is_broken(void)
     return lines >= setting("FAKE_GPU_BREAKS_AFTER");
 }
 
-static void list_card(gpu_list *out)
+static void list_current_gpu(gpu_list *out)
 {
     const char *name = text_setting("FAKE_GPU_NAME"), *uuid = text_setting("FAKE_GPU_UUID");
     device *d = &out->devices[out->count];
-    *d = device_named(name ? name : "Fake GPU", arch_of_card());
+    *d = device_named(name ? name : "Fake GPU", current_arch());
     d->sms = 132;
     d->l2_bytes = 50 << 20;
     d->memory_bytes = MEMORY_BYTES;
     out->peaks[out->count] = (peak_rates){3e12, 2e15};
     text_copy(out->uuids[out->count], sizeof out->uuids[0], uuid ? uuid : "");
-    listed[out->count++] = card;
+    listed[out->count++] = current_gpu;
 }
 
 tune_status gpu_list_all(gpu_list *out, tune_error *err)
@@ -162,15 +162,15 @@ tune_status gpu_list_all(gpu_list *out, tune_error *err)
         return fail(err, TUNE_NO_GPU, "no NVIDIA driver is installed");
     *out = (gpu_list){.driver_version = 13000};
     const int count = (int)fmin(fmax(setting("FAKE_GPU_COUNT"), 1), MAX_GPUS);
-    for (card = 0; card < count; card++)
+    for (current_gpu = 0; current_gpu < count; current_gpu++)
         if (!text_setting("FAKE_GPU_VANISHES") || !is_broken())
-            list_card(out);
+            list_current_gpu(out);
     return TUNE_OK;
 }
 
-tune_status gpu_wake(int index, tune_error *err)
+tune_status gpu_create_context(int index, tune_error *err)
 {
-    card = listed[index];
+    current_gpu = listed[index];
     return text_setting("FAKE_GPU_WONT_OPEN") ? fail(err, TUNE_CUDA, "the device is unavailable")
                                               : TUNE_OK;
 }
@@ -181,14 +181,14 @@ static tune_status check_arch(const program *code, tune_error *err)
 {
     const size_t flags = offsetof(Elf64_Ehdr, e_flags);
     const bool fits = code->image.length > sizeof(Elf64_Ehdr) &&
-                      memchr(code->image.data + flags, arch_of_card(), 2);
+                      memchr(code->image.data + flags, current_arch(), 2);
     return fits ? TUNE_OK : fail(err, TUNE_CUDA, "no kernel image is available for the device");
 }
 
 tune_status gpu_open(int index, const program *support, gpu **out, tune_error *err)
 {
     static gpu only;
-    TRY(gpu_wake(index, err));
+    TRY(gpu_create_context(index, err));
     TRY(check_arch(support, err));
     await_file("FAKE_GPU_OPENS_AFTER");
     only.used_bytes = (int64_t)setting("FAKE_GPU_TAKEN_BYTES");
@@ -271,27 +271,29 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
         time_us = scripted(p, plan, "fake_warm_us", time_us);
     const gpu_kernel k = {.problem = p,
                           .time_us = time_us,
-                          .act = (act)scripted(p, plan, "fake_act", BEHAVE),
+                          .behaviour = (behaviour)scripted(p, plan, "fake_act", BEHAVE),
                           .error = scripted(p, plan, "fake_error", 0)};
     return make_kernel(k, out, err);
 }
 
 /* The default call takes 20 us, and a gemm has three proposals, which do as FAKE_GPU_PROPOSAL_ACT
  * says. In bf16 the default call and the best proposal are wrong unless they take 1 us of care. */
-tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel **out,
+tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm algorithm, gpu_kernel **out,
                               tune_error *err)
 {
-    static const double proposed_us[] = {19, 16, 18};
+    static const double heuristic_us[] = {19, 16, 18};
     const plan_baseline *call = &p->plan.baseline;
     const bool is_gemm = call->call == BASELINE_GEMM;
-    if (way.rank >= (!way.proposed ? 1 : is_gemm ? (int)COUNT(proposed_us) : 0))
+    if (algorithm.rank >= (!algorithm.is_heuristic ? 1 : is_gemm ? (int)COUNT(heuristic_us) : 0))
         return fail(err, TUNE_NOT_FOUND, "there is no such way");
-    gpu_kernel k = {.problem = p,
-                    .time_us = (way.proposed ? proposed_us[way.rank] : 20) + way.careful,
-                    .act = way.proposed ? (act)setting("FAKE_GPU_PROPOSAL_ACT") : BEHAVE};
-    if (is_gemm && p->plan.buffers[call->c].type == TYPE_BF16 && !way.careful &&
-        (!way.proposed || way.rank == 1))
-        k.act = WRONG_OUTPUT;
+    gpu_kernel k = {
+        .problem = p,
+        .time_us =
+            (algorithm.is_heuristic ? heuristic_us[algorithm.rank] : 20) + algorithm.full_precision,
+        .behaviour = algorithm.is_heuristic ? (behaviour)setting("FAKE_GPU_PROPOSAL_ACT") : BEHAVE};
+    if (is_gemm && p->plan.buffers[call->c].type == TYPE_BF16 && !algorithm.full_precision &&
+        (!algorithm.is_heuristic || algorithm.rank == 1))
+        k.behaviour = WRONG_OUTPUT;
     return make_kernel(k, out, err);
 }
 
@@ -322,24 +324,24 @@ static double run_for(gpu_kernel *k, const char *why, int launches)
 static tune_status misbehave(const gpu_kernel *k, outcome *result, tune_error *err)
 {
     static const char noise[] = "\x7f\x45 this is no message, but a wild write to the socket";
-    if (k->act == CRASH)
+    if (k->behaviour == CRASH)
         raise(SIGKILL);
-    if (k->act == BABBLE && write(WORKER_FD, noise, sizeof noise) < 0)
+    if (k->behaviour == WRITE_TO_SOCKET && write(WORKER_FD, noise, sizeof noise) < 0)
         return fail(err, TUNE_CUDA, "cannot babble");
-    while (k->act == HANG)
+    while (k->behaviour == HANG)
         pause();
-    if (k->act == FAULT || is_broken())
+    if (k->behaviour == FAULT || is_broken())
         return fail(err, TUNE_CUDA, "an illegal memory access was encountered");
-    if (k->act == OUT_OF_MEMORY ||
-        (k->act == NEEDS_ALL_MEMORY && k->problem->gpu->used_bytes > k->problem->bytes))
+    if (k->behaviour == OUT_OF_MEMORY ||
+        (k->behaviour == NEEDS_ALL_MEMORY && k->problem->gpu->used_bytes > k->problem->bytes))
         return fail(err, TUNE_TOO_LARGE, "the GPU is out of memory");
-    if (k->act == REFUSED)
+    if (k->behaviour == REFUSED)
         return fail(err, TUNE_LIMIT, "the launch was refused");
-    const bool is_spent = k->act == WRONG_ONCE_TIMED || k->act == IDLE_ONCE_TIMED;
-    if (k->act == WRONG_OUTPUT || (is_spent && k->samples > 0))
+    const bool is_spent = k->behaviour == WRONG_ONCE_TIMED || k->behaviour == IDLE_ONCE_TIMED;
+    if (k->behaviour == WRONG_OUTPUT || (is_spent && k->samples > 0))
         outcome_fail(result, VERDICT_WRONG_OUTPUT, "out[0] is 1, expected 2");
-    k->problem->spoilt |= k->act == WRITE_OUTSIDE;
-    if (k->problem->spoilt)
+    k->problem->damaged |= k->behaviour == WRITE_OUTSIDE;
+    if (k->problem->damaged)
         outcome_fail(result, VERDICT_OUT_OF_BOUNDS, "wrote outside 'out'");
     return TUNE_OK;
 }
@@ -347,7 +349,7 @@ static tune_status misbehave(const gpu_kernel *k, outcome *result, tune_error *e
 tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *result,
                               check_weakness *weakness, tune_error *err)
 {
-    p->spoilt = false;
+    p->damaged = false;
     if (weakness)
         *weakness = (check_weakness){(int)setting("FAKE_GPU_WEAKNESS"), 0, 1.0 / 32};
     run_for(reference, "reference", 1);
@@ -357,18 +359,20 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
 static bool is_wrong_under(const gpu_kernel *k, check_conditions c)
 {
     const uint64_t inputs = k->problem->plan.buffers[0].seed / MAX_ARGS;
-    return (k->act == WRONG_ON_POISON && c.poison == setting("FAKE_GPU_POISON")) ||
-           (c.load && (k->act == WRONG_UNDER_LOAD || k->time_us == setting("FAKE_GPU_RACY_US"))) ||
-           (k->act == WRONG_ON_POISON_BETWEEN_STEPS && c.poisons_each_step) ||
-           (k->act == WRONG_EVERY_OTHER_TIME && k->checks % 2 == 0) ||
-           (k->act == WRONG_ON_SECOND_INPUTS && inputs == INPUTS_SECOND) ||
-           (k->act == WRONG_ON_WIDE_INPUTS && inputs == INPUTS_WIDE);
+    return (k->behaviour == WRONG_ON_POISON && c.poison == setting("FAKE_GPU_POISON")) ||
+           (c.load &&
+            (k->behaviour == WRONG_UNDER_LOAD || k->time_us == setting("FAKE_GPU_RACY_US"))) ||
+           (k->behaviour == WRONG_ON_POISON_BETWEEN_STEPS && c.poisons_each_step) ||
+           (k->behaviour == WRONG_EVERY_OTHER_TIME && k->checks % 2 == 0) ||
+           (k->behaviour == WRONG_ON_SECOND_INPUTS && inputs == INPUTS_SECOND) ||
+           (k->behaviour == WRONG_ON_WIDE_INPUTS && inputs == INPUTS_WIDE);
 }
 
 tune_status gpu_launch_fenced(gpu_kernel *k, tune_error *err)
 {
-    return k->act == READ_OUTSIDE ? fail(err, TUNE_CUDA, "it reaches past the end of a buffer")
-                                  : TUNE_OK;
+    return k->behaviour == READ_OUTSIDE
+               ? fail(err, TUNE_CUDA, "it reaches past the end of a buffer")
+               : TUNE_OK;
 }
 
 /* What a stand-in for compute-sanitizer goes by. */
@@ -389,19 +393,19 @@ tune_status gpu_check(gpu_kernel *k, check_conditions conditions, outcome *resul
     await_file("FAKE_GPU_AWAITS");
     if (is_plain && text_setting("FAKE_GPU_HANG_AFTER") &&
         ++k->problem->gpu->checks > setting("FAKE_GPU_HANG_AFTER"))
-        k->act = HANG;
+        k->behaviour = HANG;
     if (is_wrong_under(k, conditions))
         outcome_fail(result, VERDICT_WRONG_OUTPUT, "out[0] is 1, expected 2");
     k->checks++;
     TRY(misbehave(k, result, err));
-    report->damaged = k->problem->spoilt;
+    report->damaged = k->problem->damaged;
     return TUNE_OK;
 }
 
 tune_status gpu_check_damage(gpu_kernel *k, outcome *result, bool *damaged, tune_error *err)
 {
     (void)err;
-    *damaged = k->problem->spoilt;
+    *damaged = k->problem->damaged;
     if (*damaged)
         outcome_fail(result, VERDICT_OUT_OF_BOUNDS, "wrote outside 'out'");
     return TUNE_OK;
@@ -411,12 +415,13 @@ tune_status gpu_sample(gpu_kernel *k, int launches, double *time_us, tune_error 
 {
     (void)err;
     enum { MOST_SAMPLES_BEFORE_FINAL = 3 }; /* where there is no noise */
-    *time_us = run_for(k, "sample", launches) / (k->act == IDLE_ONCE_TIMED ? 2 : 1);
-    if (++k->samples > MOST_SAMPLES_BEFORE_FINAL && k->act == CRASH_IN_FINAL)
+    *time_us = run_for(k, "sample", launches) / (k->behaviour == IDLE_ONCE_TIMED ? 2 : 1);
+    if (++k->samples > MOST_SAMPLES_BEFORE_FINAL && k->behaviour == CRASH_IN_FINAL)
         raise(SIGKILL);
-    k->problem->spoilt |= k->act == SPOIL_WHEN_TIMED ||
-                          (k->act == SPOIL_IN_FINAL && k->samples > MOST_SAMPLES_BEFORE_FINAL);
-    if (k->act == TIME_IS_ZERO || k->act == TIME_IS_NAN)
-        *time_us = k->act == TIME_IS_ZERO ? 0 : NAN;
+    k->problem->damaged |=
+        k->behaviour == DAMAGE_WHEN_TIMED ||
+        (k->behaviour == DAMAGE_IN_FINAL && k->samples > MOST_SAMPLES_BEFORE_FINAL);
+    if (k->behaviour == TIME_IS_ZERO || k->behaviour == TIME_IS_NAN)
+        *time_us = k->behaviour == TIME_IS_ZERO ? 0 : NAN;
     return TUNE_OK;
 }

@@ -53,7 +53,7 @@ static output_profile profile(void)
 }
 
 /* As if each of `copies` launches had written `got`. */
-static finding_kind conclusion_from(int copies)
+static mismatch_kind conclusion_from(int copies)
 {
     const output_profile right = profile();
     const comparison rule = comparison_for(&plan, 0, &right);
@@ -75,7 +75,7 @@ static finding_kind conclusion_from(int copies)
     return comparison_conclude(&rule, &d, copies, &amount);
 }
 
-static finding_kind conclusion(void)
+static mismatch_kind conclusion(void)
 {
     return conclusion_from(1);
 }
@@ -91,7 +91,7 @@ TEST(rounding_passes_even_where_a_sum_cancels)
         start(reals[t].type, ROLE_OUT);
         for (int i = 0; i < LENGTH; i++)
             got[i] = rounded(want[i] + 2 * reals[t].roundoff * uniform());
-        assert_int_equal(conclusion(), FINDING_NONE);
+        assert_int_equal(conclusion(), MISMATCH_NONE);
     }
 }
 
@@ -101,12 +101,12 @@ TEST(a_shared_error_of_a_few_roundings_is_a_bias)
         start(reals[t].type, ROLE_OUT);
         for (int i = 0; i < LENGTH; i++)
             got[i] = rounded(want[i] * (1 + 2.75 * reals[t].roundoff));
-        assert_int_equal(conclusion(), FINDING_BIAS);
+        assert_int_equal(conclusion(), MISMATCH_BIAS);
     }
     start(TYPE_F32, ROLE_OUT);
     for (int i = 0; i < LENGTH; i++)
         got[i] = rounded(want[i] * (1 - 1e-5));
-    assert_int_equal(conclusion(), FINDING_BIAS);
+    assert_int_equal(conclusion(), MISMATCH_BIAS);
 }
 
 TEST(errors_that_are_all_near_the_limit_are_noise)
@@ -114,7 +114,7 @@ TEST(errors_that_are_all_near_the_limit_are_noise)
     start(TYPE_F32, ROLE_OUT);
     for (int i = 0; i < LENGTH; i++)
         got[i] = rounded(want[i] + 0.7e-4 * (fabs(want[i]) + 0.7) * uniform());
-    assert_int_equal(conclusion(), FINDING_NOISE);
+    assert_int_equal(conclusion(), MISMATCH_NOISE);
 }
 
 TEST(masks_of_any_share_and_size_hide_nothing)
@@ -126,9 +126,9 @@ TEST(masks_of_any_share_and_size_hide_nothing)
             for (int i = 1; i < LENGTH; i++)
                 if (rng_unit(&draws) < shares[s])
                     got[i] = want[i] = masks[m];
-            assert_int_equal(conclusion(), FINDING_NONE);
+            assert_int_equal(conclusion(), MISMATCH_NONE);
             got[0] += 0.002;
-            assert_int_equal(conclusion(), FINDING_ELEMENTS);
+            assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
         }
 }
 
@@ -139,9 +139,9 @@ TEST(a_mask_sets_no_tolerance_for_zeros_or_tiny_values)
         start(TYPE_F32, ROLE_OUT);
         for (int i = 0; i < LENGTH; i++)
             got[i] = want[i] = i % 2 ? -1e9 : sizes[s] * want[i];
-        assert_int_equal(conclusion(), FINDING_NONE);
+        assert_int_equal(conclusion(), MISMATCH_NONE);
         got[0] += sizes[s] > 0 ? sizes[s] : 1;
-        assert_int_equal(conclusion(), FINDING_ELEMENTS);
+        assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
     }
 }
 
@@ -152,7 +152,7 @@ TEST(large_sums_beside_zeros_may_still_be_rounded_either_way)
         want[i] = i % 2 ? rounded(270 + 8 * uniform()) : 0;
         got[i] = want[i] + (i % 4 == 1 ? copysign(2, uniform()) : 0);
     }
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
 }
 
 TEST(numbers_on_a_grid_are_no_masks)
@@ -163,7 +163,7 @@ TEST(numbers_on_a_grid_are_no_masks)
         want[i] = rounded(tenths + 4e-6 * uniform());
         got[i] = rounded(tenths + 4e-6 * uniform());
     }
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
 }
 
 TEST(an_output_of_zeros_may_hold_rounding_but_no_more)
@@ -173,9 +173,9 @@ TEST(an_output_of_zeros_may_hold_rounding_but_no_more)
         want[i] = 0;
         got[i] = 1e-7 * uniform();
     }
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     got[0] = 1e-4;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
 }
 
 TEST(copies_of_a_few_elements_do_not_make_a_trend)
@@ -185,8 +185,8 @@ TEST(copies_of_a_few_elements_do_not_make_a_trend)
         want[i] = i < 8 ? 1 : 0;
         got[i] = want[i] * (1 + 8e-5);
     }
-    assert_int_equal(conclusion(), FINDING_NONE);
-    assert_int_equal(conclusion_from(64), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
+    assert_int_equal(conclusion_from(64), MISMATCH_NONE);
 }
 
 TEST(a_part_with_small_values_is_held_to_its_own_scale)
@@ -195,7 +195,7 @@ TEST(a_part_with_small_values_is_held_to_its_own_scale)
     for (int i = 0; i < LENGTH / 2; i++)
         got[i] = want[i] *= 1e4;
     got[LENGTH - 1] += 0.002;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
 }
 
 static void update_by(double right, double tried)
@@ -211,11 +211,11 @@ static void update_by(double right, double tried)
 TEST(an_update_far_under_the_tolerance_is_checked)
 {
     update_by(1e-5, 1.001e-5);
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     update_by(1e-5, 0);
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
     update_by(1e-5, 0.9e-5);
-    assert_int_equal(conclusion(), FINDING_CHANGE);
+    assert_int_equal(conclusion(), MISMATCH_CHANGE);
 }
 
 TEST(a_16_bit_update_may_be_rounded_twice_but_not_skipped)
@@ -227,10 +227,10 @@ TEST(a_16_bit_update_may_be_rounded_twice_but_not_skipped)
             want[i] = rounded(before[i] + step);
             got[i] = rounded(rounded(before[i] + step / 2) + rounded(step / 2));
         }
-        assert_int_equal(conclusion(), FINDING_NONE);
+        assert_int_equal(conclusion(), MISMATCH_NONE);
         for (int i = 0; i < LENGTH; i += 8)
             got[i] = before[i];
-        assert_int_equal(conclusion(), FINDING_ELEMENTS);
+        assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
     }
 }
 
@@ -239,7 +239,7 @@ TEST(a_change_that_is_only_the_references_rounding_need_not_be_made)
     start(TYPE_F32, ROLE_INOUT);
     for (int i = 0; i < LENGTH; i++)
         want[i] = rounded(before[i] * (1 + 0x1p-22 * uniform()));
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
 }
 
 TEST(a_stated_tolerance_is_all_that_is_asked)
@@ -247,42 +247,42 @@ TEST(a_stated_tolerance_is_all_that_is_asked)
     start(TYPE_BF16, ROLE_OUT)->tolerance = (tolerance){.rel = 0.05, .is_stated = true};
     for (int i = 0; i < LENGTH; i++)
         got[i] = want[i] * 1.049;
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     got[7] = want[7] * 1.051;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
 }
 
 TEST(nan_matches_nan_only_if_the_spec_says_so)
 {
     plan_buffer *b = start(TYPE_F32, ROLE_OUT);
     got[5] = want[5] = NAN;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
     b->equal_nan = true;
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     got[5] = 0;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
 }
 
 TEST(outliers_are_counted_but_never_missing)
 {
     start(TYPE_F32, ROLE_OUT)->outliers = 2.5 / LENGTH;
     got[1] = got[2] = 100;
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     got[3] = 100;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
     got[3] = want[3];
     got[2] = NAN;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
 }
 
 TEST(an_outlier_hides_no_bias_and_makes_none)
 {
     start(TYPE_F32, ROLE_OUT)->outliers = 1e-3;
     got[1] = 1e6;
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     for (int i = 2; i < LENGTH; i++)
         got[i] = rounded(want[i] * (1 - 1e-5));
-    assert_int_equal(conclusion(), FINDING_BIAS);
+    assert_int_equal(conclusion(), MISMATCH_BIAS);
 }
 
 TEST(at_other_sizes_a_rare_outlier_may_fall_in_a_short_output)
@@ -290,11 +290,11 @@ TEST(at_other_sizes_a_rare_outlier_may_fall_in_a_short_output)
     plan_buffer *b = start(TYPE_F32, ROLE_OUT);
     plan.leniency = LENIENCY_DERIVED;
     got[1] = 100;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
     b->outliers = 1e-6;
-    assert_int_equal(conclusion(), FINDING_NONE);
+    assert_int_equal(conclusion(), MISMATCH_NONE);
     got[2] = 100;
-    assert_int_equal(conclusion(), FINDING_ELEMENTS);
+    assert_int_equal(conclusion(), MISMATCH_ELEMENTS);
 }
 
 TEST(at_other_sizes_only_an_unexpected_nan_or_an_overflow_is_excused)
@@ -319,7 +319,7 @@ TEST(at_other_sizes_only_an_unexpected_nan_or_an_overflow_is_excused)
         plan.leniency = cases[i].leniency;
         want[5] = cases[i].want;
         got[5] = cases[i].got;
-        assert_int_equal(conclusion(), cases[i].passes ? FINDING_NONE : FINDING_ELEMENTS);
+        assert_int_equal(conclusion(), cases[i].passes ? MISMATCH_NONE : MISMATCH_ELEMENTS);
     }
 }
 

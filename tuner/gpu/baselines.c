@@ -24,7 +24,7 @@ static tune_status load_and_check(harness *h, baseline_algorithm algorithm, meas
 static baseline_algorithm nth_candidate(int n)
 {
     return (baseline_algorithm){
-        .proposed = true, .careful = n >= MAX_PROPOSALS, .rank = n % MAX_PROPOSALS};
+        .is_heuristic = true, .full_precision = n >= MAX_PROPOSALS, .rank = n % MAX_PROPOSALS};
 }
 
 /* The second half is tried only if one of the first gives a wrong output. */
@@ -77,7 +77,7 @@ static tune_status load_default(harness *h, int rank, measured_kernel *k, tune_e
     gpu_kernel *imprecise = k->kernel;
     k->kernel = NULL;
     TRY(gpu_kernel_unload(imprecise, err));
-    return load_and_check(h, (baseline_algorithm){.careful = true, .rank = rank}, k, err);
+    return load_and_check(h, (baseline_algorithm){.full_precision = true, .rank = rank}, k, err);
 }
 
 tune_status baselines_load(harness *h, measured_kernel *kernels, tune_error *err)

@@ -15,8 +15,8 @@
 #define QUICK_LAUNCH_US 20e3
 /* Where errors are smaller, the order of atomics alone can change which elements fail. */
 #define GROSS_ERROR 0.01
-#define BATCH_US 200.0   /* of launches in a row, in a deep check */
-#define MOST_LOAD_US 2e3 /* of background load at a time */
+#define BATCH_US 200.0  /* of launches in a row, in a deep check */
+#define MAX_LOAD_US 2e3 /* of background load at a time */
 
 enum { RETESTS = 2, BATCHES_UNDER_LOAD = 9 };
 
@@ -212,7 +212,7 @@ static tune_status check_fenced(harness *h, measured_kernel *k, tune_error *err)
 static check_conditions under_load(const measured_kernel *k, int load, check_conditions c)
 {
     c.load = load;
-    c.load_us = fmin(30 + 2 * k->launch_us * MAX(c.launches, 1), MOST_LOAD_US);
+    c.load_us = fmin(30 + 2 * k->launch_us * MAX(c.launches, 1), MAX_LOAD_US);
     return c;
 }
 

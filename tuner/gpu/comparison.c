@@ -6,8 +6,8 @@ enum {
     MASK_GAP = 3,        /* empty binades between ordinary values and a mask */
     ENOUGH_ERRORS = 256, /* to tell a bias from chance */
 };
-#define LEAST_RARE_MASK 256.0
-#define MOST_CHANGE_OFF (1.0 / 32)
+#define MIN_RARE_MASK 256.0
+#define MAX_CHANGE_OFF (1.0 / 32)
 
 static double bottom_of(int binade)
 {
@@ -32,7 +32,7 @@ static double count_below(const output_profile *p, int end)
 
 static bool is_huge(int binade)
 {
-    return binade < BINADES && bottom_of(binade) >= LEAST_RARE_MASK;
+    return binade < BINADES && bottom_of(binade) >= MIN_RARE_MASK;
 }
 
 /* Masks, "unreached" distances and padding lie apart, above all other values. Sums that can cancel
@@ -104,7 +104,8 @@ static double scale_by_cancelling(const output_profile *p, int end)
 }
 
 /* Here and in take_default, binades from `end` on hold huge masks. */
-static void take_stated(const plan_buffer *b, const output_profile *right, int end, comparison *c)
+static void use_stated_tolerance(const plan_buffer *b, const output_profile *right, int end,
+                                 comparison *c)
 {
     const double left_out = count_below(right, BINADES) - count_below(right, end);
     const double mean = sum_below(right, end) / fmax((double)b->shortest - left_out, 1);
@@ -121,8 +122,8 @@ static double longest_input(const problem_plan *plan)
     return (double)longest;
 }
 
-static void take_default(const problem_plan *plan, const plan_buffer *b,
-                         const output_profile *right, int end, comparison *c)
+static void use_default_tolerance(const problem_plan *plan, const plan_buffer *b,
+                                  const output_profile *right, int end, comparison *c)
 {
     const float_precision type = element_types[b->type].precision;
     /* What should be 0 comes out as the rounding of larger terms, wherever those are. If all of it
@@ -133,17 +134,17 @@ static void take_default(const problem_plan *plan, const plan_buffer *b,
     c->roundoff = ldexp(1, -type.fraction_bits - 1);
     /* All elements may share a rounded factor or two, and one sum over a whole input. */
     const double shared_sum = type.sum_roundoff * (16 + sqrt(longest_input(plan)));
-    c->most_bias = 2.25 * c->roundoff + shared_sum;
-    c->most_rms = type.element_tolerance / 4 + shared_sum / 2;
+    c->max_bias = 2.25 * c->roundoff + shared_sum;
+    c->max_rms = type.element_tolerance / 4 + shared_sum / 2;
     c->checks_change = b->role == ROLE_INOUT && b->check == CHECK_ELEMENTS;
     c->typical_change = right->typical_change;
 }
 
-static void take_leniency(const plan_buffer *b, leniency leniency, comparison *c)
+static void apply_leniency(const plan_buffer *b, leniency leniency, comparison *c)
 {
     const bool is_lenient = leniency != LENIENCY_NONE;
     const double outliers = b->outliers * (double)b->shortest;
-    c->most_wrong = is_lenient ? ceil(outliers + 3 * sqrt(outliers)) : outliers;
+    c->max_wrong = is_lenient ? ceil(outliers + 3 * sqrt(outliers)) : outliers;
     c->equal_nan = b->equal_nan;
     c->excuses_nan = leniency == LENIENCY_WIDE || (is_lenient && !b->equal_nan);
     c->excuses_infinity = leniency == LENIENCY_WIDE;
@@ -154,36 +155,36 @@ comparison comparison_for(const problem_plan *plan, int index, const output_prof
 {
     const plan_buffer *b = &plan->buffers[index];
     const int masks = find_masks_among(right, b->shortest), end = is_huge(masks) ? masks : BINADES;
-    comparison c = {.least_scale = fmax(scale_by_cancelling(right, masks), right->least_scale),
+    comparison c = {.min_scale = fmax(scale_by_cancelling(right, masks), right->min_scale),
                     .mask = masks < BINADES ? bottom_of(masks) : INFINITY};
-    take_leniency(b, plan->leniency, &c);
+    apply_leniency(b, plan->leniency, &c);
     if (b->tolerance.is_stated || !type_is_real(b->type))
-        take_stated(b, right, end, &c);
+        use_stated_tolerance(b, right, end, &c);
     else
-        take_default(plan, b, right, end, &c);
+        use_default_tolerance(plan, b, right, end, &c);
     return c;
 }
 
 /* Copies of a right output err alike, so together they are no more evidence than one is. */
-finding_kind comparison_conclude(const comparison *c, const differences *sums, int copies,
-                                 double *amount)
+mismatch_kind comparison_conclude(const comparison *c, const differences *sums, int copies,
+                                  double *amount)
 {
     *amount = 0;
-    if (sums->missing > 0 || (double)sums->wrong > c->most_wrong * copies)
-        return FINDING_ELEMENTS;
+    if (sums->missing > 0 || (double)sums->wrong > c->max_wrong * copies)
+        return MISMATCH_ELEMENTS;
     const uint64_t enough = ENOUGH_ERRORS * (uint64_t)copies;
     if (sums->changed >= enough) {
         *amount = sums->change_off / (double)sums->changed;
-        if (fabs(*amount) > MOST_CHANGE_OFF + sums->change_slack / (double)sums->changed)
-            return FINDING_CHANGE;
+        if (fabs(*amount) > MAX_CHANGE_OFF + sums->change_slack / (double)sums->changed)
+            return MISMATCH_CHANGE;
     }
     if (sums->counted < enough)
-        return FINDING_NONE;
+        return MISMATCH_NONE;
     const double rms = sqrt(sums->squares / (double)sums->counted);
     /* Where a few large elements carry the weight, chance moves the bias by more. */
     *amount = sums->along / sums->weight;
-    if (fabs(*amount) > c->most_bias + 4 * rms / sqrt(sums->weight / copies))
-        return FINDING_BIAS;
+    if (fabs(*amount) > c->max_bias + 4 * rms / sqrt(sums->weight / copies))
+        return MISMATCH_BIAS;
     *amount = rms;
-    return rms > c->most_rms ? FINDING_NOISE : FINDING_NONE;
+    return rms > c->max_rms ? MISMATCH_NOISE : MISMATCH_NONE;
 }

@@ -21,14 +21,14 @@ enum { BINADES = 320, LOWEST_BINADE = -160 };
 typedef struct {
     int is_stated;         /* the spec's tolerance holds, and nothing else is asked */
     double abs, rel;       /* an element may be off by abs + rel * (|want| + any scale) */
-    double least_scale;    /* of any element */
+    double min_scale;      /* of any element */
     double mask;           /* from this magnitude on, values set no one's scale */
     double roundoff;       /* half the gap between two values of the type, at 1 */
-    double most_rms;       /* of the elements' errors */
-    double most_bias;      /* the share by which all of them may be too large, or too small */
+    double max_rms;        /* of the elements' errors */
+    double max_bias;       /* the share by which all of them may be too large, or too small */
     int checks_change;     /* it is updated in place, and the update is compared too */
     double typical_change; /* of the elements that change */
-    double most_wrong;     /* how many elements may be outliers */
+    double max_wrong;      /* how many elements may be outliers */
     int equal_nan;
     int excuses_nan, excuses_infinity; /* anything passes where the right output has one */
     double near_overflow; /* a magnitude that passes for an infinity of its sign; 0 for none */
@@ -68,7 +68,7 @@ static inline int is_non_finite_close(const comparison *c, double got, double wa
     return c->near_overflow > 0 && (want > 0 ? got : -got) >= c->near_overflow;
 }
 
-static inline int has_16_bits(const comparison *c)
+static inline int is_narrow_float(const comparison *c)
 {
     return c->roundoff > 1e-6;
 }
@@ -78,15 +78,15 @@ static inline int has_16_bits(const comparison *c)
 static inline double rounding_of_update(const comparison *c, double want, double before,
                                         double scale)
 {
-    return has_16_bits(c) ? 4 * c->roundoff * fmax(fabs(want), fabs(before)) + c->abs
-                          : 8 * c->roundoff * (fabs(want) + scale);
+    return is_narrow_float(c) ? 4 * c->roundoff * fmax(fabs(want), fabs(before)) + c->abs
+                              : 8 * c->roundoff * (fabs(want) + scale);
 }
 
 /* In the wider types, a change within `rounding` may be nothing but the reference's own error. */
 static inline void add_change(const comparison *c, double got, double want, double change,
                               double rounding, differences *sums)
 {
-    if (fabs(change) <= (has_16_bits(c) ? 0 : rounding))
+    if (fabs(change) <= (is_narrow_float(c) ? 0 : rounding))
         return;
     sums->changed++;
     sums->change_off += fmax(-2.0, fmin((got - want) / change, 2.0));
@@ -115,7 +115,7 @@ static inline int is_real_close(const comparison *c, double got, double want, do
         return is_non_finite_close(c, got, want);
     if (!isfinite(got))
         return 0;
-    scale = fabs(want) >= c->mask ? fabs(want) : fmax(scale, c->least_scale);
+    scale = fabs(want) >= c->mask ? fabs(want) : fmax(scale, c->min_scale);
     const double off = fabs(got - want), size = fabs(want) + scale;
     if (off > 0)
         sums->max_error = fmaxf(sums->max_error, (float)fmin(off / size, 1e30));
@@ -141,7 +141,7 @@ typedef struct {
     unsigned long long binades[BINADES]; /* counts of its finite elements that are not zero */
     double magnitude;                    /* their sum */
     double typical_change;               /* the geometric mean of an inout's changes, or 0 */
-    double least_scale; /* its mean magnitude on other inputs, where it is too short to tell */
+    double min_scale; /* its mean magnitude on other inputs, where it is too short to tell */
 } output_profile;
 
 enum { FEW_ELEMENTS = 32 }; /* fewer than this say little about their own scale */
@@ -152,17 +152,17 @@ comparison comparison_for(const problem_plan *plan, int index, const output_prof
 double profile_scale(const output_profile *p);
 
 typedef enum {
-    FINDING_NONE,
-    FINDING_ELEMENTS, /* more are wrong than `outliers` allows */
-    FINDING_BIAS,     /* each is close enough, but they are off in the same direction */
-    FINDING_NOISE,    /* or all of them are nearly as far off as one may be */
-    FINDING_CHANGE,   /* or they have changed by too much, or too little */
-} finding_kind;
+    MISMATCH_NONE,
+    MISMATCH_ELEMENTS, /* more are wrong than `outliers` allows */
+    MISMATCH_BIAS,     /* each is close enough, but they are off in the same direction */
+    MISMATCH_NOISE,    /* or all of them are nearly as far off as one may be */
+    MISMATCH_CHANGE,   /* or they have changed by too much, or too little */
+} mismatch_kind;
 
 /* The conclusion from `copies` copies of an output, which all had the same inputs. *amount is the
  * share by which the last three findings are off. */
-finding_kind comparison_conclude(const comparison *c, const differences *sums, int copies,
-                                 double *amount);
+mismatch_kind comparison_conclude(const comparison *c, const differences *sums, int copies,
+                                  double *amount);
 
 #endif
 #endif

@@ -30,7 +30,7 @@ typedef struct {
 tune_status gpu_list_all(gpu_list *out, tune_error *err);
 
 /* Does the slow part of gpu_open, which needs no compiled code. Optional. */
-tune_status gpu_wake(int index, tune_error *err);
+tune_status gpu_create_context(int index, tune_error *err);
 
 /* `support` is support.cu, compiled. A GPU stays open until the process ends. */
 tune_status gpu_open(int index, const program *support, gpu **out, tune_error *err);
@@ -66,9 +66,9 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
 
 /* One way of doing the problem's baseline. */
 typedef struct {
-    bool proposed; /* by the library's heuristics; else it is the default call */
-    bool careful;  /* partial sums may not be kept in the output's type */
-    int rank;      /* from 0, and below MAX_PROPOSALS or MAX_DEFAULT_WAYS */
+    bool is_heuristic;   /* by the library's heuristics; else it is the default call */
+    bool full_precision; /* partial sums may not be kept in the output's type */
+    int rank;            /* from 0, and below MAX_PROPOSALS or MAX_DEFAULT_WAYS */
 } baseline_algorithm;
 
 enum { MAX_PROPOSALS = 8, MAX_DEFAULT_ALGORITHMS = 2 };
@@ -77,7 +77,7 @@ enum {
 }; /* in a final: those, and the best proposal */
 
 /* TUNE_NOT_FOUND if there is no such way. */
-tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel **out,
+tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm algorithm, gpu_kernel **out,
                               tune_error *err);
 tune_status gpu_kernel_unload(gpu_kernel *k, tune_error *err); /* accepts NULL */
 

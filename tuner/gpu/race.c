@@ -7,7 +7,7 @@
 
 /* A disturbed sample is taken again. If the disturbance outlasts about a second of that, samples
  * are kept and flagged, so that the run can end, until several in a row have been clean. */
-enum { MOST_RETAKES = 40, RETAKE_PAUSE_US = 20000, CLEAN_SAMPLES_TO_FORGET = 8 };
+enum { MAX_RETAKES = 40, RETAKE_PAUSE_US = 20000, CLEAN_SAMPLES_TO_FORGET = 8 };
 
 static tune_status sample_between_probes(const harness *h, const measured_kernel *k,
                                          double *time_us, int *disturbances, tune_error *err)
@@ -29,10 +29,10 @@ static tune_status sample_undisturbed(harness *h, const measured_kernel *k, doub
         h->clean_samples = *disturbances ? 0 : h->clean_samples + 1;
         if (h->clean_samples >= CLEAN_SAMPLES_TO_FORGET)
             h->retakes = 0;
-        if (!*disturbances || h->retakes >= MOST_RETAKES)
+        if (!*disturbances || h->retakes >= MAX_RETAKES)
             return TUNE_OK;
         /* A long launch counts as several retakes, so that the total wait stays short. */
-        h->retakes += 1 + (*time_us > RETAKE_PAUSE_US ? MOST_RETAKES / 4 : 0);
+        h->retakes += 1 + (*time_us > RETAKE_PAUSE_US ? MAX_RETAKES / 4 : 0);
         /* Retry at once at first: most disturbances are brief, or a low clock that work raises. */
         if (h->retakes > 2)
             usleep(RETAKE_PAUSE_US);

@@ -12,9 +12,9 @@
 
 static const struct {
     double sample_us;  /* a sample repeats a launch until it is about this long */
-    int fewest_rounds; /* before the budget can end the race */
+    int min_rounds;    /* before the budget can end the race */
     int steady_rounds; /* enough, if the samples agree */
-    int most_rounds;
+    int max_rounds;
     double budget_us; /* of GPU time */
 } rules[] = {
     [RACE_SCREEN] = {400, 1, 3, 5, 8e3},
@@ -85,8 +85,8 @@ static bool is_steady(race_kind kind, int rounds, const outcome *o)
 bool needs_another_round(race_kind kind, int rounds, double spent_us,
                          const kernel_progress *kernels, int count)
 {
-    if (rounds >= rules[kind].most_rounds ||
-        (rounds >= rules[kind].fewest_rounds && spent_us > rules[kind].budget_us))
+    if (rounds >= rules[kind].max_rounds ||
+        (rounds >= rules[kind].min_rounds && spent_us > rules[kind].budget_us))
         return false;
     for (const kernel_progress *k = kernels; k < kernels + count; k++)
         if (!k->is_dropped && !is_steady(kind, rounds, k->result))

@@ -96,13 +96,13 @@ template <typename T> __device__ __noinline__ void add_across_grid(T *total, T p
         atomicAdd(total, part);
 }
 
-__device__ void note(finding &own, u64 i)
+__device__ void flag_element(flagged_elements &own, u64 i)
 {
     if (own.count++ == 0)
         own.not_first = ~i;
 }
 
-__device__ void report(finding *found, finding own)
+__device__ void report_flagged(flagged_elements *found, flagged_elements own)
 {
     add_across_grid(&found->count, own.count);
     if (own.count)
@@ -118,14 +118,14 @@ __device__ __noinline__ u64 draw(double min, double max, u64 seed, int type, int
     return bits & ~0ULL >> (64 - 8 * size_of(type));
 }
 
-__device__ u64 element_of(const contents &c, u64 i, u64 offset = 0)
+__device__ u64 element_of(const element_source &c, u64 i, u64 offset = 0)
 {
     return c.given ? load_bits(c.given + offset, i, size_of(c.type))
                    : draw(c.min, c.max, c.seed, c.type, c.in_runs, i);
 }
 
 /* The same elements in each of `copies` copies that lie `stride` bytes apart. */
-extern "C" __global__ void fill(char *data, u64 count, contents from, u64 stride, int copies)
+extern "C" __global__ void fill(char *data, u64 count, element_source from, u64 stride, int copies)
 {
     FOR_EACH_INDEX(i, count)
     {
@@ -188,16 +188,16 @@ extern "C" __global__ void write_guard(unsigned char *data, u64 bytes, u64 zone,
 }
 
 extern "C" __global__ void check_guard(unsigned char *data, u64 bytes, u64 zone, unsigned pattern,
-                                       finding *found)
+                                       flagged_elements *found)
 {
-    finding own = {};
+    flagged_elements own = {};
     FOR_EACH_INDEX(i, 2 * zone)
     {
         const unsigned char *address = guard_address(data, bytes, zone, i);
         if (*address != guard_byte(address, pattern))
-            note(own, i);
+            flag_element(own, i);
     }
-    report(found, own);
+    report_flagged(found, own);
 }
 
 /* Depends on every byte and its place, but not on the order of adding. */
@@ -224,8 +224,8 @@ __device__ void note_change(totals &own, double now, double before)
 }
 
 /* `binades` may be null, and `before` is read only if the buffer is updated in place. */
-extern "C" __global__ void survey(const void *data, u64 count, contents before, int in_place,
-                                  totals *out, u64 *binades)
+extern "C" __global__ void summarize(const void *data, u64 count, element_source before,
+                                     int in_place, totals *out, u64 *binades)
 {
     __shared__ unsigned own_binades[BINADES];
 #pragma unroll 1
@@ -242,9 +242,9 @@ extern "C" __global__ void survey(const void *data, u64 count, contents before, 
         own.unordered_hash += mix_bits(bits + 1);
         own.sum += number;
         if (isnan(number) && bits == poison_for(0, type)) {
-            note(own.unwritten, i);
+            flag_element(own.unwritten, i);
         } else if (isnan(number)) {
-            note(own.nans, i);
+            flag_element(own.nans, i);
         } else if (isfinite(number) && number != 0) {
             own.magnitude += fabs(number);
             atomicAdd(&own_binades[binade_of(fabs(number))], 1);
@@ -252,8 +252,8 @@ extern "C" __global__ void survey(const void *data, u64 count, contents before, 
         if (in_place)
             note_change(own, number, decode(element_of(before, i), type));
     }
-    report(&out->unwritten, own.unwritten);
-    report(&out->nans, own.nans);
+    report_flagged(&out->unwritten, own.unwritten);
+    report_flagged(&out->nans, own.nans);
     add_across_grid(&out->magnitude, own.magnitude);
     add_across_grid(&out->sum, own.sum);
     add_across_grid(&out->wrapping_sum, own.wrapping_sum);
@@ -324,7 +324,7 @@ __device__ bool is_integer_close(const comparison &rule, u64 got, u64 want, int 
 
 __device__ void report_differences(differences *out, const differences &own)
 {
-    report((finding *)&out->wrong, {own.wrong, own.not_first});
+    report_flagged((flagged_elements *)&out->wrong, {own.wrong, own.not_first});
     add_across_grid(&out->missing, own.missing);
     add_across_grid(&out->counted, own.counted);
     add_across_grid(&out->squares, own.squares);
@@ -339,8 +339,8 @@ __device__ void report_differences(differences *out, const differences &own)
 }
 
 /* Holds each of `copies` copies of `got` against `want`. */
-extern "C" __global__ void compare(contents got, u64 stride, int copies, const void *want,
-                                   const double *scales, contents before, u64 count,
+extern "C" __global__ void compare(element_source got, u64 stride, int copies, const void *want,
+                                   const double *scales, element_source before, u64 count,
                                    comparison rule, differences *out)
 {
     const int type = got.type;
@@ -376,7 +376,7 @@ extern "C" __global__ void peek(const void *data, u64 i, int type, double *numbe
 
 /* Empties L2 of everything else by reading zeros. Writing would leave dirty lines, and the timed
  * kernel would pay to evict them. */
-extern "C" __global__ void sweep(uint4 *zeros, u64 count)
+extern "C" __global__ void flush_l2(uint4 *zeros, u64 count)
 {
     unsigned seen = 0;
     FOR_EACH_INDEX(i, count)
@@ -397,7 +397,7 @@ extern "C" __global__ void copy(uint4 *to, const uint4 *from, u64 count)
 
 /* Keeps the stream waiting until the host has queued what is to be timed. It gives up after some
  * 20 ms, because a host call that synchronises would otherwise never return. */
-extern "C" __global__ void hold(const volatile unsigned *released, unsigned ticket)
+extern "C" __global__ void block_stream(const volatile unsigned *released, unsigned ticket)
 {
     for (const i64 start = clock64(); *released != ticket && clock64() - start < 40000000;) {
     }
@@ -444,7 +444,7 @@ __device__ __noinline__ float hog_issue_slots(float x)
  * scheduler of its own, and every microsecond or few, each quarter's warps take up something else:
  * all its issue slots, the path to memory, or nothing. */
 extern "C" __global__ void __launch_bounds__(512)
-    disturb(unsigned *zeros, u64 count, u64 seed, i64 cycles)
+    background_load(unsigned *zeros, u64 count, u64 seed, i64 cycles)
 {
     const u64 quarter = mix_bits(seed + 4 * blockIdx.x + threadIdx.x / 32 % 4);
     const int log2_period = 10 + (seed + blockIdx.x) % 4;

@@ -5,8 +5,8 @@
 
 /* clang-format off */
 #define SUPPORT_KERNELS(X) \
-    X(fill) X(poison) X(poison_shared) X(write_guard) X(check_guard) X(checksum) X(survey) \
-    X(find_scales) X(sort_step) X(compare) X(peek) X(sweep) X(copy) X(hold) X(probe) X(disturb)
+    X(fill) X(poison) X(poison_shared) X(write_guard) X(check_guard) X(checksum) X(summarize) \
+    X(find_scales) X(sort_step) X(compare) X(peek) X(flush_l2) X(copy) X(block_stream) X(probe) X(background_load)
 /* clang-format on */
 
 /* A buffer's elements: those at `given`, or else drawn from min to max. */
@@ -15,18 +15,18 @@ typedef struct {
     double min, max;
     unsigned long long seed;
     int type, in_runs;
-} contents;
+} element_source;
 
 /* What a kernel found amiss. `not_first` is ~index of the first, so that all zero means nothing. */
 typedef struct {
     unsigned long long count, not_first;
-} finding;
+} flagged_elements;
 
 /* What `survey` adds up. */
 typedef struct {
-    finding unwritten, nans;         /* the NaNs that are the poison's, and the others */
-    double magnitude, sum;           /* of the finite elements; of all */
-    unsigned long long wrapping_sum; /* of their bits */
+    flagged_elements unwritten, nans; /* the NaNs that are the poison's, and the others */
+    double magnitude, sum;            /* of the finite elements; of all */
+    unsigned long long wrapping_sum;  /* of their bits */
     unsigned long long unordered_hash;
     unsigned long long changed; /* the elements that differ from what they were */
     double log_change;          /* the sum of the binary logarithms of those differences */

@@ -114,7 +114,7 @@ static tune_status open_gpu(gpu_worker *w, int kind, const buffer *message, tune
         w->lock = gpu_lock_open(w->hello.gpus.uuids[index]);
     w->waited_s += gpu_lock_acquire(w->lock, announce_self); /* a new context disturbs it too */
     const tune_status status =
-        kind == GPU_WAKE ? gpu_wake(index, err) : open_with_support(w, index, &r, err);
+        kind == GPU_WAKE ? gpu_create_context(index, err) : open_with_support(w, index, &r, err);
     gpu_lock_release(w->lock);
     if (status != TUNE_OK || kind == GPU_WAKE)
         return status;

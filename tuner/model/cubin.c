@@ -8,13 +8,13 @@
 typedef struct {
     uint8_t format, kind;
     uint16_t length; /* of what follows, in FORMAT_SIZED */
-} attribute;
+} attribute_header;
 
 typedef struct {
     uint32_t index;
     uint16_t ordinal, offset;
     uint32_t flags; /* the size is in the top bits */
-} parameter;
+} parameter_record;
 
 enum { FORMAT_SIZED = 4, KIND_PARAMETER = 0x17, KIND_PARAMETER_BYTES = 0x19, SIZE_SHIFT = 18 };
 
@@ -84,7 +84,7 @@ static void split_name(const char *name, identifier *outer, identifier *inner)
 }
 
 /* The toolkit's headers define hundreds of constants, which end up among the variables. */
-static bool is_toolkits(identifier outer)
+static bool belongs_to_toolkit(identifier outer)
 {
     static const char *const spaces[] = {"cuda",   "nvcuda", "cub",
                                          "thrust", "std",    "cooperative_groups"};
@@ -111,7 +111,7 @@ void cubin_write_variables(const buffer *image, buffer *out)
             continue;
         identifier outer, inner;
         split_name(name_at(image, &names, s.st_name), &outer, &inner);
-        if (!is_toolkits(outer))
+        if (!belongs_to_toolkit(outer))
             buffer_printf(out, "%s%.*s", out->length > start ? ", " : "", inner.length, inner.text);
     }
 }
@@ -124,8 +124,8 @@ int cubin_parameters(const buffer *image, const char *lowered_name, size_t sizes
     int count = 0;
     bool has_any = false;
     for (uint64_t at = section.sh_offset; at < section.sh_offset + section.sh_size;) {
-        attribute a;
-        parameter p;
+        attribute_header a;
+        parameter_record p;
         if (!read_at(image, at, &a, sizeof a))
             return -1;
         at += sizeof a;

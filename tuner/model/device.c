@@ -10,25 +10,25 @@
 
 typedef struct {
     int arch, shared_kib, sms;
-} family;
+} arch_limits;
 
 /* Each row also stands for the architectures up to the next. */
-static const family families[] = {
+static const arch_limits known_archs[] = {
     {0, 48, 32},   {70, 96, 80},   {75, 64, 40},    {80, 163, 108}, {86, 99, 82},   {87, 163, 16},
     {89, 99, 128}, {90, 227, 132}, {100, 227, 148}, {110, 227, 20}, {120, 99, 170},
 };
 
-static const family *family_of(int arch)
+static const arch_limits *limits_of(int arch)
 {
-    size_t i = COUNT(families) - 1;
-    while (i > 0 && families[i].arch > arch)
+    size_t i = COUNT(known_archs) - 1;
+    while (i > 0 && known_archs[i].arch > arch)
         i--;
-    return &families[i];
+    return &known_archs[i];
 }
 
 device device_named(const char *name, int arch)
 {
-    device d = {.arch = arch, .max_shared = 1024 * family_of(arch)->shared_kib};
+    device d = {.arch = arch, .max_shared = 1024 * limits_of(arch)->shared_kib};
     text_copy(d.name, sizeof d.name, name);
     return d;
 }
@@ -40,7 +40,7 @@ bool device_equal(const device *a, const device *b)
 
 int device_sms(const device *d)
 {
-    return d->sms ? d->sms : family_of(d->arch)->sms;
+    return d->sms ? d->sms : limits_of(d->arch)->sms;
 }
 
 bool arch_parse(const char *text, int *arch)

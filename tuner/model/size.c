@@ -60,11 +60,11 @@ tune_status size_check_volume(const size *s, tune_error *err)
 /* One dimension as written: a number is a range that ends where it starts. */
 typedef struct {
     int64_t first, last, step; /* a step of 0 doubles */
-} range;
+} extent_range;
 
 typedef struct {
     int count;
-    range ranges[MAX_RANK];
+    extent_range ranges[MAX_RANK];
 } pattern;
 
 static bool skip(const char **at, const char *token)
@@ -95,9 +95,9 @@ static tune_status read_number(const char **at, int64_t *out, tune_error *err)
     return *out ? TUNE_OK : fail(err, TUNE_BAD_INPUT, "every number must be at least 1");
 }
 
-static tune_status read_range(const char **at, range *out, tune_error *err)
+static tune_status read_range(const char **at, extent_range *out, tune_error *err)
 {
-    *out = (range){0};
+    *out = (extent_range){0};
     TRY(read_number(at, &out->first, err));
     out->last = out->first;
     if (!skip(at, ".."))
@@ -137,7 +137,7 @@ static size first_of(const pattern *p, int rank)
 static bool advance(const pattern *p, size *s)
 {
     for (int i = p->count - 1; i >= 0; i--) {
-        const range *r = &p->ranges[i];
+        const extent_range *r = &p->ranges[i];
         const bool wraps = s->extent[i] == r->last;
         const int64_t next = s->extent[i] + (r->step ? r->step : s->extent[i]);
         s->extent[i] = wraps ? r->first : next < r->last ? next : r->last;
@@ -149,7 +149,7 @@ static bool advance(const pattern *p, size *s)
     return false;
 }
 
-static tune_status name_the_size(tune_status status, const char *text, tune_error *err)
+static tune_status prefix_with_size(tune_status status, const char *text, tune_error *err)
 {
     if (status != TUNE_OK)
         error_prefix(err, "size '%.80s'", text);
@@ -159,7 +159,7 @@ static tune_status name_the_size(tune_status status, const char *text, tune_erro
 tune_status size_parse(const char *text, int rank, size *out, tune_error *err)
 {
     pattern p;
-    TRY(name_the_size(read_pattern(text, rank, &p, err), text, err));
+    TRY(prefix_with_size(read_pattern(text, rank, &p, err), text, err));
     *out = first_of(&p, rank);
     size next = *out;
     if (advance(&p, &next))
@@ -192,7 +192,7 @@ static tune_status add_pattern(size_list *list, const char *text, tune_error *er
 }
 
 /* The line without its kernel's label; empty if that is another kernel's. */
-static char *own_part(const size_list *list, char *line)
+static char *strip_label(const size_list *list, char *line)
 {
     char *colon = strrchr(line, ':');
     pattern whole;
@@ -208,7 +208,7 @@ static tune_status add_lines(size_list *list, const char *path, char *text, tune
     char *line;
     for (int number = 1; (line = strsep(&text, "\n")); number++) {
         line[strcspn(line, "#")] = '\0';
-        line = own_part(list, text_trim(line));
+        line = strip_label(list, text_trim(line));
         const tune_status status = *line ? add_pattern(list, line, err) : TUNE_OK;
         if (status != TUNE_OK) {
             error_prefix(err, "%s:%d: size '%.80s'", path, number, line);
@@ -258,7 +258,7 @@ tune_status size_list_parse_for(const char *label, const char *text, int rank, b
         if (*item == '@')
             status = add_file(&list, item + 1, err);
         else if (*item)
-            status = name_the_size(add_pattern(&list, item, err), item, err);
+            status = prefix_with_size(add_pattern(&list, item, err), item, err);
     }
     if (status == TUNE_OK && list.seen.count == 0)
         status = fail(err, TUNE_BAD_INPUT, "'%.80s' names no size%s%s", text, label ? " for " : "",

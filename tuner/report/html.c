@@ -20,12 +20,12 @@ void html_text(const char *text, buffer *out)
 typedef struct {
     size_t origins[ORIGIN_COUNT], caches[CACHE_MODE_COUNT], listed;
     bool has_speed, has_default, has_baseline, has_tuned_baseline;
-} census;
+} section_facts;
 
-static census census_of(const card *c)
+static section_facts facts_of(const gpu_section *c)
 {
-    census n = {0};
-    for (const entry *e = c->entries; e < c->entries + c->count; e++) {
+    section_facts n = {0};
+    for (const size_result *e = c->sizes; e < c->sizes + c->count; e++) {
         n.origins[e->problem->origin]++;
         n.caches[e->problem->cache]++;
         n.listed += e->listed;
@@ -48,10 +48,10 @@ static void write_badge(const char *style, const char *text, size_t some, size_t
     buffer_add_text(out, "</span>");
 }
 
-static void write_card(const card *c, size_t index, buffer *out)
+static void write_gpu_heading(const gpu_section *c, size_t index, buffer *out)
 {
-    const device *d = &c->entries->problem->device;
-    const census n = census_of(c);
+    const device *d = &c->sizes->problem->device;
+    const section_facts n = facts_of(c);
     buffer_printf(out, "<p class=\"card\" data-card=\"%zu\"><b>", index);
     html_text(d->name, out);
     buffer_add_text(out, "</b>");
@@ -66,13 +66,13 @@ static void write_card(const card *c, size_t index, buffer *out)
     buffer_add_text(out, "</p>\n");
 }
 
-void html_cards(const survey *s, buffer *out)
+void html_gpu_headings(const report_data *s, buffer *out)
 {
-    for (size_t i = 0; i < ITEM_COUNT(card, &s->cards); i++)
-        write_card(&ITEMS(card, &s->cards)[i], i, out);
+    for (size_t i = 0; i < ITEM_COUNT(gpu_section, &s->sections); i++)
+        write_gpu_heading(&ITEMS(gpu_section, &s->sections)[i], i, out);
 }
 
-static void write_heading(const card *c, const census *n, buffer *out)
+static void write_heading(const gpu_section *c, const section_facts *n, buffer *out)
 {
     buffer_add_text(out, "<thead><tr><th>Size</th><th>Time</th>");
     buffer_add_text(out, n->has_speed ? "<th>Speed</th>" : "");
@@ -80,7 +80,7 @@ static void write_heading(const card *c, const census *n, buffer *out)
     for (int tuned = 0; tuned < 2; tuned++)
         if (tuned ? n->has_tuned_baseline : n->has_baseline) {
             buffer_add_text(out, tuned ? "<th>vs tuned " : "<th>vs ");
-            html_text(card_baseline(c), out);
+            html_text(baseline_name(c), out);
             buffer_add_text(out, "</th>");
         }
     buffer_add_text(out, "<th class=\"config\">Configuration</th></tr></thead>\n");
@@ -102,7 +102,7 @@ static void write_time(double time_us, buffer *out)
         buffer_add_text(out, time.text);
 }
 
-static void write_gain(double theirs_us, double ours_us, buffer *out)
+static void write_speedup(double theirs_us, double ours_us, buffer *out)
 {
     if (theirs_us > 0 && ours_us > 0)
         buffer_printf(out, "<td>%.2f×</td>", theirs_us / ours_us);
@@ -110,7 +110,7 @@ static void write_gain(double theirs_us, double ours_us, buffer *out)
         buffer_add_text(out, "<td>–</td>");
 }
 
-static void write_winner(const layout *layout, const entry *e, buffer *out)
+static void write_winner(const layout *layout, const size_result *e, buffer *out)
 {
     const stored_problem *p = e->problem;
     buffer text = {0};
@@ -125,8 +125,8 @@ static void write_winner(const layout *layout, const entry *e, buffer *out)
     write_badge("caution", disturbance_names[e->disturbances], e->disturbances != 0, 1, out);
 }
 
-static void write_row(const layout *layout, const card *c, const census *n, const entry *e,
-                      buffer *out)
+static void write_row(const layout *layout, const gpu_section *c, const section_facts *n,
+                      const size_result *e, buffer *out)
 {
     const stored_problem *p = e->problem;
     const bool won = e->winner_us > 0;
@@ -140,11 +140,11 @@ static void write_row(const layout *layout, const card *c, const census *n, cons
         buffer_printf(out, "<td>%s</td>",
                       won ? format_rate(p->flops, p->bytes, e->winner_us).text : "–");
     if (n->has_default)
-        write_gain(e->default_us, e->winner_us, out);
+        write_speedup(e->default_us, e->winner_us, out);
     if (n->has_baseline)
-        write_gain(e->baseline_us, e->winner_us, out);
+        write_speedup(e->baseline_us, e->winner_us, out);
     if (n->has_tuned_baseline)
-        write_gain(e->tuned_baseline_us, e->winner_us, out);
+        write_speedup(e->tuned_baseline_us, e->winner_us, out);
     buffer_add_text(out, won ? "<td class=\"config\">" : "<td class=\"config\">nothing correct");
     if (won)
         write_winner(layout, e, out);
@@ -154,13 +154,13 @@ static void write_row(const layout *layout, const card *c, const census *n, cons
     buffer_add_text(out, "</td></tr>\n");
 }
 
-static void write_table(const layout *layout, const card *c, buffer *out)
+static void write_table(const layout *layout, const gpu_section *c, buffer *out)
 {
-    const census n = census_of(c);
+    const section_facts n = facts_of(c);
     buffer_printf(out, "<div class=\"scroll%s\" tabindex=\"0\"><table class=\"winners\">\n",
                   n.listed > ROWS_WITHOUT_SCROLLING ? " long" : "");
     write_heading(c, &n, out);
-    for (const entry *e = c->entries; e < c->entries + c->count; e++)
+    for (const size_result *e = c->sizes; e < c->sizes + c->count; e++)
         if (e->listed)
             write_row(layout, c, &n, e, out);
     buffer_add_text(out, "</table></div>\n");
@@ -171,12 +171,12 @@ static void write_table(const layout *layout, const card *c, buffer *out)
                       n.listed, c->count);
 }
 
-void html_winners(const survey *s, buffer *out)
+void html_winners(const report_data *s, buffer *out)
 {
-    for (size_t i = 0; i < ITEM_COUNT(card, &s->cards); i++) {
-        const card *c = &ITEMS(card, &s->cards)[i];
+    for (size_t i = 0; i < ITEM_COUNT(gpu_section, &s->sections); i++) {
+        const gpu_section *c = &ITEMS(gpu_section, &s->sections)[i];
         buffer_printf(out, "<div data-card=\"%zu\"><h3 class=\"unscripted\">", i);
-        html_text(c->entries->problem->device.name, out);
+        html_text(c->sizes->problem->device.name, out);
         buffer_add_text(out, "</h3>\n");
         write_table(&s->kernel->layout, c, out);
         buffer_add_text(out, "</div>\n");

@@ -13,7 +13,7 @@ enum { MAX_BANDS = 24, MAX_MAPPED = 8, ROOM_FOR_A_LABEL = 4 };
 
 typedef struct {
     double count, sum; /* of the correct trials, and of their log times less the mean */
-} tally;
+} log_time_sum;
 
 typedef struct {
     int at; /* among the tunable's values */
@@ -26,7 +26,7 @@ typedef struct {
     const tunable *tunable;
     int index; /* in the variant */
     bool *tried;
-    tally *tallies;
+    log_time_sum *sums;
     int *band_of;  /* these three have an item for each of the tunable's values */
     level *levels; /* those that were tried, in order */
     int level_count, band_count;
@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     const layout *layout;
-    const trial *trials;
+    const timed_point *trials;
     size_t trial_count;
     double correct, squares; /* the correct trials, and their log times' sum of squares */
     factor factors[MAX_TUNABLES];
@@ -66,10 +66,10 @@ static bool start_factors(analysis *a)
         *f = (factor){.tunable = &variant->tunables[i],
                       .index = i,
                       .tried = arena_array(&a->memory, count, sizeof(bool)),
-                      .tallies = arena_array(&a->memory, count, sizeof(tally)),
+                      .sums = arena_array(&a->memory, count, sizeof(log_time_sum)),
                       .band_of = arena_array(&a->memory, count, sizeof(int)),
                       .levels = arena_array(&a->memory, count, sizeof(level))};
-        if (!f->tried || !f->tallies || !f->band_of || !f->levels)
+        if (!f->tried || !f->sums || !f->band_of || !f->levels)
             return false;
     }
     return true;
@@ -78,16 +78,16 @@ static bool start_factors(analysis *a)
 static double mean_log_time(const analysis *a)
 {
     double mean = 0, count = 0; /* a running mean is exact for equal times, and a sum is not */
-    for (const trial *t = a->trials; t < a->trials + a->trial_count; t++)
+    for (const timed_point *t = a->trials; t < a->trials + a->trial_count; t++)
         if (t->time_us > 0)
             mean += (log(t->time_us) - mean) / ++count;
     return mean;
 }
 
-static void tally_trials(analysis *a)
+static void sum_log_times(analysis *a)
 {
     const double mean = mean_log_time(a);
-    for (const trial *t = a->trials; t < a->trials + a->trial_count; t++) {
+    for (const timed_point *t = a->trials; t < a->trials + a->trial_count; t++) {
         const bool ok = t->time_us > 0;
         const double deviation = ok ? log(t->time_us) - mean : 0;
         a->correct += ok;
@@ -96,8 +96,8 @@ static void tally_trials(analysis *a)
         point_to_choice(a->layout, t->point, &c);
         for (factor *f = a->factors; f < a->factors + a->factor_count; f++) {
             f->tried[c.at[f->index]] = true;
-            f->tallies[c.at[f->index]].count += ok;
-            f->tallies[c.at[f->index]].sum += deviation;
+            f->sums[c.at[f->index]].count += ok;
+            f->sums[c.at[f->index]].sum += deviation;
         }
     }
 }
@@ -128,10 +128,10 @@ static void form_bands(factor *f)
 
 /* Epsilon squared of a one-way analysis of variance: the share between the groups, less what as
  * many groups would explain by chance. */
-static double share_between(const analysis *a, const tally *groups, size_t count)
+static double share_between(const analysis *a, const log_time_sum *groups, size_t count)
 {
     double between = 0, used = 0;
-    for (const tally *g = groups; g < groups + count; g++)
+    for (const log_time_sum *g = groups; g < groups + count; g++)
         if (g->count > 0) {
             between += g->sum * g->sum / g->count;
             used++;
@@ -149,11 +149,11 @@ static double share_of(const analysis *a, const factor *f)
     if (a->factor_count == 1 && a->correct > 1)
         return a->squares > 0;
     if (a->correct >= 2.0 * f->level_count)
-        return share_between(a, f->tallies, f->tunable->count);
-    tally bands[MAX_BANDS] = {0};
+        return share_between(a, f->sums, f->tunable->count);
+    log_time_sum bands[MAX_BANDS] = {0};
     for (const level *l = f->levels; l < f->levels + f->level_count; l++) {
-        bands[f->band_of[l->at]].count += f->tallies[l->at].count;
-        bands[f->band_of[l->at]].sum += f->tallies[l->at].sum;
+        bands[f->band_of[l->at]].count += f->sums[l->at].count;
+        bands[f->band_of[l->at]].sum += f->sums[l->at].sum;
     }
     return share_between(a, bands, MAX_BANDS);
 }
@@ -222,7 +222,7 @@ static bool fill_maps(analysis *a)
     for (heat_map *m = a->maps; m < a->maps + a->map_count; m++)
         if (!(m->cells = arena_array(&a->memory, (size_t)cell_count(a, m), sizeof(cell))))
             return false;
-    for (const trial *t = a->trials; t < a->trials + a->trial_count; t++) {
+    for (const timed_point *t = a->trials; t < a->trials + a->trial_count; t++) {
         choice c;
         point_to_choice(a->layout, t->point, &c);
         for (heat_map *m = a->maps; m < a->maps + a->map_count; m++) {
@@ -280,12 +280,12 @@ static json_t *maps_json(const analysis *a)
     return list;
 }
 
-json_t *influence_json(const layout *layout, const trial *trials, size_t count, int64_t *room)
+json_t *influence_json(const layout *layout, const timed_point *trials, size_t count, int64_t *room)
 {
     analysis a = {.layout = layout, .trials = trials, .trial_count = count};
     json_t *json = NULL;
     if (start_factors(&a)) {
-        tally_trials(&a);
+        sum_log_times(&a);
         rank_factors(&a);
         const int mapped = plan_maps(&a, room);
         if (fill_maps(&a))

@@ -20,50 +20,53 @@ typedef struct {
     double winner_us, default_us, baseline_us, tuned_baseline_us; /* 0 where there is none */
     int disturbances;                                             /* the winner's */
     json_t *study;                                                /* owned; NULL unless studied */
-} entry;
+} size_result;
 
 typedef struct {
-    entry *entries; /* least work first */
+    size_result *sizes; /* least work first */
     size_t count;
     int64_t verdicts[VERDICT_COUNT];
     cause_list failures;
-} card;
+} gpu_section;
 
 typedef struct {
     const spec_info *kernel;
-    buffer entries; /* of entry, by card */
-    buffer cards;   /* of card, by name */
-} survey;
+    buffer sizes;    /* of entry, by card */
+    buffer sections; /* of card, by name */
+} report_data;
 
 /* survey.c. End *out with survey_free, even on failure. It borrows the spec and the problems. */
-tune_status survey_take(db *d, spec *spec, const buffer *problems, survey *out, tune_error *err);
-void survey_free(survey *s);
-double problem_work(const stored_problem *p); /* flops, else bytes, else the extents' product */
-const char *card_baseline(const card *c);     /* its name, or "" */
+tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_data *out,
+                             tune_error *err);
+void report_data_free(report_data *s);
+double problem_work(const stored_problem *p);    /* flops, else bytes, else the extents' product */
+const char *baseline_name(const gpu_section *c); /* its name, or "" */
 
 typedef struct {
     point point;
     double time_us; /* 0 for a failure */
-} trial;
+} timed_point;
 
 /* Whatever returns JSON gives a new reference, or NULL when memory is out. */
 
 /* study.c: the sections on one size, from its trials in the order of measuring. `room` is about
  * how many numbers its heat maps may hold. */
-json_t *study_json(const layout *layout, const trial *trials, size_t count, int64_t room);
+json_t *study_json(const layout *layout, const timed_point *trials, size_t count, int64_t room);
 
 /* influence.c: which tunables matter, and heat maps, from the trials of one variant. It takes what
  * it uses from *room. */
-json_t *influence_json(const layout *layout, const trial *trials, size_t count, int64_t *room);
+json_t *influence_json(const layout *layout, const timed_point *trials, size_t count,
+                       int64_t *room);
 
 /* data.c */
-json_t *survey_json(const survey *s);
+json_t *report_data_json(const report_data *s);
 json_t *json_printable(buffer *text); /* frees `text`; cuts what is very long */
 json_t *json_text(const char *text);  /* likewise printable */
 
 /* html.c */
 void html_text(const char *text, buffer *out);
-void html_cards(const survey *s, buffer *out); /* what each is, and where its times are from */
-void html_winners(const survey *s, buffer *out);
+void html_gpu_headings(const report_data *s,
+                       buffer *out); /* what each is, and where its times are from */
+void html_winners(const report_data *s, buffer *out);
 
 #endif

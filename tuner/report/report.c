@@ -21,15 +21,15 @@ static int add_json(const char *bytes, size_t length, void *out)
     return 0;
 }
 
-static void write_data(const survey *s, buffer *out)
+static void write_data(const report_data *s, buffer *out)
 {
-    json_t *json = survey_json(s);
+    json_t *json = report_data_json(s);
     const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6);
     out->failed |= !json || json_dump_callback(json, add_json, out, flags) != 0;
     json_decref(json);
 }
 
-static void fill_slot(const survey *s, const char *name, buffer *out)
+static void fill_slot(const report_data *s, const char *name, buffer *out)
 {
     char path[128];
     snprintf(path, sizeof path, PAGE_FOLDER "%s", name);
@@ -40,7 +40,7 @@ static void fill_slot(const survey *s, const char *name, buffer *out)
     else if (strcmp(name, "summary") == 0)
         html_text(s->kernel->summary, out);
     else if (strcmp(name, "cards") == 0)
-        html_cards(s, out);
+        html_gpu_headings(s, out);
     else if (strcmp(name, "winners") == 0)
         html_winners(s, out);
     else if (strcmp(name, "data") == 0)
@@ -50,7 +50,7 @@ static void fill_slot(const survey *s, const char *name, buffer *out)
 }
 
 /* What fills a slot is never searched for slots. */
-static void fill_page(const survey *s, buffer *out)
+static void fill_page(const report_data *s, buffer *out)
 {
     const char *rest = embedded_text(PAGE_FOLDER "page.html");
     for (const char *slot; (slot = strstr(rest, "{{")); rest = strchr(slot, '}') + 2) {
@@ -64,10 +64,10 @@ static void fill_page(const survey *s, buffer *out)
 
 tune_status report_write(db *d, spec *spec, const buffer *problems, buffer *out, tune_error *err)
 {
-    survey s;
-    const tune_status status = survey_take(d, spec, problems, &s, err);
+    report_data s;
+    const tune_status status = report_data_read(d, spec, problems, &s, err);
     if (status == TUNE_OK)
         fill_page(&s, out);
-    survey_free(&s);
+    report_data_free(&s);
     return status == TUNE_OK ? buffer_status(out, err) : status;
 }

@@ -11,18 +11,18 @@ enum { BINS = 48, MAX_RECORDS = 100, MAX_DOTS = 400, MAX_STUDIED_VARIANTS = 12 }
 typedef struct {
     size_t count; /* of the correct ones */
     double fastest, median, slowest;
-} range;
+} time_range;
 
 typedef struct {
     int variant;
     buffer trials;
-    range times;
-} group;
+    time_range times;
+} variant_group;
 
 /* `scratch` has room for `count` numbers. */
-static range range_of(const trial *trials, size_t count, double *scratch)
+static time_range range_of(const timed_point *trials, size_t count, double *scratch)
 {
-    range r = {0};
+    time_range r = {0};
     for (size_t i = 0; i < count; i++)
         if (trials[i].time_us > 0)
             scratch[r.count++] = trials[i].time_us;
@@ -34,14 +34,14 @@ static range range_of(const trial *trials, size_t count, double *scratch)
     return r;
 }
 
-static json_t *range_json(range r)
+static json_t *range_json(time_range r)
 {
     return json_pack("{sI sf sf sf}", "count", (json_int_t)r.count, "fastest", r.fastest, "median",
                      r.median, "slowest", r.slowest);
 }
 
 /* The bins are of equal width in log time, from the fastest to `top`. */
-static json_t *spread_json(const trial *trials, size_t count, range r)
+static json_t *spread_json(const timed_point *trials, size_t count, time_range r)
 {
     const double top = fmax(r.slowest, CLOSE * r.fastest), span = log(top / r.fastest);
     int64_t bins[BINS] = {0};
@@ -55,13 +55,13 @@ static json_t *spread_json(const trial *trials, size_t count, range r)
     return json_pack("{so sf sI}", "bins", json_numbers(bins, BINS), "top", top, "close", close);
 }
 
-static json_t *add_try(json_t *list, const trial *trials, size_t i)
+static json_t *add_trial(json_t *list, const timed_point *trials, size_t i)
 {
     return json_append(list, json_pack("[If]", (json_int_t)i + 1, trials[i].time_us));
 }
 
 /* Records that gain too little to see are left out, but never the last. */
-static json_t *progress_json(const trial *trials, size_t count, range r)
+static json_t *progress_json(const timed_point *trials, size_t count, time_range r)
 {
     const double visible = pow(r.slowest / r.fastest, 1.0 / MAX_RECORDS);
     const size_t stride = MAX((r.count + MAX_DOTS - 1) / MAX_DOTS, 1);
@@ -73,11 +73,11 @@ static json_t *progress_json(const trial *trials, size_t count, range r)
         if (time_us == 0)
             continue;
         if (time_us < drawn && (time_us * visible < drawn || time_us == r.fastest)) {
-            records = add_try(records, trials, i);
+            records = add_trial(records, trials, i);
             drawn = time_us;
         }
         if (correct++ % stride == 0)
-            dots = add_try(dots, trials, i);
+            dots = add_trial(dots, trials, i);
         if (!close_at && time_us <= CLOSE * r.fastest)
             close_at = i + 1;
     }
@@ -88,7 +88,7 @@ static json_t *progress_json(const trial *trials, size_t count, range r)
 /* Fastest first; those with nothing correct last. */
 static int compare_groups(const void *a, const void *b)
 {
-    const group *x = a, *y = b;
+    const variant_group *x = a, *y = b;
     if (!x->times.count != !y->times.count)
         return x->times.count ? -1 : 1;
     if (x->times.fastest != y->times.fastest)
@@ -96,45 +96,46 @@ static int compare_groups(const void *a, const void *b)
     return x->variant - y->variant;
 }
 
-static json_t *groups_json(const layout *layout, const group *groups, int count, int64_t room)
+static json_t *groups_json(const layout *layout, const variant_group *groups, int count,
+                           int64_t room)
 {
     json_t *list = json_array();
-    for (const group *g = groups; g < groups + count; g++) {
+    for (const variant_group *g = groups; g < groups + count; g++) {
         const char *name = layout->variants[g->variant].name;
-        json_t *influence =
-            influence_json(layout, ITEMS(trial, &g->trials), ITEM_COUNT(trial, &g->trials), &room);
+        json_t *influence = influence_json(layout, ITEMS(timed_point, &g->trials),
+                                           ITEM_COUNT(timed_point, &g->trials), &room);
         list = json_append(list, json_pack("{so so so}", "name", json_text(name ? name : ""),
                                            "times", range_json(g->times), "influence", influence));
     }
     return list;
 }
 
-static bool group_trials(const layout *layout, const trial *trials, size_t count, double *scratch,
-                         group *groups)
+static bool group_trials(const layout *layout, const timed_point *trials, size_t count,
+                         double *scratch, variant_group *groups)
 {
     for (size_t i = 0; i < count; i++) {
         choice c;
         point_to_choice(layout, trials[i].point, &c);
-        buffer_add(&groups[c.variant].trials, &trials[i], sizeof(trial));
+        buffer_add(&groups[c.variant].trials, &trials[i], sizeof(timed_point));
     }
     for (int v = 0; v < layout->count; v++) {
         const buffer *own = &groups[v].trials;
         if (own->failed)
             return false;
         groups[v].variant = v;
-        groups[v].times = range_of(ITEMS(trial, own), ITEM_COUNT(trial, own), scratch);
+        groups[v].times = range_of(ITEMS(timed_point, own), ITEM_COUNT(timed_point, own), scratch);
     }
-    qsort(groups, (size_t)layout->count, sizeof(group), compare_groups);
+    qsort(groups, (size_t)layout->count, sizeof(variant_group), compare_groups);
     return true;
 }
 
-json_t *study_json(const layout *layout, const trial *trials, size_t count, int64_t room)
+json_t *study_json(const layout *layout, const timed_point *trials, size_t count, int64_t room)
 {
-    group groups[MAX_VARIANTS] = {0};
+    variant_group groups[MAX_VARIANTS] = {0};
     double *scratch = calloc(count, sizeof *scratch);
     json_t *study = NULL;
     if (scratch && group_trials(layout, trials, count, scratch, groups)) {
-        const range all = range_of(trials, count, scratch);
+        const time_range all = range_of(trials, count, scratch);
         int correct = 0;
         while (correct < layout->count && groups[correct].times.count)
             correct++;

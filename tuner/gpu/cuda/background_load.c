@@ -3,27 +3,28 @@
 
 #include <sys/param.h>
 
-static tune_status queue_disturb(gpu *g, int load, double time_us, tune_error *err)
+static tune_status queue_load_kernel(gpu *g, int load, double time_us, tune_error *err)
 {
     /* An SM that is at work keeps its split of L1 and shared memory, and a kernel that needs
      * another would wait. So the load takes each extreme in turn. */
     TRY_CUDA(cudaFuncSetAttribute(
-        g->support[SUPPORT_disturb], cudaFuncAttributePreferredSharedMemoryCarveout,
+        g->support[SUPPORT_background_load], cudaFuncAttributePreferredSharedMemoryCarveout,
         load % 3 == 1 ? cudaSharedmemCarveoutMaxShared : cudaSharedmemCarveoutDefault));
     uint64_t count = g->zeros_bytes / sizeof(unsigned), seed = (uint64_t)load;
     int64_t cycles = (int64_t)(time_us * g->full_clock_khz / 1e3);
     void *args[] = {(void *)&g->zeros, &count, &seed, &cycles};
     const dim3 grid = {(unsigned)g->device.sms, 1, 1}, block = {load % 2 ? 512 : 256, 1, 1};
-    TRY_CUDA(cudaLaunchKernel(g->support[SUPPORT_disturb], grid, block, args, 0, g->load_stream));
+    TRY_CUDA(cudaLaunchKernel(g->support[SUPPORT_background_load], grid, block, args, 0,
+                              g->load_stream));
     return TUNE_OK;
 }
 
 static tune_status queue_load(gpu *g, check_conditions c, tune_error *err)
 {
-    enum { MEMSET_US = 50, MOST_MEMSETS = 16 };
+    enum { MEMSET_US = 50, MAX_MEMSETS = 16 };
     if (c.load % 3 != 0)
-        return queue_disturb(g, c.load, c.load_us, err);
-    for (int i = 0; i < MOST_MEMSETS && i * MEMSET_US < c.load_us; i++)
+        return queue_load_kernel(g, c.load, c.load_us, err);
+    for (int i = 0; i < MAX_MEMSETS && i * MEMSET_US < c.load_us; i++)
         TRY_CUDA(cudaMemsetAsync(g->zeros, 0, g->zeros_bytes, g->load_stream));
     return TUNE_OK;
 }
@@ -48,7 +49,7 @@ tune_status launch_under_load(gpu_kernel *k, check_conditions c, tune_error *err
 {
     gpu *g = k->problem->gpu;
     cudaGraphExec_t graph = NULL;
-    if (k->nests) {
+    if (k->launches_children) {
         TRY(queue_side_by_side(k, c, err));
     } else {
         TRY(capture_begin(g, err));

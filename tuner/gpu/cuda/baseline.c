@@ -31,7 +31,7 @@ static tune_status set_up_copy(gpu_kernel *k, int rank, tune_error *err)
 {
     const gpu_problem *p = k->problem;
     const plan_buffer data = {.type = TYPE_F32, .length = 4 * vectors_to_copy(p)};
-    const contents noise = {.min = -1, .max = 1, .type = TYPE_F32};
+    const element_source noise = {.min = -1, .max = 1, .type = TYPE_F32};
     k->enqueue = rank == 0 ? enqueue_copy_kernel : enqueue_memcpy;
     k->unchecked = true;
     k->own_copy_count =
@@ -41,13 +41,13 @@ static tune_status set_up_copy(gpu_kernel *k, int rank, tune_error *err)
     return copies_fill(p->gpu, &k->from, data.length, noise, k->own_copy_count, err);
 }
 
-static tune_status set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err)
+static tune_status set_up(gpu_kernel *k, baseline_algorithm algorithm, tune_error *err)
 {
     const baseline_call call = k->problem->plan.baseline.call;
     if (call == BASELINE_GEMM)
-        TRY(gemm_set_up(k, way, err));
-    else if (call == BASELINE_COPY && !way.proposed)
-        TRY(set_up_copy(k, way.rank, err));
+        TRY(gemm_set_up(k, algorithm, err));
+    else if (call == BASELINE_COPY && !algorithm.is_heuristic)
+        TRY(set_up_copy(k, algorithm.rank, err));
     else
         return fail(err, TUNE_NOT_FOUND, "the spec has no such baseline");
     /* A library loads its code in its first call. */
@@ -56,7 +56,7 @@ static tune_status set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err
     return TUNE_OK;
 }
 
-tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel **out,
+tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm algorithm, gpu_kernel **out,
                               tune_error *err)
 {
     *out = NULL;
@@ -64,7 +64,7 @@ tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm way, gpu_kernel
     if (!k)
         return fail_no_memory(err);
     k->problem = p;
-    const tune_status status = set_up(k, way, err);
+    const tune_status status = set_up(k, algorithm, err);
     if (status == TUNE_OK)
         *out = k;
     else

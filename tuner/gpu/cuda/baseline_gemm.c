@@ -18,7 +18,7 @@ struct cublas {
 };
 
 struct gemm {
-    bool careful;
+    bool full_precision;
     void *operation, *a_layout, *b_layout, *c_layout, *preference; /* cuBLASLt's, or NULL */
     lt_algorithm algorithm;
 };
@@ -101,8 +101,8 @@ static tune_status enqueue_default(gpu_kernel *k, int nth, tune_error *err)
     const struct cublas *c = p->gpu->cublas;
     const cudaDataType type = element_of(&p->plan);
     const int m = (int)call->m, n = (int)call->n, depth = (int)call->k;
-    const int mode =
-        k->gemm->careful ? BLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION : BLAS_DEFAULT_MATH;
+    const int mode = k->gemm->full_precision ? BLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+                                             : BLAS_DEFAULT_MATH;
     TRY_CUBLAS(c->blas.set_math_mode(c->blas_handle, mode));
     TRY_CUBLAS(c->blas.gemm(c->blas_handle, BLAS_OP_N, BLAS_OP_N, n, m, depth, &one,
                             operand(p, call->b, nth), type, n, operand(p, call->a, nth), type,
@@ -111,7 +111,7 @@ static tune_status enqueue_default(gpu_kernel *k, int nth, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status enqueue_proposal(gpu_kernel *k, int nth, tune_error *err)
+static tune_status enqueue_lt(gpu_kernel *k, int nth, tune_error *err)
 {
     const gpu_problem *p = k->problem;
     const plan_baseline *call = &p->plan.baseline;
@@ -146,41 +146,43 @@ static tune_status state_preference(const lt_calls *lt, struct gemm *g, tune_err
     TRY_CUBLAS(lt->create_preference(&g->preference));
     TRY_CUBLAS(lt->set_preference(g->preference, LT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace,
                                   sizeof workspace));
-    if (g->careful)
+    if (g->full_precision)
         TRY_CUBLAS(lt->set_preference(g->preference, LT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
                                       &reductions, sizeof reductions));
     return TUNE_OK;
 }
 
 /* The same question gets the same list, so a rank means the same to every worker. */
-static tune_status take_proposal(const gpu_problem *p, int rank, struct gemm *g, tune_error *err)
+static tune_status choose_lt_algorithm(const gpu_problem *p, int rank, struct gemm *g,
+                                       tune_error *err)
 {
     const struct cublas *c = p->gpu->cublas;
     TRY(describe_product(&c->lt, &p->plan, g, err));
     TRY(state_preference(&c->lt, g, err));
-    lt_heuristic proposals[MAX_PROPOSALS];
+    lt_heuristic offered[MAX_PROPOSALS];
     int count = 0;
     TRY_CUBLAS(c->lt.get_heuristics(c->lt_handle, g->operation, g->b_layout, g->a_layout,
-                                    g->c_layout, g->c_layout, g->preference, MAX_PROPOSALS,
-                                    proposals, &count));
+                                    g->c_layout, g->c_layout, g->preference, MAX_PROPOSALS, offered,
+                                    &count));
     if (rank >= count)
         return fail(err, TUNE_NOT_FOUND, "cuBLASLt has only %d proposals", count);
-    TRY_CUBLAS(proposals[rank].status);
-    g->algorithm = proposals[rank].algorithm;
+    TRY_CUBLAS(offered[rank].status);
+    g->algorithm = offered[rank].algorithm;
     return TUNE_OK;
 }
 
-tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err)
+tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm algorithm, tune_error *err)
 {
-    if (!way.proposed && way.rank > 0)
+    if (!algorithm.is_heuristic && algorithm.rank > 0)
         return fail(err, TUNE_NOT_FOUND, "cuBLAS has one default call");
     TRY(open_cublas(k->problem->gpu, err));
     k->gemm = calloc(1, sizeof *k->gemm);
     if (!k->gemm)
         return fail_no_memory(err);
-    k->gemm->careful = way.careful;
-    k->enqueue = way.proposed ? enqueue_proposal : enqueue_default;
-    return way.proposed ? take_proposal(k->problem, way.rank, k->gemm, err) : TUNE_OK;
+    k->gemm->full_precision = algorithm.full_precision;
+    k->enqueue = algorithm.is_heuristic ? enqueue_lt : enqueue_default;
+    return algorithm.is_heuristic ? choose_lt_algorithm(k->problem, algorithm.rank, k->gemm, err)
+                                  : TUNE_OK;
 }
 
 static void destroy_if_made(int (*destroy)(void *object), void *object)

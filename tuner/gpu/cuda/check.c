@@ -17,7 +17,7 @@ tune_status queue_checksums(gpu_problem *p, int index, tune_error *err)
 {
     const plan_buffer *b = problem_describe(p, index);
     const problem_buffer *own = &p->buffers[index];
-    findings *found = &p->gpu->findings[index];
+    inspection *found = &p->gpu->inspections[index];
     if (b->role == ROLE_IN)
         TRY(queue_checksum(p->gpu, copy_at(&own->data, 0), buffer_bytes(b), &found->checksum, err));
     if (role_is_output(b->role))
@@ -26,26 +26,27 @@ tune_status queue_checksums(gpu_problem *p, int index, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status queue_survey(gpu_kernel *k, int index, bool with_binades, tune_error *err)
+tune_status queue_summary(gpu_kernel *k, int index, bool with_binades, tune_error *err)
 {
     gpu *g = k->problem->gpu;
     const plan_buffer *b = &k->problem->plan.buffers[index];
     uint64_t bytes = 0;
-    void *data = kernel_buffer(k, index, 0, &bytes), *out = &g->findings[index].totals;
+    void *data = kernel_buffer(k, index, 0, &bytes), *out = &g->inspections[index].totals;
     void *binades = with_binades ? g->binades : NULL;
     uint64_t count = b->check == CHECK_SUM ? bytes / type_size(b->type) : b->shortest;
-    contents before = problem_contents(k->problem, index);
+    element_source before = problem_input_source(k->problem, index);
     int in_place = b->role == ROLE_INOUT;
     void *args[] = {(void *)&data, &count, &before, &in_place, (void *)&out, (void *)&binades};
-    return support_launch(g, SUPPORT_survey, count, args, err);
+    return support_launch(g, SUPPORT_summarize, count, args, err);
 }
 
-tune_status queue_compare(gpu_problem *p, int index, contents got, int copies, tune_error *err)
+tune_status queue_compare(gpu_problem *p, int index, element_source got, int copies,
+                          tune_error *err)
 {
     plan_buffer *b = &p->plan.buffers[index];
     problem_buffer *own = &p->buffers[index];
-    void *scales = own->expected + scales_offset(b), *out = &p->gpu->findings[index].differences;
-    contents before = problem_contents(p, index);
+    void *scales = own->expected + scales_offset(b), *out = &p->gpu->inspections[index].differences;
+    element_source before = problem_input_source(p, index);
     void *args[] = {&got,
                     &own->data.stride,
                     &copies,
@@ -82,9 +83,9 @@ static tune_status queue_output(gpu_kernel *k, int index, int copies, tune_error
 {
     gpu_problem *p = k->problem;
     const plan_buffer *b = &p->plan.buffers[index];
-    const contents got = {.given = copy_at(&p->buffers[index].data, 0), .type = b->type};
+    const element_source got = {.given = copy_at(&p->buffers[index].data, 0), .type = b->type};
     if (b->check == CHECK_SUM)
-        return queue_survey(k, index, false, err);
+        return queue_summary(k, index, false, err);
     if (b->check == CHECK_UNORDERED)
         TRY(queue_sort(p, index, err));
     return b->check == CHECK_KERNEL ? TUNE_OK
@@ -93,10 +94,10 @@ static tune_status queue_output(gpu_kernel *k, int index, int copies, tune_error
 
 /* Checks the guard zones and the checksums, and compares the first `copies` copies of the outputs.
  * After timing samples, `copies` is 0. */
-static tune_status inspect(gpu_kernel *k, int copies, findings found[MAX_ARGS], tune_error *err)
+static tune_status inspect(gpu_kernel *k, int copies, inspection found[MAX_ARGS], tune_error *err)
 {
     gpu_problem *p = k->problem;
-    TRY(findings_clear(p->gpu, kernel_arg_count(k), err));
+    TRY(inspections_clear(p->gpu, kernel_arg_count(k), err));
     for (int i = 0; i < kernel_arg_count(k); i++) {
         const plan_buffer *b = problem_describe(p, i);
         /* Where tunables decide an inout buffer's length, its guard zone lies within the longest
@@ -107,11 +108,11 @@ static tune_status inspect(gpu_kernel *k, int copies, findings found[MAX_ARGS], 
         if (copies && role_is_output(b->role))
             TRY(queue_output(k, i, copies, err));
     }
-    return findings_fetch(p->gpu, kernel_arg_count(k), found, err);
+    return inspections_fetch(p->gpu, kernel_arg_count(k), found, err);
 }
 
 /* Whether anything changed that the kernel had no business changing. */
-static bool report_damage(const gpu_kernel *k, const findings found[MAX_ARGS], outcome *result)
+static bool report_damage(const gpu_kernel *k, const inspection found[MAX_ARGS], outcome *result)
 {
     const gpu_problem *p = k->problem;
     for (int i = 0; i < kernel_arg_count(k); i++) {
@@ -165,16 +166,16 @@ static const char *advice_for(const gpu_problem *p, int index, const differences
 
 /* Where several copies were compared, the wrong element may be right in the first. */
 static tune_status find_wrong_value(gpu_problem *p, int index, uint64_t i, int copies,
-                                    findings *found, tune_error *err)
+                                    inspection *found, tune_error *err)
 {
     gpu *g = p->gpu;
     const problem_buffer *own = &p->buffers[index];
     const int type = p->plan.buffers[index].type;
-    TRY(peek(g, own->expected, i, type, &g->findings->want, err));
+    TRY(peek(g, own->expected, i, type, &g->inspections->want, err));
     double furthest = 0;
     for (int copy = 0; copy < copies && !isnan(furthest); copy++) {
-        TRY(peek(g, copy_at(&own->data, copy), i, type, &g->findings->got, err));
-        TRY(findings_fetch(g, 1, found, err));
+        TRY(peek(g, copy_at(&own->data, copy), i, type, &g->inspections->got, err));
+        TRY(inspections_fetch(g, 1, found, err));
         if (copy == 0 || !(fabs(found->got - found->want) <= fabs(furthest - found->want)))
             furthest = found->got;
     }
@@ -188,10 +189,10 @@ static tune_status report_elements(gpu_kernel *k, int index, const differences *
     gpu_problem *p = k->problem;
     const plan_buffer *b = &p->plan.buffers[index];
     const uint64_t first = ~d->not_first, compared = b->shortest * (uint64_t)copies;
-    findings found[MAX_ARGS], values = {0};
-    TRY(findings_clear(p->gpu, index + 1, err));
-    TRY(queue_survey(k, index, false, err));
-    TRY(findings_fetch(p->gpu, index + 1, found, err));
+    inspection found[MAX_ARGS], values = {0};
+    TRY(inspections_clear(p->gpu, index + 1, err));
+    TRY(queue_summary(k, index, false, err));
+    TRY(inspections_fetch(p->gpu, index + 1, found, err));
     TRY(find_wrong_value(p, index, first, copies, &values, err));
     const int fraction_bits = element_types[b->type].precision.fraction_bits;
     const int digits = type_is_real(b->type) && fraction_bits < FLT_MANT_DIG ? 9 : 17;
@@ -205,11 +206,11 @@ static tune_status report_elements(gpu_kernel *k, int index, const differences *
     return TUNE_OK;
 }
 
-static void report_trend(const plan_buffer *b, finding_kind kind, double amount, outcome *result)
+static void report_trend(const plan_buffer *b, mismatch_kind kind, double amount, outcome *result)
 {
     static const char advice[] = "If so much is only rounding, give it a `tolerance`";
     const char *direction = amount > 0 ? "large" : "small";
-    if (kind == FINDING_NOISE)
+    if (kind == MISMATCH_NOISE)
         outcome_fail(result, VERDICT_WRONG_OUTPUT,
                      "the elements of '%s' are typically off by %.2g%%, which %s's precision does "
                      "not explain. %s",
@@ -218,29 +219,29 @@ static void report_trend(const plan_buffer *b, finding_kind kind, double amount,
         outcome_fail(result, VERDICT_WRONG_OUTPUT,
                      "the %s '%s' are %.2g%% too %s on average, which %s's precision does not "
                      "explain. %s",
-                     kind == FINDING_BIAS ? "elements of" : "changes to", b->name,
+                     kind == MISMATCH_BIAS ? "elements of" : "changes to", b->name,
                      100 * fabs(amount), direction, type_names[b->type], advice);
 }
 
-static tune_status judge_elements(gpu_kernel *k, int index, const differences *d, int copies,
+static tune_status check_elements(gpu_kernel *k, int index, const differences *d, int copies,
                                   outcome *result, check_report *report, tune_error *err)
 {
     const plan_buffer *b = &k->problem->plan.buffers[index];
     double amount;
-    const finding_kind kind =
+    const mismatch_kind kind =
         comparison_conclude(&k->problem->buffers[index].rule, d, copies, &amount);
     report->error = fmaxf(report->error, d->missing ? 1 : d->max_error);
     report->has_missing |= d->missing > 0;
-    if (kind != FINDING_NONE && kind != FINDING_ELEMENTS)
+    if (kind != MISMATCH_NONE && kind != MISMATCH_ELEMENTS)
         report_trend(b, kind, amount, result);
-    if (kind != FINDING_ELEMENTS)
+    if (kind != MISMATCH_ELEMENTS)
         return TUNE_OK;
     report->wrong_count = d->wrong;
     report->first_wrong = ~d->not_first;
     return report_elements(k, index, d, copies, result, err);
 }
 
-static void judge_sum(const gpu_problem *p, int index, const totals *got, outcome *result,
+static void check_sum(const gpu_problem *p, int index, const totals *got, outcome *result,
                       check_report *report)
 {
     const plan_buffer *b = &p->plan.buffers[index];
@@ -278,19 +279,19 @@ static tune_status run_checker(gpu_problem *p, outcome *result, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status judge_outputs(gpu_kernel *k, int copies, outcome *result, check_report *report,
+tune_status check_outputs(gpu_kernel *k, int copies, outcome *result, check_report *report,
                           tune_error *err)
 {
     gpu_problem *p = k->problem;
-    findings found[MAX_ARGS];
+    inspection found[MAX_ARGS];
     TRY(inspect(k, copies, found, err));
     report->damaged = report_damage(k, found, result);
     for (int i = 0; result->verdict == VERDICT_OK && i < p->plan.buffer_count; i++) {
         const plan_buffer *b = &p->plan.buffers[i];
         if (b->check == CHECK_SUM)
-            judge_sum(p, i, &found[i].totals, result, report);
+            check_sum(p, i, &found[i].totals, result, report);
         else if (role_is_output(b->role))
-            TRY(judge_elements(k, i, &found[i].differences, copies_compared(b, copies), result,
+            TRY(check_elements(k, i, &found[i].differences, copies_compared(b, copies), result,
                                report, err));
     }
     return p->checker && result->verdict == VERDICT_OK ? run_checker(p, result, err) : TUNE_OK;
@@ -326,14 +327,14 @@ static tune_status launch_on_other_inputs(gpu_kernel *k, tune_error *err)
 static tune_status check_other_input_copies(gpu_problem *p, int copies, check_report *report,
                                             tune_error *err)
 {
-    findings found[MAX_ARGS];
-    TRY(findings_clear(p->gpu, p->plan.buffer_count, err));
+    inspection found[MAX_ARGS];
+    TRY(inspections_clear(p->gpu, p->plan.buffer_count, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         for (int copy = 0; p->plan.buffers[i].role == ROLE_IN && copy < copies; copy++)
             TRY(queue_checksum(p->gpu, copy_at(&p->buffers[i].data, copy),
-                               buffer_bytes(&p->plan.buffers[i]), &p->gpu->findings[i].checksum,
+                               buffer_bytes(&p->plan.buffers[i]), &p->gpu->inspections[i].checksum,
                                err));
-    TRY(findings_fetch(p->gpu, p->plan.buffer_count, found, err));
+    TRY(inspections_fetch(p->gpu, p->plan.buffer_count, found, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         report->damaged |= found[i].checksum != (uint64_t)copies * p->buffers[i].checksum;
     return TUNE_OK;
@@ -353,14 +354,14 @@ tune_status gpu_check(gpu_kernel *k, check_conditions conditions, outcome *resul
     TRY(poison_buffers(k, conditions.poison, copies, true, err));
     TRY(timer_launch_for_check(k, conditions, report, err));
     TRY(notice_written_symbols(k, err));
-    TRY(judge_outputs(k, copies, result, report, err));
+    TRY(check_outputs(k, copies, result, report, err));
     const bool has_batch_failed = copies > 1 && result->verdict != VERDICT_OK;
     return has_batch_failed ? check_other_input_copies(k->problem, copies, report, err) : TUNE_OK;
 }
 
 tune_status gpu_check_damage(gpu_kernel *k, outcome *result, bool *damaged, tune_error *err)
 {
-    findings found[MAX_ARGS];
+    inspection found[MAX_ARGS];
     TRY(inspect(k, 0, found, err));
     *damaged = report_damage(k, found, result);
     return TUNE_OK;

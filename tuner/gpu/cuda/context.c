@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUPPORT_BLOCK = 256, SUPPORT_BLOCKS_AN_SM = 16 };
+enum { SUPPORT_BLOCK = 256, SUPPORT_BLOCKS_PER_SM = 16 };
 
 static tune_status find_peaks(int index, const device *d, peak_rates *out, tune_error *err)
 {
@@ -12,8 +12,8 @@ static tune_status find_peaks(int index, const device *d, peak_rates *out, tune_
     TRY_CUDA(cudaDeviceGetAttribute(&memory_khz, cudaDevAttrMemoryClockRate, index));
     TRY_CUDA(cudaDeviceGetAttribute(&bus_bits, cudaDevAttrGlobalMemoryBusWidth, index));
     TRY_CUDA(cudaDeviceGetAttribute(&khz, cudaDevAttrClockRate, index));
-    const double flops_a_cycle = d->arch < 90 ? 8192 : d->arch < 100 ? 16384 : 65536; /* an SM */
-    *out = (peak_rates){2e3 * memory_khz * bus_bits / 8, 1e3 * khz * d->sms * flops_a_cycle};
+    const double flops_per_cycle = d->arch < 90 ? 8192 : d->arch < 100 ? 16384 : 65536; /* an SM */
+    *out = (peak_rates){2e3 * memory_khz * bus_bits / 8, 1e3 * khz * d->sms * flops_per_cycle};
     return TUNE_OK;
 }
 
@@ -58,7 +58,7 @@ static tune_status set_up(gpu *g, int index, const program *support, tune_error 
     TRY_CUDA(cudaEventCreate(&g->start));
     TRY_CUDA(cudaEventCreate(&g->stop));
     TRY(load_support(g, support, err));
-    TRY_CUDA(cudaMalloc((void **)&g->findings, MAX_ARGS * sizeof *g->findings));
+    TRY_CUDA(cudaMalloc((void **)&g->inspections, MAX_ARGS * sizeof *g->inspections));
     TRY_CUDA(cudaMalloc((void **)&g->binades, BINADES * sizeof *g->binades));
     TRY_CUDA(cudaMalloc((void **)&g->errors, sizeof *g->errors));
     g->zeros_bytes = 3 * (uint64_t)g->device.l2_bytes;
@@ -71,7 +71,7 @@ static tune_status set_up(gpu *g, int index, const program *support, tune_error 
     return TUNE_OK;
 }
 
-tune_status gpu_wake(int index, tune_error *err)
+tune_status gpu_create_context(int index, tune_error *err)
 {
     TRY_CUDA(cudaSetDevice(index));
     return TUNE_OK;
@@ -88,9 +88,10 @@ tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void *
 {
     const uint64_t enough = items / SUPPORT_BLOCK + 1;
     /* A copy runs fastest with a thread for each item; the rest end in atomics, so want few. */
-    const uint64_t most =
-        kernel == SUPPORT_copy ? DEVICE_MAX_GRID_X : (uint64_t)g->device.sms * SUPPORT_BLOCKS_AN_SM;
-    const bool alone = kernel == SUPPORT_hold || kernel == SUPPORT_peek || kernel == SUPPORT_probe;
+    const uint64_t most = kernel == SUPPORT_copy ? DEVICE_MAX_GRID_X
+                                                 : (uint64_t)g->device.sms * SUPPORT_BLOCKS_PER_SM;
+    const bool alone =
+        kernel == SUPPORT_block_stream || kernel == SUPPORT_peek || kernel == SUPPORT_probe;
     const dim3 grid = {(unsigned)(enough < most ? enough : most), 1, 1};
     const dim3 block = {alone ? 1 : SUPPORT_BLOCK, 1, 1};
     TRY_CUDA(cudaLaunchKernel(g->support[kernel], grid, block, args, 0, g->stream));
@@ -115,16 +116,16 @@ tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_e
     return cuda_status(instantiated, "cudaGraphInstantiate", err);
 }
 
-tune_status findings_clear(gpu *g, int count, tune_error *err)
+tune_status inspections_clear(gpu *g, int count, tune_error *err)
 {
-    TRY_CUDA(cudaMemsetAsync(g->findings, 0, (size_t)count * sizeof *g->findings, g->stream));
+    TRY_CUDA(cudaMemsetAsync(g->inspections, 0, (size_t)count * sizeof *g->inspections, g->stream));
     return TUNE_OK;
 }
 
-tune_status findings_fetch(gpu *g, int count, findings *out, tune_error *err)
+tune_status inspections_fetch(gpu *g, int count, inspection *out, tune_error *err)
 {
-    TRY_CUDA(cudaMemcpyAsync(out, g->findings, (size_t)count * sizeof *out, cudaMemcpyDeviceToHost,
-                             g->stream));
+    TRY_CUDA(cudaMemcpyAsync(out, g->inspections, (size_t)count * sizeof *out,
+                             cudaMemcpyDeviceToHost, g->stream));
     TRY_CUDA(cudaStreamSynchronize(g->stream));
     return TUNE_OK;
 }

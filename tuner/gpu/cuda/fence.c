@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MOST_FENCED_BYTES (UINT64_C(1) << 30)
+#define MAX_FENCED_BYTES (UINT64_C(1) << 30)
 #define MARGIN_BYTES (UINT64_C(1) << 28) /* of addresses only, on each side */
 
 /* A buffer ends this close to the fence. No instruction needs more alignment. */
@@ -25,14 +25,14 @@ enum { FENCED_ALIGNMENT = 32, SINCE_VERSION = 12000 };
 typedef struct {
     CUdeviceptr start;
     uint64_t bytes;
-} island;
+} fenced_block;
 
 /* Mapping is slow, so each argument keeps its island for the next kernel. */
 struct fences {
     DRIVER_CALLS(AS_MEMBER)
     CUmemAllocationProp kind;
     size_t granularity; /* 0 where the GPU cannot map memory */
-    island islands[MAX_ARGS];
+    fenced_block blocks[MAX_ARGS];
 };
 
 static tune_status open_fences(gpu *g, tune_error *err)
@@ -66,16 +66,16 @@ static tune_status driver_status(CUresult result, tune_error *err)
     return fail(err, TUNE_CUDA, "cannot map memory: the driver gave error %d", (int)result);
 }
 
-static tune_status free_addresses(const struct fences *f, island at, tune_error *err)
+static tune_status free_addresses(const struct fences *f, fenced_block at, tune_error *err)
 {
     return driver_status(f->cuMemAddressFree(at.start - MARGIN_BYTES, at.bytes + 2 * MARGIN_BYTES),
                          err);
 }
 
-static tune_status release_island(const struct fences *f, island *held, tune_error *err)
+static tune_status release_block(const struct fences *f, fenced_block *held, tune_error *err)
 {
-    const island old = *held;
-    *held = (island){0};
+    const fenced_block old = *held;
+    *held = (fenced_block){0};
     if (!old.start)
         return TUNE_OK;
     TRY(driver_status(f->cuMemUnmap(old.start, old.bytes), err));
@@ -83,9 +83,10 @@ static tune_status release_island(const struct fences *f, island *held, tune_err
 }
 
 /* Leaves *out empty if there is no room. */
-static tune_status map_island(const struct fences *f, uint64_t bytes, island *out, tune_error *err)
+static tune_status map_block(const struct fences *f, uint64_t bytes, fenced_block *out,
+                             tune_error *err)
 {
-    island made = {.bytes = roundup(MAX(bytes, 1), f->granularity)};
+    fenced_block made = {.bytes = roundup(MAX(bytes, 1), f->granularity)};
     if (f->cuMemAddressReserve(&made.start, made.bytes + 2 * MARGIN_BYTES, 0, 0, 0) != CUDA_SUCCESS)
         return TUNE_OK;
     made.start += MARGIN_BYTES;
@@ -102,7 +103,7 @@ static tune_status map_island(const struct fences *f, uint64_t bytes, island *ou
 tune_status fences_release(gpu *g, tune_error *err)
 {
     for (int i = 0; g->fences && i < MAX_ARGS; i++)
-        TRY(release_island(g->fences, &g->fences->islands[i], err));
+        TRY(release_block(g->fences, &g->fences->blocks[i], err));
     free(g->fences);
     g->fences = NULL;
     return TUNE_OK;
@@ -111,15 +112,14 @@ tune_status fences_release(gpu *g, tune_error *err)
 static tune_status find_room(gpu_kernel *k, bool *has_room, tune_error *err)
 {
     struct fences *f = k->problem->gpu->fences;
-    *has_room =
-        f->granularity && k->problem->bytes + k->problem->scratch_bytes <= MOST_FENCED_BYTES;
+    *has_room = f->granularity && k->problem->bytes + k->problem->scratch_bytes <= MAX_FENCED_BYTES;
     for (int i = 0; *has_room && i < k->plan.arg_count; i++) {
         uint64_t bytes = 0;
-        island *own = &f->islands[i];
+        fenced_block *own = &f->blocks[i];
         if (!kernel_buffer(k, i, 0, &bytes) || (own->start && own->bytes >= bytes))
             continue;
-        TRY(release_island(f, own, err));
-        TRY(map_island(f, bytes, own, err));
+        TRY(release_block(f, own, err));
+        TRY(map_block(f, bytes, own, err));
         *has_room = own->start != 0;
     }
     return TUNE_OK;
@@ -147,7 +147,7 @@ static tune_status launch_beside_fence(gpu_kernel *k, bool at_end, tune_error *e
 {
     char *moved[MAX_ARGS] = {0};
     for (int i = 0; i < k->plan.arg_count; i++) {
-        const island *own = &k->problem->gpu->fences->islands[i];
+        const fenced_block *own = &k->problem->gpu->fences->blocks[i];
         uint64_t bytes = 0;
         kernel_buffer(k, i, 0, &bytes);
         const CUdeviceptr start =

@@ -61,7 +61,7 @@ static CUresult ask_driver(map_encoder encoder, const tensor_map *map, uint64_t 
 
 /* A thread has no context until its first launch gives it one, and the encoder comes before that.
  */
-static tune_status take_context(tune_error *err)
+static tune_status bind_context(tune_error *err)
 {
     int gpu;
     TRY_CUDA(cudaGetDevice(&gpu));
@@ -79,7 +79,7 @@ tune_status map_encode(map_encoder encoder, const tensor_map *map, uint64_t addr
         return fail(err, TUNE_LIMIT, "%s: this driver has no tensor maps", map->name);
     CUresult result = ask_driver(encoder, map, address, out);
     if (result == CUDA_ERROR_INVALID_CONTEXT) {
-        TRY(take_context(err));
+        TRY(bind_context(err));
         result = ask_driver(encoder, map, address, out);
     }
     if (result == CUDA_SUCCESS)

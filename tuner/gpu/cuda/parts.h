@@ -14,12 +14,12 @@ typedef enum { SUPPORT_KERNELS(AS_SUPPORT_ID) SUPPORT_COUNT } support_kernel;
 
 /* What the support kernels found about one argument. */
 typedef struct {
-    finding guard;
+    flagged_elements guard;
     differences differences;
     totals totals;
     uint64_t checksum, expected_checksum;
     double got, want;
-} findings;
+} inspection;
 
 /* Host memory that kernels read and write while the host does. */
 typedef struct {
@@ -33,7 +33,7 @@ struct gpu {
     cudaStream_t stream, load_stream;
     cudaEvent_t start, stop;
     cudaKernel_t support[SUPPORT_COUNT];
-    findings *findings;          /* on the device, MAX_ARGS of them */
+    inspection *inspections;     /* on the device, MAX_ARGS of them */
     unsigned long long *binades; /* likewise, BINADES of them */
     unsigned *errors;            /* likewise: a checker's counter */
     struct fences *fences;       /* made on first use */
@@ -51,15 +51,15 @@ struct gpu {
 typedef struct {
     char *allocation;
     uint64_t stride;
-} copies;
+} buffer_copies;
 
-static inline void *copy_at(const copies *c, int copy)
+static inline void *copy_at(const buffer_copies *c, int copy)
 {
     return c->allocation + GUARD_BYTES + (uint64_t)copy * c->stride;
 }
 
 typedef struct {
-    copies data;
+    buffer_copies data;
     void *original; /* for an input whose contents are given */
     uint64_t checksum;
 
@@ -68,7 +68,7 @@ typedef struct {
     uint64_t expected_checksum;
     totals expected_totals;
     double typical_sum; /* were the signs of its elements random */
-    double least_scale; /* as in output_profile */
+    double min_scale;   /* as in output_profile */
     comparison rule;
 } problem_buffer;
 
@@ -94,12 +94,12 @@ struct gpu_kernel {
     module module;
     program code; /* only its symbols */
     launch_plan plan;
-    bool nests;          /* it launches kernels itself */
-    bool writes_symbols; /* so they are filled before every launch, as the launch library does */
-    bool unchecked;      /* a device copy computes nothing to check */
-    copies from, to;     /* a device copy's own buffers */
-    int own_copy_count;  /* and how many copies of them */
-    struct gemm *gemm;   /* what cuBLAS needs for a baseline, or NULL */
+    bool launches_children; /* it launches kernels itself */
+    bool writes_symbols;    /* so they are filled before every launch, as the launch library does */
+    bool unchecked;         /* a device copy computes nothing to check */
+    buffer_copies from, to; /* a device copy's own buffers */
+    int own_copy_count;     /* and how many copies of them */
+    struct gemm *gemm;      /* what cuBLAS needs for a baseline, or NULL */
     cudaGraphExec_t graph;
     int graph_launches;
 };
@@ -107,7 +107,7 @@ struct gpu_kernel {
 /* baseline_gemm.c */
 
 /* Makes `k` a call to cuBLAS. gemm_release frees what that takes, also after a failure. */
-tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm way, tune_error *err);
+tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm algorithm, tune_error *err);
 void gemm_release(gpu_kernel *k); /* accepts any kernel */
 
 /* context.c */
@@ -122,19 +122,19 @@ tune_status capture_begin(gpu *g, tune_error *err);
 tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_error *err);
 
 /* Zeroes the findings of the first `count` arguments; and waits for them. */
-tune_status findings_clear(gpu *g, int count, tune_error *err);
-tune_status findings_fetch(gpu *g, int count, findings *out, tune_error *err);
+tune_status inspections_clear(gpu *g, int count, tune_error *err);
+tune_status inspections_fetch(gpu *g, int count, inspection *out, tune_error *err);
 
 /* problem.c */
 
 /* How many copies of a working set it takes to keep each out of L2 until its turn. */
 int copies_for_cold(const gpu *g, uint64_t bytes);
-tune_status copies_allocate(copies *c, uint64_t bytes, int count, tune_error *err);
-tune_status copies_fill(gpu *g, const copies *c, uint64_t length, contents from, int count,
-                        tune_error *err);
+tune_status copies_allocate(buffer_copies *c, uint64_t bytes, int count, tune_error *err);
+tune_status copies_fill(gpu *g, const buffer_copies *c, uint64_t length, element_source from,
+                        int count, tune_error *err);
 
 /* What an input holds before a launch. */
-contents problem_contents(const gpu_problem *p, int index);
+element_source problem_input_source(const gpu_problem *p, int index);
 
 /* Where an output's scales lie in `expected`, and where they end. */
 uint64_t scales_offset(const plan_buffer *b);
@@ -187,12 +187,13 @@ tune_status guard_check(gpu_kernel *k, int index, tune_error *err); /* into its 
 /* check.c. The first four queue work that ends in the argument's findings. */
 
 tune_status queue_checksums(gpu_problem *p, int index, tune_error *err);
-tune_status queue_survey(gpu_kernel *k, int index, bool with_binades, tune_error *err);
-tune_status queue_compare(gpu_problem *p, int index, contents got, int copies, tune_error *err);
+tune_status queue_summary(gpu_kernel *k, int index, bool with_binades, tune_error *err);
+tune_status queue_compare(gpu_problem *p, int index, element_source got, int copies,
+                          tune_error *err);
 tune_status queue_sort(gpu_problem *p, int index, tune_error *err);
 
 /* Looks at what the last launches left in the first `copies` copies. */
-tune_status judge_outputs(gpu_kernel *k, int copies, outcome *result, check_report *report,
+tune_status check_outputs(gpu_kernel *k, int copies, outcome *result, check_report *report,
                           tune_error *err);
 
 /* fence.c */

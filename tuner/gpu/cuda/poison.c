@@ -21,7 +21,7 @@ static tune_status guard(gpu_kernel *k, int index, support_kernel action, tune_e
 {
     const gpu_problem *p = k->problem;
     uint64_t bytes = 0, zone = GUARD_BYTES;
-    void *data = kernel_buffer(k, index, 0, &bytes), *found = &p->gpu->findings[index].guard;
+    void *data = kernel_buffer(k, index, 0, &bytes), *found = &p->gpu->inspections[index].guard;
     const bool is_added = index >= p->plan.buffer_count;
     const data_type type = is_added ? k->plan.args[index].type : p->plan.buffers[index].type;
     unsigned pattern = guard_pattern(index, type, p->guard_poison);

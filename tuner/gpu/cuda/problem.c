@@ -35,15 +35,15 @@ static int copies_for(const gpu_problem *p)
     return p->in_place ? (int)MAX(1, MIN(MAX_LAUNCHES, in_l2)) : 1;
 }
 
-tune_status copies_allocate(copies *c, uint64_t bytes, int count, tune_error *err)
+tune_status copies_allocate(buffer_copies *c, uint64_t bytes, int count, tune_error *err)
 {
     c->stride = padded(bytes);
     TRY_CUDA(cudaMalloc((void **)&c->allocation, GUARD_BYTES + (uint64_t)count * c->stride));
     return TUNE_OK;
 }
 
-tune_status copies_fill(gpu *g, const copies *c, uint64_t length, contents from, int count,
-                        tune_error *err)
+tune_status copies_fill(gpu *g, const buffer_copies *c, uint64_t length, element_source from,
+                        int count, tune_error *err)
 {
     void *data = copy_at(c, 0);
     uint64_t stride = c->stride;
@@ -57,17 +57,17 @@ const plan_buffer *problem_describe(const gpu_problem *p, int index)
     return index < p->plan.buffer_count ? &p->plan.buffers[index] : &added;
 }
 
-contents problem_contents(const gpu_problem *p, int index)
+element_source problem_input_source(const gpu_problem *p, int index)
 {
     const plan_buffer *b = &p->plan.buffers[index];
     /* For a Lua reference the host draws the inputs, from a range that serves for others too. */
     const bool is_redrawn = p->seed_shift && b->min < b->max;
-    return (contents){.given = is_redrawn ? NULL : p->buffers[index].original,
-                      .min = b->min,
-                      .max = b->max,
-                      .seed = hash_int(p->seed_shift, b->seed),
-                      .type = b->type,
-                      .in_runs = b->in_runs};
+    return (element_source){.given = is_redrawn ? NULL : p->buffers[index].original,
+                            .min = b->min,
+                            .max = b->max,
+                            .seed = hash_int(p->seed_shift, b->seed),
+                            .type = b->type,
+                            .in_runs = b->in_runs};
 }
 
 uint64_t scales_offset(const plan_buffer *b)
@@ -105,7 +105,7 @@ tune_status problem_refill(gpu_problem *p, arg_role role, int count, tune_error 
     for (int i = 0; i < p->plan.buffer_count; i++)
         if (p->plan.buffers[i].role == role)
             TRY(copies_fill(p->gpu, &p->buffers[i].data, p->plan.buffers[i].length,
-                            problem_contents(p, i), count, err));
+                            problem_input_source(p, i), count, err));
     return TUNE_OK;
 }
 
@@ -320,7 +320,8 @@ static tune_status load(gpu_kernel *k, const program *code, tune_error *err)
     TRY(grow_scratch(k->problem, scratch_offset(&k->plan, k->plan.arg_count), err));
     buffer_add(&k->code.symbols, code->symbols.data, code->symbols.length);
     TRY(buffer_status(&k->code.symbols, err));
-    k->nests = memmem(buffer_text(&code->image), code->image.length, "cudaCDP2Launch", 14) != NULL;
+    k->launches_children =
+        memmem(buffer_text(&code->image), code->image.length, "cudaCDP2Launch", 14) != NULL;
     TRY(module_load(code, &k->module, err));
     return module_prepare(&k->module, code, &k->plan, err);
 }

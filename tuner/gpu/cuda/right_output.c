@@ -13,14 +13,14 @@ static const char unwritten_advice[] =
 
 static tune_status renew_inputs(gpu_problem *p, gpu_kernel *reference, tune_error *err)
 {
-    findings found[MAX_ARGS];
+    inspection found[MAX_ARGS];
     TRY(problem_make_inputs(p, err));
     TRY(guards_write(reference, POISON_USUAL, err));
-    TRY(findings_clear(p->gpu, p->plan.buffer_count, err));
+    TRY(inspections_clear(p->gpu, p->plan.buffer_count, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         if (p->plan.buffers[i].role == ROLE_IN)
             TRY(queue_checksums(p, i, err));
-    TRY(findings_fetch(p->gpu, p->plan.buffer_count, found, err));
+    TRY(inspections_fetch(p->gpu, p->plan.buffer_count, found, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         p->buffers[i].checksum = found[i].checksum;
     return TUNE_OK;
@@ -38,18 +38,18 @@ static tune_status profile_output(gpu_kernel *k, int index, totals *sums, output
                                   tune_error *err)
 {
     gpu *g = k->problem->gpu;
-    findings found[MAX_ARGS];
+    inspection found[MAX_ARGS];
     *out = (output_profile){0};
-    TRY(findings_clear(g, index + 1, err));
+    TRY(inspections_clear(g, index + 1, err));
     TRY_CUDA(cudaMemsetAsync(g->binades, 0, sizeof out->binades, g->stream));
-    TRY(queue_survey(k, index, true, err));
+    TRY(queue_summary(k, index, true, err));
     TRY_CUDA(cudaMemcpyAsync(out->binades, g->binades, sizeof out->binades, cudaMemcpyDeviceToHost,
                              g->stream));
-    TRY(findings_fetch(g, index + 1, found, err));
+    TRY(inspections_fetch(g, index + 1, found, err));
     *sums = found[index].totals;
     out->magnitude = sums->magnitude;
     out->typical_change = sums->changed ? exp2(sums->log_change / (double)sums->changed) : 0;
-    out->least_scale = k->problem->buffers[index].least_scale;
+    out->min_scale = k->problem->buffers[index].min_scale;
     return TUNE_OK;
 }
 
@@ -76,7 +76,7 @@ static tune_status find_scales_of_short_outputs(gpu_kernel *reference, tune_erro
         totals sums;
         output_profile other;
         TRY(profile_output(reference, i, &sums, &other, err));
-        p->buffers[i].least_scale = profile_scale(&other);
+        p->buffers[i].min_scale = profile_scale(&other);
     }
     return TUNE_OK;
 }
@@ -93,9 +93,9 @@ static tune_status store_expected(gpu_problem *p, int index, tune_error *err)
     int type = b->type;
     void *args[] = {(void *)&own->expected, &b->shortest, &type, &own->rule.mask, (void *)&scales};
     TRY(support_launch(p->gpu, SUPPORT_find_scales, b->shortest / SCALE_WINDOW, args, err));
-    findings found[MAX_ARGS];
+    inspection found[MAX_ARGS];
     TRY(queue_checksums(p, index, err));
-    TRY(findings_fetch(p->gpu, index + 1, found, err));
+    TRY(inspections_fetch(p->gpu, index + 1, found, err));
     own->expected_checksum = found[index].expected_checksum;
     return TUNE_OK;
 }
@@ -112,7 +112,7 @@ static void report_unwritten(const gpu_problem *p, int index, const totals *sums
                      unwritten_advice);
         return;
     }
-    const finding nans = sums->nans.count ? sums->nans : sums->unwritten;
+    const flagged_elements nans = sums->nans.count ? sums->nans : sums->unwritten;
     if (nans.count && !b->equal_nan && b->check != CHECK_KERNEL &&
         p->plan.leniency == LENIENCY_NONE)
         outcome_fail(result, VERDICT_WRONG_OUTPUT,
@@ -138,7 +138,7 @@ static tune_status keep_output(gpu_kernel *reference, int index, outcome *result
     TRY(profile_output(reference, index, &own->expected_totals, &profile, err));
     report_unwritten(p, index, &own->expected_totals, result);
     const double count = (double)MAX(bytes, 1) / (double)type_size(b->type);
-    own->typical_sum = fmax(profile.magnitude, count * own->least_scale) / sqrt(count);
+    own->typical_sum = fmax(profile.magnitude, count * own->min_scale) / sqrt(count);
     own->rule = comparison_for(&p->plan, index, &profile);
     if (b->check == CHECK_UNORDERED)
         TRY(queue_sort(p, index, err));
@@ -187,16 +187,16 @@ static tune_status rerun_to_find_unwritten(gpu_kernel *reference, outcome *resul
     return TUNE_OK;
 }
 
-static tune_status would_pass(gpu_problem *p, int index, contents output, bool *passes,
+static tune_status would_pass(gpu_problem *p, int index, element_source output, bool *passes,
                               tune_error *err)
 {
-    findings found[MAX_ARGS];
+    inspection found[MAX_ARGS];
     double amount;
-    TRY(findings_clear(p->gpu, index + 1, err));
+    TRY(inspections_clear(p->gpu, index + 1, err));
     TRY(queue_compare(p, index, output, 1, err));
-    TRY(findings_fetch(p->gpu, index + 1, found, err));
+    TRY(inspections_fetch(p->gpu, index + 1, found, err));
     *passes = comparison_conclude(&p->buffers[index].rule, &found[index].differences, 1, &amount) ==
-              FINDING_NONE;
+              MISMATCH_NONE;
     return TUNE_OK;
 }
 
@@ -204,21 +204,22 @@ static tune_status would_pass(gpu_problem *p, int index, contents output, bool *
 static tune_status constant_would_pass(gpu_problem *p, int index, bool *passes, tune_error *err)
 {
     const plan_buffer *b = &p->plan.buffers[index];
-    TRY(would_pass(p, index, (contents){.type = b->type}, passes, err));
+    TRY(would_pass(p, index, (element_source){.type = b->type}, passes, err));
     const double mean = p->buffers[index].expected_totals.sum / (double)b->shortest;
     if (*passes || b->shortest == 1 || !isfinite(mean))
         return TUNE_OK;
-    return would_pass(p, index, (contents){.min = mean, .max = mean, .type = b->type}, passes, err);
+    return would_pass(p, index, (element_source){.min = mean, .max = mean, .type = b->type}, passes,
+                      err);
 }
 
 static tune_status untouched_would_pass(gpu_problem *p, int index, bool *passes, tune_error *err)
 {
     const plan_buffer *b = &p->plan.buffers[index];
     if (b->check != CHECK_UNORDERED)
-        return would_pass(p, index, problem_contents(p, index), passes, err);
+        return would_pass(p, index, problem_input_source(p, index), passes, err);
     TRY(problem_refill(p, ROLE_INOUT, 1, err));
     TRY(queue_sort(p, index, err));
-    const contents sorted = {.given = copy_at(&p->buffers[index].data, 0), .type = b->type};
+    const element_source sorted = {.given = copy_at(&p->buffers[index].data, 0), .type = b->type};
     return would_pass(p, index, sorted, passes, err);
 }
 
@@ -252,7 +253,7 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
         if (role_is_output(p->plan.buffers[i].role))
             TRY(keep_output(reference, i, result, err));
     if (!p->plan.outputs_given && result->verdict == VERDICT_OK) {
-        TRY(judge_outputs(reference, 1, result, &(check_report){0}, err));
+        TRY(check_outputs(reference, 1, result, &(check_report){0}, err));
         TRY(rerun_to_find_unwritten(reference, result, err));
     }
     for (int i = 0; weakness && result->verdict == VERDICT_OK && i < p->plan.buffer_count; i++)

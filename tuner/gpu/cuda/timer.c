@@ -18,14 +18,15 @@ static tune_status queue_between_events(gpu_kernel *k, cudaGraphExec_t graph, tu
 }
 
 /* Times `graph`, or without one a single launch. */
-static tune_status time_held(gpu_kernel *k, cudaGraphExec_t graph, double *time_us, tune_error *err)
+static tune_status time_behind_blocker(gpu_kernel *k, cudaGraphExec_t graph, double *time_us,
+                                       tune_error *err)
 {
     gpu *g = k->problem->gpu;
     g->ticket++;
     const volatile unsigned *released = &g->mailbox->released;
     void *args[] = {(void *)&released, &g->ticket};
     const double start = clock_now();
-    TRY(support_launch(g, SUPPORT_hold, 1, args, err));
+    TRY(support_launch(g, SUPPORT_block_stream, 1, args, err));
     const tune_status queued = queue_between_events(k, graph, err);
     g->mailbox->released = g->ticket;
     g->queueing_s = clock_now() - start;
@@ -49,7 +50,7 @@ tune_status timer_launch_for_check(gpu_kernel *k, check_conditions conditions, c
     TRY(poison_shared_memory(g, conditions.poison, err));
     if (conditions.load)
         return launch_under_load(k, conditions, err);
-    TRY(time_held(k, graph, &report->launch_us, err));
+    TRY(time_behind_blocker(k, graph, &report->launch_us, err));
     report->launch_us /= graph ? k->graph_launches : 1;
     report->stalled = g->queueing_s > 5e-3;
     return TUNE_OK;
@@ -74,7 +75,7 @@ static tune_status make_cold(gpu_kernel *k, int launches, tune_error *err)
     TRY(problem_refill(k->problem, ROLE_INOUT, launches, err));
     uint64_t count = g->zeros_bytes / 16;
     void *args[] = {(void *)&g->zeros, &count};
-    return support_launch(g, SUPPORT_sweep, count, args, err);
+    return support_launch(g, SUPPORT_flush_l2, count, args, err);
 }
 
 static tune_status make_warm(gpu_kernel *k, int launches, tune_error *err)
@@ -89,8 +90,8 @@ tune_status timer_prepare(gpu_kernel *k, int wanted, int *launches, tune_error *
 {
     const gpu_problem *p = k->problem;
     /* Within a graph, the slots for pending child launches can run out. */
-    *launches = k->nests ? 1 : p->in_place ? MIN(wanted, p->copy_count) : wanted;
-    const bool is_ready = k->nests || (k->graph && k->graph_launches == *launches);
+    *launches = k->launches_children ? 1 : p->in_place ? MIN(wanted, p->copy_count) : wanted;
+    const bool is_ready = k->launches_children || (k->graph && k->graph_launches == *launches);
     return is_ready ? TUNE_OK : build_graph(k, *launches, err);
 }
 
@@ -99,9 +100,9 @@ tune_status gpu_sample(gpu_kernel *k, int launches, double *time_us, tune_error 
     const gpu_problem *p = k->problem;
     TRY(timer_prepare(k, launches, &launches, err));
     TRY(p->cache == CACHE_COLD ? make_cold(k, launches, err) : make_warm(k, launches, err));
-    if (k->nests)
+    if (k->launches_children)
         TRY_CUDA(cudaStreamSynchronize(p->gpu->stream));
-    TRY(time_held(k, k->graph, time_us, err));
+    TRY(time_behind_blocker(k, k->graph, time_us, err));
     *time_us /= launches;
     return TUNE_OK;
 }

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CAUSES_A_STATUS = 8 };
+enum { CAUSES_PER_STATUS = 8 };
 
 json_t *json_text(const char *text)
 {
@@ -37,7 +37,7 @@ static json_t *json_known(double number)
     return number > 0 && isfinite(number) ? json_real(number) : json_null();
 }
 
-static json_t *entry_json(const layout *layout, const entry *e)
+static json_t *size_json(const layout *layout, const size_result *e)
 {
     const stored_problem *p = e->problem;
     return json_pack("{so so so so ss ss so so so so so sb sO?}", "size",
@@ -51,12 +51,12 @@ static json_t *entry_json(const layout *layout, const entry *e)
                      "studied", e->studied, "study", e->study);
 }
 
-static json_t *entries_json(const layout *layout, const card *c)
+static json_t *sizes_json(const layout *layout, const gpu_section *c)
 {
     json_t *list = json_array();
-    for (const entry *e = c->entries; e < c->entries + c->count; e++)
+    for (const size_result *e = c->sizes; e < c->sizes + c->count; e++)
         if (e->listed)
-            list = json_append(list, entry_json(layout, e));
+            list = json_append(list, size_json(layout, e));
     return list;
 }
 
@@ -65,7 +65,7 @@ static json_t *causes_json(const layout *layout, const cause_list *failures, ver
     json_t *list = json_array();
     for (size_t i = 0; i < ITEM_COUNT(cause, &failures->causes); i++) {
         const cause *c = &ITEMS(cause, &failures->causes)[i];
-        if (c->result.verdict != verdict || json_array_size(list) == CAUSES_A_STATUS)
+        if (c->result.verdict != verdict || json_array_size(list) == CAUSES_PER_STATUS)
             continue;
         const size *size = &c->problem->size;
         list = json_append(list, json_pack("{sI so so so}", "count", (json_int_t)c->count,
@@ -76,7 +76,7 @@ static json_t *causes_json(const layout *layout, const cause_list *failures, ver
     return list;
 }
 
-static json_t *failures_json(const layout *layout, const card *c)
+static json_t *failures_json(const layout *layout, const gpu_section *c)
 {
     json_t *list = json_array();
     for (verdict v = VERDICT_OK + 1; v < VERDICT_COUNT; v++)
@@ -90,9 +90,9 @@ static json_t *failures_json(const layout *layout, const card *c)
 typedef struct {
     double log_sum;
     json_int_t count;
-} gain;
+} speedup;
 
-static void gain_add(gain *g, double theirs_us, double ours_us)
+static void speedup_add(speedup *g, double theirs_us, double ours_us)
 {
     if (theirs_us > 0 && ours_us > 0) {
         g->log_sum += log(theirs_us / ours_us);
@@ -100,7 +100,7 @@ static void gain_add(gain *g, double theirs_us, double ours_us)
     }
 }
 
-static json_t *gain_json(gain g)
+static json_t *speedup_json(speedup g)
 {
     if (g.count == 0)
         return json_null();
@@ -109,39 +109,40 @@ static json_t *gain_json(gain g)
 }
 
 /* Over all sizes, listed or not. */
-static json_t *totals_json(const card *c)
+static json_t *totals_json(const gpu_section *c)
 {
-    gain over_default = {0}, over_baseline = {0}, over_tuned = {0};
+    speedup over_default = {0}, over_baseline = {0}, over_tuned = {0};
     double flops_per_us = 0, bytes_per_us = 0;
-    for (const entry *e = c->entries; e < c->entries + c->count; e++) {
+    for (const size_result *e = c->sizes; e < c->sizes + c->count; e++) {
         if (e->winner_us == 0)
             continue;
-        gain_add(&over_default, e->default_us, e->winner_us);
-        gain_add(&over_baseline, e->baseline_us, e->winner_us);
-        gain_add(&over_tuned, e->tuned_baseline_us, e->winner_us);
+        speedup_add(&over_default, e->default_us, e->winner_us);
+        speedup_add(&over_baseline, e->baseline_us, e->winner_us);
+        speedup_add(&over_tuned, e->tuned_baseline_us, e->winner_us);
         flops_per_us = fmax(flops_per_us, e->problem->flops / e->winner_us);
         bytes_per_us = fmax(bytes_per_us, e->problem->bytes / e->winner_us);
     }
     return json_pack("{sI sI so so so so so}", "sizes", (json_int_t)c->count, "correct",
-                     (json_int_t)c->verdicts[VERDICT_OK], "over_default", gain_json(over_default),
-                     "over_baseline", gain_json(over_baseline), "over_tuned_baseline",
-                     gain_json(over_tuned), "tflop_s", json_known(flops_per_us / 1e6), "gb_s",
-                     json_known(bytes_per_us / 1e3));
+                     (json_int_t)c->verdicts[VERDICT_OK], "over_default",
+                     speedup_json(over_default), "over_baseline", speedup_json(over_baseline),
+                     "over_tuned_baseline", speedup_json(over_tuned), "tflop_s",
+                     json_known(flops_per_us / 1e6), "gb_s", json_known(bytes_per_us / 1e3));
 }
 
-static json_t *card_json(const layout *layout, const card *c)
+static json_t *section_json(const layout *layout, const gpu_section *c)
 {
-    return json_pack("{so so so so so}", "name", json_text(c->entries->problem->device.name),
-                     "baseline", json_text(card_baseline(c)), "totals", totals_json(c), "entries",
-                     entries_json(layout, c), "failures", failures_json(layout, c));
+    return json_pack("{so so so so so}", "name", json_text(c->sizes->problem->device.name),
+                     "baseline", json_text(baseline_name(c)), "totals", totals_json(c), "entries",
+                     sizes_json(layout, c), "failures", failures_json(layout, c));
 }
 
-json_t *survey_json(const survey *s)
+json_t *report_data_json(const report_data *s)
 {
-    json_t *cards = json_array(), *dimensions = json_array();
-    for (size_t i = 0; i < ITEM_COUNT(card, &s->cards); i++)
-        cards = json_append(cards, card_json(&s->kernel->layout, &ITEMS(card, &s->cards)[i]));
+    json_t *sections = json_array(), *dimensions = json_array();
+    for (size_t i = 0; i < ITEM_COUNT(gpu_section, &s->sections); i++)
+        sections = json_append(
+            sections, section_json(&s->kernel->layout, &ITEMS(gpu_section, &s->sections)[i]));
     for (int i = 0; i < s->kernel->rank; i++)
         dimensions = json_append(dimensions, json_text(s->kernel->dimensions[i]));
-    return json_pack("{so so}", "dimensions", dimensions, "cards", cards);
+    return json_pack("{so so}", "dimensions", dimensions, "cards", sections);
 }
