@@ -4,8 +4,7 @@
 
 #include <lauxlib.h>
 
-/* Its address is the registry's key for a copy of the last device, whose user value is the table.
- */
+/* Its address is the registry key of a copy of the last device. The table is its user value. */
 static const char last_key;
 
 static void set_integer(lua_State *L, const char *key, int64_t number)

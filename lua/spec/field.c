@@ -122,7 +122,7 @@ field field_read(lua_State *L, spec *s, int table, const char *name, scope scope
     return field_take(L, s, name, scope);
 }
 
-/* Binding has made sure that `at` holds whatever an input names. */
+/* bind_inputs has made sure that `at` holds whatever an input names. */
 void field_push_input(lua_State *L, const spec *s, input in, setting at)
 {
     if (in.from == FROM_TUNABLE && at.config)

@@ -50,7 +50,7 @@ static int read_unset(lua_State *L)
 
 void globals_watch(lua_State *L, spec *s)
 {
-    if (bundle_is_stored(s->files)) /* it may be older than this check, and must still answer */
+    if (bundle_is_stored(s->files)) /* it may predate this check, and must still load */
         return;
     lua_newtable(L);
     lua_setfield(L, LUA_REGISTRYINDEX, EARLY_READS);

@@ -40,7 +40,7 @@ bool host_array_store(lua_State *L, const host_array *a, uint64_t i, int index)
     return fits;
 }
 
-/* The range is known to be one of the type's. */
+/* The caller has checked that the type can hold min and max. */
 void host_array_fill_random(const host_array *a, double min, double max, uint64_t seed,
                             bool in_runs)
 {
@@ -150,7 +150,7 @@ void host_array_push(lua_State *L, const host_array *a)
     lua_pop(L, 1);
 }
 
-/* A script may have kept one, and the bytes will not last. */
+/* A script may have kept a reference to an array, so each is emptied before its bytes are freed. */
 void host_arrays_close(lua_State *L)
 {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, OPEN_ARRAYS);

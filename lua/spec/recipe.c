@@ -34,7 +34,7 @@ static field read_required(lua_State *L, spec *s, inheritance from, const char *
     return f;
 }
 
-/* Pops the top of the stack. The reference leaves out what it has no tunable for. */
+/* Pops the top of the stack. The reference skips macros that depend on tunables. */
 static void add_define(lua_State *L, spec *s, const char *macro, scope scope, recipe *r)
 {
     if (macro && scope.variant && variant_find_tunable(scope.variant, macro) >= 0)
@@ -61,7 +61,7 @@ static void read_defines(lua_State *L, spec *s, int table, scope scope, recipe *
     lua_settop(L, base);
 }
 
-/* Whether the text has `name` in a statement that declares a variable of the GPU's. */
+/* Whether the text declares `name` as a __constant__ or __device__ variable. */
 static bool declares_variable(const char *text, const char *name)
 {
     const size_t length = strlen(name);
@@ -108,8 +108,7 @@ static int pass_argument(lua_State *L, const spec *s, const recipe *r, int first
     return i;
 }
 
-/* A symbol that a step lists is passed as a pointer, and is filled too if the source declares it.
- */
+/* A symbol in a step's list is passed as a pointer, and also filled if the source declares it. */
 static void read_step_args(lua_State *L, spec *s, int table, recipe *r, spec_step *step)
 {
     const char *names[MAX_ARGS];
@@ -180,7 +179,7 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
     read_defines(L, s, SPEC_TABLE, scope, r);
     r->flags[0] = field_read(L, s, SPEC_TABLE, "flags", scope);
     recipe_read_sources(L, s, table, scope, r);
-    scope.lenient = false; /* that is only for what the reference inherits */
+    scope.lenient = false; /* leniency is only for inherited fields */
     args_read(L, s, table, false, scope, r);
     if (r->variant == CHECKER_VARIANT)
         args_add_checkers(L, s, r);

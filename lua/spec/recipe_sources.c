@@ -11,7 +11,7 @@ enum { SPEC_TABLE = 1, MAX_FOLDERS = 256, MAX_SOURCE_CHOICES = 1024 };
 
 static void add_folders(lua_State *L, spec *s, const field *include, setting at)
 {
-    if (include->lacking) /* the reference leaves out what it has no tunable for */
+    if (include->lacking) /* the reference skips folders that depend on tunables */
         return;
     const int type = field_push(L, s, include, at);
     if (type == LUA_TSTRING)

@@ -108,7 +108,7 @@ static spec_arg read_arg(lua_State *L, spec *s, int table, scope tuned)
     arg.role = read_role(L, s, table, arg.name);
     arg.dimension = text_index(arg.name, s->info.dimensions, (size_t)s->info.rank);
     arg.amount = field_read(L, s, table, arg.role == ROLE_SCALAR ? "value" : "len", tuned);
-    /* All configurations share the inputs, and are held to one standard. */
+    /* All configurations share the inputs and the tolerance, so these cannot depend on tunables. */
     arg.fill = field_read(L, s, table, "fill", (scope){.problem = true, .index = true});
     arg.tolerance = field_read(L, s, table, "tolerance", (scope){.problem = true});
     arg.outliers = field_read(L, s, table, "outliers", (scope){.problem = true});
@@ -175,7 +175,7 @@ void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *
     const bool given = field_push_fixed(L, s, table, "args") != LUA_TNIL;
     const int list = lua_gettop(L), item = list + 1;
     const int count = given ? list_length(L, s, list, "args", MAX_ARGS) : 0;
-    /* A struct stands for any number of arguments. Without one, less room is less to clear. */
+    /* A struct may add any number of arguments. Without one, allocate only what is needed. */
     bool has_struct = false;
     for (int position = 1; position <= count; position++, lua_settop(L, list)) {
         lua_rawgeti(L, list, position);

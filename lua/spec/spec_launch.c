@@ -133,14 +133,14 @@ static void plan_steps(lua_State *L, const question *q, const recipe *r, launch_
         plan_step *out = &plan->steps[plan->step_count++];
         plan_step_of(L, q, step, out);
         out->entry = (uint8_t)(step - r->steps);
-        /* What comes before the first step is the caller's, and must have ended. */
+        /* The first step follows the caller's own work, which it must not overlap. */
         out->overlap = step->overlap.ref && truth_of(L, q, &step->overlap) && out > plan->steps &&
                        q->at.device->arch >= 90;
     }
     plan->skipped_count = r->step_count - plan->step_count;
 }
 
-/* Returns the buffers that the maps are of, a bit each. */
+/* Returns a mask of the buffers that the maps describe. */
 static uint64_t plan_maps(lua_State *L, const question *q, const recipe *r, uint64_t passed,
                           launch_plan *plan)
 {

@@ -50,8 +50,8 @@ tune_status libraries_find(spec *s, unit *u, tune_error *err)
     return buffer_status(&s->local_libraries, err);
 }
 
-/* Adds to `notes` what the bundle lacks. A choice that the spec cannot work out may never be asked
- * for, so that is no error yet. A failure to hash its headers is one. */
+/* Adds to `hashes` what the bundle lacks. A combination that the spec fails on may never be
+ * used, so that is not yet an error. Failing to hash its headers is one. */
 static tune_status hash_combination(spec *s, setting at, buffer *hashes, tune_error *err)
 {
     unit u;

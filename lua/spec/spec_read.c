@@ -40,7 +40,7 @@ static const char *read_text(lua_State *L, spec *s, const char *key)
     return text;
 }
 
-/* Functions ask for things by name, so no name may mean two. */
+/* Functions ask for their inputs by name, so a name must have one meaning. */
 static void check_name_is_free(lua_State *L, const spec *s, const char *key, const char *name)
 {
     if (strcmp(name, "device") == 0 || strcmp(name, "variant") == 0)

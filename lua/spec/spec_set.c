@@ -71,7 +71,7 @@ static size_t position_of(const value *values, size_t count, const char *text)
     return at;
 }
 
-/* The tunable's narrowing. A new one keeps the search to the values that it has now. */
+/* Finds or creates the tunable's narrowing. A new one allows the values that it has now. */
 static narrowing *narrowing_of(spec *s, int v, int i)
 {
     for (size_t k = 0; k < ITEM_COUNT(narrowing, &s->narrowings); k++) {
@@ -238,7 +238,7 @@ static tune_status read_assignment(spec *s, const char *given, assignment *out, 
     return TUNE_OK;
 }
 
-/* What the settings so far have said. Bit v stands for variant v. */
+/* What the settings so far have chosen. Bit v of a mask is for variant v. */
 typedef struct {
     uint64_t named, with_tunable;
     buffer added;
@@ -362,7 +362,7 @@ static tune_status narrow(spec *s, const char *const *settings, int count, set_p
     buffer_add_text(&c->added, added_in(s->files));
     TRY(apply_all(s, settings, count, true, c, err));
     TRY(apply_all(s, settings, count, false, c, err));
-    /* Whoever pins BM is not asking about the variants that have no BM. */
+    /* Setting a tunable excludes the variants that lack it, unless variants were named. */
     const uint64_t searched = c->named ? c->named : c->with_tunable;
     for (int v = 0; count > 0 && v < s->info.layout.count; v++)
         if (!(searched >> v & 1) && !narrowing_of(s, v, WHOLE_VARIANT))

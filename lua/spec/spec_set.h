@@ -12,7 +12,7 @@
 /* Narrows the search to each "NAME=V1,V2" or "variant=A,B". Call it at most once. */
 tune_status spec_set(spec *spec, const char *const *settings, int count, tune_error *err);
 
-/* Takes over the values that were added to `stored`, if its other files are this spec's. They can
+/* Copies the values that were added to `stored`, if its other files equal this spec's. They can
  * be looked up and can win, but are searched only when they are set again. */
 tune_status spec_adopt_values(spec *spec, const bundle *stored, tune_error *err);
 
@@ -26,7 +26,7 @@ uint64_t spec_own_hash(const bundle *files);
 /* 0 unless the search was narrowed. */
 uint64_t spec_set_hash(const spec *spec);
 
-/* Whether the values are among those to be searched. Constraints are not asked. */
+/* Whether the values are among those to be searched. Constraints are not checked. */
 bool spec_searches(const spec *spec, point point);
 
 /* The part of spec_space that is to be searched. */

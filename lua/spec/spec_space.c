@@ -164,7 +164,7 @@ void default_check(lua_State *L, const spec *s)
     config c;
     if (needs_problem(&s->default_config) || !default_at(L, s, (setting){0}, &c))
         return;
-    /* A database may be older than this check, and must still answer. */
+    /* A stored spec may predate this check, and must still load. */
     for (size_t i = 0; !bundle_is_stored(s->files) && i < ITEM_COUNT(rule, &s->rules); i++) {
         const rule *r = &ITEMS(rule, &s->rules)[i];
         const condition *condition = r->data;

@@ -3,25 +3,25 @@
  *
  * A spec scripts it through scalar arguments of type f64, found by name:
  *   fake_us, fake_warm_us   a launch's time, cold and warm (else one made up from the CUBIN)
- *   fake_act                what the kernel does: see `act`
+ *   fake_act                what the kernel does: see `behaviour`
  *   fake_error              the largest error that its check finds
- * The environment sets the stage. With "_2" after its name, a variable is for card 2 alone.
- *   FAKE_GPU_COUNT          how many cards there are (1)
- *   FAKE_GPU_NAME           the card's name; "none" for no GPU
+ * The environment describes the machine. With "_2" after its name, a variable is for GPU 2 alone.
+ *   FAKE_GPU_COUNT          how many GPUs there are (1)
+ *   FAKE_GPU_NAME           the GPU's name; "none" for no GPU
  *   FAKE_GPU_ARCH           its architecture (90)
  *   FAKE_GPU_SLOWER_BY      a fraction that it adds to every time
  *   FAKE_GPU_TAKEN_BYTES    memory that something else is using
  *   FAKE_GPU_WONT_OPEN      it is listed, but gives no context
  *   FAKE_GPU_BREAKS_AFTER   once its log has this many lines, every kernel faults
- *   FAKE_GPU_VANISHES       and then it is no longer listed, so that later cards move up
- *   FAKE_GPU_AWAITS         a file, such as another card's log, that each check waits for
- *   FAKE_GPU_OPENS_AFTER    likewise, for opening the card
+ *   FAKE_GPU_VANISHES       and then it is no longer listed, so that later GPUs move up
+ *   FAKE_GPU_AWAITS         a file, such as another GPU's log, that each check waits for
+ *   FAKE_GPU_OPENS_AFTER    likewise, for opening the GPU
  *   FAKE_GPU_NOISE          the samples' standard deviation, as a fraction; FAKE_GPU_SEED seeds it
  *   FAKE_GPU_SLOW_US        it is 30% slow until it has run for this long
  *   FAKE_GPU_SHARED_FROM_US, FAKE_GPU_SHARED_TO_US
  *                           between these, in its running time, another process doubles all times
  *   FAKE_GPU_THROTTLED      its clock is low throughout
- *   FAKE_GPU_UUID           for taking turns with other tuners; by default it does not
+ *   FAKE_GPU_UUID           names its lock among tuners; by default there is none
  *   FAKE_GPU_PAUSE_US       real time that each check takes
  *   FAKE_GPU_HANG_AFTER     a worker hangs once it has made this many plain checks
  *   FAKE_GPU_WEAKNESS       what it finds lacking in every check, by its number in gpu.h
@@ -96,8 +96,8 @@ struct gpu_kernel {
     double error;
 };
 
-static int current_gpu;      /* that settings are read for */
-static int listed[MAX_GPUS]; /* the card behind each index */
+static int current_gpu;      /* the one that settings are read for */
+static int listed[MAX_GPUS]; /* the GPU behind each index */
 
 static const char *text_setting(const char *name)
 {
@@ -175,8 +175,7 @@ tune_status gpu_create_context(int index, tune_error *err)
                                               : TUNE_OK;
 }
 
-/* The ELF header's flags name the architecture, in their first byte or from CUDA 13 their second.
- */
+/* The architecture is in the first byte of the ELF header's flags, or from CUDA 13 the second. */
 static tune_status check_arch(const program *code, tune_error *err)
 {
     const size_t flags = offsetof(Elf64_Ehdr, e_flags);
@@ -276,8 +275,9 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
     return make_kernel(k, out, err);
 }
 
-/* The default call takes 20 us, and a gemm has three proposals, which do as FAKE_GPU_PROPOSAL_ACT
- * says. In bf16 the default call and the best proposal are wrong unless they take 1 us of care. */
+/* The default call takes 20 us. A gemm also has three heuristic algorithms, which behave as
+ * FAKE_GPU_PROPOSAL_ACT says. In bf16 the default call and the fastest algorithm are wrong unless
+ * they use full precision, which costs 1 us. */
 tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm algorithm, gpu_kernel **out,
                               tune_error *err)
 {
@@ -375,7 +375,7 @@ tune_status gpu_launch_fenced(gpu_kernel *k, tune_error *err)
                : TUNE_OK;
 }
 
-/* What a stand-in for compute-sanitizer goes by. */
+/* The tests' fake compute-sanitizer reads this line. */
 tune_status gpu_launch_unpadded(gpu_kernel *k, tune_error *err)
 {
     (void)err;

@@ -19,8 +19,7 @@ static tune_status load_and_check(harness *h, baseline_algorithm algorithm, meas
     return TUNE_OK;
 }
 
-/* The algorithms that cuBLASLt's heuristics offer come first, then those with full-precision sums.
- */
+/* The second half of the candidates are cuBLASLt's choices when sums must keep full precision. */
 static baseline_algorithm nth_candidate(int n)
 {
     return (baseline_algorithm){

@@ -13,7 +13,7 @@
 #define SAME_WORK_RATIO 0.95
 /* Launches that are shorter than this are cheap enough to repeat in the quick check. */
 #define QUICK_LAUNCH_US 20e3
-/* Where errors are smaller, the order of atomics alone can change which elements fail. */
+/* Below this error, the order of atomics alone can change which elements fail. */
 #define GROSS_ERROR 0.01
 #define BATCH_US 200.0  /* of launches in a row, in a deep check */
 #define MAX_LOAD_US 2e3 /* of background load at a time */

@@ -35,10 +35,10 @@ static bool is_huge(int binade)
     return binade < BINADES && bottom_of(binade) >= MIN_RARE_MASK;
 }
 
-/* Masks, "unreached" distances and padding lie apart, above all other values. Sums that can cancel
- * do not: they thin out towards zero. Numbers on a grid, such as tenths, also lie apart above the
- * residues of their sums, but they are neither huge nor all alike.
- * Returns the lowest binade of the masks, or BINADES. */
+/* Returns the lowest binade of the masks, or BINADES. Masks, "unreached" distances and padding
+ * lie above a gap in the histogram. Ordinary sums leave no gap, since they thin out towards zero.
+ * Multiples of a step, such as tenths, do lie above a gap, with rounding residues below it, but
+ * unlike masks they are neither huge nor all alike. */
 static int find_masks(const output_profile *p)
 {
     int masks = BINADES;
@@ -66,7 +66,7 @@ static int find_masks_among(const output_profile *p, uint64_t length)
     return is_zeros_and_mask ? top : find_masks(p);
 }
 
-/* Exact where there are no masks, which would drown the rest of the sum. */
+/* The sum of the magnitudes below `end`. With masks, it is estimated from the histogram. */
 static double sum_below(const output_profile *p, int end)
 {
     if (end == BINADES)
@@ -87,10 +87,10 @@ double profile_scale(const output_profile *p)
     return mean_below(p, find_masks(p));
 }
 
-/* A lower bound for every element's scale. A running sum is small for long stretches, yet carries
- * the errors of its large ones, so its neighbours understate its scale. Values that are small by
- * cancelling are rare, though: about one in n is under 1/n of the true scale. So this returns the
- * mean magnitude, lowered until the share of small values is no more than cancelling explains. */
+/* A lower bound for every element's scale. A running sum can be small for long stretches and
+ * still carry the errors of its large ones, so its neighbours understate its scale. Cancellation
+ * makes about one value in n smaller than 1/n of the true scale. So this returns the mean
+ * magnitude, lowered until cancellation can explain the share of small values. */
 static double scale_by_cancelling(const output_profile *p, int end)
 {
     const double count = count_below(p, end), enough = fmax(FEW_ELEMENTS, count / 256);
@@ -103,7 +103,7 @@ static double scale_by_cancelling(const output_profile *p, int end)
     return scale;
 }
 
-/* Here and in take_default, binades from `end` on hold huge masks. */
+/* Here and in use_default_tolerance, binades from `end` on hold huge masks. */
 static void use_stated_tolerance(const plan_buffer *b, const output_profile *right, int end,
                                  comparison *c)
 {
@@ -126,13 +126,13 @@ static void use_default_tolerance(const problem_plan *plan, const plan_buffer *b
                                   const output_profile *right, int end, comparison *c)
 {
     const float_precision type = element_types[b->type].precision;
-    /* What should be 0 comes out as the rounding of larger terms, wherever those are. If all of it
-     * should be 0, those terms are taken to be as large as the usual inputs. */
+    /* A result that should be 0 comes out as the rounding error of the terms that cancelled. If
+     * the whole output should be 0, those terms are taken to be as large as the usual inputs. */
     const double terms = count_below(right, end) > 0 ? fmin(mean_below(right, end), 1) : 1;
     c->abs = type.underflow + 64 * type.sum_roundoff * terms;
     c->rel = type.element_tolerance;
     c->roundoff = ldexp(1, -type.fraction_bits - 1);
-    /* All elements may share a rounded factor or two, and one sum over a whole input. */
+    /* A bias is legitimate where all elements share a rounded factor, or one long sum. */
     const double shared_sum = type.sum_roundoff * (16 + sqrt(longest_input(plan)));
     c->max_bias = 2.25 * c->roundoff + shared_sum;
     c->max_rms = type.element_tolerance / 4 + shared_sum / 2;
@@ -165,7 +165,7 @@ comparison comparison_for(const problem_plan *plan, int index, const output_prof
     return c;
 }
 
-/* Copies of a right output err alike, so together they are no more evidence than one is. */
+/* Copies of a right output have the same errors, so they count as one piece of evidence. */
 mismatch_kind comparison_conclude(const comparison *c, const differences *sums, int copies,
                                   double *amount)
 {

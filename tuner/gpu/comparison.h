@@ -1,9 +1,9 @@
 /* comparison.h - whether an output of floats is right. The GPU applies the rule to every element
- * and the host draws the conclusion, so the first half of this is C and CUDA at once.
- *
- * By default an element's error is measured against its own magnitude plus its scale, which stands
- * for the terms that went into it: a sum that cancels to almost nothing keeps their rounding. The
- * scale is the mean magnitude of its neighbours, without zeros and masks. */
+ * and the host draws the conclusion, so the first half of this file compiles as C and as CUDA.
+ * By default an element's error is measured against its own magnitude plus its scale. The scale
+ * estimates the terms that were summed into it, since a sum that cancels to almost nothing keeps
+ * their rounding errors. It is the mean magnitude of the neighbouring elements, leaving out zeros
+ * and masks. A mask is a sentinel value far above the ordinary ones, such as -1e30. */
 #ifndef GPU_COMPARISON_H
 #define GPU_COMPARISON_H
 
@@ -15,14 +15,15 @@
 
 enum { SCALE_WINDOW = 128 }; /* an element's neighbours are its window and the two beside it */
 
-/* Magnitudes are counted by their binary exponent. Those beyond the ends count as the ends. */
+/* A binade is the range between two powers of two. Magnitudes are counted in a histogram of
+ * binades, whose first and last bins also take all that lies beyond them. */
 enum { BINADES = 320, LOWEST_BINADE = -160 };
 
 typedef struct {
-    int is_stated;         /* the spec's tolerance holds, and nothing else is asked */
+    int is_stated;         /* the spec states a tolerance, which is then the only rule */
     double abs, rel;       /* an element may be off by abs + rel * (|want| + any scale) */
     double min_scale;      /* of any element */
-    double mask;           /* from this magnitude on, values set no one's scale */
+    double mask;           /* from this magnitude on, a value is a mask */
     double roundoff;       /* half the gap between two values of the type, at 1 */
     double max_rms;        /* of the elements' errors */
     double max_bias;       /* the share by which all of them may be too large, or too small */
@@ -34,7 +35,7 @@ typedef struct {
     double near_overflow; /* a magnitude that passes for an infinity of its sign; 0 for none */
 } comparison;
 
-/* What a comparison adds up. All zero is a start. */
+/* What a comparison adds up. It starts as all zero. */
 typedef struct {
     unsigned long long wrong;     /* elements */
     unsigned long long not_first; /* ~index of the first of those */
@@ -107,7 +108,7 @@ static inline void add_error(const comparison *c, double got, double want, doubl
 }
 
 /* `scale` is the neighbours' mean magnitude, and `before` what an inout element held. An element
- * that is not close stays out of the sums, so that an outlier does not pass for a trend. */
+ * that is not close stays out of the sums, so that one outlier is not mistaken for a bias. */
 static inline int is_real_close(const comparison *c, double got, double want, double before,
                                 double scale, differences *sums)
 {
@@ -159,8 +160,8 @@ typedef enum {
     MISMATCH_CHANGE,   /* or they have changed by too much, or too little */
 } mismatch_kind;
 
-/* The conclusion from `copies` copies of an output, which all had the same inputs. *amount is the
- * share by which the last three findings are off. */
+/* The conclusion from `copies` copies of an output, which all had the same inputs. For the last
+ * three kinds, *amount is the relative size of the mismatch. */
 mismatch_kind comparison_conclude(const comparison *c, const differences *sums, int copies,
                                   double *amount);
 

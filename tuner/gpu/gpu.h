@@ -1,5 +1,5 @@
-/* gpu.h - what the GPU worker needs of a GPU. cuda/ implements it; the tests have a stand-in.
- * After TUNE_CUDA the process is of no further use. Any other error leaves it sound. */
+/* gpu.h - what the GPU worker needs of a GPU. cuda/ implements it, and so does tests/fake_gpu.
+ * After TUNE_CUDA the process cannot use CUDA again. After any other error it can. */
 #ifndef GPU_GPU_H
 #define GPU_GPU_H
 
@@ -12,7 +12,7 @@ typedef struct gpu_kernel gpu_kernel;
 
 enum { MAX_GPUS = 32 };
 
-/* What no kernel can outrun on a card, in one second; 0 if unknown. */
+/* A GPU's theoretical peaks per second; 0 if unknown. */
 typedef struct {
     double bytes; /* to and from its memory */
     double flops; /* in the narrowest type of its tensor cores */
@@ -29,7 +29,7 @@ typedef struct {
 /* Creates no context, so it is quick. TUNE_NO_GPU if there is none. */
 tune_status gpu_list_all(gpu_list *out, tune_error *err);
 
-/* Does the slow part of gpu_open, which needs no compiled code. Optional. */
+/* Optional: does the slow part of gpu_open early, while support.cu is still compiling. */
 tune_status gpu_create_context(int index, tune_error *err);
 
 /* `support` is support.cu, compiled. A GPU stays open until the process ends. */
@@ -46,15 +46,15 @@ tune_status gpu_problem_destroy(gpu_problem *p, tune_error *err); /* accepts NUL
 /* Gives the problem the spec's checker, which it then owns. */
 void gpu_problem_set_checker(gpu_problem *p, gpu_kernel *checker);
 
-/* Why passing a problem's check may show less than it seems to. */
+/* Why a wrong kernel might pass this problem's check. A later kind is more serious. */
 typedef struct {
     enum { WEAKNESS_NONE, WEAKNESS_FEW_CHANGES, WEAKNESS_CONSTANT, WEAKNESS_UNTOUCHED } kind;
     int arg;
     double changed_share; /* of an inout buffer's elements */
 } check_weakness;
 
-/* Fills inputs and guard zones afresh, runs `reference`, and keeps its output as the right one.
- * If it cannot be trusted with that, *result says why. `weakness` may be NULL. */
+/* Fills the inputs and guard zones again, runs `reference`, and keeps its output as the right
+ * one. If the reference itself misbehaves, *result says how. `weakness` may be NULL. */
 tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *result,
                               check_weakness *weakness, tune_error *err);
 
@@ -64,34 +64,32 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
 tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_plan *plan,
                             gpu_kernel **out, tune_error *err);
 
-/* One way of doing the problem's baseline. */
+/* One of a library's implementations of the problem's baseline. */
 typedef struct {
-    bool is_heuristic;   /* by the library's heuristics; else it is the default call */
+    bool is_heuristic;   /* offered by cuBLASLt's heuristics; otherwise a default call */
     bool full_precision; /* partial sums may not be kept in the output's type */
     int rank;            /* from 0, and below MAX_PROPOSALS or MAX_DEFAULT_WAYS */
 } baseline_algorithm;
 
 enum { MAX_PROPOSALS = 8, MAX_DEFAULT_ALGORITHMS = 2 };
-enum {
-    MAX_BASELINE_ALGORITHMS = MAX_DEFAULT_ALGORITHMS + 1
-}; /* in a final: those, and the best proposal */
+enum { MAX_BASELINE_ALGORITHMS = MAX_DEFAULT_ALGORITHMS + 1 }; /* with cuBLASLt's fastest */
 
-/* TUNE_NOT_FOUND if there is no such way. */
+/* TUNE_NOT_FOUND if there is no such algorithm. */
 tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm algorithm, gpu_kernel **out,
                               tune_error *err);
 tune_status gpu_kernel_unload(gpu_kernel *k, tune_error *err); /* accepts NULL */
 
 typedef struct {
-    double launch_us; /* of one launch; rough, and not measured under load */
-    bool stalled; /* the host was held up, perhaps by first-time work, which may be in the time */
-    bool damaged; /* something that must stay as it is has changed: reset the problem */
+    double launch_us;                  /* of one launch; rough, and not measured under load */
+    bool stalled;                      /* first-time work on the host may have inflated the time */
+    bool damaged;                      /* an input or a guard zone has changed: reset the problem */
     bool has_missing;                  /* an element is NaN, or was not written */
     uint64_t wrong_count, first_wrong; /* of the output that failed */
     float error;                       /* as in outcome, also after a failure */
 } check_report;
 
-/* What outputs, scratch buffers, guard zones and shared memory hold before a check. The usual is
- * NaN, which fmaxf and fminf pass over, so a kernel that takes it into those needs the others. */
+/* What fills outputs, scratch buffers, guard zones and shared memory before a check. The usual
+ * poison is NaN. fmaxf and fminf ignore NaN, so only the others expose a stray read there. */
 typedef enum { POISON_USUAL, POISON_HIGH, POISON_LOW, POISON_ZERO, POISON_COUNT } poison_kind;
 
 /* All zero is one launch on an idle GPU. */
@@ -100,7 +98,7 @@ typedef struct {
     int launches;   /* unless 0, it is launched as in a sample of so many, and all are checked */
     int load;       /* unless 0, other work runs beside it: a different kind for each number */
     double load_us; /* for how long */
-    bool after_other_inputs; /* a launch on those goes first, and is not looked at */
+    bool after_other_inputs; /* first launch it once on other inputs, unchecked */
     bool poisons_each_step;  /* poison shared memory before every step of one untimed launch */
 } check_conditions;
 

@@ -1,6 +1,6 @@
-/* support.cu - the tuner's own kernels: they make the data, judge the output and steady the timer,
- * so that nothing large is ever copied to the host. `peek`, `hold` and `probe` take one
- * thread, and the rest any grid of whole warps. */
+/* support.cu - the tuner's own kernels. They make the data, check the output and steady the
+ * timer, so that nothing large is ever copied to the host. `peek`, `block_stream` and `probe` take
+ * one thread, and the rest any grid of whole warps. */
 #include "base/draw.h"
 #include "gpu/comparison.h"
 #include "gpu/support.h"
@@ -136,8 +136,8 @@ extern "C" __global__ void fill(char *data, u64 count, element_source from, u64 
     }
 }
 
-/* In a float that is a NaN, and one that arithmetic does not make. Integers have no NaN, so each
- * is set as far as it can be from the right answer. */
+/* A float is poisoned with all ones, a NaN that arithmetic never produces. Integers have no NaN,
+ * so each is set as far as it can be from the right answer. */
 __device__ u64 poison_for(u64 want, int type)
 {
     const int width = 8 * size_of(type);
@@ -156,8 +156,8 @@ extern "C" __global__ void poison(char *data, const void *want, u64 count, int t
     }
 }
 
-/* Shared memory keeps what the last kernel left in it, which may be just what the next one forgets
- * to load. A block that takes all of it has an SM to itself. */
+/* Shared memory keeps what the last kernel left, which may be just what the next one forgets to
+ * load. Each block takes all the shared memory of an SM, so every SM gets one. */
 extern "C" __global__ void poison_shared(unsigned words, unsigned pattern)
 {
     extern __shared__ unsigned all_shared[];
@@ -171,8 +171,7 @@ __device__ unsigned char guard_byte(const unsigned char *address, unsigned patte
     return pattern >> 8 * ((u64)address % 4);
 }
 
-/* A buffer of `bytes` has `zone` bytes of guard on each side. Zone index i is in front if i < zone.
- */
+/* The guard zones are `zone` bytes on each side of a buffer. Indices below `zone` are in front. */
 __device__ unsigned char *guard_address(unsigned char *data, u64 bytes, u64 zone, u64 i)
 {
     return i < zone ? data - 1 - i : data + bytes + (i - zone);
@@ -286,7 +285,7 @@ extern "C" __global__ void find_scales(const void *want, u64 count, int type, do
     }
 }
 
-/* Bits that order as the numbers do. */
+/* Maps a value to an unsigned integer that sorts in the same order. */
 __device__ u64 rank_of(u64 bits, int type)
 {
     const u64 sign = 1ULL << (8 * size_of(type) - 1);
@@ -338,7 +337,7 @@ __device__ void report_differences(differences *out, const differences &own)
         atomicMax((unsigned *)&out->max_error, __float_as_uint(own.max_error));
 }
 
-/* Holds each of `copies` copies of `got` against `want`. */
+/* Compares each of `copies` copies of `got` with `want`. */
 extern "C" __global__ void compare(element_source got, u64 stride, int copies, const void *want,
                                    const double *scales, element_source before, u64 count,
                                    comparison rule, differences *out)
@@ -374,8 +373,8 @@ extern "C" __global__ void peek(const void *data, u64 i, int type, double *numbe
     *number = decode(load_bits(data, i, size_of(type)), type);
 }
 
-/* Empties L2 of everything else by reading zeros. Writing would leave dirty lines, and the timed
- * kernel would pay to evict them. */
+/* Flushes L2 by reading zeros. Writing would leave dirty lines, and the timed kernel would pay
+ * to evict them. */
 extern "C" __global__ void flush_l2(uint4 *zeros, u64 count)
 {
     unsigned seen = 0;
@@ -388,7 +387,7 @@ extern "C" __global__ void flush_l2(uint4 *zeros, u64 count)
         zeros->x = 0; /* never, but the loads must not be optimised away */
 }
 
-/* The plain copy that memory-bound kernels are held against. */
+/* The plain copy that is the baseline of memory-bound kernels. */
 extern "C" __global__ void copy(uint4 *to, const uint4 *from, u64 count)
 {
     FOR_EACH_INDEX(i, count)
@@ -440,9 +439,9 @@ __device__ __noinline__ float hog_issue_slots(float x)
     return a + b + c + d;
 }
 
-/* Runs beside a kernel for `cycles`, to pull its warps out of step. A quarter of an SM has a warp
- * scheduler of its own, and every microsecond or few, each quarter's warps take up something else:
- * all its issue slots, the path to memory, or nothing. */
+/* Runs beside a kernel for `cycles`, to pull its warps out of step. Each quarter of an SM has
+ * its own warp scheduler. Every few microseconds, the warps of each quarter switch between taking
+ * all its issue slots, writing to memory, and sleeping. */
 extern "C" __global__ void __launch_bounds__(512)
     background_load(unsigned *zeros, u64 count, u64 seed, i64 cycles)
 {

@@ -1,5 +1,5 @@
 /* support.h - the kernels in support.cu, in the order in which they are compiled and loaded, and
- * what they take. This is C and CUDA at once. */
+ * their parameter types. It compiles both as C and as CUDA. */
 #ifndef GPU_SUPPORT_H
 #define GPU_SUPPORT_H
 
@@ -17,14 +17,14 @@ typedef struct {
     int type, in_runs;
 } element_source;
 
-/* What a kernel found amiss. `not_first` is ~index of the first, so that all zero means nothing. */
+/* Elements that a kernel flagged. `not_first` is ~index of the first, so all zero means none. */
 typedef struct {
     unsigned long long count, not_first;
 } flagged_elements;
 
-/* What `survey` adds up. */
+/* What `summarize` adds up. */
 typedef struct {
-    flagged_elements unwritten, nans; /* the NaNs that are the poison's, and the others */
+    flagged_elements unwritten, nans; /* NaNs that are the poison; other NaNs */
     double magnitude, sum;            /* of the finite elements; of all */
     unsigned long long wrapping_sum;  /* of their bits */
     unsigned long long unordered_hash;

@@ -1,4 +1,4 @@
-/* support_unit.h - support.cu as something to compile. */
+/* support_unit.h - support.cu and its headers, as a unit for the compiler. */
 #ifndef GPU_SUPPORT_UNIT_H
 #define GPU_SUPPORT_UNIT_H
 

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Never freed: the end of the process is the one clean-up that works after any fault. */
+/* It is never freed: after a CUDA fault, only the end of the process cleans up. */
 typedef struct {
     gpu_hello hello;
     buffer message, opening; /* the latest; and GPU_OPEN, which the sanitizer's worker needs too */

@@ -5,7 +5,7 @@
 /* Serves protocol.h until the coordinator is gone or CUDA fails. Returns the exit status. */
 int gpu_worker_main(void);
 
-/* SANITIZED_WORKER. Returns the exit status. */
+/* The process that runs under compute-sanitizer: see sanitizer.h. Returns the exit status. */
 int sanitized_worker_main(const char *request_path);
 
 #endif

@@ -48,7 +48,7 @@ int variant_find_tunable(const variant *variant, const char *name)
 
 int tunable_find_value(const tunable *tunable, value v)
 {
-    /* A long list is nearly always rising integers. Where it is not, the scan below still finds. */
+    /* A long list is nearly always ascending integers, so try a binary search before the scan. */
     for (size_t low = 0, high = tunable->count; v.kind == VALUE_INT && low < high;) {
         const size_t middle = (low + high) / 2;
         if (value_equal(tunable->values[middle], v))

@@ -18,7 +18,7 @@ typedef struct {
     int count;
 } variant;
 
-/* Every combination of values that a kernel has, before any constraint. */
+/* A kernel's variants and tunables, which span every combination of values, before constraints. */
 typedef struct {
     const variant *variants;
     int count;
@@ -29,7 +29,7 @@ typedef struct {
     value values[MAX_TUNABLES]; /* in the order of the variant's tunables */
 } config;
 
-/* A configuration's number within its layout. Their order is the fixed order that settles ties. */
+/* A configuration's index among its layout's combinations. Ties go to the lower one. */
 typedef uint64_t point;
 #define NO_POINT UINT64_MAX
 

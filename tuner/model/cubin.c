@@ -65,9 +65,8 @@ static bool starts_with(identifier id, const char *prefix)
     return (size_t)id.length >= strlen(prefix) && strncmp(id.text, prefix, strlen(prefix)) == 0;
 }
 
-/* The outermost and the innermost of the identifiers in a mangled name, each of which follows its
- * length. What is private to a file is wrapped in a namespace of the compiler's, which is skipped.
- */
+/* The outermost and innermost identifiers of a mangled name, where each follows its length.
+ * The namespace that the compiler wraps around file-local names is skipped. */
 static void split_name(const char *name, identifier *outer, identifier *inner)
 {
     *outer = *inner = (identifier){name, (int)strlen(name)};

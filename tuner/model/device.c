@@ -12,7 +12,7 @@ typedef struct {
     int arch, shared_kib, sms;
 } arch_limits;
 
-/* Each row also stands for the architectures up to the next. */
+/* Each row also covers the architectures up to the next row. */
 static const arch_limits known_archs[] = {
     {0, 48, 32},   {70, 96, 80},   {75, 64, 40},    {80, 163, 108}, {86, 99, 82},   {87, 163, 16},
     {89, 99, 128}, {90, 227, 132}, {100, 227, 148}, {110, 227, 20}, {120, 99, 170},

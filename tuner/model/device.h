@@ -15,16 +15,16 @@ enum {
     DEVICE_WARP = 32,
 };
 
-/* Name, architecture and SM count tell models apart: a MIG slice is not its card. */
+/* A GPU model is known by name, architecture and SM count, so a MIG slice is a model of its own. */
 typedef struct {
     char name[256];
     int arch;       /* compute capability as 10 * major + minor; 0 if unknown */
     int sms;        /* 0 if unknown, like the sizes below */
-    int max_shared; /* bytes a block, with the opt-in */
+    int max_shared; /* bytes per block, with the opt-in */
     int64_t l2_bytes, memory_bytes;
 } device;
 
-/* A device that is not at hand, with what its architecture implies. */
+/* A device that is not present, with the limits that its architecture implies. */
 device device_named(const char *name, int arch);
 
 bool device_equal(const device *a, const device *b);          /* the same model */

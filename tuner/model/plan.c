@@ -39,7 +39,7 @@ tolerance tolerance_by_default(data_type type)
     return (tolerance){.rel = share, .typical = share};
 }
 
-/* Stating the default's own number changes the rule for elements, so it must change the hash. */
+/* A stated tolerance selects another rule, so it changes the hash even if it equals the default. */
 static bool states_default_number(const plan_buffer *b)
 {
     return b->tolerance.is_stated && type_is_real(b->type) &&
@@ -109,7 +109,7 @@ static tune_status step_fits(const plan_step *step, resources needs, const devic
     if (needs.static_shared > 48 << 10 && device->arch < 90)
         return fail(err, TUNE_LIMIT, "%d bytes of static shared memory; the limit is %d",
                     needs.static_shared, 48 << 10);
-    /* Registers are handed out eight a thread, to a warp in each of an SM's four quarters. */
+    /* Registers are allocated in eights per thread, and warps in fours: one per scheduler. */
     if (roundup(threads, 4 * DEVICE_WARP) * roundup((int64_t)needs.registers, 8) > DEVICE_REGISTERS)
         return fail(err, TUNE_LIMIT,
                     "%" PRId64 " threads of %d registers; the limit is %d registers a block",

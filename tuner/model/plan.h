@@ -29,9 +29,9 @@ typedef enum {
 typedef struct {
     arg_role role;
     data_type type;
-    /* A scalar: its bytes, in the low end. A buffer: its elements if it is scratch, fills a symbol
-     * or has a length that depends on tunables; else 0. A tensor map that is passed: its place in
-     * launch_plan.maps. ROLE_EXPECTED: the output's index. */
+    /* For a scalar: its bytes, in the low end. For a buffer: its length if it is scratch, fills
+     * a symbol or has a length that depends on tunables, and else 0. For a tensor map that is
+     * passed: its index in launch_plan.maps. For ROLE_EXPECTED: the output's index. */
     uint64_t value;
 } plan_arg;
 
@@ -64,8 +64,8 @@ typedef struct {
     scratch_fill fills[MAX_SCRATCH_FILLS];
 } launch_plan;
 
-/* An element passes when |got - want| <= abs + rel * |want| + typical * mean|want|. Where the spec
- * states none, these are for sums alone, and elements are held to the rule in gpu/comparison.h. */
+/* An element passes when |got - want| <= abs + rel * |want| + typical * mean|want|. If the spec
+ * states none, this applies only to sums, and gpu/comparison.h has the rule for elements. */
 typedef struct {
     double abs, rel, typical;
     bool is_stated;
@@ -78,7 +78,7 @@ typedef enum { CHECK_ELEMENTS, CHECK_SUM, CHECK_UNORDERED, CHECK_KERNEL } check_
 typedef enum {
     INPUTS_USUAL,  /* those that everything is timed on */
     INPUTS_SECOND, /* others from the same ranges */
-    INPUTS_WIDE,   /* floats WIDE_FACTOR times as large, and outputs compared roughly */
+    INPUTS_WIDE,   /* floats WIDE_FACTOR times as large; outputs are compared loosely */
 } input_set;
 
 enum { WIDE_FACTOR = 16 };
@@ -126,8 +126,7 @@ typedef struct {
     int buffer_count;
     plan_buffer buffers[MAX_ARGS];
     plan_baseline baseline;
-    bool outputs_given; /* the right ones are in the problem's data, so there is no reference kernel
-                         */
+    bool outputs_given; /* they are in the problem's data; no reference kernel runs */
     bool has_checker;   /* an output has CHECK_KERNEL */
     leniency leniency;
     char data_path[48]; /* where the GPU worker finds that data; "" if there is none */

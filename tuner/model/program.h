@@ -13,7 +13,7 @@ typedef struct {
     buffer image;               /* the CUBIN */
     buffer log;                 /* for a failure: from the first error on */
     buffer warnings;            /* for the user, each a line that ends in a newline */
-    bool transient;             /* a cause that may pass shaped it, such as a full disk */
+    bool transient;             /* a temporary fault, such as a full disk, affected it */
 } program;
 
 void program_pack(const program *p, buffer *message);

@@ -28,13 +28,12 @@ double size_distance(const size *a, const size *b);
 /* Whether no extent of either size is more than `ratio` times the other's. */
 bool size_within_ratio(const size *a, const size *b, double ratio);
 
-enum { NEAR_RATIO = 8 }; /* what was found at one size speaks for those within this ratio */
+enum { NEAR_RATIO = 8 }; /* a result counts as evidence for sizes within this ratio */
 
 /* Lua's integers wrap silently, so a size whose extents multiply to 2^62 is TUNE_TOO_LARGE. */
 tune_status size_check_volume(const size *s, tune_error *err);
 
-/* Reads one size. A single number stands for every dimension. A `rank` of 0 takes the size's own.
- */
+/* Reads one size. A single number sets every dimension. A `rank` of 0 accepts any rank. */
 tune_status size_parse(const char *text, int rank, size *out, tune_error *err);
 
 /* Appends the distinct sizes of a list such as "256..4096,16x64Kx8,@file" to `sizes`, an array of

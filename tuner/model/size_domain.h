@@ -4,7 +4,7 @@
 
 #include "model/size.h"
 
-/* Those whose every extent is a multiple of that in `multiple`, and from `least` to `most`. */
+/* The sizes whose extents are multiples of those in `multiple`, from `least` to `most`. */
 typedef struct {
     size multiple, least, most;
 } size_domain;

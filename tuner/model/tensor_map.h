@@ -26,7 +26,7 @@ typedef struct {
 /* Stored in databases, like the hashes of plan.h. */
 uint64_t tensor_map_hash(uint64_t seed, const tensor_map *map);
 
-/* TUNE_LIMIT, naming the cause, if the driver would refuse the map or it outreaches its buffer. */
+/* TUNE_LIMIT, naming the cause, if the driver would refuse the map or it overruns its buffer. */
 tune_status tensor_map_fits(const tensor_map *map, const device *device, tune_error *err);
 
 #endif

@@ -25,7 +25,7 @@ typedef struct {
 /* The same for a spec and its stored copy, so a database keeps CUBINs under it. */
 uint64_t unit_hash(uint64_t seed, const unit *unit);
 
-/* The same as unit_hash, but it also covers what only the disk can tell. */
+/* Like unit_hash, but it also covers library headers that a stored spec has no hash of. */
 uint64_t unit_full_hash(uint64_t seed, const unit *unit);
 
 void unit_free(unit *unit);

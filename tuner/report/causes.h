@@ -1,4 +1,4 @@
-/* causes.h - failures, grouped by cause: the same status, and the same headline but for its
+/* causes.h - failures grouped by cause: the same status, and the same headline apart from its
  * numbers. All zero is an empty list. */
 #ifndef REPORT_CAUSES_H
 #define REPORT_CAUSES_H
@@ -29,7 +29,7 @@ tune_status causes_add(cause_list *list, const layout *layout, const stored_prob
 void causes_sort(cause_list *list);
 void causes_free(cause_list *list);
 
-/* Where the line that says most begins: the first with "error" in it, or else the first. */
+/* The start of the most telling line: the first with "error" in it, or else the first. */
 const char *message_headline(const char *message);
 
 /* TUNE_DATABASE if the layout lacks the row's configuration. */

@@ -20,8 +20,8 @@ typedef struct {
     value value;
 } level;
 
-/* A tunable, as the trials used it. Its values in order fall into bands, which hold one each unless
- * there are very many. */
+/* A tunable, as the trials used it. A band is one row or column of a heat map: one value, or
+ * several neighbouring values if there are very many. */
 typedef struct {
     const tunable *tunable;
     int index; /* in the variant */
@@ -107,7 +107,7 @@ static double number_of(value v)
     return v.kind == VALUE_TEXT ? INFINITY : v.kind == VALUE_REAL ? v.real : (double)v.integer;
 }
 
-/* Numbers rise; words follow, in the spec's order. */
+/* Numbers come first, ascending, and then texts in the spec's order. */
 static int compare_levels(const void *a, const void *b)
 {
     const level *x = a, *y = b;

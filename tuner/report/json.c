@@ -1,5 +1,5 @@
-/* data.c - a survey as the JSON that the page's scripts draw. Times are in microseconds, and a
- * figure that is not known is null. */
+/* json.c - a report's data as the JSON that the page's scripts draw. Times are in microseconds,
+ * and a figure that is not known is null. */
 #include "report/parts.h"
 
 #include "base/printable.h"

@@ -1,4 +1,4 @@
-/* parts.h - what the files of a report share. The rows are read once and boiled down here, so the
+/* parts.h - what the files of a report share. The rows are read once and summarised, so the
  * page's scripts only draw, and its length does not grow with the database. */
 #ifndef REPORT_PARTS_H
 #define REPORT_PARTS_H
@@ -11,11 +11,11 @@
 
 enum { MAX_SHOWN_TEXT = 600 }; /* bytes of a name, a configuration or a message */
 
-/* One size on one card. */
+/* One size on one GPU model. */
 typedef struct {
     const stored_problem *problem;
     bool listed;  /* in the winners' table and the charts against size */
-    bool studied; /* and in the sections on one size */
+    bool studied; /* it also has a study: see study.c */
     point winner; /* set if it is listed and `winner_us` is not 0 */
     double winner_us, default_us, baseline_us, tuned_baseline_us; /* 0 where there is none */
     int disturbances;                                             /* the winner's */
@@ -31,11 +31,11 @@ typedef struct {
 
 typedef struct {
     const spec_info *kernel;
-    buffer sizes;    /* of entry, by card */
-    buffer sections; /* of card, by name */
+    buffer sizes;    /* of size_result, by GPU */
+    buffer sections; /* of gpu_section, by name */
 } report_data;
 
-/* survey.c. End *out with survey_free, even on failure. It borrows the spec and the problems. */
+/* read.c. End *out with report_data_free, even on failure. It borrows the spec and the problems. */
 tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_data *out,
                              tune_error *err);
 void report_data_free(report_data *s);
@@ -49,8 +49,9 @@ typedef struct {
 
 /* Whatever returns JSON gives a new reference, or NULL when memory is out. */
 
-/* study.c: the sections on one size, from its trials in the order of measuring. `room` is about
- * how many numbers its heat maps may hold. */
+/* study.c: the study of one size, which is the page's histogram, progress chart and heat maps
+ * for it. Trials are in the order of measuring. `room` is about how many numbers the heat maps may
+ * hold. */
 json_t *study_json(const layout *layout, const timed_point *trials, size_t count, int64_t room);
 
 /* influence.c: which tunables matter, and heat maps, from the trials of one variant. It takes what
@@ -58,15 +59,14 @@ json_t *study_json(const layout *layout, const timed_point *trials, size_t count
 json_t *influence_json(const layout *layout, const timed_point *trials, size_t count,
                        int64_t *room);
 
-/* data.c */
+/* json.c */
 json_t *report_data_json(const report_data *s);
 json_t *json_printable(buffer *text); /* frees `text`; cuts what is very long */
 json_t *json_text(const char *text);  /* likewise printable */
 
 /* html.c */
 void html_text(const char *text, buffer *out);
-void html_gpu_headings(const report_data *s,
-                       buffer *out); /* what each is, and where its times are from */
+void html_gpu_headings(const report_data *s, buffer *out); /* name, architecture, origin of times */
 void html_winners(const report_data *s, buffer *out);
 
 #endif

@@ -1,4 +1,4 @@
-/* survey.c - reads a kernel's rows, and chooses the sizes that the page has room for. */
+/* read.c - reads a kernel's rows, and chooses the sizes that the page has room for. */
 #include "report/parts.h"
 
 #include "base/hash.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For the whole page; the cards share them equally. */
+/* These limits are for the whole page; its GPUs share them equally. */
 enum { MAX_LISTED = 2000, MAX_STUDIED = 64, HEAT_MAP_ROOM = 300000 };
 
 typedef struct {

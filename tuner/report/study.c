@@ -60,7 +60,7 @@ static json_t *add_trial(json_t *list, const timed_point *trials, size_t i)
     return json_append(list, json_pack("[If]", (json_int_t)i + 1, trials[i].time_us));
 }
 
-/* Records that gain too little to see are left out, but never the last. */
+/* A record is a new best time. Those that gain too little to see are left out, except the last. */
 static json_t *progress_json(const timed_point *trials, size_t count, time_range r)
 {
     const double visible = pow(r.slowest / r.fastest, 1.0 / MAX_RECORDS);

@@ -1,12 +1,12 @@
-/* background_load.c - other work beside a kernel, which brings out races that an idle GPU hides. */
+/* background_load.c - other work beside a kernel, to expose data races that an idle GPU hides. */
 #include "gpu/cuda/parts.h"
 
 #include <sys/param.h>
 
 static tune_status queue_load_kernel(gpu *g, int load, double time_us, tune_error *err)
 {
-    /* An SM that is at work keeps its split of L1 and shared memory, and a kernel that needs
-     * another would wait. So the load takes each extreme in turn. */
+    /* A busy SM cannot change its split of L1 and shared memory, so a kernel that needs another
+     * split would wait. The load therefore alternates between the two extremes. */
     TRY_CUDA(cudaFuncSetAttribute(
         g->support[SUPPORT_background_load], cudaFuncAttributePreferredSharedMemoryCarveout,
         load % 3 == 1 ? cudaSharedmemCarveoutMaxShared : cudaSharedmemCarveoutDefault));

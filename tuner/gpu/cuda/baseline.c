@@ -1,4 +1,4 @@
-/* baseline.c - the library calls that a winner is held against, as kernels like any other. */
+/* baseline.c - the library calls that a winner is compared with, as kernels like any other. */
 #include "gpu/cuda/parts.h"
 
 #include <stdlib.h>

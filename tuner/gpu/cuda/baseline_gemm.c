@@ -1,4 +1,4 @@
-/* baseline_gemm.c - a matrix product by cuBLAS's default call, or by one of cuBLASLt's proposals.
+/* baseline_gemm.c - a matrix product by cuBLAS's default call, or by an algorithm of cuBLASLt.
  * Both are column-major, and row-major A * B is column-major B * A. */
 #include "gpu/cuda/parts.h"
 
@@ -152,7 +152,7 @@ static tune_status state_preference(const lt_calls *lt, struct gemm *g, tune_err
     return TUNE_OK;
 }
 
-/* The same question gets the same list, so a rank means the same to every worker. */
+/* The heuristics are deterministic, so a rank means the same algorithm in every worker. */
 static tune_status choose_lt_algorithm(const gpu_problem *p, int rank, struct gemm *g,
                                        tune_error *err)
 {

@@ -73,7 +73,7 @@ tune_status queue_sort(gpu_problem *p, int index, tune_error *err)
     return TUNE_OK;
 }
 
-/* Only outputs that are compared as they lie are looked at in every copy. */
+/* Only outputs that are compared element by element are checked in every copy. */
 static int copies_compared(const plan_buffer *b, int copies)
 {
     return b->check == CHECK_ELEMENTS ? copies : 1;
@@ -111,7 +111,7 @@ static tune_status inspect(gpu_kernel *k, int copies, inspection found[MAX_ARGS]
     return inspections_fetch(p->gpu, kernel_arg_count(k), found, err);
 }
 
-/* Whether anything changed that the kernel had no business changing. */
+/* Fails *result, and returns true, if a guard zone, an input or the right output has changed. */
 static bool report_damage(const gpu_kernel *k, const inspection found[MAX_ARGS], outcome *result)
 {
     const gpu_problem *p = k->problem;
@@ -145,7 +145,7 @@ static tune_status peek(gpu *g, const void *data, uint64_t i, int type, double *
     return support_launch(g, SUPPORT_peek, 1, args, err);
 }
 
-/* The field of the spec that would admit the difference, were it a legitimate one. */
+/* Names the field of the spec that would allow the difference, in case it is legitimate. */
 static const char *advice_for(const gpu_problem *p, int index, const differences *d,
                               const totals *got, uint64_t compared)
 {
@@ -297,7 +297,7 @@ tune_status check_outputs(gpu_kernel *k, int copies, outcome *result, check_repo
     return p->checker && result->verdict == VERDICT_OK ? run_checker(p, result, err) : TUNE_OK;
 }
 
-/* Such as a counter that hands out work: timed launches would find it used up. */
+/* A symbol that the kernel writes, such as a work counter, must be refilled for every launch. */
 static tune_status notice_written_symbols(gpu_kernel *k, tune_error *err)
 {
     if (!k->plan.symbols || k->writes_symbols || k->graph)
@@ -322,8 +322,8 @@ static tune_status launch_on_other_inputs(gpu_kernel *k, tune_error *err)
     return status;
 }
 
-/* Only the first copy of an input is watched all the time, so a wrong output from a batch may be
- * due to what an earlier kernel did to another copy. Checksums add up, so one total covers them. */
+/* Only the first copy of an input is checked after every launch, so a batch may fail because an
+ * earlier kernel damaged another copy. Checksums add up, so one total covers all copies. */
 static tune_status check_other_input_copies(gpu_problem *p, int copies, check_report *report,
                                             tune_error *err)
 {

@@ -40,7 +40,7 @@ static tune_status load_support(gpu *g, const program *support, tune_error *err)
         if (i == SUPPORT_COUNT)
             break;
         TRY_CUDA(cudaLibraryGetKernel(&g->support[i], library, name));
-        /* Load it now: behind `hold`, a lazy load would wait for `hold` to give up. */
+        /* Load it now: a lazy load behind `block_stream` would wait for that to time out. */
         TRY_CUDA(cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, g->support[i++]));
     }
     TRY_CUDA(cudaFuncSetAttribute(g->support[SUPPORT_poison_shared],
@@ -87,7 +87,7 @@ tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void *
                            tune_error *err)
 {
     const uint64_t enough = items / SUPPORT_BLOCK + 1;
-    /* A copy runs fastest with a thread for each item; the rest end in atomics, so want few. */
+    /* A copy is fastest with a thread for each item. The rest use atomics, so want few blocks. */
     const uint64_t most = kernel == SUPPORT_copy ? DEVICE_MAX_GRID_X
                                                  : (uint64_t)g->device.sms * SUPPORT_BLOCKS_PER_SM;
     const bool alone =
@@ -108,7 +108,7 @@ tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_e
 {
     cudaGraph_t graph = NULL;
     const cudaError_t ended = cudaStreamEndCapture(g->stream, &graph);
-    if (queued != TUNE_OK) /* it launched outside a graph, so this is not its limit but a fault */
+    if (queued != TUNE_OK) /* it did launch outside a graph, so this is a fault */
         return fail(err, TUNE_CUDA, "cannot capture the launch in a graph: %s", err->message);
     TRY(cuda_status(ended, "cudaStreamEndCapture", err));
     const cudaError_t instantiated = cudaGraphInstantiate(out, graph, 0);

@@ -1,6 +1,5 @@
-/* fence.c - launching on buffers that have nothing beside them. Guard zones show stray writes, but
- * a stray read only if it spoils the output. In a program it may meet unmapped memory, so here it
- * does. */
+/* fence.c - launching on buffers that border on unmapped memory. Guard zones show a stray read
+ * only if it spoils the output. Here such a read faults, as it could in a program. */
 #include "gpu/cuda/parts.h"
 
 #include <cudaTypedefs.h>
@@ -27,7 +26,7 @@ typedef struct {
     uint64_t bytes;
 } fenced_block;
 
-/* Mapping is slow, so each argument keeps its island for the next kernel. */
+/* Mapping is slow, so each argument keeps its block for the next kernel. */
 struct fences {
     DRIVER_CALLS(AS_MEMBER)
     CUmemAllocationProp kind;

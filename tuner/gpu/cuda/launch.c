@@ -16,7 +16,7 @@ tune_status cuda_failure(cudaError_t error, const char *call, tune_error *err)
                 cudaGetErrorName(error), name_length, call);
 }
 
-/* Where every argument but the plan's numbers is ours, "invalid value" can only mean those. */
+/* The tuner's own arguments are valid, so "invalid value" means that the plan was refused. */
 static tune_status refusal_status(cudaError_t error, const char *call, tune_error *err)
 {
     return cuda_status(error == cudaErrorInvalidValue ? cudaErrorInvalidConfiguration : error, call,
@@ -50,8 +50,7 @@ tune_status module_unload(module *m, tune_error *err)
     return library ? cuda_status(cudaLibraryUnload(library), "cudaLibraryUnload", err) : TUNE_OK;
 }
 
-/* A kernel's parameters. A struct's members lie as C lays them out, and take at most 8 bytes each.
- */
+/* A kernel's parameters. Struct members are laid out as in C, and take at most 8 bytes each. */
 typedef struct {
     int count;
     void *addresses[MAX_ARGS];
@@ -78,7 +77,7 @@ static int add_struct(const launch_plan *plan, const plan_step *step, int first,
     return i;
 }
 
-/* A plain argument lies just as a struct with one member does. */
+/* A plain argument is laid out like a struct with one member. */
 static void lay_out_parameters(const launch_plan *plan, const plan_step *step,
                                const uint64_t *values, CUtensorMap *maps, parameters *out)
 {
@@ -111,7 +110,7 @@ static tune_status write_parameter_sizes(cudaKernel_t kernel, buffer *out, int *
     }
 }
 
-/* A launch takes a pointer a parameter and no count, so a mismatch would be a wild read. */
+/* A launch takes a list of pointers with no count, so a mismatch would be a wild read. */
 static tune_status check_parameters(cudaKernel_t kernel, const char *name, const launch_plan *plan,
                                     const plan_step *step, tune_error *err)
 {
@@ -249,7 +248,7 @@ tune_status module_symbols_changed(const module *m, const program *code, const l
     return TUNE_OK;
 }
 
-/* The runtime sets only bytes, so where those of the number differ, each is a column to set. */
+/* The runtime can only set bytes, so each byte that differs from the lowest gets a 2D memset. */
 static tune_status fill_scratch(char *data, const plan_arg *arg, uint64_t bits, cudaStream_t stream,
                                 tune_error *err)
 {

@@ -59,8 +59,7 @@ static CUresult ask_driver(map_encoder encoder, const tensor_map *map, uint64_t 
                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-/* A thread has no context until its first launch gives it one, and the encoder comes before that.
- */
+/* The encoder needs a current context, which a thread lacks before its first launch. */
 static tune_status bind_context(tune_error *err)
 {
     int gpu;

@@ -23,7 +23,7 @@ typedef struct {
 
 /* Host memory that kernels read and write while the host does. */
 typedef struct {
-    volatile unsigned released; /* the ticket that lets `hold` go */
+    volatile unsigned released; /* the ticket that ends `block_stream` */
     volatile unsigned started;  /* the ticket of the last `probe` that began */
     volatile unsigned clock_khz;
 } mailbox;
@@ -37,7 +37,7 @@ struct gpu {
     unsigned long long *binades; /* likewise, BINADES of them */
     unsigned *errors;            /* likewise: a checker's counter */
     struct fences *fences;       /* made on first use */
-    void *zeros;                 /* for sweeping L2 */
+    void *zeros;                 /* for flushing L2 */
     uint64_t zeros_bytes;
     mailbox *mailbox;
     int full_clock_khz;
@@ -67,7 +67,7 @@ typedef struct {
     char *expected; /* its right elements, then their scales */
     uint64_t expected_checksum;
     totals expected_totals;
-    double typical_sum; /* were the signs of its elements random */
+    double typical_sum; /* the sum to expect if its elements had random signs */
     double min_scale;   /* as in output_profile */
     comparison rule;
 } problem_buffer;
@@ -94,7 +94,7 @@ struct gpu_kernel {
     module module;
     program code; /* only its symbols */
     launch_plan plan;
-    bool launches_children; /* it launches kernels itself */
+    bool launches_children; /* it uses dynamic parallelism */
     bool writes_symbols;    /* so they are filled before every launch, as the launch library does */
     bool unchecked;         /* a device copy computes nothing to check */
     buffer_copies from, to; /* a device copy's own buffers */
@@ -121,13 +121,13 @@ tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void *
 tune_status capture_begin(gpu *g, tune_error *err);
 tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_error *err);
 
-/* Zeroes the findings of the first `count` arguments; and waits for them. */
+/* Zero the inspections of the first `count` arguments; wait for them and copy them out. */
 tune_status inspections_clear(gpu *g, int count, tune_error *err);
 tune_status inspections_fetch(gpu *g, int count, inspection *out, tune_error *err);
 
 /* problem.c */
 
-/* How many copies of a working set it takes to keep each out of L2 until its turn. */
+/* How many copies of a working set it takes for each to have left L2 before it is used again. */
 int copies_for_cold(const gpu *g, uint64_t bytes);
 tune_status copies_allocate(buffer_copies *c, uint64_t bytes, int count, tune_error *err);
 tune_status copies_fill(gpu *g, const buffer_copies *c, uint64_t length, element_source from,
@@ -182,9 +182,9 @@ tune_status poison_buffers(gpu_kernel *k, poison_kind poison, int copies, bool o
                            tune_error *err);
 tune_status poison_shared_memory(gpu *g, poison_kind poison, tune_error *err);
 tune_status guards_write(gpu_kernel *k, poison_kind poison, tune_error *err);
-tune_status guard_check(gpu_kernel *k, int index, tune_error *err); /* into its findings */
+tune_status guard_check(gpu_kernel *k, int index, tune_error *err); /* into its inspection */
 
-/* check.c. The first four queue work that ends in the argument's findings. */
+/* check.c. The first four queue work whose results go to the argument's inspection. */
 
 tune_status queue_checksums(gpu_problem *p, int index, tune_error *err);
 tune_status queue_summary(gpu_kernel *k, int index, bool with_binades, tune_error *err);
@@ -192,7 +192,7 @@ tune_status queue_compare(gpu_problem *p, int index, element_source got, int cop
                           tune_error *err);
 tune_status queue_sort(gpu_problem *p, int index, tune_error *err);
 
-/* Looks at what the last launches left in the first `copies` copies. */
+/* Checks what the last launches left in the first `copies` copies. */
 tune_status check_outputs(gpu_kernel *k, int copies, outcome *result, check_report *report,
                           tune_error *err);
 
@@ -207,7 +207,7 @@ tune_status launch_under_load(gpu_kernel *k, check_conditions c, tune_error *err
 
 /* timer.c */
 
-/* How many launches a sample can have, of `wanted`; and makes its graph. */
+/* Lowers `wanted` to the number of launches that a sample can have, and builds its graph. */
 tune_status timer_prepare(gpu_kernel *k, int wanted, int *launches, tune_error *err);
 
 /* Runs the kernel for a check, and waits for it. The last launch is on the first copy. */

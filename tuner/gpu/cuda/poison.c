@@ -1,4 +1,4 @@
-/* poison.c - what a kernel finds in the memory that it has no business reading. */
+/* poison.c - filling the memory that a kernel must not read, so that reading it shows. */
 #include "gpu/cuda/parts.h"
 
 /* All ones is NaN in every float type. The high and the low one are large and finite in every
@@ -6,8 +6,8 @@
 static const unsigned poison_bytes[POISON_COUNT] = {
     [POISON_USUAL] = 0xff, [POISON_HIGH] = 0x7b, [POISON_LOW] = 0xfb, [POISON_ZERO] = 0};
 
-/* Among floats the usual is a NaN of every width, so that a stray read spoils the output. Each
- * element differs between buffers, so that copying from one's guard zone into another's shows. */
+/* Around floats, the usual pattern is a NaN at every width, so that a stray read spoils the
+ * output. Patterns differ between buffers, so that copying one guard zone into another shows. */
 static unsigned guard_pattern(int index, data_type type, poison_kind poison)
 {
     const unsigned own = (unsigned)index;
@@ -91,7 +91,7 @@ tune_status poison_shared_memory(gpu *g, poison_kind poison, tune_error *err)
     const size_t bytes = (size_t)g->device.max_shared;
     unsigned words = (unsigned)(bytes / 4), pattern = poison_bytes[poison] * 0x1010101U;
     void *args[] = {&words, &pattern};
-    /* Twice as many blocks as SMs, so that none is passed over. */
+    /* Launch twice as many blocks as SMs, so that none is missed. */
     const dim3 grid = {2 * (unsigned)g->device.sms, 1, 1}, block = {DEVICE_MAX_THREADS, 1, 1};
     TRY_CUDA(
         cudaLaunchKernel(g->support[SUPPORT_poison_shared], grid, block, args, bytes, g->stream));

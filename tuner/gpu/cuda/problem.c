@@ -21,8 +21,8 @@ static uint64_t padded(uint64_t bytes)
 
 int copies_for_cold(const gpu *g, uint64_t bytes)
 {
-    /* L2 is not strictly least-recently-used, hence the wide margins. A sample starts with a sweep
-     * of L2, so it never needs more copies than it has launches. */
+    /* L2 is not strictly least-recently-used, hence the wide margins. A sample starts by
+     * flushing L2, so it never needs more copies than it has launches. */
     const uint64_t l2 = (uint64_t)g->device.l2_bytes;
     return bytes >= 8 * l2 ? 1 : (int)MIN(MAX_LAUNCHES, 2 + 3 * l2 / MAX(bytes, 1));
 }
@@ -60,7 +60,7 @@ const plan_buffer *problem_describe(const gpu_problem *p, int index)
 element_source problem_input_source(const gpu_problem *p, int index)
 {
     const plan_buffer *b = &p->plan.buffers[index];
-    /* For a Lua reference the host draws the inputs, from a range that serves for others too. */
+    /* For a Lua reference the host draws the inputs. Other inputs can use the same range. */
     const bool is_redrawn = p->seed_shift && b->min < b->max;
     return (element_source){.given = is_redrawn ? NULL : p->buffers[index].original,
                             .min = b->min,
@@ -231,7 +231,7 @@ void *kernel_buffer(const gpu_kernel *k, int index, int copy, uint64_t *bytes)
     return copy_at(&p->buffers[index].data, copy);
 }
 
-/* The old memory goes only once the new is in hand: kernels that are loaded already need it. */
+/* The old memory is freed last, so that the loaded kernels still have it if this fails. */
 static tune_status grow_scratch(gpu_problem *p, uint64_t bytes, tune_error *err)
 {
     if (bytes <= p->scratch_bytes)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define FEW_CHANGES 0.5 /* of an inout buffer: a grid that is too small leaves at least this */
+#define FEW_CHANGES 0.5 /* of an inout buffer: so few may mean too small a grid */
 
 static const char unwritten_advice[] =
     "is the grid too small, or its `len` too large? Only a buffer that is read, or is meant to be "
@@ -60,7 +60,8 @@ static bool is_too_short_for_a_scale(const gpu_problem *p, int index)
            b->shortest < FEW_ELEMENTS && !p->plan.outputs_given;
 }
 
-/* A lone sum may have cancelled by chance, and is unlikely to on other inputs as well. */
+/* A short output may be small because it cancelled by chance, so its scale is also taken from a
+ * run on other inputs. */
 static tune_status find_scales_of_short_outputs(gpu_kernel *reference, tune_error *err)
 {
     gpu_problem *p = reference->problem;
@@ -200,7 +201,7 @@ static tune_status would_pass(gpu_problem *p, int index, element_source output, 
     return TUNE_OK;
 }
 
-/* Zeros, and where there are several elements to tell apart, their mean. */
+/* Tries an output of zeros and, unless it has one element, an output of its own mean. */
 static tune_status constant_would_pass(gpu_problem *p, int index, bool *passes, tune_error *err)
 {
     const plan_buffer *b = &p->plan.buffers[index];

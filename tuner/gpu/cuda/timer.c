@@ -1,6 +1,6 @@
 /* timer.c - the time of a launch, without the host's part in it.
  * Events around a single launch add microseconds. So a sample is a CUDA graph of many launches,
- * queued behind a kernel that holds the stream until the events and the graph are all in place. */
+ * queued behind a kernel that blocks the stream until the events and the graph are all in place. */
 #include "gpu/cuda/parts.h"
 
 #include "base/clock.h"
