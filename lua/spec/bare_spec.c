@@ -1,15 +1,13 @@
 #include "lua/spec/bare_spec.h"
 
 #include "base/text.h"
+#include "lua/spec/draft.h"
 #include "lua/spec/spec_parts.h"
 #include "lua/spec/spec_set.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define SOURCE "no_source.cu"
-#define DIMENSION "dimension_%d"
 
 bool spec_is_bare(const spec *spec)
 {
@@ -41,7 +39,7 @@ bool layouts_agree(const layout *stored, const layout *added, bool lenient)
     return true;
 }
 
-/* A text follows an apostrophe. The value borrows it. */
+/* In the file of values, a leading apostrophe marks a text. The value borrows it. */
 static bool read_value(const char *text, value *out)
 {
     *out = (value){VALUE_INT, .integer = 0};
@@ -105,27 +103,14 @@ tune_status bare_read_values(spec *spec, tune_error *err)
     return TUNE_OK;
 }
 
-typedef struct {
-    const layout *first, *second;
-    buffer script, values;
-} writing;
-
-static void write_string(const char *text, buffer *out)
-{
-    buffer_add_text(out, "\"");
-    for (; *text; text++)
-        buffer_printf(out, strchr("\"\\\n\r", *text) ? "\\%03d" : "%c", *text);
-    buffer_add_text(out, "\"");
-}
-
-static void write_values(const char *variant_name, const tunable *t, const variant *twin,
+static void write_values(const char *variant_name, const tunable *t, const variant *other,
                          buffer *out)
 {
-    const int i = twin ? variant_find_tunable(twin, t->name) : -1;
+    const int i = other ? variant_find_tunable(other, t->name) : -1;
     buffer all = {0};
     buffer_add(&all, t->values, t->count * sizeof(value));
     if (i >= 0)
-        buffer_add(&all, twin->tunables[i].values, twin->tunables[i].count * sizeof(value));
+        buffer_add(&all, other->tunables[i].values, other->tunables[i].count * sizeof(value));
     for (size_t k = 0, count = values_sort(&all); k < count; k++) {
         const value v = ITEMS(value, &all)[k];
         buffer_printf(out, "%s:%s=%s", variant_name, t->name, v.kind == VALUE_TEXT ? "'" : "");
@@ -136,25 +121,18 @@ static void write_values(const char *variant_name, const tunable *t, const varia
     buffer_free(&all);
 }
 
-static void write_params(writing *w, const char *name)
+/* Appends the values that either layout has for the variant, and gives the fuller of the two. */
+static variant join_variant(const layout *first, const layout *second, const char *name,
+                            buffer *values)
 {
-    const variant *own = variant_named(w->first, name), *twin = variant_named(w->second, name);
-    if (!own || (twin && twin->count > own->count)) {
-        const variant *fuller = twin;
-        twin = own;
-        own = fuller;
-    }
-    buffer_add_text(&w->script, "params = {");
-    for (int i = 0; own && i < own->count; i++) {
-        buffer_add_text(&w->script, " [");
-        write_string(own->tunables[i].name, &w->script);
-        buffer_add_text(&w->script, "] = 0,");
-        write_values(name ? name : "", &own->tunables[i], twin, &w->values);
-    }
-    buffer_add_text(&w->script, " }");
+    const variant *a = variant_named(first, name), *b = variant_named(second, name);
+    const variant *fuller = !a || (b && b->count > a->count) ? b : a;
+    for (int i = 0; fuller && i < fuller->count; i++)
+        write_values(name ? name : "", &fuller->tunables[i], fuller == a ? b : a, values);
+    return fuller ? *fuller : (variant){0};
 }
 
-/* The first name in the alphabet after `last`, or `best` if that is sooner. */
+/* Of `best` and the variants' names that sort after `last`, the one that sorts first; or NULL. */
 static const char *next_name(const layout *layout, const char *last, const char *best)
 {
     for (int v = 0; layout && v < layout->count; v++) {
@@ -165,47 +143,24 @@ static const char *next_name(const layout *layout, const char *last, const char 
     return best;
 }
 
-static void write_variants(writing *w)
+/* Fills an array of variant, in the order of their names. */
+static void join_layouts(const layout *first, const layout *second, buffer *variants,
+                         buffer *values)
 {
-    buffer_add_text(&w->script, "variants = {\n");
-    for (const char *at = ""; (at = next_name(w->second, at, next_name(w->first, at, NULL)));) {
-        buffer_add_text(&w->script, "    { name = ");
-        write_string(at, &w->script);
-        buffer_add_text(&w->script, ", ");
-        write_params(w, at);
-        buffer_add_text(&w->script, " },\n");
-    }
-    buffer_add_text(&w->script, "  }");
+    const bool has_names = first->variants[0].name;
+    const char *at = has_names ? next_name(second, "", next_name(first, "", NULL)) : NULL;
+    do {
+        const variant joined = join_variant(first, second, at, values);
+        buffer_add(variants, &joined, sizeof joined);
+    } while (at && (at = next_name(second, at, next_name(first, at, NULL))));
 }
 
-static tune_status write_files(writing *w, const char *name, int rank, bundle *files,
-                               tune_error *err)
+static tune_status name_dimensions(spec_draft *d, const layout *layout, tune_error *err)
 {
-    buffer *out = &w->script;
-    buffer_add_text(out, "-- The values are in " ADDED_FILE ".\nreturn tune.kernel {\n  name = ");
-    write_string(name, out);
-    buffer_add_text(out, ",\n  size = {");
-    for (int i = 1; i <= rank; i++)
-        buffer_printf(out, " \"" DIMENSION "\",", i);
-    buffer_add_text(out,
-                    " },\n  source = \"" SOURCE "\", entry = \"none\", block = 1, grid = 1,\n  ");
-    if (w->first->variants[0].name)
-        write_variants(w);
-    else
-        write_params(w, NULL);
-    buffer_add_text(out, ",\n}\n");
-    TRY(buffer_status(out, err));
-    TRY(buffer_status(&w->values, err));
-    TRY(bundle_add(files, BARE_SCRIPT, out->data, err));
-    TRY(bundle_add(files, ADDED_FILE, buffer_text(&w->values), err));
-    return bundle_add(files, SOURCE, "#error this kernel was imported without its source\n", err);
-}
-
-static tune_status check_dimensions_are_free(const layout *layout, int rank, tune_error *err)
-{
-    for (int i = 1; layout && i <= rank; i++) {
+    for (int i = 0; i < d->rank; i++) {
         char name[32];
-        snprintf(name, sizeof name, DIMENSION, i);
+        snprintf(name, sizeof name, "dimension_%d", i + 1);
+        d->dimensions[i] = draft_keep(d, name);
         for (int v = 0; v < layout->count; v++)
             if (variant_find_tunable(&layout->variants[v], name) >= 0)
                 return fail(err, TUNE_BAD_INPUT,
@@ -215,17 +170,42 @@ static tune_status check_dimensions_are_free(const layout *layout, int rank, tun
     return TUNE_OK;
 }
 
+static tune_status add_files(const spec_draft *d, const buffer *values, bundle *files,
+                             tune_error *err)
+{
+    buffer script = {0};
+    tune_status status = draft_write(d, &script, err);
+    if (status == TUNE_OK)
+        status = bundle_add(files, BARE_SCRIPT, script.data, err);
+    buffer_free(&script);
+    TRY(status);
+    TRY(bundle_add(files, ADDED_FILE, buffer_text(values), err));
+    return bundle_add(files, BARE_SOURCE, "#error this kernel was imported without its source\n",
+                      err);
+}
+
 tune_status spec_make_bare(const char *name, int rank, const layout *first, const layout *second,
                            spec **out, tune_error *err)
 {
     *out = NULL;
-    TRY(check_dimensions_are_free(first, rank, err));
+    if (rank < 1 || rank > MAX_RANK)
+        return fail(err, TUNE_BAD_INPUT, "a size has 1 to %d dimensions", MAX_RANK);
     bundle *files;
     TRY(bundle_create(BARE_SCRIPT, NULL, &files, err));
-    writing w = {.first = first, .second = second};
-    const tune_status status = write_files(&w, name, rank, files, err);
-    buffer_free(&w.script);
-    buffer_free(&w.values);
+    buffer variants = {0}, values = {0};
+    join_layouts(first, second, &variants, &values);
+    spec_draft d = {.heading = "The values are in " ADDED_FILE ".",
+                    .name = name,
+                    .rank = rank,
+                    .tunables = {ITEMS(variant, &variants), (int)ITEM_COUNT(variant, &variants)},
+                    .is_bare = true,
+                    .failed = variants.failed || values.failed};
+    tune_status status = name_dimensions(&d, first, err);
+    if (status == TUNE_OK)
+        status = add_files(&d, &values, files, err);
+    draft_free(&d);
+    buffer_free(&variants);
+    buffer_free(&values);
     if (status == TUNE_OK)
         return spec_load(files, "", out, err);
     bundle_destroy(files);

@@ -4,9 +4,6 @@
 
 #include "model/unit.h"
 
-/* What begins each comment on something that the user has to confirm. */
-#define INIT_DOUBT "-- CONFIRM: "
-
 typedef struct {
     const char *source; /* the path of a .cu file */
     const char *output; /* where the spec is going to lie; NULL for beside the source */

@@ -15,13 +15,16 @@ static bool is_taken(const guess *g, const guessed_arg *arg)
 }
 
 /* NULL if there is no room. */
-static guessed_arg *add_arg(guess *g, passing how, declarator declared, const guessed_arg *parent)
+static guessed_arg *add_arg(guess *g, draft_arg_kind kind, declarator declared,
+                            const guessed_arg *parent)
 {
     if (g->arg_count == MAX_ARGS)
         return NULL;
-    guessed_arg *arg = &g->args[g->arg_count++];
+    guessed_arg *arg = &g->args[g->arg_count];
+    draft_arg *draft = &g->draft.args[g->arg_count++];
+    draft->kind = kind;
     const identifier name = declared.name ? identifier_of(declared.name) : (identifier){"unnamed"};
-    *arg = (guessed_arg){.name = name, .how = how, .declared = declared, .parent = parent};
+    *arg = (guessed_arg){.name = name, .draft = draft, .declared = declared, .parent = parent};
     for (int number = 2; is_taken(g, arg); number++)
         snprintf(arg->name.text, sizeof arg->name.text, "%.48s%d", name.text, number);
     return arg;
@@ -39,7 +42,7 @@ static formula element_count(guess *g, const declarator *declared)
 static void add_members(guess *g, const guessed_arg *parent, const declarator *of, int nesting)
 {
     if (of->type.pointers > 0) {
-        add_arg(g, PASS_BUFFER, *of, parent);
+        add_arg(g, DRAFT_BUFFER, *of, parent);
     } else if (of->type.record && nesting < MAX_NESTING) {
         declarator members[MAX_ARGS];
         const int count = members_read(&g->types, of->type.record, members);
@@ -48,7 +51,7 @@ static void add_members(guess *g, const guessed_arg *parent, const declarator *o
     } else {
         const formula count = element_count(g, of);
         for (int64_t i = 0; i < (count.is_number ? count.number : 1); i++)
-            if (!add_arg(g, PASS_VALUE, *of, parent))
+            if (!add_arg(g, DRAFT_SCALAR, *of, parent))
                 break;
     }
 }
@@ -57,18 +60,20 @@ static void add_parameter(guess *g, declarator declared, span passed)
 {
     declared.type.pointers += !span_is_empty(declared.extents);
     const bool whole = declared.type.record || declared.type.lanes > 1;
-    const passing how = declared.type.pointers ? PASS_BUFFER : whole ? PASS_STRUCT : PASS_VALUE;
-    if (how == PASS_STRUCT && g->arg_count + 1 >= MAX_ARGS)
+    const draft_arg_kind kind = declared.type.pointers ? DRAFT_BUFFER
+                                : whole                ? DRAFT_STRUCT
+                                                       : DRAFT_SCALAR;
+    if (kind == DRAFT_STRUCT && g->arg_count + 1 >= MAX_ARGS)
         return;
-    guessed_arg *arg = add_arg(g, how, declared, NULL);
+    guessed_arg *arg = add_arg(g, kind, declared, NULL);
     if (!arg)
         return;
     arg->passed = passed;
-    if (how == PASS_STRUCT)
+    if (kind == DRAFT_STRUCT)
         add_members(g, arg, &declared, 0);
-    if (how == PASS_STRUCT && arg == &g->args[g->arg_count - 1])
-        arg->how = PASS_VALUE;
-    if (arg->how == PASS_VALUE && !declared.type.known)
+    if (kind == DRAFT_STRUCT && arg == &g->args[g->arg_count - 1])
+        arg->draft->kind = DRAFT_SCALAR;
+    if (arg->draft->kind == DRAFT_SCALAR && !declared.type.known)
         arg->declared.type.type = TYPE_I32; /* most likely an enum */
 }
 
@@ -80,7 +85,7 @@ static bool is_leading_dimension(const token *name)
 static bool may_be_dimension(const guessed_arg *arg)
 {
     const declarator *p = &arg->declared;
-    return arg->how == PASS_VALUE && p->name && p->type.known && p->type.lanes == 1 &&
+    return arg->draft->kind == DRAFT_SCALAR && p->name && p->type.known && p->type.lanes == 1 &&
            !type_is_real(p->type.type) && type_size(p->type.type) > 1 &&
            span_is_empty(p->extents) && !name_sounds_fixed(p->name) &&
            !is_leading_dimension(p->name);
@@ -113,7 +118,7 @@ void guess_read_args(guess *g)
         add_parameter(g, declared.parameters[i], span_item(g->launch.args, i));
     for (const declaration *symbol = g->outline.first; symbol != g->outline.end; symbol++)
         if (symbol->defines == DEFINES_SYMBOL && kernel_reaches(g, symbol))
-            add_arg(g, PASS_SYMBOL, declarator_read(&g->types, symbol->value), NULL);
+            add_arg(g, DRAFT_SYMBOL, declarator_read(&g->types, symbol->value), NULL);
 
     g->host_knows_size = !span_is_empty(g->launch.args);
     for (int i = 0; i < g->arg_count; i++)
@@ -124,7 +129,7 @@ void guess_read_args(guess *g)
 /* The bytes that cudaMalloc, or one of its kin, is asked for. */
 static span allocation_of(const guess *g, const guessed_arg *arg)
 {
-    const token *pointer = arg->how == PASS_BUFFER ? span_name(arg->passed) : NULL;
+    const token *pointer = arg->draft->kind == DRAFT_BUFFER ? span_name(arg->passed) : NULL;
     span found = {0};
     for (const token *t = g->outline.code.first; pointer && t != g->outline.code.end; t++) {
         if (!token_among(t, "cudaMalloc cudaMallocManaged cudaMallocAsync") ||
@@ -165,7 +170,7 @@ static void choose_value(guess *g, guessed_arg *arg)
     const bool real = type_is_real(arg->declared.type.type);
     arg->amount = leading && !real ? formula_atom("%s", g->dimensions[g->rank - 1].name.text)
                                    : formula_atom(real ? "0.5" : "1");
-    arg->amount_doubt = "the value is made up";
+    arg->draft->amount_doubt = "the value is made up";
 }
 
 static void choose_length(guess *g, guessed_arg *arg, const buffer_access *u)
@@ -185,52 +190,54 @@ static void choose_length(guess *g, guessed_arg *arg, const buffer_access *u)
         formula_or(extent, counts ? formula_number(USUAL_BINS) : guess_volume(g));
     arg->amount = formula_join(elements, '*', formula_number(type->lanes));
     arg->amount = formula_or(arg->amount, guess_volume(g));
-    arg->amount_doubt =
+    arg->draft->amount_doubt =
         formula_known(&extent) ? "len is guessed from how it is indexed" : "len is a guess";
 }
 
 static void choose_role(const guess *g, guessed_arg *arg, const buffer_access *u)
 {
+    draft_arg *out = arg->draft;
     if (arg->declared.type.is_const || !(u->written || u->escapes)) {
         if (u->indexes && !type_is_real(arg->declared.type.type))
-            arg->role_doubt = "it holds indices: give it a fill that keeps them in range";
+            out->role_doubt = "it holds indices: give it a fill that keeps them in range";
     } else if (u->atomic) {
-        arg->role = "inout";
-        arg->zeroed = true;
+        out->role = "inout";
+        out->zeroed = true;
     } else if (!u->written) {
-        arg->role = u->read ? NULL : "inout";
-        arg->role_doubt = "the pointer is passed on: is its role in, out or inout?";
+        out->role = u->read ? NULL : "inout";
+        out->role_doubt = "the pointer is passed on: is its role in, out or inout?";
     } else if (u->read) {
-        arg->role = "inout";
+        out->role = "inout";
     } else if (body_skips_edges(g)) {
-        arg->role = "inout";
-        arg->zeroed = true;
-        arg->role_doubt = "edges seem to be skipped; if every element is written, make it an out";
+        out->role = "inout";
+        out->zeroed = true;
+        out->role_doubt = "edges seem to be skipped; if every element is written, make it an out";
     } else {
-        arg->role = "out";
-        arg->summed = guess_needs_tunable(g, &arg->amount);
-        arg->role_doubt =
-            arg->summed ? "taken for partial sums, of which the total is checked" : NULL;
+        out->role = "out";
+        if (!guess_needs_tunable(g, &arg->amount))
+            return;
+        out->check = "sum";
+        out->role_doubt = "taken for partial sums, of which the total is checked";
     }
 }
 
 static void choose_buffer(guess *g, guessed_arg *arg)
 {
     const buffer_access u = body_access(g, arg);
-    if (arg->how == PASS_SYMBOL)
+    if (arg->draft->kind == DRAFT_SYMBOL)
         arg->amount = element_count(g, &arg->declared);
     if (!formula_known(&arg->amount))
         choose_length(g, arg, &u);
-    if (arg->how == PASS_BUFFER)
+    if (arg->draft->kind == DRAFT_BUFFER)
         choose_role(g, arg, &u);
 }
 
 void guess_finish_args(guess *g)
 {
     for (int i = 0; i < g->arg_count; i++)
-        if (g->args[i].how == PASS_VALUE)
+        if (g->draft.args[i].kind == DRAFT_SCALAR)
             choose_value(g, &g->args[i]);
     for (int i = 0; i < g->arg_count; i++)
-        if (g->args[i].how == PASS_BUFFER || g->args[i].how == PASS_SYMBOL)
+        if (g->draft.args[i].kind == DRAFT_BUFFER || g->draft.args[i].kind == DRAFT_SYMBOL)
             choose_buffer(g, &g->args[i]);
 }

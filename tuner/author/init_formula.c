@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -123,17 +122,4 @@ formula formula_divides_evenly(formula p)
     for (; sign; sign = strstr(sign, "//"))
         memmove(sign, sign + 1, strlen(sign));
     return formula_atom("%s %% 1 == 0", p.text);
-}
-
-static bool continues_name(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '.';
-}
-
-bool formula_uses(const formula *p, const char *name)
-{
-    for (const char *at = p->text; (at = strstr(at, name)); at++)
-        if ((at == p->text || !continues_name(at[-1])) && !continues_name(at[strlen(name)]))
-            return true;
-    return false;
 }

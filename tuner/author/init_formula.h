@@ -33,6 +33,4 @@ formula formula_cdiv(formula a, formula b);
  * adds, which is how a quotient is rounded up. */
 formula formula_divides_evenly(formula p);
 
-bool formula_uses(const formula *p, const char *name);
-
 #endif

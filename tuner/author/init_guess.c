@@ -65,8 +65,7 @@ static tune_status guess_spec(guess *g, const sources *files, const char *source
     guess_finish_args(g);
     if (g->entry.failed || g->reach.names.failed)
         return fail_no_memory(err);
-    guess_write(g, source_path, &out->text);
-    return buffer_status(&out->text, err);
+    return guess_write_spec(g, source_path, &out->text, err);
 }
 
 tune_status init_guess(const sources *files, const char *source_path, const char *kernel,
@@ -80,6 +79,7 @@ tune_status init_guess(const sources *files, const char *source_path, const char
     outline_free(&g->outline);
     scan_free(&g->scan);
     buffer_free(&g->entry);
+    draft_free(&g->draft);
     free(g);
     return status;
 }

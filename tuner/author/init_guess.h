@@ -8,9 +8,9 @@
 #include "author/init_formula.h"
 #include "cxx/reach.h"
 #include "cxx/signature.h"
-#include "model/size.h"
+#include "lua/spec/draft.h"
 
-enum { MAX_BINDINGS = 64, MAX_GUESSED_TUNABLES = 12, AXES = 3 };
+enum { MAX_BINDINGS = 64, MAX_GUESSED_TUNABLES = 12, MAX_CHOICES = 16, AXES = 3 };
 
 typedef struct {
     char text[64];
@@ -28,17 +28,13 @@ typedef struct {
     formula meaning;
 } binding;
 
-typedef enum { PASS_VALUE, PASS_BUFFER, PASS_SYMBOL, PASS_STRUCT } passing;
-
 typedef struct guessed_arg {
     identifier name;
-    passing how;
     declarator declared;
     const struct guessed_arg *parent; /* the struct that it is a member of, or NULL */
-    bool zeroed, summed;
-    span passed;    /* by the file's launch */
-    formula amount; /* a length or a value */
-    const char *role, *role_doubt, *amount_doubt;
+    span passed;                      /* by the file's launch */
+    formula amount;                   /* a length or a value */
+    draft_arg *draft;                 /* its place in the draft */
 } guessed_arg;
 
 typedef struct {
@@ -57,14 +53,18 @@ typedef struct {
     bool host_knows_size; /* each dimension is a variable of the launching code */
     buffer entry;
     formula block[AXES], grid[AXES], shared;
-    const char *entry_doubt, *default_doubt, *block_doubt, *grid_doubt, *shared_doubt;
+    spec_draft draft; /* gets kinds, roles and doubts as they are found, and the rest at the end */
+    struct {
+        variant variant;
+        tunable tunables[MAX_GUESSED_TUNABLES];
+        value values[MAX_GUESSED_TUNABLES][MAX_CHOICES];
+    } space; /* what the draft's tunables point to */
 } guess;
 
 /* init_names.c */
 
 identifier identifier_of(const token *t);
 bool name_contains(const token *name, const char *parts); /* any of them, in any case */
-bool name_is_reserved(const token *name);                 /* by Lua, or in a spec */
 bool name_sounds_tunable(const token *name);
 bool name_sounds_fixed(const token *name); /* as if another value gave another result */
 
@@ -131,8 +131,8 @@ void guess_find_dimensions(guess *g);
 void guess_finish_launch(guess *g);
 void guess_finish_args(guess *g);
 
-/* init_write.c */
+/* init_draft.c */
 
-void guess_write(const guess *g, const char *source_path, buffer *out);
+tune_status guess_write_spec(guess *g, const char *source_path, buffer *out, tune_error *err);
 
 #endif

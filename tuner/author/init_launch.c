@@ -46,7 +46,7 @@ static void read_type_parameter(guess *g, const token *name, span given)
     static const token usual[] = {{TOKEN_NAME, "float", 5, 0, false}, {TOKEN_END, "", 0, 0, false}};
     if (span_is_empty(given) || span_has(given, name)) {
         given = (span){usual, usual + 1};
-        g->entry_doubt = "the file does not say which type to use";
+        g->draft.entry_doubt = "the file does not say which type to use";
     }
     for (const token *t = given.first; t != given.end; t++) {
         const bool apart = t != given.first && t->kind == TOKEN_NAME && t[-1].kind == TOKEN_NAME;
@@ -72,7 +72,7 @@ static void read_value_parameter(guess *g, const token *name, span given, bool i
         g, given, (translate_options){.promote = is_bool ? PROMOTE_NOTHING : PROMOTE_TO_TUNABLES});
     if (!formula_known(&value)) {
         value = formula_number(is_bool ? 0 : usual_value(g, name));
-        g->entry_doubt = "the file does not give all of the template's arguments";
+        g->draft.entry_doubt = "the file does not give all of the template's arguments";
     }
     if (value.is_number && !is_bool && !name_sounds_fixed(name)) {
         identifier upper = identifier_of(name);
@@ -154,11 +154,11 @@ void guess_read_block(guess *g)
         if (threads->is_number)
             *threads = make_block_tunable(g, axis, threads->number);
         if (!span_is_empty(text) && !formula_known(threads))
-            g->block_doubt = "the file's launch could not be followed";
-        if (!g->block_doubt)
+            g->draft.block.doubt = "the file's launch could not be followed";
+        if (!g->draft.block.doubt)
             bind_dim3(g, shape, axis, *threads);
     }
-    if (g->block_doubt)
+    if (g->draft.block.doubt)
         memset(g->block, 0, sizeof g->block);
 }
 
@@ -211,7 +211,7 @@ static void promote_undefined(guess *g, span text)
         const identifier name = identifier_of(t);
         const int value = side ? USUAL_SIDE : usual_value(g, t);
         guess_bind(g, name.text, 0, guess_add_tunable(g, name.text, value));
-        g->default_doubt = "the file gives no value for some of these";
+        g->draft.default_doubt = "the file gives no value for some of these";
     }
 }
 
@@ -236,8 +236,8 @@ static void infer_block(guess *g)
         const bool fits = formula_known(&threads) && !guess_needs_size(g, &threads);
         g->block[axis] = fits ? threads : invent_block(g, axis, usual);
     }
-    if (!g->block_doubt)
-        g->block_doubt = "guessed from the use of threadIdx";
+    if (!g->draft.block.doubt)
+        g->draft.block.doubt = "guessed from the use of threadIdx";
 }
 
 static const variable *tunable_in_block(const guess *g, int axis)
@@ -277,7 +277,8 @@ static bool read_grid(guess *g)
     for (int axis = 0; axis < AXES; axis++) {
         bind_dim3(g, shape, axis, g->grid[axis]);
         if (may_round_down(g, &g->grid[axis]))
-            g->grid_doubt = "this rounds down: if it covers only some sizes, add a constraint";
+            g->draft.grid.doubt =
+                "this rounds down: if it covers only some sizes, add a constraint";
     }
     return true;
 }
@@ -299,7 +300,7 @@ static void infer_grid(guess *g)
             g->grid[axis] = by_rows ? usual : formula_cdiv(formula_or(limit, usual), stride);
     }
     g->grid[0] = formula_or(g->grid[0], formula_number(1));
-    g->grid_doubt = "guessed from the use of blockIdx";
+    g->draft.grid.doubt = "guessed from the use of blockIdx";
 }
 
 static span dynamic_shared_declaration(const guess *g)
@@ -330,7 +331,7 @@ static void infer_shared(guess *g)
     g->shared = formula_number(c_type_bytes(&type) > 1 ? c_type_bytes(&type) : 4);
     for (int axis = 0; axis < AXES; axis++)
         g->shared = formula_or(formula_join(g->shared, '*', g->block[axis]), g->shared);
-    g->shared_doubt = "guessed as one element for each thread";
+    g->draft.shared.doubt = "guessed as one element for each thread";
 }
 
 void guess_finish_launch(guess *g)

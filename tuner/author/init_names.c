@@ -6,10 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char reserved[] = "and break do else elseif end false for function goto if in local "
-                               "nil not or repeat return then true until while "
-                               "tune math device variant i";
-
 identifier identifier_of(const token *t)
 {
     identifier l = {0};
@@ -59,7 +55,7 @@ formula guess_meaning(const guess *g, const token *name, int axis)
     const bool in_kernel = !name->directive && body.first && body.first <= name && name < body.end;
     for (int i = 0; in_kernel && i < g->arg_count; i++) {
         const guessed_arg *arg = &g->args[i];
-        if (arg->how == PASS_VALUE && !arg->parent && token_is(name, arg->name.text))
+        if (arg->draft->kind == DRAFT_SCALAR && !arg->parent && token_is(name, arg->name.text))
             return arg->amount;
     }
     for (int i = 0; i < g->binding_count; i++)
@@ -68,16 +64,10 @@ formula guess_meaning(const guess *g, const token *name, int axis)
     return (formula){0};
 }
 
-bool name_is_reserved(const token *name)
-{
-    return token_among(name, reserved);
-}
-
 static bool is_taken(const guess *g, const char *name)
 {
     const formula p = formula_atom("%s", name);
-    return name_is_reserved(&(token){.text = name, .length = strlen(name)}) ||
-           guess_needs_size(g, &p) || guess_needs_tunable(g, &p);
+    return draft_name_is_reserved(name) || guess_needs_size(g, &p) || guess_needs_tunable(g, &p);
 }
 
 static variable new_variable(const guess *g, const char *name, int64_t value)
@@ -108,7 +98,7 @@ formula guess_add_tunable(guess *g, const char *name, int64_t value)
 static bool needs_any(const formula *p, const variable *variables, int count)
 {
     for (int i = 0; i < count; i++)
-        if (formula_uses(p, variables[i].name.text))
+        if (draft_lua_uses(p->text, variables[i].name.text))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 #include "author/init.h"
 
 #include "cli/commands.h"
+#include "lua/spec/draft.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -34,8 +35,8 @@ static void print_report(const init_result *r)
     int number = 1;
     for (const char *line = buffer_text(&r->text); *line; line += strcspn(line, "\n") + 1) {
         line += strspn(line, " ");
-        if (strncmp(line, INIT_DOUBT, strlen(INIT_DOUBT)) == 0) {
-            const char *doubt = line + strlen(INIT_DOUBT);
+        if (strncmp(line, DRAFT_DOUBT, strlen(DRAFT_DOUBT)) == 0) {
+            const char *doubt = line + strlen(DRAFT_DOUBT);
             printf("  %s:%d: %.*s\n", path, number, (int)strcspn(doubt, "\n"), doubt);
         }
         number++;

@@ -1,0 +1,261 @@
+#include "lua/spec/draft.h"
+
+#include "base/text.h"
+#include "cxx/token.h"
+
+#include <ctype.h>
+#include <string.h>
+
+const char *draft_keep(spec_draft *d, const char *text)
+{
+    const char *copy = arena_text(&d->memory, text);
+    d->failed |= !copy;
+    return copy ? copy : "";
+}
+
+void draft_free(spec_draft *d)
+{
+    buffer_free(&d->defines);
+    buffer_free(&d->constraints);
+    buffer_free(&d->source_doubts);
+    arena_free(&d->memory);
+}
+
+bool draft_name_is_reserved(const char *name)
+{
+    const token word = token_of(name);
+    return token_among(&word, "and break do else elseif end false for function goto if in local "
+                              "nil not or repeat return then true until while "
+                              "tune math device variant i");
+}
+
+static bool continues_name(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '.';
+}
+
+bool draft_lua_uses(const char *lua, const char *name)
+{
+    for (const char *at = lua; *name && (at = strstr(at, name)); at++)
+        if ((at == lua || !continues_name(at[-1])) && !continues_name(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* Appends `before` as it is, and then `text` in quotes. Appends nothing if `text` is NULL. */
+static void write_string(const char *before, const char *text, buffer *out)
+{
+    if (!text)
+        return;
+    buffer_printf(out, "%s\"", before);
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ')
+            buffer_printf(out, "\\%03d", *text);
+        else
+            buffer_printf(out, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
+    }
+    buffer_add_text(out, "\"");
+}
+
+/* Only the first line of `text` is taken, since a second one would be code. */
+static void write_comment(const char *before, const char *text, const char *after, buffer *out)
+{
+    if (text)
+        buffer_printf(out, "%s%.*s%s", before, (int)strcspn(text, "\r\n"), text, after);
+}
+
+static void write_doubt(int indent, const char *doubt, buffer *out)
+{
+    buffer_printf(out, "%*s", doubt ? indent : 0, "");
+    write_comment(DRAFT_DOUBT, doubt, ".\n", out);
+}
+
+static void write_key(const char *before, const char *name, buffer *out)
+{
+    const bool is_plain = text_is_identifier(name) && !draft_name_is_reserved(name);
+    buffer_printf(out, "%s%s", before, is_plain ? name : "");
+    write_string("[", is_plain ? NULL : name, out);
+    buffer_add_text(out, is_plain ? " = " : "] = ");
+}
+
+static void write_value(const char *before, value v, buffer *out)
+{
+    buffer_add_text(out, before);
+    if (v.kind == VALUE_TEXT)
+        write_string("", v.text, out);
+    else
+        value_write(v, out);
+}
+
+/* Writes expressions as a function of the names that they use, or as constants if they use none. */
+static void write_expressions(const spec_draft *d, const char *const *lua, int count, buffer *out)
+{
+    const variant *own = d->tunables.variants;
+    bool is_function = false;
+    for (int i = 0; i < d->rank + own->count; i++) {
+        const char *name = i < d->rank ? d->dimensions[i] : own->tunables[i - d->rank].name;
+        bool is_used = false;
+        for (int k = 0; k < count; k++)
+            is_used |= lua[k] && draft_lua_uses(lua[k], name);
+        if (is_used)
+            buffer_printf(out, "%s%s", is_function ? ", " : "function(", name);
+        is_function |= is_used;
+    }
+    buffer_add_text(out, is_function ? ") return " : count > 1 ? "{ " : "");
+    for (int k = 0; k < count; k++)
+        buffer_printf(out, "%s%s", k ? ", " : "", lua[k] && *lua[k] ? lua[k] : "1");
+    buffer_add_text(out, is_function ? " end" : count > 1 ? " }" : "");
+}
+
+static void write_shape(const spec_draft *d, const char *key, const draft_shape *s, buffer *out)
+{
+    int count = COUNT(s->lua);
+    while (count > 1 &&
+           (!s->lua[count - 1] || !*s->lua[count - 1] || strcmp(s->lua[count - 1], "1") == 0))
+        count--;
+    write_doubt(2, s->doubt, out);
+    write_key("  ", key, out);
+    write_expressions(d, s->lua, count, out);
+    buffer_add_text(out, ",\n");
+}
+
+static void write_arg(const spec_draft *d, const draft_arg *arg, buffer *out)
+{
+    const int indent = arg->is_member ? 6 : 4;
+    write_doubt(indent, arg->type_doubt, out);
+    write_doubt(indent, arg->amount_doubt, out);
+    write_doubt(indent, arg->role_doubt, out);
+    write_string(arg->is_member ? "      { " : "    { ", arg->name, out);
+    if (arg->kind == DRAFT_STRUCT) {
+        buffer_add_text(out, ", \"struct\", members = {\n");
+        return;
+    }
+    write_string(", ", type_names[arg->type], out);
+    if (arg->lua && (arg->kind != DRAFT_SCALAR || strcmp(arg->lua, arg->name) != 0)) {
+        buffer_add_text(out, arg->kind == DRAFT_SCALAR ? ", value = " : ", len = ");
+        write_expressions(d, &arg->lua, 1, out);
+    }
+    write_string(", role = ", arg->role, out);
+    buffer_add_text(out, arg->zeroed ? ", fill = 0" : "");
+    write_string(", check = ", arg->check, out);
+    if (arg->symbol && strcmp(arg->symbol, arg->name) == 0)
+        buffer_add_text(out, ", symbol = true");
+    else
+        write_string(", symbol = ", arg->symbol, out);
+    buffer_add_text(out, " },\n");
+}
+
+static void write_args(const spec_draft *d, buffer *out)
+{
+    buffer_add_text(out, "\n  -- In the kernel's order. A buffer holds random numbers, unless it "
+                         "has a `fill` or is an \"out\".\n");
+    write_doubt(2, d->args_doubt, out);
+    buffer_add_text(out, "  args = {\n");
+    for (const draft_arg *arg = d->args, *end = arg + d->arg_count; arg < end; arg++) {
+        write_arg(d, arg, out);
+        if ((arg->is_member || arg->kind == DRAFT_STRUCT) && (arg + 1 == end || !arg[1].is_member))
+            buffer_add_text(out, "    } },\n");
+    }
+    buffer_add_text(out, "  },\n");
+}
+
+static void write_space(const spec_draft *d, buffer *out)
+{
+    const variant *own = d->tunables.variants;
+    buffer_add_text(out, "\n  -- Each tunable becomes a macro, in place of any that the source "
+                         "defines.\n");
+    write_doubt(2, d->params_doubt, out);
+    buffer_add_text(out, "  params = {\n");
+    for (int i = 0; i < own->count; i++) {
+        write_key("    ", own->tunables[i].name, out);
+        for (size_t k = 0; k < own->tunables[i].count; k++)
+            write_value(k ? ", " : "{ ", own->tunables[i].values[k], out);
+        buffer_add_text(out, " },\n");
+    }
+    buffer_add_text(out, d->constraints.length ? "  },\n  constraints = {\n" : "");
+    for (size_t i = 0; i < ITEM_COUNT(draft_item, &d->constraints); i++) {
+        const draft_item *constraint = &ITEMS(draft_item, &d->constraints)[i];
+        buffer_add_text(out, "    ");
+        write_expressions(d, &constraint->lua, 1, out);
+        write_comment(", -- ", constraint->label, "", out);
+        buffer_add_text(out, constraint->label ? "\n" : ",\n");
+    }
+    buffer_add_text(out, "  },\n  -- With no `reference`, what this configuration computes counts "
+                         "as right.\n");
+    write_doubt(2, d->default_doubt, out);
+    buffer_add_text(out, "  default = {");
+    for (int i = 0; i < own->count; i++) {
+        write_key(i ? ", " : " ", own->tunables[i].name, out);
+        write_value("", d->default_config.values[i], out);
+    }
+    buffer_add_text(out, " },\n\n");
+}
+
+static void write_problem(const spec_draft *d, buffer *out)
+{
+    write_string("  source = ", d->source, out);
+    buffer_add_text(out, ",\n");
+    write_doubt(2, d->entry_doubt, out);
+    write_string("  entry = ", d->entry, out);
+    buffer_add_text(out, ",\n");
+    FOR_EACH_ITEM (doubt, &d->source_doubts)
+        write_doubt(2, doubt, out);
+    buffer_add_text(out, "  size = {");
+    for (int i = 0; i < d->rank; i++)
+        write_string(i ? ", " : " ", d->dimensions[i], out);
+    write_string(" },\n  sizes = ", d->sizes, out);
+    buffer_add_text(out, d->sizes ? ", -- what to tune without --sizes\n" : " },\n");
+    for (size_t i = 0; i < ITEM_COUNT(draft_item, &d->defines); i++) {
+        write_key(i ? ", " : "  defines = { ", ITEMS(draft_item, &d->defines)[i].label, out);
+        write_expressions(d, &ITEMS(draft_item, &d->defines)[i].lua, 1, out);
+    }
+    buffer_add_text(out, d->defines.length ? " },\n" : "");
+}
+
+/* Databases hold this text, and a merge joins two kernels only if their texts are the same.
+ * So no byte of it may change. */
+static void write_bare(const spec_draft *d, buffer *out)
+{
+    const layout *all = &d->tunables;
+    const bool has_variants = all->count != 1 || all->variants->name;
+    buffer_add_text(out, "  size = {");
+    for (int i = 0; i < d->rank; i++)
+        write_string(i ? ", " : " ", d->dimensions[i], out);
+    buffer_printf(
+        out, ", },\n  source = \"" BARE_SOURCE "\", entry = \"none\", block = 1, grid = 1,\n  %s",
+        has_variants ? "variants = {\n" : "");
+    for (int v = 0; v < all->count; v++) {
+        write_string("    { name = ", all->variants[v].name, out);
+        buffer_add_text(out, has_variants ? ", params = {" : "params = {");
+        for (int i = 0; i < all->variants[v].count; i++) {
+            write_string(" [", all->variants[v].tunables[i].name, out);
+            buffer_add_text(out, "] = 0,");
+        }
+        buffer_add_text(out, has_variants ? " } },\n" : "");
+    }
+    buffer_add_text(out, has_variants ? "  },\n" : " },\n");
+}
+
+tune_status draft_write(const spec_draft *d, buffer *out, tune_error *err)
+{
+    if (d->failed || d->defines.failed || d->constraints.failed || d->source_doubts.failed)
+        return fail_no_memory(err);
+    write_comment("-- ", d->heading, d->is_bare ? "\n" : "\n\n", out);
+    write_string("return tune.kernel {\n  name = ", d->name, out);
+    buffer_add_text(out, ",\n");
+    if (d->is_bare) {
+        write_bare(d, out);
+    } else {
+        write_problem(d, out);
+        write_args(d, out);
+        write_space(d, out);
+        write_shape(d, "block", &d->block, out);
+        write_shape(d, "grid", &d->grid, out);
+        if (d->shared.lua[0])
+            write_shape(d, "shared", &d->shared, out);
+        buffer_add_text(out, "\n  -- To see GB/s or TFLOP/s, say how much one launch does.\n"
+                             "  -- bytes = ...,\n  -- flops = ...,\n");
+    }
+    buffer_add_text(out, "}\n");
+    return buffer_status(out, err);
+}

@@ -1,0 +1,65 @@
+/* draft.h - a spec as plain data, and the one place where Lua is written. All zero is empty.
+ * A member called `lua` is an expression in the dimensions and tunables, and is written as it is.
+ * Any other text may be the user's, and is quoted. A `doubt` is something that the user has to
+ * confirm; it becomes a comment. What is NULL is left out. */
+#ifndef LUA_SPEC_DRAFT_H
+#define LUA_SPEC_DRAFT_H
+
+#include "base/arena.h"
+#include "model/config.h"
+#include "model/plan.h"
+#include "model/size.h"
+
+#define DRAFT_DOUBT "-- CONFIRM: " /* what begins the comment */
+#define BARE_SOURCE "no_source.cu" /* what a bare spec names as its source */
+
+typedef enum { DRAFT_SCALAR, DRAFT_BUFFER, DRAFT_SYMBOL, DRAFT_STRUCT } draft_arg_kind;
+
+typedef struct {
+    const char *name;
+    draft_arg_kind kind;
+    bool is_member; /* of the last struct before it */
+    data_type type;
+    const char *lua; /* a scalar's value, or else the length */
+    const char *role, *check, *symbol;
+    bool zeroed;
+    const char *type_doubt, *amount_doubt, *role_doubt;
+} draft_arg;
+
+typedef struct {
+    const char *label; /* a macro's name, or the reason for a constraint */
+    const char *lua;
+} draft_item;
+
+typedef struct {
+    const char *lua[3]; /* x, y and z; an empty one is 1 */
+    const char *doubt;
+} draft_shape;
+
+typedef struct {
+    const char *heading, *name, *source, *entry, *sizes;
+    const char *dimensions[MAX_RANK];
+    draft_arg args[MAX_ARGS];
+    int rank, arg_count;
+    buffer defines, constraints; /* of draft_item */
+    layout tunables;             /* written in the order given; variants only if `is_bare` */
+    config default_config;
+    draft_shape block, grid, shared;
+    const char *entry_doubt, *args_doubt, *params_doubt, *default_doubt;
+    buffer source_doubts; /* items */
+    bool is_bare; /* it has only a heading, a name, dimensions and the names of its tunables */
+    arena memory; /* for draft_keep */
+    bool failed;
+} spec_draft;
+
+/* A draft borrows its texts and tunables. This gives a copy that lasts until draft_free. */
+const char *draft_keep(spec_draft *d, const char *text);
+void draft_free(spec_draft *d);
+
+/* Appends the spec. Fails if memory ran out, here or while the draft was filled. */
+tune_status draft_write(const spec_draft *d, buffer *out, tune_error *err);
+
+bool draft_name_is_reserved(const char *name); /* it cannot name a dimension or a tunable */
+bool draft_lua_uses(const char *lua, const char *name);
+
+#endif
