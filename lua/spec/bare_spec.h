@@ -8,9 +8,9 @@
 
 bool spec_is_bare(const spec *spec);
 
-/* A bare spec with every variant and value of the layouts, which must agree: the same whichever
- * comes first. `second` may be NULL. A row's code hash does not depend on the values, so storing
- * it leaves the rows of both current. The caller ends *out with spec_close. */
+/* Makes a bare spec with every variant and value of both layouts, which must agree. Their order
+ * does not matter, and `second` may be NULL. A row's code hash does not depend on the values, so
+ * the rows of both stay current. The caller ends *out with spec_close. */
 tune_status spec_make_bare(const char *name, int rank, const layout *first, const layout *second,
                            spec **out, tune_error *err);
 

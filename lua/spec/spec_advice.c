@@ -20,9 +20,9 @@ typedef struct {
     spec *spec;
     setting at;
     int variant;
-    buffer rules;  /* of rule: what shuts out the other variants, its narrowings, its constraints */
-    size_t first;  /* of its constraints */
-    bool too_many; /* a count has been given up */
+    buffer rules;  /* of rule: those against other variants, its own from --set, its constraints */
+    size_t first;  /* the position of its first constraint in `rules` */
+    bool too_many; /* an earlier count was too large to finish */
 } variant_counter;
 
 static tune_status count_with(const variant_counter *c, size_t rule_count, uint64_t *count,
@@ -57,7 +57,8 @@ static tune_status estimate_with(const variant_counter *c, size_t rule_count, do
     return status;
 }
 
-/* The last count gets a try of its own: more rules prune more. */
+/* Once a count has been too large, the later ones are estimated without trying. The last is tried
+ * anyway, since all of the rules together may leave few enough. */
 static tune_status add_count(variant_counter *c, size_t rule_count, buffer *out, tune_error *err)
 {
     uint64_t count = SPACE_UNLISTED;
@@ -110,7 +111,8 @@ static const constraint_count *last_count(const buffer *counts)
     return &ITEMS(constraint_count, counts)[ITEM_COUNT(constraint_count, counts) - 1];
 }
 
-/* Stops where nothing is left. A constraint that needs no tunable is the plainest reason. */
+/* Stops when nothing is left. Constraints that use no tunable are tried first, since one of those
+ * is the plainest reason why a variant is empty. */
 static tune_status add_counts(variant_counter *c, buffer *out, tune_error *err)
 {
     TRY(add_count(c, c->first, out, err));

@@ -1,16 +1,16 @@
-/* spec_advice.h - what a spec's author should know about it: where its configurations go, and what
- * looks like a slip. */
+/* spec_advice.h - what a spec's author should know about it: which constraints remove its
+ * configurations, and what looks like a mistake. */
 #ifndef LUA_SPEC_SPEC_ADVICE_H
 #define LUA_SPEC_SPEC_ADVICE_H
 
 #include "base/notifier.h"
 #include "lua/spec/spec.h"
 
-/* What is left of a variant's search after one more of its constraints, in the order written,
- * until nothing is. */
+/* How many of a variant's configurations are left after a constraint and those written before it.
+ * A variant's list ends early if none is left. */
 typedef struct {
     int variant;
-    const char *place; /* "file:line"; NULL for the variant's first, which is before any */
+    const char *place; /* "file:line"; NULL for the count before any constraint */
     double left;
     bool is_estimate;
     bool rules_out; /* it alone leaves nothing, and so is the only constraint listed */
@@ -33,7 +33,8 @@ tune_status spec_unused_tunables(spec *spec, setting at, buffer *warnings, tune_
 /* Appends a line for each argument that does not suit the parameter that the source declares. */
 tune_status spec_unsuited_args(spec *spec, setting at, buffer *lines, tune_error *err);
 
-/* Warns of those two, and of a name that is taken. Notes where the default breaks a constraint. */
+/* Warns of unused tunables, of unsuited arguments and of a name that a built-in kernel has. Notes
+ * where the default breaks a constraint. */
 tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t count,
                         const notifier *to, tune_error *err);
 

@@ -135,7 +135,8 @@ static tune_status visit_recipe(spec *s, setting at, call_visitor *visit, void *
     return status;
 }
 
-/* A variant for another type or GPU need not suit these arguments. */
+/* False if a constraint that uses no tunable rules the variant out. Such a variant is for another
+ * type or GPU, and need not suit these arguments. */
 static tune_status is_possible_here(spec *s, setting at, int v, bool *out, tune_error *err)
 {
     *out = true;

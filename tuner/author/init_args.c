@@ -91,7 +91,7 @@ static bool may_be_dimension(const guessed_arg *arg)
            !is_leading_dimension(p->name);
 }
 
-/* A launch that passes one variable twice, or something worked out from it, has one dimension. */
+/* An integer parameter becomes a dimension, unless the launch computes it from one that exists. */
 static void read_dimension(guess *g, guessed_arg *arg)
 {
     const token *own = arg->declared.name, *passed = span_name(arg->passed);
@@ -126,7 +126,7 @@ void guess_read_args(guess *g)
             read_dimension(g, &g->args[i]);
 }
 
-/* The bytes that cudaMalloc, or one of its kin, is asked for. */
+/* The size in bytes that the file gives to cudaMalloc, or the like, for this buffer. */
 static span allocation_of(const guess *g, const guessed_arg *arg)
 {
     const token *pointer = arg->draft->kind == DRAFT_BUFFER ? span_name(arg->passed) : NULL;
@@ -142,7 +142,8 @@ static span allocation_of(const guess *g, const guessed_arg *arg)
     return found;
 }
 
-/* Where no parameter gives the size, a named number does. */
+/* If no parameter is a dimension, promotes the constants that size the allocations or have a name
+ * such as N. Failing that, invents a dimension. */
 void guess_find_dimensions(guess *g)
 {
     const translate_options promoting = {.promote = PROMOTE_TO_DIMENSIONS, .unit = 1};

@@ -1,7 +1,7 @@
-/* init_body.c - what the habits of a kernel's body tell about its buffers and its launch. */
+/* init_body.c - what common patterns in a kernel's body tell about its buffers and its launch. */
 #include "author/init_guess.h"
 
-enum { MAX_DEFINITIONS = 2 }; /* followed from an index to the variables that make it */
+enum { MAX_DEFINITIONS = 2 }; /* how far an index is traced back through variables */
 enum { MAX_POINTER_COPIES = 8 };
 
 static void note_access(buffer_access *u, const token *after, span index)
@@ -125,14 +125,15 @@ static formula limit_of(guess *g, const token *name)
     return (formula){0};
 }
 
-/* In `row * cols + col` the first term decides: cols, times the limit of row. */
+/* For an index such as `row * cols + col`, the first term gives the extent: cols times the limit
+ * that row is compared with. */
 static formula extent_of(guess *g, span index, int definitions)
 {
     const token *lone = span_name(index);
     span rest = index, term = span_take(&rest, "+ -");
     formula sizes = formula_number(1), limit = {0};
     if (span_find(term, "["))
-        return limit; /* it is looked up, and so could be anything */
+        return limit; /* an index that is read from memory could be anything */
     if (!span_find(term, "*") && span_find(rest, "*"))
         term = span_take(&rest, "+ -");
     for (const token *t = term.first; t != term.end; t++) {

@@ -44,7 +44,7 @@ static void fill_arg(guess *g, const guessed_arg *arg)
     buffer_free(&symbol);
 }
 
-/* A dimension that the kernel knows as a macro has to stay one. */
+/* A dimension that the kernel reads as a macro or a constant is passed on through `defines`. */
 static void fill_from_definition(const guess *g, const declaration *c, spec_draft *d)
 {
     const formula meaning = guess_meaning(g, c->name, 0);
@@ -59,7 +59,7 @@ static void fill_from_definition(const guess *g, const declaration *c, spec_draf
 }
 
 /* Offers halvings and doublings of the file's value. */
-static tunable choose_values(const guess *g, const variable *v, value out[MAX_CHOICES])
+static tunable choose_values(const guess *g, const named_number *v, value out[MAX_CHOICES])
 {
     const bool is_flat = !guess_needs_tunable(g, &g->block[1]) && g->block[1].number <= 1;
     const bool threads = is_flat && strcmp(g->block[0].text, v->name.text) == 0;
@@ -84,7 +84,8 @@ static formula thread_limit(const guess *g)
                : formula_atom("%s <= %d", threads.text, MAX_THREADS);
 }
 
-/* A grid that rounds down would leave the end of the data out, at a size that a lookup asks for. */
+/* A grid that rounds down covers only some sizes. A constraint keeps lookups from offering it for
+ * the others, where it would leave the end of the data out. */
 static void fill_constraints(const guess *g, spec_draft *d)
 {
     formula rules[1 + AXES] = {thread_limit(g)};

@@ -30,7 +30,7 @@ formula formula_or(formula first, formula otherwise)
     return formula_known(&first) ? first : otherwise;
 }
 
-static bool is(const formula *p, int64_t number)
+static bool is_number(const formula *p, int64_t number)
 {
     return p->is_number && p->number == number;
 }
@@ -58,10 +58,10 @@ formula formula_cdiv(formula a, formula b)
         return (formula){0};
     if (a.is_number && b.is_number)
         return formula_join(formula_join(a, '+', fold(b.number, '-', 1)), '/', b);
-    return is(&b, 1) ? a : formula_atom("tune.cdiv(%s, %s)", a.text, b.text);
+    return is_number(&b, 1) ? a : formula_atom("tune.cdiv(%s, %s)", a.text, b.text);
 }
 
-/* For `n + b - 1`, what stands for n. */
+/* If `sum` is `n + b - 1`, gives n. Otherwise the result is unknown. */
 static formula before_rounding_up(formula sum, const formula *b)
 {
     const formula tail = b->is_number && b->number > 0 && !text_ends_with(sum.text, " - 1")
@@ -81,7 +81,7 @@ static const char *spelling(char sign, bool is_real)
     return sign == '/' && is_real ? "/" : spellings[strchr(signs, sign) - signs];
 }
 
-static formula write_out(const formula *a, char sign, const formula *b)
+static formula join_texts(const formula *a, char sign, const formula *b)
 {
     const precedence level = strchr("<>", sign)   ? PRECEDENCE_SHIFT
                              : strchr("+-", sign) ? PRECEDENCE_SUM
@@ -104,12 +104,12 @@ formula formula_join(formula a, char sign, formula b)
         return (formula){0};
     if (a.is_number && b.is_number)
         return fold(a.number, sign, b.number);
-    if ((strchr("*/", sign) && is(&b, 1)) || (strchr("+-", sign) && is(&b, 0)))
+    if ((strchr("*/", sign) && is_number(&b, 1)) || (strchr("+-", sign) && is_number(&b, 0)))
         return a;
-    if (sign == '*' && is(&a, 1))
+    if (sign == '*' && is_number(&a, 1))
         return b;
     const formula rounded = sign == '/' ? formula_cdiv(before_rounding_up(a, &b), b) : (formula){0};
-    return formula_or(rounded, write_out(&a, sign, &b));
+    return formula_or(rounded, join_texts(&a, sign, &b));
 }
 
 formula formula_divides_evenly(formula p)

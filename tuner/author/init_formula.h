@@ -1,5 +1,5 @@
 /* init_formula.h - arithmetic as Lua text, kept as short as a person would write it.
- * All zero is "not known", and so is whatever is made from that or grows too long. */
+ * All zero is unknown. So is a formula that is made from an unknown one, or that grows too long. */
 #ifndef AUTHOR_INIT_FORMULA_H
 #define AUTHOR_INIT_FORMULA_H
 
@@ -12,7 +12,7 @@ typedef struct {
     char text[160];
     precedence level; /* of its outermost operator */
     bool is_real;
-    bool is_number; /* a whole one, which `number` holds */
+    bool is_number; /* it is an integer constant, which `number` holds */
     int64_t number;
 } formula;
 
@@ -29,8 +29,8 @@ formula formula_or(formula first, formula otherwise);
 formula formula_join(formula a, char sign, formula b);
 formula formula_cdiv(formula a, formula b);
 
-/* A condition that holds where `p` drops no remainder. Not known if it does not divide, or if it
- * adds, which is how a quotient is rounded up. */
+/* A condition that holds where the divisions in `p` leave no remainder. Unknown if `p` has no
+ * division, or if it adds, since that is how a quotient is rounded up. */
 formula formula_divides_evenly(formula p);
 
 #endif

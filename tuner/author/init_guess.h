@@ -1,7 +1,8 @@
 /* init_guess.h - what `tune init` has worked out so far, shared by the files that work it out.
  * The file's own launch and allocations are the best evidence, so they are translated to Lua with
  * dimensions and tunables in place of the variables that stand for them. Failing that, the kernel's
- * body is read for habits such as `row < rows`. What does not fit the arrays here is left out. */
+ * body is searched for common patterns such as `row < rows`. What does not fit the arrays here is
+ * left out. */
 #ifndef AUTHOR_INIT_GUESS_H
 #define AUTHOR_INIT_GUESS_H
 
@@ -19,9 +20,9 @@ typedef struct {
 typedef struct {
     identifier name;
     int64_t value; /* in the file; for a dimension, 0 if unknown */
-} variable;
+} named_number;
 
-/* A name in the source, and what it is in the spec. */
+/* A name in the source, and the formula that stands for it in the spec. */
 typedef struct {
     identifier name;
     int axis; /* of a dim3; else 0 */
@@ -32,7 +33,7 @@ typedef struct guessed_arg {
     identifier name;
     declarator declared;
     const struct guessed_arg *parent; /* the struct that it is a member of, or NULL */
-    span passed;                      /* by the file's launch */
+    span passed;                      /* what the file's launch passes for it */
     formula amount;                   /* a length or a value */
     draft_arg *draft;                 /* its place in the draft */
 } guessed_arg;
@@ -46,7 +47,7 @@ typedef struct {
     struct {
         span templates, settings, args; /* kernel<templates><<<settings>>>(args) */
     } launch;
-    variable dimensions[MAX_RANK], tunables[MAX_GUESSED_TUNABLES];
+    named_number dimensions[MAX_RANK], tunables[MAX_GUESSED_TUNABLES];
     binding bindings[MAX_BINDINGS];
     guessed_arg args[MAX_ARGS];
     int rank, tunable_count, binding_count, arg_count;
@@ -66,13 +67,12 @@ typedef struct {
 identifier identifier_of(const token *t);
 bool name_contains(const token *name, const char *parts); /* any of them, in any case */
 bool name_sounds_tunable(const token *name);
-bool name_sounds_fixed(const token *name); /* as if another value gave another result */
+bool name_sounds_fixed(const token *name); /* another value would probably change the result */
 
 void guess_bind(guess *g, const char *name, int axis, formula meaning);
 formula guess_meaning(const guess *g, const token *name, int axis);
 
-/* Each gives the new name, changed if Lua or the spec has it already; not known if they are full.
- */
+/* Each gives the name, with a number added if it was taken. Unknown if there is no room. */
 formula guess_add_dimension(guess *g, const char *name, int64_t value);
 formula guess_add_tunable(guess *g, const char *name, int64_t value);
 
@@ -84,8 +84,7 @@ formula guess_volume(const guess *g); /* the product of the dimensions */
 
 void guess_find_reached(guess *g);
 bool kernel_reaches(const guess *g, const declaration *d);
-const declaration *function_around(const guess *g,
-                                   const token *t); /* whose body holds it, or NULL */
+const declaration *function_around(const guess *g, const token *t); /* or NULL */
 
 /* What `name`, or its `member` if that is not NULL, was last set to before this use of it.
  * For `dim3 block(16, 16)` that includes the parentheses. Empty if it is not known. */
@@ -96,10 +95,9 @@ span variable_value(const guess *g, const token *name, const char *member);
 typedef enum { PROMOTE_NOTHING, PROMOTE_TO_TUNABLES, PROMOTE_TO_DIMENSIONS } promotion;
 
 typedef struct {
-    promotion promote; /* what the named numbers that it meets are to become */
+    promotion promote; /* what the named constants in the text are to become */
     int64_t unit;      /* if not 0, the text counts bytes and the result elements of this size */
-    const variable
-        *spelled_out; /* a tunable whose value the text may spell out, as in (n + 255) / 256 */
+    const named_number *spelled_out; /* a tunable that literals stand for: (n + 255) / 256 */
 } translate_options;
 
 formula translate(guess *g, span text, translate_options how);
@@ -109,16 +107,18 @@ const char *axis_name(int axis);
 /* init_body.c */
 
 typedef struct {
-    bool read, written, atomic, escapes, indexes;
-    span index; /* the first one written, or else read; empty for `*p` */
+    bool read, written, atomic;
+    bool escapes; /* the pointer is copied or passed on, so there may be other accesses */
+    bool indexes; /* its elements are used as indices */
+    span index;   /* the first one written, or else read; empty for `*p` */
 } buffer_access;
 
 buffer_access body_access(const guess *g, const guessed_arg *arg);
 bool body_uses(const guess *g, const char *builtin, int axis); /* such as threadIdx.y */
 bool body_skips_edges(const guess *g);
-formula body_extent(guess *g, span index); /* how many values it takes */
+formula body_extent(guess *g, span index); /* how many values the index can take */
 
-/* What blockIdx is multiplied by, and how far the result may go. Either may not be known. */
+/* What blockIdx is multiplied by, and how far the result may go. Either may be unknown. */
 void body_stride(guess *g, int axis, formula *stride, formula *limit);
 
 /* init_launch.c and init_args.c, in the order of their use */

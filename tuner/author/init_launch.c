@@ -124,7 +124,8 @@ static formula invent_block(guess *g, int axis, int64_t value)
     return formula_or(invent_tunable(g, name.text, value), formula_number(value));
 }
 
-/* A plain number of threads can be tuned if a template is told it, or if the kernel asks. */
+/* A literal number of threads can be tuned if a template argument has the same value, or if the
+ * kernel reads blockDim. */
 static formula make_block_tunable(guess *g, int axis, int64_t threads)
 {
     for (int i = 0; i < g->tunable_count; i++)
@@ -240,7 +241,7 @@ static void infer_block(guess *g)
         g->draft.block.doubt = "guessed from the use of threadIdx";
 }
 
-static const variable *tunable_in_block(const guess *g, int axis)
+static const named_number *tunable_in_block(const guess *g, int axis)
 {
     for (int i = 0; i < g->tunable_count; i++)
         if (strcmp(g->block[axis].text, g->tunables[i].name.text) == 0)
@@ -248,7 +249,8 @@ static const variable *tunable_in_block(const guess *g, int axis)
     return NULL;
 }
 
-/* Where the division is plain, a constraint will say which sizes the grid covers. */
+/* A plain division does not count, since a constraint will confine it to the sizes that it covers.
+ */
 static bool may_round_down(const guess *g, const formula *blocks)
 {
     const formula rule = formula_divides_evenly(*blocks);
@@ -290,7 +292,7 @@ static void infer_grid(guess *g)
     for (int axis = 0; axis < AXES; axis++) {
         formula stride, limit;
         body_stride(g, axis, &stride, &limit);
-        /* With nothing to multiply blockIdx but a dimension, each block takes a row. */
+        /* If blockIdx is multiplied by nothing, or only by a dimension, each block takes a row. */
         const bool by_rows = !formula_known(&stride) || guess_needs_size(g, &stride);
         const int last = g->rank - 1 - axis, which = by_rows && flat ? 0 : last;
         const formula usual =

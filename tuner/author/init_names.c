@@ -70,9 +70,9 @@ static bool is_taken(const guess *g, const char *name)
     return draft_name_is_reserved(name) || guess_needs_size(g, &p) || guess_needs_tunable(g, &p);
 }
 
-static variable new_variable(const guess *g, const char *name, int64_t value)
+static named_number new_variable(const guess *g, const char *name, int64_t value)
 {
-    variable v = {.value = value};
+    named_number v = {.value = value};
     text_copy(v.name.text, sizeof v.name.text, name);
     for (int number = 2; is_taken(g, v.name.text); number++)
         snprintf(v.name.text, sizeof v.name.text, "%.48s%d", name, number);
@@ -95,7 +95,7 @@ formula guess_add_tunable(guess *g, const char *name, int64_t value)
     return formula_atom("%s", g->tunables[g->tunable_count++].name.text);
 }
 
-static bool needs_any(const formula *p, const variable *variables, int count)
+static bool needs_any(const formula *p, const named_number *variables, int count)
 {
     for (int i = 0; i < count; i++)
         if (draft_lua_uses(p->text, variables[i].name.text))

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPERANDS = 200 }; /* also ends definitions that go round in a circle */
+enum { MAX_OPERANDS = 200 }; /* also ends a cycle of definitions */
 enum { LEAST_DIMENSION = 64, MAX_DIM3_COPIES = 8 };
 
 typedef struct {
@@ -26,7 +26,8 @@ const char *axis_name(int axis)
     return axis == 0 ? "x" : axis == 1 ? "y" : "z";
 }
 
-/* The parentheses around a macro's value make no list. */
+/* Whether `s` is like `dim3(a, b)`, `(a, b)` or `{a, b}`. Parentheses around a macro's value only
+ * group. */
 static bool is_list(span s)
 {
     if (span_is_empty(s) || (s.first->directive && token_is(s.first, "(")))
@@ -65,7 +66,7 @@ static formula read_number(const translator *tr, const token *t)
         return p;
     }
     const int64_t number = is_real ? (int64_t)real : strtoll(digits, NULL, 0);
-    const variable *spelled_out = tr->how.spelled_out;
+    const named_number *spelled_out = tr->how.spelled_out;
     if (spelled_out && number > 2 &&
         (number == spelled_out->value || number == spelled_out->value - 1))
         return formula_join(formula_atom("%s", spelled_out->name.text), '-',
@@ -98,7 +99,8 @@ static formula promote(translator *tr, const token *name, int64_t value)
     return made;
 }
 
-/* Inside ceil(), a division is taken to round up whatever its type. */
+/* `p` after a conversion to that type. Inside ceil() it stays an integer, since a division there
+ * is translated as one that rounds up. */
 static formula converted(const translator *tr, span type_words, formula p)
 {
     const c_type type = c_type_read(&tr->guess->types, type_words);
@@ -151,7 +153,7 @@ static formula read_sizeof(translator *tr, span inside)
     const int64_t bytes = is_pointee ? 0 : c_type_bytes(&type),
                   unit = tr->how.unit ? tr->how.unit : 1;
     tr->saw_sizeof = true;
-    if (bytes == 0) /* as in sizeof(*p), which is what is being counted */
+    if (bytes == 0) /* as in sizeof(*p): take it for the size of one element */
         return tr->how.unit ? formula_number(1) : (formula){0};
     return bytes % unit == 0 ? formula_number(bytes / unit) : (formula){0};
 }

@@ -1,6 +1,5 @@
 /* cache.h - compiled programs on disk, one file a key, under the user's cache folder.
- * Only ever a short cut: a missing, damaged or unwritable entry costs a compile and nothing else.
- */
+ * A missing, damaged or unwritable entry costs a compile, and is never an error. */
 #ifndef COMPILE_CACHE_H
 #define COMPILE_CACHE_H
 

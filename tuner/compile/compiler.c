@@ -1,5 +1,5 @@
-/* A source is first compiled as it is. Each remedy is applied only once a failure calls for it,
- * so that none can break a source that compiles without it. */
+/* A source is first compiled as it is. Each workaround is applied only after a failure calls for
+ * it, so that none can break a source that compiles without it. */
 #include "compile/compiler.h"
 
 #include "compile/diagnosis.h"
@@ -22,7 +22,7 @@ typedef struct {
     buffer log; /* of the last pass */
 } compilation;
 
-static tune_status pass(compilation *a, program *out, tune_error *err)
+static tune_status run_pass(compilation *a, program *out, tune_error *err)
 {
     program_free(out);
     rtc_input_free(&a->input);
@@ -53,7 +53,7 @@ static bool needs_basics(const char *log)
     return false;
 }
 
-/* Whether the failure may be due to how the pass was run, which is then changed. */
+/* If a setting may have caused the failure, changes it for the next pass and returns true. */
 static bool change_setting(compilation *a, const program *failed)
 {
     const char *log = buffer_text(&a->log);
@@ -109,13 +109,14 @@ static const char *advice_for(const compilation *a, const char *error)
     return "";
 }
 
-static tune_status explain(const compilation *a, program *out, tune_error *err)
+static tune_status explain_failure(const compilation *a, program *out, tune_error *err)
 {
     if (!a->host || out->transient || !log_first_error(buffer_text(&a->log)))
         return TUNE_OK;
     const char *cause = host_code_cause(a->host, buffer_text(&a->log));
     buffer_truncate(&out->log, 0);
-    /* A header may yet be installed, which changes no key of the cache. */
+    /* The missing header may be installed later. That changes no cache key, so do not cache this.
+     */
     out->transient = log_line_says(cause, "cannot open source file") != NULL;
     diagnose_entry(a->job.unit, &a->outline, cause, &out->log);
     if (out->log.length)
@@ -128,12 +129,12 @@ static tune_status explain(const compilation *a, program *out, tune_error *err)
     return buffer_status(&out->log, err);
 }
 
-static tune_status run(compilation *a, program *out, tune_error *err)
+static tune_status compile_with_retries(compilation *a, program *out, tune_error *err)
 {
     TRY(scan_unit(a->job.unit, &a->scan, err));
     bool again = true;
     for (int passes = 0; again && passes < MAX_PASSES; passes++) {
-        TRY(pass(a, out, err));
+        TRY(run_pass(a, out, err));
         again = out->verdict != VERDICT_OK;
         if (again)
             TRY(find_workaround(a, out, &again, err));
@@ -141,8 +142,9 @@ static tune_status run(compilation *a, program *out, tune_error *err)
     buffer_add(&out->warnings, a->input.warnings.data, a->input.warnings.length);
     TRY(buffer_status(&out->warnings, err));
     if (out->verdict != VERDICT_OK)
-        return explain(a, out, err);
-    /* A failure that went away by itself has cost the resource counts, so this must not be kept. */
+        return explain_failure(a, out, err);
+    /* If an unexplained failure went away on a retry, the retry ran without resource counts, so
+     * its result must not be cached. */
     out->transient = !a->job.count_resources;
     return TUNE_OK;
 }
@@ -153,7 +155,7 @@ tune_status compiler_run_with(const compiler *c, precompiled *headers, const uni
     *out = (program){0};
     compilation a = {.compiler = c, .may_be_minimal = u->flags.length == 0};
     a.job = (rtc_job){u, &a.input, arch, headers, .count_resources = true};
-    const tune_status status = run(&a, out, err);
+    const tune_status status = compile_with_retries(&a, out, err);
     host_code_destroy(a.host);
     rtc_input_free(&a.input);
     outline_free(&a.outline);

@@ -1,5 +1,6 @@
 /* compiler.h - NVRTC, in this process. A compile cannot be stopped, and before NVRTC 12.9 it may
- * initialise CUDA, so the tuner compiles through pool.h and only opens this to learn who it is. */
+ * initialise CUDA, so the tuner compiles through pool.h and opens this only for its version and
+ * identity. */
 #ifndef COMPILE_COMPILER_H
 #define COMPILE_COMPILER_H
 

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* Before a macro's name, that of another which holds its value with the source's type. */
+/* TUNE_TYPED_X is a macro that holds the value of the macro X, with the type that the source gave
+ * X. */
 #define TYPED "TUNE_TYPED_"
 
 static const char specifiers[] =
@@ -62,7 +63,7 @@ static void write_type(const token *first, const token *name, buffer *out)
             buffer_printf(out, " %.*s", (int)t->length, t->text);
 }
 
-/* A bare number has that type already, and unlike a cast it also works in an #if. */
+/* A plain number is an int already, and unlike a cast it also works in an #if. */
 static bool is_int(const token *first)
 {
     for (const token *t = first, *end = first_name(first); t < end; t++)
@@ -129,7 +130,8 @@ static token suffix_of(const token *number)
     return (token){.text = start, .length = (size_t)(end - start)};
 }
 
-/* Of a #define that is arithmetic on numbers alone, the one that keeps it from being an int. */
+/* For a #define that is arithmetic on numbers alone: the number that gives it a type other than
+ * int, such as 1.5f or 16ull. NULL if there is none. */
 static const token *typed_number(const token *hash)
 {
     const token *found = NULL;
@@ -144,15 +146,16 @@ static const token *typed_number(const token *hash)
 
 bool constants_write_suffix(const token *own, const token *hash, buffer *out)
 {
-    const token *model = typed_number(own), *number = token_after_directive(hash) - 1;
+    const token *example = typed_number(own), *number = token_after_directive(hash) - 1;
     const bool is_lone = number == hash + 3 + token_is(hash + 3, "-");
-    if (!model || !is_lone || number->kind != TOKEN_NUMBER || suffix_of(number).length ||
-        has_any(number, "xX") || (is_real(number) && !is_real(model)))
+    if (!example || !is_lone || number->kind != TOKEN_NUMBER || suffix_of(number).length ||
+        has_any(number, "xX") || (is_real(number) && !is_real(example)))
         return false;
-    const token value = value_of(hash), suffix = suffix_of(model);
+    const token value = value_of(hash), suffix = suffix_of(example);
     begin_typed(hash + 2, true, out);
     buffer_printf(out, "%.*s%s%.*s\n", (int)value.length, value.text,
-                  is_real(model) && !is_real(number) ? ".0" : "", (int)suffix.length, suffix.text);
+                  is_real(example) && !is_real(number) ? ".0" : "", (int)suffix.length,
+                  suffix.text);
     constants_write_macro(hash, out);
     return true;
 }

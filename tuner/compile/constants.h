@@ -9,19 +9,21 @@
 /* Added to the constant's own name, which would otherwise turn into a number. */
 #define OVERRIDDEN_SUFFIX "_overridden"
 
-/* Where a statement that declares constants starts at `first`: the first of their names that is a
- * macro of the unit, and then the next after `name`. Else NULL. */
+/* If a statement that declares constants starts at `first`, these give each of its names that the
+ * unit defines as a macro, in turn. They give NULL after the last, or for any other statement. */
 const token *constants_first(const scan *s, const token *first);
 const token *constants_next(const scan *s, const token *name);
 
 /* Appends the lines that give the macro `name` the type of that statement. */
 void constants_write_type(const scan *s, const token *first, const token *name, buffer *out);
 
-/* The same for the source's #define at `own`, if it needs that; `hash` is the unit's. It says so
- * with a suffix, which unlike a cast works in an #if. */
+/* The same for a #define of the source's, at `own`, that the unit's #define at `hash` overrides.
+ * The type is kept with a suffix such as ull, which unlike a cast works in an #if. Returns false,
+ * and appends nothing, if no suffix is needed or none fits. */
 bool constants_write_suffix(const token *own, const token *hash, buffer *out);
 
-/* Whether such a statement declares `name`: in any file, or ahead of the token `before`. */
+/* Whether a statement of constants declares `name` ahead of `before`, or anywhere if that is NULL.
+ */
 bool constants_declare(const scan *s, const token *name, const token *before);
 
 /* Appends lines that define the macro at `hash` anew, with the type that it was last given. */

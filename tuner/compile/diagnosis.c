@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_KERNELS = 256, MOST_LISTED = 8 };
+enum { MAX_KERNELS = 256, MAX_LISTED = 8 };
 
 static void list_kernels(const outline *o, buffer *kernels)
 {
@@ -29,7 +29,7 @@ static const char *unqualified(const char *name)
 
 static void write_choices(const char *wanted, const char *const *names, size_t count, buffer *out)
 {
-    const char *short_names[MOST_KERNELS];
+    const char *short_names[MAX_KERNELS];
     for (size_t i = 0; i < count; i++)
         short_names[i] = unqualified(names[i]);
     const char *nearest = text_nearest(unqualified(wanted), short_names, count);
@@ -37,18 +37,18 @@ static void write_choices(const char *wanted, const char *const *names, size_t c
         buffer_printf(out, "; did you mean '%s'?", names[text_index(nearest, short_names, count)]);
     else
         buffer_add_text(out, count ? "." : ", which has no __global__ function in sight");
-    for (size_t i = 0; i < count && i < MOST_LISTED; i++)
+    for (size_t i = 0; i < count && i < MAX_LISTED; i++)
         buffer_printf(out, "%s%s", i ? ", " : " The source has: ", names[i]);
-    if (count > MOST_LISTED)
+    if (count > MAX_LISTED)
         buffer_add_text(out, ", ...");
 }
 
 static void explain_entry(const char *entry, const buffer *kernels, const char *error, buffer *out)
 {
-    const char *names[MOST_KERNELS];
+    const char *names[MAX_KERNELS];
     size_t count = 0;
     FOR_EACH_ITEM (name, kernels)
-        if (count < MOST_KERNELS)
+        if (count < MAX_KERNELS)
             names[count++] = name;
     char written[256];
     text_copy(written, sizeof written, entry + strspn(entry, " &:"));
@@ -116,7 +116,8 @@ static bool needs_name(const token *first, const token *t)
     return before->kind == TOKEN_NAME && !before->directive && !token_among(before, lead_to_values);
 }
 
-/* A macro that stands for a type, as in `const T x`, is meant to follow other words. */
+/* Only a macro that is a number can collide. One that stands for a type, as in `const T x`, is
+ * meant to follow other words. */
 static bool collides(const scan *s, const token *first, const token *t)
 {
     const token *macro = t->directive ? NULL : scan_macro(s, t);

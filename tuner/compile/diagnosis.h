@@ -1,4 +1,4 @@
-/* diagnosis.h - the causes of errors that the compiler's own words hide. */
+/* diagnosis.h - explaining compile errors whose messages hide their cause. */
 #ifndef COMPILE_DIAGNOSIS_H
 #define COMPILE_DIAGNOSIS_H
 

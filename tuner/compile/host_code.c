@@ -44,7 +44,8 @@ void host_code_destroy(host_code *h)
     free(h);
 }
 
-/* Leaving out any of the others could change what a kernel means, and not just break it. */
+/* Leaving out a virtual function, a specialisation or a type that device code needs could change
+ * what a kernel computes, where anything else would only make it fail to compile. */
 static bool may_be_left_out(const host_code *h, const declaration *d)
 {
     if (d->is_device || d->kind == DECLARES_OTHER || d->defines == DEFINES_CONSTANT)

@@ -24,7 +24,7 @@ bool host_code_covers(const host_code *h, const token *t);
  */
 const char *host_code_cause(const host_code *h, const char *log);
 
-/* Whether the first error of the log lies in a user's file and yet outside any device function. */
+/* Whether the first error of the log lies in a declaration that may be host code. */
 bool host_code_suspected(const host_code *h, const char *log);
 
 #endif

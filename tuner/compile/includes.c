@@ -48,7 +48,7 @@ bool macro_configures_library(const token *name)
     return starts_with_any(name->text, prefixes);
 }
 
-static bool is_heavy(const char *header)
+static bool is_slow_to_compile(const char *header)
 {
     static const char *const prefixes[] = {
         "cooperative_groups", "cub/", "cuda/", "curand_kernel", "thrust/", "mma.h", NULL};
@@ -93,7 +93,7 @@ static void hoist_header(include_hoister *h, const token *header, bool condition
         h->stopped = true; /* it may define anything */
     } else if (!conditional) {
         buffer_printf(h->out, "#include <%s>\n", name_of(header).text);
-        h->heavy |= is_heavy(name_of(header).text);
+        h->heavy |= is_slow_to_compile(name_of(header).text);
     }
 }
 

@@ -10,7 +10,7 @@ bool include_is_library(const token *header, const char *toolkit);
 /* Whether a macro of this name is meant for such headers to see, as NDEBUG is. */
 bool macro_configures_library(const token *name);
 
-/* Appends an #include line for each such header that may as well be read before the source:
+/* Appends an #include line for each such header that can safely be moved ahead of the source:
  * no #if decides on it, and no macro of the source's configures it.
  * Returns whether one of them is slow enough to be worth precompiling. */
 bool includes_hoist(const scan *s, const char *toolkit, buffer *out);

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "cxx/token.h"
+#include "cxx/span.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -62,7 +62,7 @@ static void visit_flag(const char *flag, const char *next, path_visitor *visit, 
     }
 }
 
-/* Visits all in the unit's flags and macros that can lead NVRTC to a file. */
+/* Visits every folder, header or macro value in the unit that can lead NVRTC to a file. */
 static void visit_unit(const unit *u, path_visitor *visit, void *context)
 {
     /* A buffer ends in a NUL of its own, so the last flag is followed by an empty one. */
@@ -101,9 +101,9 @@ typedef struct {
     buffer queue;                       /* items: the paths of the files found, each once */
     size_t read;                        /* how much of `queue` has been dealt with */
     map seen;                           /* from a file to its place in the order found */
-    map listed;                         /* the folders that were taken whole */
+    map listed;                         /* the folders that were queued whole */
     size_t entries;                     /* how many names those had */
-    buffer path, name, text, tokens;    /* of the file or the header in hand */
+    buffer path, name, text, tokens;    /* of the file or the header being read */
     uint64_t hash;
 } header_walk;
 
@@ -118,7 +118,8 @@ static uint64_t identity_of(uint64_t seed, const struct stat *about)
     return hash_int(hash_int(seed, about->st_dev), about->st_ino);
 }
 
-/* A file that is linked into two folders has other neighbours in each, so it counts twice. */
+/* The folder is part of a file's identity: a file that is linked into two folders can include
+ * different neighbours in each. */
 static uint64_t identity_of_folder(char *path)
 {
     char *slash = strrchr(path, '/');
@@ -131,8 +132,9 @@ static uint64_t identity_of_folder(char *path)
     return found ? identity_of(0, &about) : 0;
 }
 
-/* Queues the file at w->path if there is one. A pipe or a device could not be read twice. */
-static tune_status take_file(header_walk *w, tune_error *err)
+/* Queues the file at w->path if there is one. Pipes and devices are skipped, since reading them
+ * would leave nothing for the compiler. */
+static tune_status queue_file(header_walk *w, tune_error *err)
 {
     struct stat about;
     TRY(buffer_status(&w->path, err));
@@ -149,37 +151,36 @@ static tune_status take_file(header_walk *w, tune_error *err)
 }
 
 /* The path is not tidied, because ".." after a link leads elsewhere than the text says. */
-static tune_status take_beside(header_walk *w, const char *includer, const char *name,
-                               tune_error *err)
+static tune_status queue_beside(header_walk *w, const char *includer, const char *name,
+                                tune_error *err)
 {
     const char *slash = *name == '/' ? NULL : strrchr(includer, '/');
     buffer_truncate(&w->path, 0);
     buffer_printf(&w->path, "%.*s%s", slash ? (int)(slash + 1 - includer) : 0, includer, name);
-    return take_file(w, err);
+    return queue_file(w, err);
 }
 
-/* Takes the header from every place where NVRTC might look. A NULL `includer` has no folder. */
-static tune_status take_header(header_walk *w, const char *includer, const char *name,
-                               tune_error *err)
+/* Queues the header from every place where NVRTC might look. A NULL `includer` has no folder. */
+static tune_status queue_header(header_walk *w, const char *includer, const char *name,
+                                tune_error *err)
 {
     if (includer || *name == '/')
-        TRY(take_beside(w, includer ? includer : "", name, err));
+        TRY(queue_beside(w, includer ? includer : "", name, err));
     FOR_EACH_ITEM (folder, &w->named[PATH_FOLDER]) {
         buffer_truncate(&w->path, 0);
         buffer_printf(&w->path, "%s/%s", folder, name);
-        TRY(take_file(w, err));
+        TRY(queue_file(w, err));
     }
     return TUNE_OK;
 }
 
-/* Notes the name of a header if the directive has one from `value` on. */
+/* If the rest of a directive, from `value` on, is "a.h" or <a.h>, notes that name. */
 static void note_value(header_walk *w, const token *value, const token *end)
 {
     if (value >= end || (*value->text != '"' && *value->text != '<'))
         return;
-    const size_t length = (size_t)(end[-1].text + end[-1].length - value->text);
-    token_write_inside(&(token){.text = value->text, .length = length},
-                       &w->named[PATH_MACRO_VALUE]);
+    const token text = span_text((span){value, end});
+    token_write_inside(&text, &w->named[PATH_MACRO_VALUE]);
     buffer_add_item(&w->named[PATH_MACRO_VALUE], "");
 }
 
@@ -208,7 +209,7 @@ static tune_status follow_text(header_walk *w, const char *path, const char *tex
         buffer_truncate(&w->name, 0);
         token_write_inside(t, &w->name);
         TRY(buffer_status(&w->name, err));
-        TRY(take_header(w, *t->text == '"' ? path : NULL, buffer_text(&w->name), err));
+        TRY(queue_header(w, *t->text == '"' ? path : NULL, buffer_text(&w->name), err));
     }
     return TUNE_OK;
 }
@@ -247,10 +248,10 @@ static bool is_named_like_header(const char *name)
     return dot && token_among(&(token){.text = dot, .length = strlen(dot)}, endings);
 }
 
-static tune_status take_folder(header_walk *w, const char *folder, tune_error *err);
+static tune_status queue_folder(header_walk *w, const char *folder, tune_error *err);
 
-static tune_status take_entry(header_walk *w, const char *folder, const struct dirent *entry,
-                              tune_error *err)
+static tune_status queue_entry(header_walk *w, const char *folder, const struct dirent *entry,
+                               tune_error *err)
 {
     if (++w->entries > MAX_ENTRIES)
         return fail(err, TUNE_BAD_INPUT,
@@ -261,9 +262,9 @@ static tune_status take_entry(header_walk *w, const char *folder, const struct d
     buffer_printf(&path, "%s/%s", folder, entry->d_name);
     tune_status status = buffer_status(&path, err);
     if (status == TUNE_OK && is_named_like_header(entry->d_name))
-        status = take_beside(w, "", path.data, err);
+        status = queue_beside(w, "", path.data, err);
     else if (status == TUNE_OK && entry->d_type != DT_REG)
-        status = take_folder(w, path.data, err);
+        status = queue_folder(w, path.data, err);
     buffer_free(&path);
     return status;
 }
@@ -278,7 +279,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static tune_status take_folder(header_walk *w, const char *folder, tune_error *err)
+static tune_status queue_folder(header_walk *w, const char *folder, tune_error *err)
 {
     struct stat about;
     if (stat(folder, &about) != 0 || !S_ISDIR(about.st_mode) ||
@@ -290,34 +291,34 @@ static tune_status take_folder(header_walk *w, const char *folder, tune_error *e
     tune_status status = count < 0 && errno == ENOMEM ? fail_no_memory(err) : TUNE_OK;
     for (int i = 0; i < count; i++) {
         if (status == TUNE_OK)
-            status = take_entry(w, folder, entries[i], err);
+            status = queue_entry(w, folder, entries[i], err);
         free(entries[i]);
     }
     free((void *)entries);
     return status;
 }
 
-/* Takes whatever file a macro's value names, as seen from the folders and from each includer. */
-static tune_status take_macro_values(header_walk *w, tune_error *err)
+/* Queues whatever file a macro's value names, as seen from the folders and from each includer. */
+static tune_status queue_macro_values(header_walk *w, tune_error *err)
 {
     FOR_EACH_ITEM (value, &w->named[PATH_MACRO_VALUE]) {
-        TRY(take_header(w, NULL, value, err));
+        TRY(queue_header(w, NULL, value, err));
         FOR_EACH_ITEM (includer, &w->includers)
             if (*includer)
-                TRY(take_beside(w, includer, value, err));
+                TRY(queue_beside(w, includer, value, err));
     }
     return TUNE_OK;
 }
 
 /* Only the compiler can work out what `#include MACRO` names. So every header in the folders is
- * taken, and every file that a macro names outright. */
+ * queued, and every file that a macro names outright. */
 static tune_status follow_macros(header_walk *w, tune_error *err)
 {
     FOR_EACH_ITEM (folder, &w->named[PATH_FOLDER])
-        TRY(take_folder(w, folder, err));
+        TRY(queue_folder(w, folder, err));
     do {
         TRY(follow_queue(w, err));
-        TRY(take_macro_values(w, err));
+        TRY(queue_macro_values(w, err));
     } while (w->read < w->queue.length);
     return TUNE_OK;
 }
@@ -326,7 +327,7 @@ static tune_status follow_unit(header_walk *w, const unit *u, tune_error *err)
 {
     visit_unit(u, add_named_path, w);
     FOR_EACH_ITEM (header, &w->named[PATH_HEADER])
-        TRY(take_header(w, "", header, err)); /* NVRTC looks in the current folder too */
+        TRY(queue_header(w, "", header, err)); /* NVRTC looks in the current folder too */
     bool is_text = false;
     FOR_EACH_ITEM (item, &u->sources->items) {
         if (is_text)

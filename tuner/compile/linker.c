@@ -21,14 +21,14 @@ typedef struct {
     int (*Complete)(link_handle);
     size_getter *GetLinkedCubinSize, *GetErrorLogSize, *GetInfoLogSize;
     getter *GetLinkedCubin, *GetErrorLog, *GetInfoLog;
-} linker;
+} link_api;
 
 #define CALL(name)                                                                                 \
     {                                                                                              \
-        "nvJitLink" #name, offsetof(linker, name)                                                  \
+        "nvJitLink" #name, offsetof(link_api, name)                                                \
     }
 
-static tune_status load(int major, linker *out, tune_error *err)
+static tune_status load(int major, link_api *out, tune_error *err)
 {
     static const toolkit_symbol symbols[] = {
         CALL(Create),          CALL(Destroy),        CALL(AddData),
@@ -72,8 +72,8 @@ static void update_needs(const char *log, program *p)
             log_linked_resources(log, name, &p->needs[step++]);
 }
 
-static tune_status run(const linker *l, link_handle job, const char *runtime, program *p,
-                       tune_error *err)
+static tune_status link_with_runtime(const link_api *l, link_handle job, const char *runtime,
+                                     program *p, tune_error *err)
 {
     buffer log = {0};
     const bool linked =
@@ -93,11 +93,12 @@ static tune_status run(const linker *l, link_handle job, const char *runtime, pr
     return status;
 }
 
-static tune_status start(const linker *l, const char *target, link_handle *job, tune_error *err)
+static tune_status create_link_job(const link_api *l, const char *target, link_handle *job,
+                                   tune_error *err)
 {
     buffer arch = {0};
     buffer_printf(&arch, "-arch=%s", target);
-    /* Its cache would start the driver. */
+    /* nvJitLink's cache would initialise the CUDA driver. */
     const char *options[] = {buffer_text(&arch), "-verbose", "-no-cache"};
     const int result = l->Create(job, COUNT(options), options);
     buffer_free(&arch);
@@ -109,7 +110,7 @@ static tune_status start(const linker *l, const char *target, link_handle *job, 
 tune_status link_program(const char *library, int major, const char *target, program *p,
                          tune_error *err)
 {
-    linker l;
+    link_api l;
     link_handle job = NULL;
     buffer runtime = {0};
     tune_error why;
@@ -117,9 +118,9 @@ tune_status link_program(const char *library, int major, const char *target, pro
     if (status == TUNE_OK)
         status = find_runtime(library, &runtime, &why);
     if (status == TUNE_OK)
-        status = start(&l, target, &job, &why);
+        status = create_link_job(&l, target, &job, &why);
     if (status == TUNE_OK)
-        status = run(&l, job, runtime.data, p, &why);
+        status = link_with_runtime(&l, job, runtime.data, p, &why);
     if (job && l.Destroy(&job) != 0 && status == TUNE_OK)
         status = fail(&why, TUNE_SYSTEM, "nvJitLink could not finish");
     buffer_free(&runtime);
@@ -127,7 +128,7 @@ tune_status link_program(const char *library, int major, const char *target, pro
         return status == TUNE_OK ? TUNE_OK : fail_no_memory(err);
     program_free(p);
     p->verdict = VERDICT_COMPILE_ERROR;
-    /* Only these two are surely the code's fault. */
+    /* Only these two errors are surely the fault of the code, so no other is cached. */
     p->transient =
         !strstr(why.message, "Undefined reference") && !strstr(why.message, "Multiple definition");
     buffer_printf(&p->log, "error: cannot link the code of -rdc=true: %s", why.message);

@@ -80,8 +80,9 @@ static bool line_says_any(const char *line, const char *const *phrases)
     return false;
 }
 
-/* The compiler calls whatever stops it at once catastrophic, and little of that is in the source.
- * A phrase lacks its first letter where the tools differ in its case. */
+/* The compiler calls any error that stops it at once "catastrophic", and few of those are the
+ * source's fault. A phrase lacks its first letter where some tools capitalise it and others do not.
+ */
 static bool line_blames_machine(const char *line)
 {
     static const char *const of_source[] = {"#error directive", "static assertion", NULL};
@@ -127,9 +128,9 @@ verdict log_failure(const char *log, const char *advice, buffer *reason)
 
 void log_write_cause(const char *message, buffer *out)
 {
-    enum { MOST_LINES = 12 };
+    enum { MAX_LINES = 12 };
     const char *second_error = log_next_error(message);
-    for (int line = 0; line < MOST_LINES && (!second_error || message < second_error); line++) {
+    for (int line = 0; line < MAX_LINES && (!second_error || message < second_error); line++) {
         const int length = (int)strcspn(message, "\n");
         if (length == 0)
             return;

@@ -10,7 +10,8 @@ typedef struct {
     const scanned_file *file;
     const char *copied; /* how far the text has been dealt with */
     buffer *out;
-    int level, guard_level; /* of #if lines; the outermost that asks about a macro of the unit */
+    int level;       /* how many #if lines are open */
+    int guard_level; /* the level of the outermost that tests a macro of the unit; or 0 */
     const token *template_start, *template_end; /* of the template whose parameters are renamed */
     const token *constant; /* the next overridden one of this statement, or NULL */
     bool has_added_lines;
@@ -63,7 +64,8 @@ static void override_define(rewriter *w, const token *hash, const token *overrid
     buffer_add(w->out, override[2].text, (size_t)(last->text + last->length - override[2].text));
 }
 
-/* In angle brackets, or NVRTC would look in the current folder, where no hash covers a file. */
+/* The name goes in angle brackets. With quotes, NVRTC would look in the current folder, whose files
+ * no hash covers. */
 static void redirect_include(rewriter *w, const token *header)
 {
     const token name = {.text = header->text + 1, .length = header->length - 2};
@@ -74,8 +76,8 @@ static void redirect_include(rewriter *w, const token *header)
         token_add_once(name, w->job->wrapped);
 }
 
-/* The file could not be gathered, so no hash would cover it. Behind a false #if, this is harmless.
- */
+/* Turns `#include MACRO` into an #error, because its file was not gathered and so no hash covers
+ * it. Behind a false #if, the #error does nothing. */
 static void refuse_computed_include(rewriter *w, const token *hash)
 {
     drop(w, hash + 1, token_after_directive(hash) - 1);
@@ -85,14 +87,14 @@ static void refuse_computed_include(rewriter *w, const token *hash)
                   (int)hash[2].length, hash[2].text);
 }
 
-/* A name that is none of the user's headers goes in angle brackets, as it does in an #include. */
-static void rewrite_probes(rewriter *w, const token *hash, const token *end)
+/* In __has_include, a header that is not the user's goes in angle brackets, as in an #include. */
+static void rewrite_has_include(rewriter *w, const token *hash, const token *end)
 {
     for (const token *t = hash; t + 2 < end; t++) {
         const token *name = t + 2;
         if (!token_is(t, "__has_include") || !token_is(t + 1, "("))
             continue;
-        if (name->kind == TOKEN_PROBE && !scan_included(w->job->scan, name)) {
+        if (name->kind == TOKEN_TESTED_HEADER && !scan_included(w->job->scan, name)) {
             drop(w, name, name);
             buffer_add_text(w->out, "<");
             token_write_inside(name, w->out);
@@ -129,7 +131,7 @@ static void rewrite_operands(rewriter *w, const token *hash, const token *end)
     else if (token_opens(hash, "include") && hash[2].kind == TOKEN_NAME)
         refuse_computed_include(w, hash);
     else
-        rewrite_probes(w, hash, end);
+        rewrite_has_include(w, hash, end);
 }
 
 static const token *rewrite_directive(rewriter *w, const token *hash)
@@ -138,7 +140,7 @@ static const token *rewrite_directive(rewriter *w, const token *hash)
     track_conditions(w, hash);
     if (end > hash + 2)
         rewrite_operands(w, hash, end);
-    /* A branch that is skipped takes its #line with it. */
+    /* A #line in a branch that is skipped has no effect, so repeat it after the branch. */
     if (w->has_added_lines && token_opens(hash, "elif else endif") && end->kind != TOKEN_END)
         restore_line(w, end);
     return end;
@@ -156,7 +158,7 @@ static const token *end_of_template(const token *t)
 }
 
 /* Whether `template <int NAME>`, or the like, stands at `start`. */
-static bool has_parameter(const token *start, const token *name)
+static bool has_template_parameter(const token *start, const token *name)
 {
     for (const token *t = start + 3, *end = token_after_group(start + 1); t < end; t++)
         if (token_same(t, name) && t[-1].kind == TOKEN_NAME && token_among(t + 1, ", > ="))
@@ -164,20 +166,22 @@ static bool has_parameter(const token *start, const token *name)
     return false;
 }
 
-/* A template's parameter would turn into a number, so it gets a name that is no macro. */
+/* A template parameter that shares its name with a macro of the unit would turn into a number,
+ * so it is renamed. */
 static void rename_parameter(rewriter *w, const token *t)
 {
     const bool inside = w->template_start && t < w->template_end;
     if (!inside && token_is(t, "template") && token_is(t + 1, "<")) {
         w->template_start = t;
         w->template_end = end_of_template(t);
-    } else if (inside && scan_macro(w->job->scan, t) && has_parameter(w->template_start, t)) {
+    } else if (inside && scan_macro(w->job->scan, t) &&
+               has_template_parameter(w->template_start, t)) {
         copy_until(w, t->text + t->length);
         buffer_add_text(w->out, "_parameter");
     }
 }
 
-/* A macro knows no scopes, so it also replaces what only shares its name. */
+/* A macro ignores scopes, so it also replaces an unrelated constant of the same name. */
 static void warn_of_second(const rewriter *w, const token *name)
 {
     scan_write_place(w->job->scan, name, w->job->warnings);

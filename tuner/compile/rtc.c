@@ -39,7 +39,7 @@ struct compiler {
     buffer include_folder; /* the toolkit's; empty if there is none */
 };
 
-static tune_status checked(const compiler *c, nvrtcResult result, tune_error *err)
+static tune_status check_nvrtc(const compiler *c, nvrtcResult result, tune_error *err)
 {
     if (result == NVRTC_SUCCESS)
         return TUNE_OK;
@@ -77,7 +77,7 @@ static tune_status load(compiler *c, tune_error *err)
     if (toolkit_load("nvrtc", CUDART_VERSION / 1000, symbols, COUNT(symbols), c, err) != TUNE_OK)
         return fail(err, TUNE_SYSTEM, "%s", err ? err->message : "");
     int major = 0, minor = 0;
-    TRY(checked(c, c->nvrtcVersion(&major, &minor), err));
+    TRY(check_nvrtc(c, c->nvrtcVersion(&major, &minor), err));
     c->version = 1000 * major + 10 * minor;
     Dl_info library;
     struct stat file;
@@ -86,7 +86,7 @@ static tune_status load(compiler *c, tune_error *err)
     c->library = library.dli_fname;
     load_builtins(library.dli_fname, major, minor);
     find_headers(library.dli_fname, &c->include_folder);
-    /* NVRTC does not tell its patch level, but the library's size does. */
+    /* NVRTC does not report its patch level, so the size of the library stands for it. */
     c->identity = hash_text(hash_int((uint64_t)c->version, (uint64_t)file.st_size),
                             buffer_text(&c->include_folder));
     return buffer_status(&c->include_folder, err);
@@ -123,10 +123,10 @@ uint64_t compiler_identity(const compiler *c)
 tune_status compiler_check_arch(const compiler *c, int arch, tune_error *err)
 {
     int count = 0, archs[256] = {0};
-    TRY(checked(c, c->nvrtcGetNumSupportedArchs(&count), err));
+    TRY(check_nvrtc(c, c->nvrtcGetNumSupportedArchs(&count), err));
     if (count > (int)COUNT(archs))
         return TUNE_OK; /* the compile will tell */
-    TRY(checked(c, c->nvrtcGetSupportedArchs(archs), err));
+    TRY(check_nvrtc(c, c->nvrtcGetSupportedArchs(archs), err));
     for (int i = 0; i < count; i++)
         if (archs[i] == arch)
             return TUNE_OK;
@@ -142,12 +142,12 @@ const char *rtc_toolkit(const compiler *c)
 
 typedef struct {
     char text[24];
-} target;
+} target_name;
 
 /* A CUBIN is only ever run on the architecture it was made for, so take all its features. */
-static target target_of(int arch)
+static target_name target_of(int arch)
 {
-    target t;
+    target_name t;
     snprintf(t.text, sizeof t.text, "sm_%d%s", arch, arch >= 90 ? "a" : "");
     return t;
 }
@@ -167,8 +167,8 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
         buffer_add_item(options, "--ptxas-options=-v");
     buffer_printf(options, "--gpu-architecture=%s%c", target_of(job->arch).text, 0);
     buffer_add_item(options, "--device-as-default-execution-space");
-    /* Else a header in the current folder could be found, and no hash would cover it. The
-     * toolkit's headers need to look beside themselves, though. */
+    /* Without this, NVRTC could find a header in the current folder, which no hash covers. It is
+     * left off where the toolkit's headers are used, since they include files beside themselves. */
     if (!job->input->uses_library)
         buffer_add_item(options, "--no-source-include");
     if (job->minimal)
@@ -182,7 +182,7 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
     buffer_add(options, job->unit->flags.data, job->unit->flags.length);
 }
 
-static void list_item(buffer *list, const char *item)
+static void add_pointer(buffer *list, const char *item)
 {
     buffer_add(list, (const void *)&item, sizeof item);
 }
@@ -192,7 +192,7 @@ static tune_status create(const compiler *c, const rtc_input *a, nvrtcProgram *o
     buffer lists[2] = {{0}}; /* the headers' names and texts */
     size_t count = 0;
     FOR_EACH_ITEM (item, &a->headers)
-        list_item(&lists[count++ % 2], item);
+        add_pointer(&lists[count++ % 2], item);
     const nvrtcResult result =
         lists[0].failed || lists[1].failed
             ? NVRTC_ERROR_OUT_OF_MEMORY
@@ -200,34 +200,19 @@ static tune_status create(const compiler *c, const rtc_input *a, nvrtcProgram *o
                                     ITEMS(const char *, &lists[1]), ITEMS(const char *, &lists[0]));
     buffer_free(&lists[0]);
     buffer_free(&lists[1]);
-    return checked(c, result, err);
+    return check_nvrtc(c, result, err);
 }
 
-/* NVRTC knows a variable by its address. */
-static const char *address_of(const char *symbol, buffer *scratch)
+/* What NVRTC is asked for the lowered names of: each entry, and then each symbol's address. */
+static void list_name_expressions(const unit *u, buffer *out)
 {
-    buffer_truncate(scratch, 0);
-    buffer_printf(scratch, "&%s", symbol);
-    return buffer_text(scratch);
-}
-
-static nvrtcResult add_names(const compiler *c, const unit *u, nvrtcProgram handle)
-{
-    nvrtcResult result = NVRTC_SUCCESS;
-    FOR_EACH_ITEM (entry, &u->entries)
-        if (result == NVRTC_SUCCESS)
-            result = c->nvrtcAddNameExpression(handle, entry);
-    buffer address = {0};
+    buffer_add(out, u->entries.data, u->entries.length);
     FOR_EACH_ITEM (symbol, &u->symbols)
-        if (result == NVRTC_SUCCESS)
-            result = c->nvrtcAddNameExpression(handle, address_of(symbol, &address));
-    if (address.failed)
-        result = NVRTC_ERROR_OUT_OF_MEMORY;
-    buffer_free(&address);
-    return result;
+        buffer_printf(out, "&%s%c", symbol, 0);
 }
 
-static nvrtcResult compile(const compiler *c, const rtc_job *job, nvrtcProgram handle)
+static nvrtcResult compile(const compiler *c, const rtc_job *job, const buffer *names,
+                           nvrtcProgram handle)
 {
     const rtc_input *a = job->input;
     buffer options = {0}, list = {0};
@@ -237,9 +222,12 @@ static nvrtcResult compile(const compiler *c, const rtc_job *job, nvrtcProgram h
         precompiled_begin(job->headers, hash_bytes(key, options.data, options.length), &options);
     }
     FOR_EACH_ITEM (option, &options)
-        list_item(&list, option);
+        add_pointer(&list, option);
     nvrtcResult result =
-        options.failed || list.failed ? NVRTC_ERROR_OUT_OF_MEMORY : add_names(c, job->unit, handle);
+        options.failed || list.failed || names->failed ? NVRTC_ERROR_OUT_OF_MEMORY : NVRTC_SUCCESS;
+    FOR_EACH_ITEM (name, names)
+        if (result == NVRTC_SUCCESS)
+            result = c->nvrtcAddNameExpression(handle, name);
     if (result == NVRTC_SUCCESS)
         result = c->nvrtcCompileProgram(handle, (int)ITEM_COUNT(const char *, &list),
                                         ITEMS(const char *, &list));
@@ -253,51 +241,36 @@ static tune_status fetch(const compiler *c, nvrtcProgram handle,
                          nvrtcResult (*get)(nvrtcProgram, char *), buffer *out, tune_error *err)
 {
     size_t length = 0;
-    TRY(checked(c, get_size(handle, &length), err));
+    TRY(check_nvrtc(c, get_size(handle, &length), err));
     char *bytes = buffer_extend(out, length);
     if (!bytes)
         return fail_no_memory(err);
-    return length ? checked(c, get(handle, bytes), err) : TUNE_OK;
+    return length ? check_nvrtc(c, get(handle, bytes), err) : TUNE_OK;
 }
 
-static tune_status collect_symbols(const compiler *c, const unit *u, nvrtcProgram handle,
-                                   program *out, tune_error *err)
-{
-    buffer address = {0};
-    nvrtcResult result = NVRTC_SUCCESS;
-    FOR_EACH_ITEM (symbol, &u->symbols) {
-        const char *lowered = "";
-        if (result == NVRTC_SUCCESS)
-            result = c->nvrtcGetLoweredName(handle, address_of(symbol, &address), &lowered);
-        buffer_add_item(&out->symbols, result == NVRTC_SUCCESS ? lowered : "");
-    }
-    buffer_free(&address);
-    TRY(checked(c, result, err));
-    return buffer_status(&out->symbols, err);
-}
-
-static tune_status collect(const compiler *c, const unit *u, nvrtcProgram handle, const char *log,
-                           program *out, tune_error *err)
+static tune_status collect(const compiler *c, const unit *u, const buffer *names,
+                           nvrtcProgram handle, const char *log, program *out, tune_error *err)
 {
     int step = 0;
-    FOR_EACH_ITEM (entry, &u->entries) {
+    FOR_EACH_ITEM (name, names) {
         const char *lowered = NULL;
-        TRY(checked(c, c->nvrtcGetLoweredName(handle, entry, &lowered), err));
-        buffer_add_item(&out->names, lowered);
-        if (step < MAX_STEPS)
+        const bool is_entry = name < names->data + u->entries.length;
+        TRY(check_nvrtc(c, c->nvrtcGetLoweredName(handle, name, &lowered), err));
+        buffer_add_item(is_entry ? &out->names : &out->symbols, lowered);
+        if (is_entry && step < MAX_STEPS)
             out->needs[step++] = log_resources(log, lowered);
     }
-    TRY(collect_symbols(c, u, handle, out, err));
+    TRY(buffer_status(&out->symbols, err));
     TRY(fetch(c, handle, c->nvrtcGetCUBINSize, c->nvrtcGetCUBIN, &out->image, err));
     if (out->image.length == 0)
         out->verdict = log_failure("error: these flags yield no CUBIN", "", &out->log);
     return buffer_status(&out->names, err);
 }
 
-static tune_status build(const compiler *c, const rtc_job *job, nvrtcProgram handle, buffer *log,
-                         program *out, tune_error *err)
+static tune_status compile_and_link(const compiler *c, const rtc_job *job, const buffer *names,
+                                    nvrtcProgram handle, buffer *log, program *out, tune_error *err)
 {
-    const nvrtcResult result = compile(c, job, handle);
+    const nvrtcResult result = compile(c, job, names, handle);
     TRY(fetch(c, handle, c->nvrtcGetProgramLogSize, c->nvrtcGetProgramLog, log, err));
     if (result == NVRTC_ERROR_OUT_OF_MEMORY || result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)
         return fail(err, TUNE_SYSTEM, "NVRTC failed: %s: %.300s", c->nvrtcGetErrorString(result),
@@ -309,7 +282,7 @@ static tune_status build(const compiler *c, const rtc_job *job, nvrtcProgram han
                          !log_first_error(reason);
         return buffer_status(&out->log, err);
     }
-    TRY(collect(c, job->unit, handle, buffer_text(log), out, err));
+    TRY(collect(c, job->unit, names, handle, buffer_text(log), out, err));
     if (out->verdict != VERDICT_OK || !is_relocatable(job->unit))
         return TUNE_OK;
     return link_program(c->library, c->version / 1000, target_of(job->arch).text, out, err);
@@ -322,9 +295,12 @@ tune_status rtc_compile(const compiler *c, const rtc_job *job, buffer *log, prog
     buffer_truncate(log, 0);
     nvrtcProgram handle = NULL;
     TRY(create(c, job->input, &handle, err));
-    const tune_status status = build(c, job, handle, log, out, err);
+    buffer names = {0};
+    list_name_expressions(job->unit, &names);
+    const tune_status status = compile_and_link(c, job, &names, handle, log, out, err);
+    buffer_free(&names);
     if (job->headers)
         precompiled_end(job->headers);
     const nvrtcResult destroyed = c->nvrtcDestroyProgram(&handle);
-    return status == TUNE_OK ? checked(c, destroyed, err) : status;
+    return status == TUNE_OK ? check_nvrtc(c, destroyed, err) : status;
 }

@@ -1,4 +1,4 @@
-/* rtc.h - one pass through NVRTC. rtc.c also loads the library, for compiler.h. */
+/* rtc.h - one call of NVRTC. rtc.c also loads the library, for compiler.h. */
 #ifndef COMPILE_RTC_H
 #define COMPILE_RTC_H
 
@@ -10,8 +10,8 @@ typedef struct {
     const rtc_input *input;
     int arch;
     precompiled *headers; /* or NULL */
-    bool count_resources;
-    bool minimal; /* NVRTC then declares less of CUDA's runtime, and starts sooner */
+    bool count_resources; /* asks ptxas for the registers and shared memory of each kernel */
+    bool minimal;         /* NVRTC then declares less of CUDA's runtime, and starts sooner */
 } rtc_job;
 
 const char *rtc_toolkit(const compiler *c); /* its include folder, or "" */

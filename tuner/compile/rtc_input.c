@@ -14,8 +14,8 @@ static void write_library_macros(const scan *s, buffer *out)
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++) {
         if (!token_opens(t, "define undef") || !macro_configures_library(t + 2))
             continue;
-        const token *last = token_after_directive(t) - 1;
-        buffer_printf(out, "%.*s\n", (int)(last->text + last->length - t->text), t->text);
+        const token line = span_text((span){t, token_after_directive(t)});
+        buffer_printf(out, "%.*s\n", (int)line.length, line.text);
     }
 }
 
@@ -24,7 +24,9 @@ static bool defines_hidden_macro(const token *t)
     return token_opens(t, "define") && !macro_configures_library(t + 2);
 }
 
-/* A tunable called N or T would wreck the header. NVRTC has no #pragma push_macro. */
+/* Writes a header that includes a library's with the unit's macros undefined, because a tunable
+ * called N or T would break it. They are defined anew afterwards: NVRTC has no #pragma push_macro.
+ */
 static void write_wrapper(const scan *s, const char *header, buffer *headers)
 {
     buffer_printf(headers, WRAPPER_PREFIX "%s%c", header, 0);
@@ -38,7 +40,7 @@ static void write_wrapper(const scan *s, const char *header, buffer *headers)
     buffer_add_item(headers, "");
 }
 
-static bool hints_at_runtime(const token *t)
+static bool may_need_runtime(const token *t)
 {
     static const char *const prefixes[] = {"cu", "__cu", "make_cu", "tex", "surf"};
     if (token_among(t, "__CUDA_ARCH__ __CUDACC__ __CUDACC_RTC__"))
@@ -52,7 +54,7 @@ static bool hints_at_runtime(const token *t)
 static void note_library_use(const scan *s, const buffer *tokens, rtc_input *out)
 {
     for (const token *t = ITEMS(token, tokens); t->kind != TOKEN_END; t++) {
-        out->uses_runtime |= hints_at_runtime(t);
+        out->uses_runtime |= may_need_runtime(t);
         if (t->kind == TOKEN_HEADER && !scan_included(s, t))
             out->uses_library = out->uses_runtime = true;
     }
@@ -70,7 +72,7 @@ static void write_preamble(const unit *u, const scan *s, rtc_input_options optio
     }
     if (options.basics)
         buffer_add_text(&out->text, "#include <" STAND_IN_BASICS ">\n");
-    /* As text, because -D would also rewrite NVRTC's own prelude. */
+    /* The macros go in as text, because -D would also apply to NVRTC's built-in header. */
     buffer_add_text(&out->text, buffer_text(&u->macros));
 }
 

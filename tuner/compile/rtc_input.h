@@ -1,6 +1,6 @@
-/* rtc_input.h - the texts that NVRTC is given for a unit. The main one runs: library headers that
- * can go first, the unit's macros, the source. The first part is the same for every
- * configuration, so it can be precompiled. */
+/* rtc_input.h - the texts that NVRTC is given for a unit. The main text has three parts: the
+ * library headers that can go first, the unit's macros, and the source. The first part is the same
+ * for every configuration, so it can be precompiled. */
 #ifndef COMPILE_RTC_INPUT_H
 #define COMPILE_RTC_INPUT_H
 
@@ -16,9 +16,9 @@ typedef struct {
 } rtc_input;
 
 typedef struct {
-    const char *toolkit;   /* its include folder */
+    const char *toolkit;   /* the toolkit's include folder */
     const host_code *host; /* NULL leaves nothing out */
-    bool basics;           /* declare what nvcc declares unasked */
+    bool basics;           /* adds the declarations that nvcc makes implicitly */
 } rtc_input_options;
 
 /* `s` is the scan of `u`. The caller ends *out with rtc_input_free, even on failure. */

@@ -12,7 +12,7 @@ typedef struct {
     const buffer *folders;
     bool by_lines;
     buffer found;        /* of bundle_file: the main source, then each header once */
-    buffer tokens, name; /* of the file and the header in hand */
+    buffer tokens, name; /* of the file and the header being read */
     buffer *out;
 } source_collector;
 
@@ -160,10 +160,11 @@ static tune_status gather(bundle *files, bundle_file main_file, const buffer *fo
 }
 
 /* A stored bundle must give the sources that were measured, since its CUBINs are kept under their
- * hash. So it is read by lines unless it says otherwise, and it is made to say so only where that
- * matters. That changes the bundle's hash, which has the old measurements reviewed. */
-static tune_status mark_if_lines_mislead(bundle *files, bundle_file main_file,
-                                         const buffer *folders, uint64_t hash, tune_error *err)
+ * hash. So it is read by lines unless it holds BY_TOKENS_FILE. Adding that file changes the
+ * bundle's hash, which makes the database review the old measurements, so it is added only where
+ * the two ways of reading give different sources. */
+static tune_status mark_if_readings_differ(bundle *files, bundle_file main_file,
+                                           const buffer *folders, uint64_t hash, tune_error *err)
 {
     const size_t count = bundle_count(files);
     sources by_lines;
@@ -183,7 +184,7 @@ tune_status sources_gather_text(bundle *files, const char *shown_name, const cha
     TRY(gather(files, main_file, folders, is_stored && !is_marked, out, err));
     return is_stored || is_marked
                ? TUNE_OK
-               : mark_if_lines_mislead(files, main_file, folders, out->hash, err);
+               : mark_if_readings_differ(files, main_file, folders, out->hash, err);
 }
 
 tune_status sources_gather(bundle *files, const char *name, const buffer *folders, sources *out,

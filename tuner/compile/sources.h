@@ -7,7 +7,8 @@
 #include "base/bundle.h"
 #include "model/unit.h"
 
-/* A bundle holds this empty file if tokens lead to other headers than whole #include lines do. */
+/* The first release found headers by matching whole #include lines, and stored bundles are still
+ * read that way. A bundle holds this empty file if it must be read with the tokenizer. */
 #define BY_TOKENS_FILE "<includes by tokens>"
 
 /* Reads `name` from `files`, following #include and __has_include beside each file and in

@@ -66,7 +66,7 @@ void stand_ins_list(buffer *headers)
 
 stand_in_weight stand_in_for(const char *header)
 {
-    const token name = {.text = header, .length = strlen(header)};
+    const token name = token_of(header);
     for (size_t i = 0; i < COUNT(stand_ins); i++)
         if (token_among(&name, stand_ins[i].headers))
             return stand_ins[i].weight;

@@ -1,10 +1,10 @@
-/* stand_ins.h - headers that NVRTC lacks or cannot compile, and what it is given for them. */
+/* stand_ins.h - replacements for the headers that NVRTC lacks or cannot compile. */
 #ifndef COMPILE_STAND_INS_H
 #define COMPILE_STAND_INS_H
 
 #include "base/buffer.h"
 
-/* What nvcc declares in every file unasked. Every other stand-in includes it. */
+/* What nvcc declares implicitly in every file. Every other stand-in includes it. */
 #define STAND_IN_BASICS "tune/basics.cuh"
 
 /* Appends two items for each stand-in: its name, then its text. */

@@ -101,7 +101,8 @@ static const token *skip_one(const token *t)
     return token_among(t, "( [ {") ? token_after_group(t) : t + 1;
 }
 
-/* Past what only opens or closes a scope, or `t` itself if a declaration starts there. */
+/* Skips what only opens or closes a scope, such as `namespace a {`. Gives `t` if it is no such
+ * thing. */
 static const token *skip_punctuation(const token *t)
 {
     if (token_among(t, "; }"))
@@ -133,7 +134,8 @@ static const token *after_operator_name(const token *t)
     return t;
 }
 
-/* Sets kind, name and body. Of several calls in a head, all but the last are macros. */
+/* Sets kind, name and body. If several names are followed by parentheses, the last is the
+ * function's, and the others are taken for macros. */
 static void read_head(declaration *d)
 {
     const token *t = d->first, *last_name = NULL;
@@ -256,7 +258,8 @@ static void read_scope(const outliner *r, const token *t, const token *end, int 
         }
         declaration d = read_declaration(r, t);
         d.has_owner = nesting > 0;
-        if (!d.has_owner && d.name == d.first) /* it has no type, so it calls a macro */
+        if (!d.has_owner &&
+            d.name == d.first) /* with no type before the name, this calls a macro */
             d.kind = DECLARES_OTHER;
         if (!d.has_owner || d.kind == DECLARES_FUNCTION)
             list_declaration(r, d);

@@ -14,7 +14,7 @@ typedef enum {
 } declaration_kind;
 
 typedef enum {
-    DEFINES_NOTHING,  /* of the kinds below: it may be a prototype, an enum or an array */
+    DEFINES_NOTHING,  /* none of the below, as with a prototype or an enum */
     DEFINES_CONSTANT, /* a plain macro, or a variable with a value */
     DEFINES_ALIAS,
     DEFINES_STRUCT,
@@ -33,8 +33,9 @@ typedef struct declaration {
     const token *name;        /* the first name that it declares; NULL for an operator or none */
     span value;     /* what it is defined as: a body without its braces, or all of a symbol */
     bool is_device; /* it is marked as device code, if only through a macro, or is constexpr */
-    bool has_owner;
-    const struct declaration *owner, *namesake; /* the latter is the next with the same name */
+    bool has_owner; /* known before `owner` can be set */
+    const struct declaration *owner;
+    const struct declaration *namesake; /* the next with the same name, or NULL */
 } declaration;
 
 typedef struct {

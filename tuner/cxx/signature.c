@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_ALIASES = 16 }; /* followed for one type; they may form a circle */
+enum { MAX_ALIASES = 16 }; /* the most to follow for one type, since they may form a cycle */
 
 /* The other names include the stems of vector types, such as the `uchar` of uchar4. */
 static const struct {

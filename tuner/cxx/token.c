@@ -11,10 +11,10 @@ typedef struct {
     const char *at;
     int line;
     bool line_is_empty, directive;
-    bool condition;      /* the directive is an #if or an #elif */
-    token last;          /* the one before `at` */
-    token_kind expected; /* what a header's name would be here; TOKEN_END if none can stand */
-    bool may_probe;      /* `last` may be __has_include, or a macro that leads to it */
+    bool condition;       /* the directive is an #if or an #elif */
+    token last;           /* the one before `at` */
+    token_kind expected;  /* the kind of a header's name here; TOKEN_END if none can follow */
+    bool may_test_header; /* `last` may be __has_include, or a macro that leads to it */
 } lexer;
 
 static bool is_name_part(char c)
@@ -108,6 +108,7 @@ static token read_word(const char *at)
     return word;
 }
 
+/* Past any backslashes that continue the line. */
 static const char *after_splices(const char *at)
 {
     while (at[0] == '\\' && at[1] == '\n')
@@ -165,9 +166,9 @@ static void expect_after(lexer *l, const token *t)
     if (is_keyword)
         l->condition = token_among(t, "if elif");
     l->expected = is_keyword && end_of_word(t->text, "include") ? TOKEN_HEADER
-                  : l->may_probe && token_is(t, "(")            ? TOKEN_PROBE
+                  : l->may_test_header && token_is(t, "(")      ? TOKEN_TESTED_HEADER
                                                                 : TOKEN_END;
-    l->may_probe =
+    l->may_test_header =
         !is_keyword && t->kind == TOKEN_NAME &&
         (l->condition ? !token_is(t, "__has_include_next") : token_is(t, "__has_include"));
 }
@@ -276,7 +277,8 @@ const token *token_after_directive(const token *hash)
     return t;
 }
 
-/* A < may turn out to compare, so what cannot stand in a template's arguments ends the search. */
+/* A < may be a comparison, so the search gives up at anything that template arguments cannot hold.
+ */
 static const token *after_angles(const token *open)
 {
     int depth = 0;

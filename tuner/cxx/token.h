@@ -7,14 +7,14 @@
 #include "base/map.h"
 
 typedef enum {
-    TOKEN_END,     /* of the text */
-    TOKEN_NAME,    /* an identifier or a keyword */
-    TOKEN_NUMBER,  /* with its suffix */
-    TOKEN_LITERAL, /* a string, a raw string or a character, with its quotes */
-    TOKEN_HEADER,  /* what follows #include, with its quotes or angle brackets */
-    TOKEN_PROBE,   /* the same in __has_include(...), or in a macro's call in an #if */
-    TOKEN_HASH,    /* the # that opens a directive */
-    TOKEN_SIGN,    /* "::", "->", or any other single character */
+    TOKEN_END,           /* of the text */
+    TOKEN_NAME,          /* an identifier or a keyword */
+    TOKEN_NUMBER,        /* with its suffix */
+    TOKEN_LITERAL,       /* a string, a raw string or a character, with its quotes */
+    TOKEN_HEADER,        /* what follows #include, with its quotes or angle brackets */
+    TOKEN_TESTED_HEADER, /* the same in __has_include(...), or in a macro's call in an #if */
+    TOKEN_HASH,          /* the # that opens a directive */
+    TOKEN_SIGN,          /* "::", "->", or any other single character */
 } token_kind;
 
 typedef struct {
@@ -50,7 +50,7 @@ const token *token_after_group(const token *open); /* past the partner of a (, [
 
 static inline bool token_names_header(const token *t)
 {
-    return t->kind == TOKEN_HEADER || t->kind == TOKEN_PROBE;
+    return t->kind == TOKEN_HEADER || t->kind == TOKEN_TESTED_HEADER;
 }
 
 /* `first` is the start of the array. */
