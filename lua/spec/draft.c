@@ -6,6 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#define DOUBT "  " DRAFT_DOUBT "$c.\n" /* a pattern for `emit` */
+
 const char *draft_keep(spec_draft *d, const char *text)
 {
     const char *copy = arena_text(&d->memory, text);
@@ -42,12 +44,9 @@ bool draft_lua_uses(const char *lua, const char *name)
     return false;
 }
 
-/* Appends `before` as it is, and then `text` in quotes. Appends nothing if `text` is NULL. */
-static void write_string(const char *before, const char *text, buffer *out)
+static void write_quoted(const char *text, buffer *out)
 {
-    if (!text)
-        return;
-    buffer_printf(out, "%s\"", before);
+    buffer_add_text(out, "\"");
     for (; *text; text++) {
         if ((unsigned char)*text < ' ')
             buffer_printf(out, "\\%03d", *text);
@@ -57,32 +56,29 @@ static void write_string(const char *before, const char *text, buffer *out)
     buffer_add_text(out, "\"");
 }
 
-/* Only the first line of `text` is taken, since a second one would be code. */
-static void write_comment(const char *before, const char *text, const char *after, buffer *out)
+/* Appends `pattern` with `text` in place of its one placeholder, or nothing if `text` is NULL.
+ * $s makes it a string, and $k a table's key. $c is for a comment, and takes only the first line,
+ * since a second one would be code. */
+static void emit(buffer *out, const char *pattern, const char *text)
 {
-    if (text)
-        buffer_printf(out, "%s%.*s%s", before, (int)strcspn(text, "\r\n"), text, after);
-}
-
-static void write_doubt(int indent, const char *doubt, buffer *out)
-{
-    buffer_printf(out, "%*s", doubt ? indent : 0, "");
-    write_comment(DRAFT_DOUBT, doubt, ".\n", out);
-}
-
-static void write_key(const char *before, const char *name, buffer *out)
-{
-    const bool is_plain = text_is_identifier(name) && !draft_name_is_reserved(name);
-    buffer_printf(out, "%s%s", before, is_plain ? name : "");
-    write_string("[", is_plain ? NULL : name, out);
-    buffer_add_text(out, is_plain ? " = " : "] = ");
+    if (!text)
+        return;
+    const char *mark = strchr(pattern, '$');
+    buffer_add(out, pattern, (size_t)(mark - pattern));
+    if (mark[1] == 's')
+        write_quoted(text, out);
+    else if (mark[1] == 'c' || (text_is_identifier(text) && !draft_name_is_reserved(text)))
+        buffer_add(out, text, strcspn(text, "\r\n"));
+    else
+        emit(out, "[$s]", text);
+    buffer_add_text(out, mark + 2);
 }
 
 static void write_value(const char *before, value v, buffer *out)
 {
     buffer_add_text(out, before);
     if (v.kind == VALUE_TEXT)
-        write_string("", v.text, out);
+        write_quoted(v.text, out);
     else
         value_write(v, out);
 }
@@ -113,35 +109,35 @@ static void write_shape(const spec_draft *d, const char *key, const draft_shape 
     while (count > 1 &&
            (!s->lua[count - 1] || !*s->lua[count - 1] || strcmp(s->lua[count - 1], "1") == 0))
         count--;
-    write_doubt(2, s->doubt, out);
-    write_key("  ", key, out);
+    emit(out, DOUBT, s->doubt);
+    emit(out, "  $k = ", key);
     write_expressions(d, s->lua, count, out);
     buffer_add_text(out, ",\n");
 }
 
 static void write_arg(const spec_draft *d, const draft_arg *arg, buffer *out)
 {
-    const int indent = arg->is_member ? 6 : 4;
-    write_doubt(indent, arg->type_doubt, out);
-    write_doubt(indent, arg->amount_doubt, out);
-    write_doubt(indent, arg->role_doubt, out);
-    write_string(arg->is_member ? "      { " : "    { ", arg->name, out);
+    const char *doubt = arg->is_member ? "    " DOUBT : "  " DOUBT;
+    emit(out, doubt, arg->type_doubt);
+    emit(out, doubt, arg->amount_doubt);
+    emit(out, doubt, arg->role_doubt);
+    emit(out, arg->is_member ? "      { $s" : "    { $s", arg->name);
     if (arg->kind == DRAFT_STRUCT) {
         buffer_add_text(out, ", \"struct\", members = {\n");
         return;
     }
-    write_string(", ", type_names[arg->type], out);
+    emit(out, ", $s", type_names[arg->type]);
     if (arg->lua && (arg->kind != DRAFT_SCALAR || strcmp(arg->lua, arg->name) != 0)) {
         buffer_add_text(out, arg->kind == DRAFT_SCALAR ? ", value = " : ", len = ");
         write_expressions(d, &arg->lua, 1, out);
     }
-    write_string(", role = ", arg->role, out);
+    emit(out, ", role = $s", arg->role);
     buffer_add_text(out, arg->zeroed ? ", fill = 0" : "");
-    write_string(", check = ", arg->check, out);
+    emit(out, ", check = $s", arg->check);
     if (arg->symbol && strcmp(arg->symbol, arg->name) == 0)
         buffer_add_text(out, ", symbol = true");
     else
-        write_string(", symbol = ", arg->symbol, out);
+        emit(out, ", symbol = $s", arg->symbol);
     buffer_add_text(out, " },\n");
 }
 
@@ -149,7 +145,7 @@ static void write_args(const spec_draft *d, buffer *out)
 {
     buffer_add_text(out, "\n  -- In the kernel's order. A buffer holds random numbers, unless it "
                          "has a `fill` or is an \"out\".\n");
-    write_doubt(2, d->args_doubt, out);
+    emit(out, DOUBT, d->args_doubt);
     buffer_add_text(out, "  args = {\n");
     for (const draft_arg *arg = d->args, *end = arg + d->arg_count; arg < end; arg++) {
         write_arg(d, arg, out);
@@ -164,10 +160,10 @@ static void write_space(const spec_draft *d, buffer *out)
     const variant *own = d->tunables.variants;
     buffer_add_text(out, "\n  -- Each tunable becomes a macro, in place of any that the source "
                          "defines.\n");
-    write_doubt(2, d->params_doubt, out);
+    emit(out, DOUBT, d->params_doubt);
     buffer_add_text(out, "  params = {\n");
     for (int i = 0; i < own->count; i++) {
-        write_key("    ", own->tunables[i].name, out);
+        emit(out, "    $k = ", own->tunables[i].name);
         for (size_t k = 0; k < own->tunables[i].count; k++)
             write_value(k ? ", " : "{ ", own->tunables[i].values[k], out);
         buffer_add_text(out, " },\n");
@@ -177,36 +173,33 @@ static void write_space(const spec_draft *d, buffer *out)
         const draft_item *constraint = &ITEMS(draft_item, &d->constraints)[i];
         buffer_add_text(out, "    ");
         write_expressions(d, &constraint->lua, 1, out);
-        write_comment(", -- ", constraint->label, "", out);
+        emit(out, ", -- $c", constraint->label);
         buffer_add_text(out, constraint->label ? "\n" : ",\n");
     }
     buffer_add_text(out, "  },\n  -- With no `reference`, what this configuration computes counts "
                          "as right.\n");
-    write_doubt(2, d->default_doubt, out);
+    emit(out, DOUBT, d->default_doubt);
     buffer_add_text(out, "  default = {");
     for (int i = 0; i < own->count; i++) {
-        write_key(i ? ", " : " ", own->tunables[i].name, out);
-        write_value("", d->default_config.values[i], out);
+        emit(out, i ? ", $k" : " $k", own->tunables[i].name);
+        write_value(" = ", d->default_config.values[i], out);
     }
     buffer_add_text(out, " },\n\n");
 }
 
 static void write_problem(const spec_draft *d, buffer *out)
 {
-    write_string("  source = ", d->source, out);
-    buffer_add_text(out, ",\n");
-    write_doubt(2, d->entry_doubt, out);
-    write_string("  entry = ", d->entry, out);
-    buffer_add_text(out, ",\n");
+    emit(out, "  source = $s,\n", d->source);
+    emit(out, DOUBT, d->entry_doubt);
+    emit(out, "  entry = $s,\n", d->entry);
     FOR_EACH_ITEM (doubt, &d->source_doubts)
-        write_doubt(2, doubt, out);
+        emit(out, DOUBT, doubt);
     buffer_add_text(out, "  size = {");
     for (int i = 0; i < d->rank; i++)
-        write_string(i ? ", " : " ", d->dimensions[i], out);
-    write_string(" },\n  sizes = ", d->sizes, out);
-    buffer_add_text(out, d->sizes ? ", -- what to tune without --sizes\n" : " },\n");
+        emit(out, i + 1 < d->rank ? " $s," : " $s },\n", d->dimensions[i]);
+    emit(out, "  sizes = $s, -- what to tune without --sizes\n", d->sizes);
     for (size_t i = 0; i < ITEM_COUNT(draft_item, &d->defines); i++) {
-        write_key(i ? ", " : "  defines = { ", ITEMS(draft_item, &d->defines)[i].label, out);
+        emit(out, i ? ", $k = " : "  defines = { $k = ", ITEMS(draft_item, &d->defines)[i].label);
         write_expressions(d, &ITEMS(draft_item, &d->defines)[i].lua, 1, out);
     }
     buffer_add_text(out, d->defines.length ? " },\n" : "");
@@ -220,17 +213,15 @@ static void write_bare(const spec_draft *d, buffer *out)
     const bool has_variants = all->count != 1 || all->variants->name;
     buffer_add_text(out, "  size = {");
     for (int i = 0; i < d->rank; i++)
-        write_string(i ? ", " : " ", d->dimensions[i], out);
-    buffer_printf(
-        out, ", },\n  source = \"" BARE_SOURCE "\", entry = \"none\", block = 1, grid = 1,\n  %s",
-        has_variants ? "variants = {\n" : "");
+        emit(out, " $s,", d->dimensions[i]);
+    buffer_add_text(out, " },\n  source = \"" BARE_SOURCE
+                         "\", entry = \"none\", block = 1, grid = 1,\n");
+    buffer_add_text(out, has_variants ? "  variants = {\n" : "");
     for (int v = 0; v < all->count; v++) {
-        write_string("    { name = ", all->variants[v].name, out);
-        buffer_add_text(out, has_variants ? ", params = {" : "params = {");
-        for (int i = 0; i < all->variants[v].count; i++) {
-            write_string(" [", all->variants[v].tunables[i].name, out);
-            buffer_add_text(out, "] = 0,");
-        }
+        emit(out, "    { name = $s", all->variants[v].name);
+        buffer_add_text(out, has_variants ? ", params = {" : "  params = {");
+        for (int i = 0; i < all->variants[v].count; i++)
+            emit(out, " [$s] = 0,", all->variants[v].tunables[i].name);
         buffer_add_text(out, has_variants ? " } },\n" : "");
     }
     buffer_add_text(out, has_variants ? "  },\n" : " },\n");
@@ -240,9 +231,8 @@ tune_status draft_write(const spec_draft *d, buffer *out, tune_error *err)
 {
     if (d->failed || d->defines.failed || d->constraints.failed || d->source_doubts.failed)
         return fail_no_memory(err);
-    write_comment("-- ", d->heading, d->is_bare ? "\n" : "\n\n", out);
-    write_string("return tune.kernel {\n  name = ", d->name, out);
-    buffer_add_text(out, ",\n");
+    emit(out, d->is_bare ? "-- $c\n" : "-- $c\n\n", d->heading);
+    emit(out, "return tune.kernel {\n  name = $s,\n", d->name);
     if (d->is_bare) {
         write_bare(d, out);
     } else {

@@ -56,7 +56,8 @@ typedef struct {
 const char *draft_keep(spec_draft *d, const char *text);
 void draft_free(spec_draft *d);
 
-/* Appends the spec. Fails if memory ran out, here or while the draft was filled. */
+/* Appends the spec, which needs a dimension and a variant, if only one with no tunables. Fails if
+ * memory ran out, here or while the draft was filled. */
 tune_status draft_write(const spec_draft *d, buffer *out, tune_error *err);
 
 bool draft_name_is_reserved(const char *name); /* it cannot name a dimension or a tunable */

@@ -30,8 +30,8 @@ tune_status spec_broken_constraint(spec *spec, setting at, const char **place, t
  * constraints, host code or #ifdef use it. */
 tune_status spec_unused_tunables(spec *spec, setting at, buffer *warnings, tune_error *err);
 
-/* Appends a line for each argument that does not suit the parameter that the source declares. */
-tune_status spec_unsuited_args(spec *spec, setting at, buffer *lines, tune_error *err);
+/* Warns of each argument that does not suit the parameter that the source declares. */
+tune_status spec_warn_of_args(spec *s, setting at, const notifier *to, tune_error *err);
 
 /* Warns of unused tunables, of unsuited arguments and of a name that a built-in kernel has. Notes
  * where the default breaks a constraint. */

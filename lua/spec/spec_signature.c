@@ -9,16 +9,10 @@
 #include <stdio.h>
 #include <string.h>
 
-/* One step's kernel, beside what the spec passes to it. */
 typedef struct {
-    const recipe *recipe;
-    const char *place; /* of the kernel: "path(line)" */
-    signature declared;
-    const spec_arg *passed[MAX_ARGS]; /* the first member stands for a struct */
-    int passed_count;
-} kernel_call;
-
-typedef void call_visitor(const kernel_call *call, void *context);
+    buffer lines;          /* one for each argument that does not suit its parameter */
+    uint64_t bool_buffers; /* a bit for each argument whose parameter points to bools */
+} arg_findings;
 
 static int indirections(const declarator *p)
 {
@@ -54,83 +48,66 @@ static void write_parameter(const declarator *p, buffer *out)
     buffer_add_text(out, text);
 }
 
-static void write_both_lists(const kernel_call *c, buffer *out)
+static void write_both_lists(const signature *s, const spec_arg *const *passed, int count,
+                             buffer *out)
 {
-    buffer_printf(out, "%s: the kernel takes (", c->place);
-    for (int i = 0; i < c->declared.count; i++) {
+    buffer_add_text(out, ": the kernel takes (");
+    for (int i = 0; i < s->count; i++) {
         buffer_add_text(out, i ? ", " : "");
-        write_parameter(&c->declared.parameters[i], out);
+        write_parameter(&s->parameters[i], out);
     }
     buffer_add_text(out, "), but the spec passes (");
-    for (int i = 0; i < c->passed_count; i++)
-        buffer_printf(out, "%s%s", i ? ", " : "", outer_name(c->passed[i]));
+    for (int i = 0; i < count; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", outer_name(passed[i]));
     buffer_add_text(out, ")\n");
 }
 
-static void write_unsuited(const kernel_call *c, void *out)
+static void compare_step(const recipe *r, const spec_step *step, const outline *o,
+                         const char *entry, arg_findings *out)
 {
-    if (c->declared.count != c->passed_count)
-        write_both_lists(c, out);
-    for (int i = 0; c->declared.count == c->passed_count && i < c->passed_count; i++) {
-        const spec_arg *arg = c->passed[i];
-        if (suits(arg, &c->declared.parameters[i]))
-            continue;
-        buffer_printf(out, "%s: parameter %d is '", c->place, i + 1);
-        write_parameter(&c->declared.parameters[i], out);
-        buffer_printf(out, "', but the spec passes '%s', a %s of %s\n", arg->name,
-                      arg->role == ROLE_SCALAR ? "scalar" : "buffer", type_names[arg->type]);
+    const declaration *kernel = signature_find(o, entry);
+    signature s = {.is_certain = false};
+    if (kernel) /* the source's own type names are not followed: a tunable may change them */
+        signature_read(&(type_scope){0}, kernel, &s);
+    if (!s.is_certain)
+        return;
+    const spec_arg *passed[MAX_ARGS]; /* the first member stands for a struct */
+    int count = 0;
+    for (int i = 0; i < step->arg_count; i++)
+        if (!(step->joined >> i & 1))
+            passed[count++] = &r->args[step->args[i]];
+    if (s.count != count) {
+        scan_write_place(&o->scan, kernel->name, &out->lines);
+        write_both_lists(&s, passed, count, &out->lines);
+        return;
     }
-}
-
-static void note_bools(const kernel_call *c, void *bits)
-{
-    for (int i = 0; c->declared.count == c->passed_count && i < c->passed_count; i++)
-        if (c->declared.parameters[i].type.is_bool && indirections(&c->declared.parameters[i]))
-            *(uint64_t *)bits |= UINT64_C(1) << (c->passed[i] - c->recipe->args);
-}
-
-/* The source's own names for types are not followed, since a tunable or an #if may change them. */
-static tune_status visit_steps(const recipe *r, const unit *u, call_visitor *visit, void *context,
-                               tune_error *err)
-{
-    scan s;
-    outline o = {0};
-    buffer place = {0};
-    tune_status status = scan_unit(u, &s, err);
-    if (status == TUNE_OK)
-        status = outline_read(&s, &o, err);
-    for (int i = 0; status == TUNE_OK && i < r->step_count; i++) {
-        const declaration *kernel = signature_find(&o, buffer_item(&u->entries, i));
-        if (!kernel)
+    for (int i = 0; i < count; i++) {
+        if (s.parameters[i].type.is_bool && indirections(&s.parameters[i]))
+            out->bool_buffers |= UINT64_C(1) << (passed[i] - r->args);
+        if (suits(passed[i], &s.parameters[i]))
             continue;
-        buffer_truncate(&place, 0);
-        scan_write_place(&s, kernel->name, &place);
-        status = buffer_status(&place, err);
-        kernel_call call = {.recipe = r, .place = buffer_text(&place)};
-        signature_read(&(type_scope){0}, kernel, &call.declared);
-        for (int k = 0; k < r->steps[i].arg_count; k++)
-            if (!(r->steps[i].joined >> k & 1))
-                call.passed[call.passed_count++] = &r->args[r->steps[i].args[k]];
-        if (call.declared.is_certain)
-            visit(&call, context);
+        scan_write_place(&o->scan, kernel->name, &out->lines);
+        buffer_printf(&out->lines, ": parameter %d is '", i + 1);
+        write_parameter(&s.parameters[i], &out->lines);
+        buffer_printf(&out->lines, "', but the spec passes '%s', a %s of %s\n", passed[i]->name,
+                      passed[i]->role == ROLE_SCALAR ? "scalar" : "buffer",
+                      type_names[passed[i]->type]);
     }
-    buffer_free(&place);
-    outline_free(&o);
-    scan_free(&s);
-    return status;
 }
 
 /* If the spec fails to give the unit, the run reports that later. Only a timeout is reported here,
  * so that nobody waits for it twice. */
-static tune_status visit_recipe(spec *s, setting at, call_visitor *visit, void *context,
-                                tune_error *err)
+static tune_status compare_recipe(spec *s, setting at, arg_findings *out, tune_error *err)
 {
+    const recipe *r = recipe_of(s, at.config->variant);
     unit u;
+    outline o = {0};
     tune_status status = spec_unit(s, at, &u, err);
-    if (status == TUNE_OK)
-        status = visit_steps(recipe_of(s, at.config->variant), &u, visit, context, err);
-    else if (!spec_was_late(s))
-        status = TUNE_OK;
+    const bool has_unit = status == TUNE_OK;
+    status = has_unit ? outline_read(&u, &o, err) : spec_was_late(s) ? status : TUNE_OK;
+    for (int i = 0; has_unit && status == TUNE_OK && i < r->step_count; i++)
+        compare_step(r, &r->steps[i], &o, buffer_item(&u.entries, i), out);
+    outline_free(&o);
     unit_free(&u);
     return status;
 }
@@ -154,31 +131,36 @@ static tune_status is_possible_here(spec *s, setting at, int v, bool *out, tune_
     return TUNE_OK;
 }
 
-static tune_status visit_calls(spec *s, setting at, call_visitor *visit, void *context,
-                               tune_error *err)
+static tune_status compare_all(spec *s, setting at, arg_findings *out, tune_error *err)
 {
     const layout *layout = &s->info.layout;
     config c = {.variant = REFERENCE_VARIANT};
     const setting with_config = {at.size, at.device, &c};
     if (s->info.has_reference_kernel)
-        TRY(visit_recipe(s, with_config, visit, context, err));
+        TRY(compare_recipe(s, with_config, out, err));
     c.variant = CHECKER_VARIANT;
     if (s->info.has_checker)
-        TRY(visit_recipe(s, with_config, visit, context, err));
+        TRY(compare_recipe(s, with_config, out, err));
     for (int v = 0; v < layout->count; v++) {
         bool possible;
         TRY(is_possible_here(s, at, v, &possible, err));
         point_to_config(layout, point_of_choice(layout, &(choice){.variant = v}), &c);
         if (possible)
-            TRY(visit_recipe(s, with_config, visit, context, err));
+            TRY(compare_recipe(s, with_config, out, err));
     }
     return TUNE_OK;
 }
 
-tune_status spec_unsuited_args(spec *spec, setting at, buffer *lines, tune_error *err)
+tune_status spec_warn_of_args(spec *s, setting at, const notifier *to, tune_error *err)
 {
-    TRY(visit_calls(spec, at, write_unsuited, lines, err));
-    return buffer_status(lines, err);
+    arg_findings found = {0};
+    map told = {0};
+    tune_status status = compare_all(s, at, &found, err);
+    status = status == TUNE_OK ? buffer_status(&found.lines, err) : status;
+    notify_new_warnings(to, &told, buffer_text(&found.lines));
+    map_free(&told);
+    buffer_free(&found.lines);
+    return status;
 }
 
 tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err)
@@ -190,5 +172,9 @@ tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err)
     if (!matters || s->knows_bool_buffers)
         return TUNE_OK;
     s->knows_bool_buffers = true;
-    return visit_calls(s, at, note_bools, &s->bool_buffers, err);
+    arg_findings found = {0};
+    const tune_status status = compare_all(s, at, &found, err);
+    s->bool_buffers |= found.bool_buffers;
+    buffer_free(&found.lines);
+    return status;
 }

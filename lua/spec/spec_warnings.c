@@ -49,17 +49,6 @@ static void warn_of_name(const spec *s, const notifier *to)
                        name);
 }
 
-static tune_status warn_of_args(spec *s, setting at, const notifier *to, tune_error *err)
-{
-    buffer lines = {0};
-    map told = {0};
-    const tune_status status = spec_unsuited_args(s, at, &lines, err);
-    notify_new_warnings(to, &told, buffer_text(&lines));
-    map_free(&told);
-    buffer_free(&lines);
-    return status;
-}
-
 tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t count,
                         const notifier *to, tune_error *err)
 {
@@ -68,7 +57,7 @@ tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t
     warn_of_name(s, to);
     if (!spec_about(s)->has_output)
         notify_note(to, "no argument has the role out or inout, so there is no output to check");
-    TRY(warn_of_args(s, (setting){sizes, device, NULL}, to, err));
+    TRY(spec_warn_of_args(s, (setting){sizes, device, NULL}, to, err));
     buffer warnings = {0};
     const tune_status status =
         spec_unused_tunables(s, (setting){sizes, device, NULL}, &warnings, err);

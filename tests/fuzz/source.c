@@ -9,7 +9,7 @@
 static void assemble_twice(const unit *u, const scan *s, const outline *o, const char *log)
 {
     host_code *host;
-    REQUIRE(host_code_create(u, s, o, &host, NULL) == TUNE_OK);
+    REQUIRE(host_code_create(u, o, &host, NULL) == TUNE_OK);
     host_code_suspected(host, log);
     host_code_learn(host, log);
     REQUIRE(host_code_cause(host, log));
@@ -30,7 +30,7 @@ static void read_sources(const sources *all, const char *log)
     scan s;
     REQUIRE(scan_unit(&u, &s, NULL) == TUNE_OK);
     outline o;
-    REQUIRE(outline_read(&s, &o, NULL) == TUNE_OK);
+    REQUIRE(outline_read(&u, &o, NULL) == TUNE_OK);
     assemble_twice(&u, &s, &o, log);
     const declaration *kernel = signature_find(&o, u.entries.data);
     signature declared = {.count = 0};

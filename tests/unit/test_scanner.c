@@ -47,8 +47,8 @@ static void assert_lines_are_kept(const char *text)
     host_code *host;
     rtc_input a;
     assert_ok(scan_unit(&u, &s, &err));
-    assert_ok(outline_read(&s, &o, &err));
-    assert_ok(host_code_create(&u, &s, &o, &host, &err));
+    assert_ok(outline_read(&u, &o, &err));
+    assert_ok(host_code_create(&u, &o, &host, &err));
     host_code_learn(host, "k.cu(62): error: one\nk.cu(68): error: two\n");
     assert_ok(rtc_input_create(&u, &s, (rtc_input_options){.toolkit = "", .host = host}, &a, &err));
     assert_int_equal(count_lines(a.headers.data + sizeof "k.cu"), count_lines(text));

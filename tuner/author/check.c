@@ -107,8 +107,10 @@ static tune_status count_space(check_state *c, const size *size, tune_error *err
 
 static bool is_picked(const check_state *c, point point)
 {
+    const picked_config *all = ITEMS(picked_config, &c->picked);
     for (size_t i = 0; i < ITEM_COUNT(picked_config, &c->picked); i++)
-        if (ITEMS(picked_config, &c->picked)[i].point == point)
+        if (all[i].config.variant >= 0 &&
+            point_of_config(&c->info->layout, &all[i].config) == point)
             return true;
     return false;
 }
@@ -125,18 +127,15 @@ static tune_status try_plan(const check_state *c, setting at, tune_error *why_no
     return status;
 }
 
-static tune_status plan_reference_or_checker(check_state *c, const size *size, int variant,
-                                             tune_error *err)
+/* For the reference and the checker, without which no size can be tuned. */
+static tune_status plan_required(check_state *c, picked_config p, tune_error *err)
 {
-    const bool is_checker = variant == CHECKER_VARIANT;
     tune_error limit;
-    TRY(try_plan(c, (setting){size, c->device, &(config){.variant = variant}}, &limit, err));
+    TRY(try_plan(c, (setting){p.size, c->device, &p.config}, &limit, err));
     if (limit.status != TUNE_OK)
-        return fail(err, TUNE_FAILED, "the %s cannot launch: %s",
-                    is_checker ? "checker" : "reference", limit.message);
+        return fail(err, TUNE_FAILED, "the %s cannot launch: %s", p.role, limit.message);
     if (!c->picked_reference)
-        buffer_add(&c->picked, &(picked_config){size, NO_POINT, .is_checker = is_checker},
-                   sizeof(picked_config));
+        buffer_add(&c->picked, &p, sizeof p);
     return TUNE_OK;
 }
 
@@ -157,15 +156,14 @@ static tune_status plan_named(check_state *c, const size *size, tune_error *err)
     if (allowed)
         TRY(try_plan(c, (setting){size, c->device, named}, &limit, err));
     if (allowed && !c->picked_default) {
-        const picked_config usual = {size, point_of_config(&c->info->layout, named),
-                                     .is_default = true};
-        buffer_add(&c->picked, &usual, sizeof usual);
+        buffer_add(&c->picked, &(picked_config){size, *named, "default"}, sizeof(picked_config));
         c->picked_default = true;
     }
     if (c->info->has_reference_kernel)
-        TRY(plan_reference_or_checker(c, size, REFERENCE_VARIANT, err));
+        TRY(plan_required(c, (picked_config){size, {.variant = REFERENCE_VARIANT}, "reference"},
+                          err));
     if (c->info->has_checker)
-        TRY(plan_reference_or_checker(c, size, CHECKER_VARIANT, err));
+        TRY(plan_required(c, (picked_config){size, {.variant = CHECKER_VARIANT}, "checker"}, err));
     c->picked_reference = true;
     return TUNE_OK;
 }
@@ -193,8 +191,7 @@ static tune_status plan_point(check_state *c, const size *size, point point, pla
     }
     if (limit.status == TUNE_OK && c->picked_count[chosen.variant] < COMPILES_PER_VARIANT &&
         !is_picked(c, point)) {
-        buffer_add(&c->picked, &(picked_config){.size = size, .point = point},
-                   sizeof(picked_config));
+        buffer_add(&c->picked, &(picked_config){size, chosen, NULL}, sizeof(picked_config));
         c->picked_count[chosen.variant]++;
     }
     return TUNE_OK;

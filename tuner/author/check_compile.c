@@ -29,18 +29,15 @@ typedef struct {
 
 static tune_status request(const compile_batch *b, compiled_config *s, tune_error *err)
 {
-    const layout *layout = &spec_about(b->spec)->layout;
-    config c = {.variant = s->picked.is_checker ? CHECKER_VARIANT : REFERENCE_VARIANT};
-    if (s->picked.point != NO_POINT) {
-        point_to_config(layout, s->picked.point, &c);
-        config_write(layout, &c, &s->name);
+    const picked_config *p = &s->picked;
+    if (p->config.variant < 0) {
+        buffer_printf(&s->name, "the %s", p->role);
+    } else {
+        config_write(&spec_about(b->spec)->layout, &p->config, &s->name);
+        buffer_add_text(&s->name, p->role ? " (default)" : "");
     }
-    buffer_add_text(&s->name, s->picked.is_checker          ? "the checker"
-                              : s->picked.point == NO_POINT ? "the reference"
-                              : s->picked.is_default        ? " (default)"
-                                                            : "");
     TRY(buffer_status(&s->name, err));
-    const setting at = {s->picked.size, b->options->device, &c};
+    const setting at = {p->size, b->options->device, &p->config};
     TRY(spec_launch(b->spec, at, &s->plan, err));
     unit u;
     tune_status status = spec_unit(b->spec, at, &u, err);
@@ -180,14 +177,11 @@ static tune_status conclude(const compile_batch *b, tune_error *err)
         const bool is_ok = s->result.verdict == VERDICT_OK;
         if (is_ok)
             TRY(match_arguments(s, err));
-        if (!is_ok && (s->picked.point == NO_POINT || s->picked.is_default))
-            return fail(err, TUNE_FAILED, "the %s fails with %s",
-                        s->picked.is_default   ? "default"
-                        : s->picked.is_checker ? "checker"
-                                               : "reference",
+        if (!is_ok && s->picked.role)
+            return fail(err, TUNE_FAILED, "the %s fails with %s", s->picked.role,
                         verdict_names[s->result.verdict]);
-        tuned += s->picked.point != NO_POINT;
-        usable += s->picked.point != NO_POINT && is_ok;
+        tuned += s->picked.config.variant >= 0;
+        usable += s->picked.config.variant >= 0 && is_ok;
     }
     if (usable == 0)
         return fail(err, TUNE_FAILED, "nothing in the sample can run");

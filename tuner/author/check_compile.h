@@ -7,8 +7,8 @@
 /* A configuration to compile. */
 typedef struct {
     const size *size; /* one at which it is allowed */
-    point point;      /* NO_POINT for the reference or the checker */
-    bool is_default, is_checker;
+    config config;
+    const char *role; /* "default", "reference" or "checker", which have to work; or NULL */
 } picked_config;
 
 /* Compiles an array of picked_config in parallel, and reports what each needs and what is wrong

@@ -95,5 +95,6 @@ void init_result_free(init_result *result)
 {
     buffer_free(&result->path);
     buffer_free(&result->text);
-    buffer_free(&result->kernels);
+    buffer_free(&result->kernel);
+    buffer_free(&result->other_kernels);
 }

@@ -11,8 +11,8 @@ typedef struct {
 } init_options;
 
 typedef struct {
-    buffer path, text; /* of the spec */
-    buffer kernels;    /* items: the names of the source's kernels, the chosen one first */
+    buffer path, text;            /* of the spec */
+    buffer kernel, other_kernels; /* the name of the chosen one, and items for the rest */
 } init_result;
 
 /* Reads the source and its headers, and writes no file. The caller ends *out with
@@ -20,7 +20,7 @@ typedef struct {
 tune_status init_spec(const init_options *options, init_result *out, tune_error *err);
 void init_result_free(init_result *result);
 
-/* Appends to the result's text and kernels. The spec names the source as `source_path`. */
+/* Appends to all of the result but its path. The spec names the source as `source_path`. */
 tune_status init_guess(const sources *files, const char *source_path, const char *kernel,
                        init_result *out, tune_error *err);
 

@@ -22,7 +22,7 @@ static guessed_arg *add_arg(guess *g, draft_arg_kind kind, declarator declared,
         return NULL;
     guessed_arg *arg = &g->args[g->arg_count];
     draft_arg *draft = &g->draft.args[g->arg_count++];
-    draft->kind = kind;
+    *draft = (draft_arg){arg->name.text, kind, parent != NULL, .lua = arg->amount.text};
     const identifier name = declared.name ? identifier_of(declared.name) : (identifier){"unnamed"};
     *arg = (guessed_arg){.name = name, .draft = draft, .declared = declared, .parent = parent};
     for (int number = 2; is_taken(g, arg); number++)

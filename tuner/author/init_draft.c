@@ -28,10 +28,7 @@ static void fill_arg(guess *g, const guessed_arg *arg)
 {
     const c_type *type = &arg->declared.type;
     draft_arg *out = arg->draft;
-    out->name = arg->name.text;
-    out->is_member = arg->parent != NULL;
     out->type = type->type;
-    out->lua = arg->amount.text;
     if (type->pointers > 1)
         out->type_doubt = "a spec cannot fill a pointer to pointers: pass one flat buffer";
     else if (!type->known && out->kind != DRAFT_STRUCT)

@@ -1,60 +1,41 @@
-/* init_guess.c - from a source's text to a spec's. */
+/* init_guess.c - choosing the kernel, and the order in which its spec is guessed. */
 #include "author/init_guess.h"
 #include "author/init.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_called(const outline *o, const declaration *kernel, const char *name)
+static tune_status choose_kernel(guess *g, const char *wanted, init_result *out, tune_error *err)
 {
-    buffer full = {0};
-    outline_write_name(o, kernel->name, &full);
-    const bool same = token_is(kernel->name, name) || strcmp(buffer_text(&full), name) == 0;
-    buffer_free(&full);
-    return same;
-}
-
-static void list_kernel(const outline *o, const declaration *kernel, buffer *kernels)
-{
-    outline_write_name(o, kernel->name, kernels);
-    buffer_add_item(kernels, "");
-}
-
-static tune_status fail_no_kernel(const char *wanted, const buffer *kernels, tune_error *err)
-{
-    if (kernels->length == 0)
-        return fail(err, TUNE_BAD_INPUT, "no __global__ function is defined in it");
-    buffer names = {0};
-    FOR_EACH_ITEM (name, kernels)
-        buffer_printf(&names, "%s%s", names.length ? ", " : "", name);
-    error_set(err, TUNE_BAD_INPUT, "no kernel is named '%s'; it has %s", wanted,
-              buffer_text(&names));
-    buffer_free(&names);
-    return TUNE_BAD_INPUT;
-}
-
-static tune_status choose_kernel(guess *g, const char *wanted, buffer *kernels, tune_error *err)
-{
-    for (const declaration *k = g->outline.first; k != g->outline.end; k++)
-        if (!g->kernel && k->defines == DEFINES_KERNEL &&
-            (!wanted || is_called(&g->outline, k, wanted)))
+    buffer all = {0}; /* their names, with commas */
+    for (const declaration *k = g->outline.first; k != g->outline.end; k++) {
+        if (k->defines != DEFINES_KERNEL)
+            continue;
+        buffer_add_text(&all, all.length ? ", " : "");
+        const size_t start = all.length;
+        outline_write_name(&g->outline, k->name, &all);
+        const char *name = buffer_text(&all) + start;
+        if (!g->kernel && (!wanted || token_is(k->name, wanted) || strcmp(name, wanted) == 0))
             g->kernel = k;
-    if (g->kernel)
-        list_kernel(&g->outline, g->kernel, kernels);
-    for (const declaration *k = g->outline.first; k != g->outline.end; k++)
-        if (k->defines == DEFINES_KERNEL && k != g->kernel)
-            list_kernel(&g->outline, k, kernels);
-    TRY(buffer_status(kernels, err));
-    return g->kernel ? TUNE_OK : fail_no_kernel(wanted, kernels, err);
+        buffer_add_item(k == g->kernel ? &out->kernel : &out->other_kernels, name);
+    }
+    tune_status status = TUNE_OK;
+    if (all.failed || out->kernel.failed || out->other_kernels.failed)
+        status = fail_no_memory(err);
+    else if (all.length == 0)
+        status = fail(err, TUNE_BAD_INPUT, "no __global__ function is defined in it");
+    else if (!g->kernel)
+        status = fail(err, TUNE_BAD_INPUT, "no kernel is named '%s'; it has %s", wanted, all.data);
+    buffer_free(&all);
+    return status;
 }
 
 static tune_status guess_spec(guess *g, const sources *files, const char *source_path,
                               const char *kernel, init_result *out, tune_error *err)
 {
-    TRY(scan_unit(&(unit){.sources = files}, &g->scan, err));
-    TRY(outline_read(&g->scan, &g->outline, err));
+    TRY(outline_read(&(unit){.sources = files}, &g->outline, err));
     g->types.outline = &g->outline;
-    TRY(choose_kernel(g, kernel, &out->kernels, err));
+    TRY(choose_kernel(g, kernel, out, err));
     guess_find_reached(g);
     guess_find_launch(g);
     guess_read_template(g);
@@ -77,7 +58,6 @@ tune_status init_guess(const sources *files, const char *source_path, const char
     const tune_status status = guess_spec(g, files, source_path, kernel, out, err);
     name_set_free(&g->reach.names);
     outline_free(&g->outline);
-    scan_free(&g->scan);
     buffer_free(&g->entry);
     draft_free(&g->draft);
     free(g);

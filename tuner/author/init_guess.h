@@ -39,7 +39,6 @@ typedef struct guessed_arg {
 } guessed_arg;
 
 typedef struct {
-    scan scan;
     outline outline;
     const declaration *kernel;
     reach reach; /* of that kernel */

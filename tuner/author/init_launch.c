@@ -50,7 +50,7 @@ static void read_type_parameter(guess *g, const token *name, span given)
     }
     for (const token *t = given.first; t != given.end; t++) {
         const bool apart = t != given.first && t->kind == TOKEN_NAME && t[-1].kind == TOKEN_NAME;
-        buffer_printf(&g->entry, "%s%.*s", apart ? " " : "", (int)t->length, t->text);
+        buffer_printf(&g->entry, "%s%.*s", apart ? " " : "", TOKEN_TEXT(t));
     }
     type_scope *types = &g->types;
     if (types->template_arg_count < MAX_ARGS) {

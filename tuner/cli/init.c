@@ -26,11 +26,10 @@ static tune_status write_new_file(const char *path, const buffer *text, tune_err
 
 static void print_report(const init_result *r)
 {
-    const char *path = buffer_text(&r->path), *chosen = buffer_text(&r->kernels);
-    printf("Wrote %s for the kernel %s.\n", path, chosen);
-    FOR_EACH_ITEM (name, &r->kernels)
-        if (name != chosen)
-            printf("  For the file's other kernel: --kernel %s\n", name);
+    const char *path = buffer_text(&r->path);
+    printf("Wrote %s for the kernel %s.\n", path, buffer_text(&r->kernel));
+    FOR_EACH_ITEM (name, &r->other_kernels)
+        printf("  For the file's other kernel: --kernel %s\n", name);
     puts("To confirm:");
     int number = 1;
     for (const char *line = buffer_text(&r->text); *line; line += strcspn(line, "\n") + 1) {

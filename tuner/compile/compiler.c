@@ -47,7 +47,7 @@ static bool needs_basics(const char *log)
         for (size_t i = 0; i < COUNT(openings); i++) {
             const char *found = log_line_says(error, openings[i]);
             const char *name = found ? found + strlen(openings[i]) : NULL;
-            if (name && stand_ins_declare(name, strcspn(name, "\"")))
+            if (name && stand_ins_declare(&(token){.text = name, .length = strcspn(name, "\"")}))
                 return true;
         }
     return false;
@@ -82,8 +82,8 @@ static tune_status find_workaround(compilation *a, const program *failed, bool *
     if (*found || failed->verdict != VERDICT_COMPILE_ERROR || failed->transient)
         return TUNE_OK;
     if (!a->host) {
-        TRY(outline_read(&a->scan, &a->outline, err));
-        TRY(host_code_create(a->job.unit, &a->scan, &a->outline, &a->host, err));
+        TRY(outline_read(a->job.unit, &a->outline, err));
+        TRY(host_code_create(a->job.unit, &a->outline, &a->host, err));
     }
     *found = host_code_learn(a->host, buffer_text(&a->log));
     return TUNE_OK;
@@ -97,8 +97,7 @@ static const char *advice_for(const compilation *a, const char *error)
     if (log_line_says(error, "cannot open source file"))
         return "; name its folder in the spec's `include`, or if only host code needs it, wrap "
                "the #include in #ifndef __CUDACC_RTC__";
-    if (log_line_says(error, "device-side kernel launch") ||
-        log_line_says(error, "separate compilation"))
+    if (log_line_says(error, "device-side kernel launch|separate compilation"))
         return "; a kernel that launches kernels needs -rdc=true in the spec's `flags`";
     if (log_line_says(error, "thrust/complex.h("))
         return "; NVRTC cannot compile thrust::complex, but can cuda::std::complex";

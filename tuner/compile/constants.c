@@ -57,10 +57,9 @@ static void write_type(const token *first, const token *name, buffer *out)
 {
     for (const token *t = first, *end = first_name(first); t < end; t++)
         if (token_is(t, "auto"))
-            buffer_printf(out, " decltype(%.*s" OVERRIDDEN_SUFFIX ")", (int)name->length,
-                          name->text);
+            buffer_printf(out, " decltype(%.*s" OVERRIDDEN_SUFFIX ")", TOKEN_TEXT(name));
         else if (!token_among(t, specifiers))
-            buffer_printf(out, " %.*s", (int)t->length, t->text);
+            buffer_printf(out, " %.*s", TOKEN_TEXT(t));
 }
 
 /* A plain number is an int already, and unlike a cast it also works in an #if. */
@@ -83,18 +82,17 @@ static token value_of(const token *hash)
 void constants_write_macro(const token *hash, buffer *out)
 {
     const token value = value_of(hash);
-    const char *name = hash[2].text;
-    const int length = (int)hash[2].length;
-    buffer_printf(out, "#undef %.*s\n#ifdef " TYPED "%.*s\n", length, name, length, name);
-    buffer_printf(out, "#define %.*s " TYPED "%.*s\n#else\n", length, name, length, name);
-    buffer_printf(out, "#define %.*s%.*s\n#endif\n", length, name, (int)value.length, value.text);
+    const token *name = hash + 2;
+    buffer_printf(out, "#undef %.*s\n#ifdef " TYPED "%.*s\n", TOKEN_TEXT(name), TOKEN_TEXT(name));
+    buffer_printf(out, "#define %.*s " TYPED "%.*s\n#else\n", TOKEN_TEXT(name), TOKEN_TEXT(name));
+    buffer_printf(out, "#define %.*s%.*s\n#endif\n", TOKEN_TEXT(name), TOKEN_TEXT(&value));
 }
 
 static void begin_typed(const token *name, bool defining, buffer *out)
 {
-    buffer_printf(out, "#undef " TYPED "%.*s\n", (int)name->length, name->text);
+    buffer_printf(out, "#undef " TYPED "%.*s\n", TOKEN_TEXT(name));
     if (defining)
-        buffer_printf(out, "#define " TYPED "%.*s ", (int)name->length, name->text);
+        buffer_printf(out, "#define " TYPED "%.*s ", TOKEN_TEXT(name));
 }
 
 void constants_write_type(const scan *s, const token *first, const token *name, buffer *out)
@@ -104,7 +102,7 @@ void constants_write_type(const scan *s, const token *first, const token *name, 
     if (!is_int(first)) {
         buffer_add_text(out, "((");
         write_type(first, name, out);
-        buffer_printf(out, ")(%.*s))\n", (int)value.length, value.text);
+        buffer_printf(out, ")(%.*s))\n", TOKEN_TEXT(&value));
     }
     constants_write_macro(hash, out);
 }
@@ -153,9 +151,8 @@ bool constants_write_suffix(const token *own, const token *hash, buffer *out)
         return false;
     const token value = value_of(hash), suffix = suffix_of(example);
     begin_typed(hash + 2, true, out);
-    buffer_printf(out, "%.*s%s%.*s\n", (int)value.length, value.text,
-                  is_real(example) && !is_real(number) ? ".0" : "", (int)suffix.length,
-                  suffix.text);
+    buffer_printf(out, "%.*s%s%.*s\n", TOKEN_TEXT(&value),
+                  is_real(example) && !is_real(number) ? ".0" : "", TOKEN_TEXT(&suffix));
     constants_write_macro(hash, out);
     return true;
 }

@@ -140,7 +140,7 @@ static const token *collision_in(const scan *s, const scanned_file *f, const cha
 
 void diagnose_collision(const scan *s, const char *error, buffer *out)
 {
-    if (!log_line_says(error, "expected") && !log_line_says(error, "modifiable lvalue"))
+    if (!log_line_says(error, "expected|modifiable lvalue"))
         return;
     const token *name = NULL;
     for (size_t i = 0; !name && i < scan_count(s); i++)
@@ -149,5 +149,5 @@ void diagnose_collision(const scan *s, const char *error, buffer *out)
         buffer_printf(out,
                       "; the spec makes %.*s a macro, so nothing else can have that name: "
                       "rename one of the two",
-                      (int)name->length, name->text);
+                      TOKEN_TEXT(name));
 }

@@ -12,7 +12,6 @@ typedef struct {
 } omission;
 
 struct host_code {
-    const scan *scan;
     const outline *outline;
     reach device;
     buffer logs;          /* items: an empty one, then those of the failed compiles */
@@ -21,14 +20,12 @@ struct host_code {
 
 #define OMISSION(h, d) ((h)->omissions[(d) - (h)->outline->first])
 
-tune_status host_code_create(const unit *u, const scan *s, const outline *o, host_code **out,
-                             tune_error *err)
+tune_status host_code_create(const unit *u, const outline *o, host_code **out, tune_error *err)
 {
     const size_t count = ITEM_COUNT(declaration, &o->declarations);
     host_code *h = *out = calloc(1, sizeof *h + count * sizeof(omission));
     if (!h)
         return fail_no_memory(err);
-    h->scan = s;
     h->outline = o;
     h->device = reach_of_device_code(o, u);
     buffer_add_item(&h->logs, "");
@@ -62,7 +59,7 @@ static bool leave_out_for_error(host_code *h, const char *error)
     bool more = false;
     for (const declaration *d = h->outline->after_macros; d != h->outline->end; d++)
         if (!OMISSION(h, d).left_out && may_be_left_out(h, d) &&
-            scan_message_is_about(h->scan, (span){d->first, d->end}, error)) {
+            scan_message_is_about(&h->outline->scan, (span){d->first, d->end}, error)) {
             OMISSION(h, d) = (omission){true, (size_t)(error - h->logs.data)};
             more = true;
         }
@@ -125,7 +122,7 @@ bool host_code_suspected(const host_code *h, const char *log)
         return false;
     bool suspected = false;
     for (const declaration *d = h->outline->after_macros; d != h->outline->end; d++)
-        if (scan_message_is_about(h->scan, (span){d->first, d->end}, error)) {
+        if (scan_message_is_about(&h->outline->scan, (span){d->first, d->end}, error)) {
             if (d->is_device)
                 return false;
             suspected = true;

@@ -8,9 +8,8 @@
 
 typedef struct host_code host_code;
 
-/* Borrows `s` and its outline. The caller ends *out with host_code_destroy, even on failure. */
-tune_status host_code_create(const unit *u, const scan *s, const outline *o, host_code **out,
-                             tune_error *err);
+/* Borrows `o`, the outline of `u`. The caller ends *out with host_code_destroy, even on failure. */
+tune_status host_code_create(const unit *u, const outline *o, host_code **out, tune_error *err);
 void host_code_destroy(host_code *h); /* accepts NULL */
 
 /* Leaves out what the log of a failed compile calls for, and says whether that is anything new. */

@@ -7,17 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct {
-    char text[256];
-} header_name;
-
-static header_name name_of(const token *header)
-{
-    header_name name;
-    snprintf(name.text, sizeof name.text, "%.*s", (int)header->length - 2, header->text + 1);
-    return name;
-}
-
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
@@ -26,18 +15,18 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
-static bool exists(const char *toolkit, const char *folder, const char *name)
+static bool exists(const char *toolkit, const char *folder, const token *name)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s%s", toolkit, folder, name);
+    snprintf(path, sizeof path, "%s/%s%.*s", toolkit, folder, TOKEN_TEXT(name));
     return *toolkit && access(path, R_OK) == 0;
 }
 
 bool include_is_library(const token *header, const char *toolkit)
 {
-    const header_name name = name_of(header);
-    return stand_in_for(name.text) != STAND_IN_NONE || exists(toolkit, "", name.text) ||
-           exists(toolkit, "cccl/", name.text);
+    const token name = token_inside(header);
+    return stand_in_for(&name) != STAND_IN_NONE || exists(toolkit, "", &name) ||
+           exists(toolkit, "cccl/", &name);
 }
 
 bool macro_configures_library(const token *name)
@@ -48,12 +37,13 @@ bool macro_configures_library(const token *name)
     return starts_with_any(name->text, prefixes);
 }
 
-static bool is_slow_to_compile(const char *header)
+static bool is_slow_to_compile(const token *name)
 {
     static const char *const prefixes[] = {
         "cooperative_groups", "cub/", "cuda/", "curand_kernel", "thrust/", "mma.h", NULL};
-    const stand_in_weight weight = stand_in_for(header);
-    return weight == STAND_IN_NONE ? starts_with_any(header, prefixes) : weight == STAND_IN_HEAVY;
+    const stand_in_weight weight = stand_in_for(name);
+    return weight == STAND_IN_NONE ? starts_with_any(name->text, prefixes)
+                                   : weight == STAND_IN_HEAVY;
 }
 
 typedef struct {
@@ -86,14 +76,15 @@ static void hoist_from(include_hoister *h, const scanned_file *f, bool condition
 
 static void hoist_header(include_hoister *h, const token *header, bool conditional)
 {
+    const token name = token_inside(header);
     const scanned_file *local = scan_included(h->scan, header);
     if (local) {
         hoist_from(h, local, conditional);
     } else if (!include_is_library(header, h->toolkit)) {
         h->stopped = true; /* it may define anything */
     } else if (!conditional) {
-        buffer_printf(h->out, "#include <%s>\n", name_of(header).text);
-        h->heavy |= is_slow_to_compile(name_of(header).text);
+        buffer_printf(h->out, "#include <%.*s>\n", TOKEN_TEXT(&name));
+        h->heavy |= is_slow_to_compile(&name);
     }
 }
 

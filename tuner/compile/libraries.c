@@ -14,7 +14,21 @@
 enum { MAX_ENTRIES = 200000 };
 
 typedef enum { PATH_FOLDER, PATH_HEADER, PATH_MACRO_VALUE } path_kind;
-typedef void path_visitor(void *context, path_kind kind, const char *text, size_t length);
+
+/* What a unit's flags and macros name that can lead NVRTC to a file. */
+typedef struct {
+    buffer *named;      /* if not NULL, gains them as items: one buffer for each kind */
+    uint64_t hash;      /* of them all, in order */
+    bool lead_to_files; /* there is a folder or a header among them */
+} unit_paths;
+
+static void add_path(unit_paths *p, path_kind kind, const char *text, size_t length)
+{
+    if (p->named)
+        buffer_printf(&p->named[kind], "%.*s%c", (int)length, text, 0);
+    p->hash = hash_bytes(hash_int(p->hash, kind), text, length);
+    p->lead_to_files |= kind != PATH_MACRO_VALUE;
+}
 
 /* What follows the option `name` and any "=" in `flag`; NULL if `flag` is another option. */
 static const char *value_of(const char *flag, const char *name)
@@ -28,7 +42,7 @@ static const char *value_of(const char *flag, const char *name)
 }
 
 /* A value such as "a.h" or <a/b> may be meant for a library's `#include MACRO`. */
-static void visit_macro(const char *definition, path_visitor *visit, void *context)
+static void read_macro(const char *definition, unit_paths *out)
 {
     const char *value = definition + strcspn(definition, "= \n");
     value += strspn(value, "= ");
@@ -36,10 +50,10 @@ static void visit_macro(const char *definition, path_visitor *visit, void *conte
         return;
     const size_t length = strcspn(++value, "\">\n");
     if (strcspn(value, "./") < length)
-        visit(context, PATH_MACRO_VALUE, value, length);
+        add_path(out, PATH_MACRO_VALUE, value, length);
 }
 
-static void visit_flag(const char *flag, const char *next, path_visitor *visit, void *context)
+static void read_flag(const char *flag, const char *next, unit_paths *out)
 {
     static const struct {
         const char *name;
@@ -56,43 +70,30 @@ static void visit_flag(const char *flag, const char *next, path_visitor *visit, 
         while (length > 0 && value[length - 1] == ' ')
             length--;
         if (options[i].kind == PATH_MACRO_VALUE)
-            visit_macro(value, visit, context);
+            read_macro(value, out);
         else
-            visit(context, options[i].kind, value, length);
+            add_path(out, options[i].kind, value, length);
     }
 }
 
-/* Visits every folder, header or macro value in the unit that can lead NVRTC to a file. */
-static void visit_unit(const unit *u, path_visitor *visit, void *context)
+static void find_paths(const unit *u, unit_paths *out)
 {
     /* A buffer ends in a NUL of its own, so the last flag is followed by an empty one. */
     FOR_EACH_ITEM (flag, &u->flags)
-        visit_flag(flag, flag + strlen(flag) + 1, visit, context);
+        read_flag(flag, flag + strlen(flag) + 1, out);
     static const char define[] = "#define ";
     for (const char *at = buffer_text(&u->macros); (at = strstr(at, define));) {
         at += strlen(define);
-        visit_macro(at, visit, context);
+        read_macro(at, out);
     }
-}
-
-typedef struct {
-    uint64_t hash;
-    bool leads_to_files;
-} key_maker;
-
-static void add_to_key(void *context, path_kind kind, const char *text, size_t length)
-{
-    key_maker *key = context;
-    key->hash = hash_bytes(hash_int(key->hash, kind), text, length);
-    key->leads_to_files |= kind != PATH_MACRO_VALUE;
 }
 
 uint64_t libraries_key(const unit *u)
 {
-    key_maker key = {u->sources->hash, false};
+    unit_paths paths = {.hash = u->sources->hash};
     if (u->flags.length)
-        visit_unit(u, add_to_key, &key);
-    return key.leads_to_files ? key.hash : 0;
+        find_paths(u, &paths);
+    return paths.lead_to_files ? paths.hash : 0;
 }
 
 typedef struct {
@@ -106,12 +107,6 @@ typedef struct {
     buffer path, name, text, tokens;    /* of the file or the header being read */
     uint64_t hash;
 } header_walk;
-
-static void add_named_path(void *context, path_kind kind, const char *text, size_t length)
-{
-    header_walk *w = context;
-    buffer_printf(&w->named[kind], "%.*s%c", (int)length, text, 0);
-}
 
 static uint64_t identity_of(uint64_t seed, const struct stat *about)
 {
@@ -325,7 +320,7 @@ static tune_status follow_macros(header_walk *w, tune_error *err)
 
 static tune_status follow_unit(header_walk *w, const unit *u, tune_error *err)
 {
-    visit_unit(u, add_named_path, w);
+    find_paths(u, &(unit_paths){.named = w->named});
     FOR_EACH_ITEM (header, &w->named[PATH_HEADER])
         TRY(queue_header(w, "", header, err)); /* NVRTC looks in the current folder too */
     bool is_text = false;

@@ -50,20 +50,22 @@ static const char *next_line(const char *line)
     return line + (*line == '\n');
 }
 
-const char *log_line_says(const char *line, const char *words)
+const char *log_line_says(const char *line, const char *phrases)
 {
-    /* Quoted source is indented. */
-    return *line == ' ' ? NULL : memmem(line, strcspn(line, "\n"), words, strlen(words));
+    const char *found = NULL;
+    while (!found && *phrases && *line != ' ') { /* quoted source is indented */
+        const size_t length = strcspn(phrases, "|");
+        found = memmem(line, strcspn(line, "\n"), phrases, length);
+        phrases += length + (phrases[length] == '|');
+    }
+    return found;
 }
 
 const char *log_first_error(const char *log)
 {
-    static const char *const marks[] = {" error:",     " error #", "ptxas error",
-                                        "ptxas fatal", "; error ", "; fatal "};
     for (const char *line = log; *line; line = next_line(line))
-        for (size_t i = 0; i < COUNT(marks); i++)
-            if (log_line_says(line, marks[i]))
-                return line;
+        if (log_line_says(line, " error:| error #|ptxas error|ptxas fatal|; error |; fatal "))
+            return line;
     return NULL;
 }
 
@@ -72,36 +74,18 @@ const char *log_next_error(const char *error)
     return log_first_error(next_line(error));
 }
 
-static bool line_says_any(const char *line, const char *const *phrases)
-{
-    for (; *phrases; phrases++)
-        if (log_line_says(line, *phrases))
-            return true;
-    return false;
-}
-
 /* The compiler calls any error that stops it at once "catastrophic", and few of those are the
  * source's fault. A phrase lacks its first letter where some tools capitalise it and others do not.
  */
 static bool line_blames_machine(const char *line)
 {
-    static const char *const of_source[] = {"#error directive", "static assertion", NULL};
-    static const char *const of_machine[] = {"ut of memory",
-                                             "emory allocation",
-                                             "Cannot allocate",
-                                             "No space left",
-                                             "quota exceeded",
-                                             "File too large",
-                                             "Too many open files",
-                                             "Input/output error",
-                                             "nternal error",
-                                             "nternal Compiler",
-                                             "temporary file",
-                                             "ould not open",
-                                             NULL};
-    if (line_says_any(line, of_source))
+    static const char of_machine[] =
+        "ut of memory|emory allocation|Cannot allocate|No space left|"
+        "quota exceeded|File too large|Too many open files|Input/output error|"
+        "nternal error|nternal Compiler|temporary file|ould not open";
+    if (log_line_says(line, "#error directive|static assertion"))
         return false;
-    return line_says_any(line, of_machine) || (log_line_says(line, "atastrophic error:") &&
+    return log_line_says(line, of_machine) || (log_line_says(line, "atastrophic error:") &&
                                                !log_line_says(line, "cannot open source file"));
 }
 

@@ -39,19 +39,21 @@ static void restore_line(rewriter *w, const token *t)
     buffer_printf(w->out, "\n#line %d\n", scan_line(w->file, t));
 }
 
+static void warn(const rewriter *w, const token *name, const char *before, const char *after)
+{
+    scan_write_place(w->job->scan, name, w->job->warnings);
+    buffer_printf(w->job->warnings, ": %s %.*s %s\n", before, TOKEN_TEXT(name), after);
+}
+
 static void warn_of_override(const rewriter *w, const token *name)
 {
-    if (w->guard_level > 0)
-        return;
-    scan_write_place(w->job->scan, name, w->job->warnings);
-    buffer_printf(w->job->warnings,
-                  ": the source defines %.*s itself; the spec's values are used instead\n",
-                  (int)name->length, name->text);
+    if (w->guard_level == 0)
+        warn(w, name, "the source defines", "itself; the spec's values are used instead");
 }
 
 static void override_define(rewriter *w, const token *hash, const token *override)
 {
-    const token *last = token_after_directive(override) - 1;
+    const token text = span_text((span){override + 2, token_after_directive(override)});
     warn_of_override(w, hash + 2);
     copy_until(w, hash->text);
     if (constants_write_suffix(hash, override, w->out)) {
@@ -61,17 +63,17 @@ static void override_define(rewriter *w, const token *hash, const token *overrid
         return;
     }
     drop(w, hash + 2, token_after_directive(hash) - 1);
-    buffer_add(w->out, override[2].text, (size_t)(last->text + last->length - override[2].text));
+    buffer_add(w->out, text.text, text.length);
 }
 
 /* The name goes in angle brackets. With quotes, NVRTC would look in the current folder, whose files
  * no hash covers. */
 static void redirect_include(rewriter *w, const token *header)
 {
-    const token name = {.text = header->text + 1, .length = header->length - 2};
+    const token name = token_inside(header);
     const bool library = include_is_library(header, w->job->toolkit);
     drop(w, header, header);
-    buffer_printf(w->out, "<%s%.*s>", library ? WRAPPER_PREFIX : "", (int)name.length, name.text);
+    buffer_printf(w->out, "<%s%.*s>", library ? WRAPPER_PREFIX : "", TOKEN_TEXT(&name));
     if (library)
         token_add_once(name, w->job->wrapped);
 }
@@ -84,7 +86,7 @@ static void refuse_computed_include(rewriter *w, const token *hash)
     buffer_printf(w->out,
                   "error tune cannot follow an include of the macro %.*s: write out the name of "
                   "the file, or one for each branch of an #if",
-                  (int)hash[2].length, hash[2].text);
+                  TOKEN_TEXT(hash + 2));
 }
 
 /* In __has_include, a header that is not the user's goes in angle brackets, as in an #include. */
@@ -100,11 +102,8 @@ static void rewrite_has_include(rewriter *w, const token *hash, const token *end
             token_write_inside(name, w->out);
             buffer_add_text(w->out, ">");
         } else if (name->kind == TOKEN_NAME && token_opens(hash, "if elif")) {
-            scan_write_place(w->job->scan, name, w->job->warnings);
-            buffer_printf(w->job->warnings,
-                          ": __has_include of the macro %.*s cannot find your own headers; write "
-                          "out the name of the file\n",
-                          (int)name->length, name->text);
+            warn(w, name, "__has_include of the macro",
+                 "cannot find your own headers; write out the name of the file");
         }
     }
 }
@@ -181,16 +180,6 @@ static void rename_parameter(rewriter *w, const token *t)
     }
 }
 
-/* A macro ignores scopes, so it also replaces an unrelated constant of the same name. */
-static void warn_of_second(const rewriter *w, const token *name)
-{
-    scan_write_place(w->job->scan, name, w->job->warnings);
-    buffer_printf(w->job->warnings,
-                  ": the spec's values replace this second %.*s too; if it means something else, "
-                  "rename it\n",
-                  (int)name->length, name->text);
-}
-
 static void retype_macros(rewriter *w, const token *first)
 {
     const scan *s = w->job->scan;
@@ -201,8 +190,10 @@ static void retype_macros(rewriter *w, const token *first)
     buffer_add_text(w->out, "\n");
     for (const token *name = w->constant; name; name = constants_next(s, name)) {
         constants_write_type(s, first, name, w->out);
+        /* A macro ignores scopes, so it also replaces an unrelated constant of the same name. */
         if (constants_declare(s, name, first))
-            warn_of_second(w, name);
+            warn(w, name, "the spec's values replace this second",
+                 "too; if it means something else, rename it");
         else
             warn_of_override(w, name);
     }

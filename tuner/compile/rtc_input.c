@@ -15,7 +15,7 @@ static void write_library_macros(const scan *s, buffer *out)
         if (!token_opens(t, "define undef") || !macro_configures_library(t + 2))
             continue;
         const token line = span_text((span){t, token_after_directive(t)});
-        buffer_printf(out, "%.*s\n", (int)line.length, line.text);
+        buffer_printf(out, "%.*s\n", TOKEN_TEXT(&line));
     }
 }
 
@@ -32,7 +32,7 @@ static void write_wrapper(const scan *s, const char *header, buffer *headers)
     buffer_printf(headers, WRAPPER_PREFIX "%s%c", header, 0);
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++)
         if (defines_hidden_macro(t))
-            buffer_printf(headers, "#undef %.*s\n", (int)t[2].length, t[2].text);
+            buffer_printf(headers, "#undef %.*s\n", TOKEN_TEXT(t + 2));
     buffer_printf(headers, "#include <%s>\n", header);
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++)
         if (defines_hidden_macro(t))

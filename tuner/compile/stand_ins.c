@@ -1,7 +1,6 @@
 #include "compile/stand_ins.h"
 
 #include "base/embedded.h"
-#include "cxx/token.h"
 
 #include <string.h>
 
@@ -64,23 +63,21 @@ void stand_ins_list(buffer *headers)
         }
 }
 
-stand_in_weight stand_in_for(const char *header)
+stand_in_weight stand_in_for(const token *header)
 {
-    const token name = token_of(header);
     for (size_t i = 0; i < COUNT(stand_ins); i++)
-        if (token_among(&name, stand_ins[i].headers))
+        if (token_among(header, stand_ins[i].headers))
             return stand_ins[i].weight;
     return STAND_IN_NONE;
 }
 
-bool stand_ins_declare(const char *name, size_t length)
+bool stand_ins_declare(const token *name)
 {
-    const token wanted = {.text = name, .length = length};
     buffer tokens = {0};
     bool found = false;
     if (tokens_split(embedded_text(FOLDER "basics.cuh"), &tokens, NULL) == TUNE_OK)
         for (const token *t = ITEMS(token, &tokens); t->kind != TOKEN_END && !found; t++)
-            found = token_same(t, &wanted);
+            found = token_same(t, name);
     buffer_free(&tokens);
     return found;
 }

@@ -2,7 +2,7 @@
 #ifndef COMPILE_STAND_INS_H
 #define COMPILE_STAND_INS_H
 
-#include "base/buffer.h"
+#include "cxx/token.h"
 
 /* What nvcc declares implicitly in every file. Every other stand-in includes it. */
 #define STAND_IN_BASICS "tune/basics.cuh"
@@ -15,8 +15,8 @@ typedef enum {
     STAND_IN_LIGHT, /* adds a few milliseconds to a compile */
     STAND_IN_HEAVY, /* leads to libcu++ */
 } stand_in_weight;
-stand_in_weight stand_in_for(const char *header);
+stand_in_weight stand_in_for(const token *header);
 
-bool stand_ins_declare(const char *name, size_t length); /* whether STAND_IN_BASICS does */
+bool stand_ins_declare(const token *name); /* whether STAND_IN_BASICS does */
 
 #endif

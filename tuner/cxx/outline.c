@@ -292,9 +292,11 @@ static tune_status link_declarations(outline *o, size_t macro_count, tune_error 
     return TUNE_OK;
 }
 
-tune_status outline_read(const scan *s, outline *out, tune_error *err)
+tune_status outline_read(const unit *u, outline *out, tune_error *err)
 {
     *out = (outline){0};
+    const scan *s = &out->scan;
+    TRY(scan_unit(u, &out->scan, err));
     outliner r = {.out = &out->declarations};
     list_macros(&r, &s->macros);
     for (size_t i = 0; i < scan_count(s); i++) {
@@ -317,6 +319,7 @@ tune_status outline_read(const scan *s, outline *out, tune_error *err)
 
 void outline_free(outline *o)
 {
+    scan_free(&o->scan);
     buffer_free(&o->tokens);
     buffer_free(&o->declarations);
     map_free(&o->by_name);

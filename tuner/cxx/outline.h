@@ -39,15 +39,16 @@ typedef struct declaration {
 } declaration;
 
 typedef struct {
+    scan scan;
     const declaration *first, *after_macros, *end; /* the macros, then the rest, each in order */
     span code; /* all files, without directives and dead branches; a TOKEN_END ends each */
     buffer tokens, declarations; /* what those point into */
     map by_name;                 /* from a name's hash to its first declaration */
 } outline;
 
-/* Looks inside namespaces and extern "C" blocks. Borrows `s`. The caller ends *out with
+/* Looks inside namespaces and extern "C" blocks. Borrows `u`. The caller ends *out with
  * outline_free, even on failure. */
-tune_status outline_read(const scan *s, outline *out, tune_error *err);
+tune_status outline_read(const unit *u, outline *out, tune_error *err);
 void outline_free(outline *o);
 
 /* The first declaration of `name`, and the first that defines something; or NULL. */

@@ -42,7 +42,7 @@ const scanned_file *scan_at(const scan *s, size_t index)
 
 const scanned_file *scan_included(const scan *s, const token *header)
 {
-    const token name = {.text = header->text + 1, .length = header->length - 2};
+    const token name = token_inside(header);
     for (size_t i = 0; i < scan_count(s); i++)
         if (token_is(&name, scan_at(s, i)->name))
             return scan_at(s, i);

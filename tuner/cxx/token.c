@@ -243,6 +243,11 @@ token token_of(const char *text)
     return token_to(TOKEN_NAME, text, text + strlen(text));
 }
 
+token token_inside(const token *t)
+{
+    return token_to(t->kind, t->text + 1, t->text + t->length - 1);
+}
+
 bool token_is(const token *t, const char *text)
 {
     return t->text[0] == text[0] && strncmp(t->text, text, t->length) == 0 && !text[t->length];

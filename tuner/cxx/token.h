@@ -25,6 +25,8 @@ typedef struct {
     bool directive; /* part of a preprocessor line */
 } token;
 
+#define TOKEN_TEXT(t) (int)(t)->length, (t)->text /* the arguments of a "%.*s" */
+
 /* Appends the tokens of `text` to `tokens`, and then a TOKEN_END. Comments are dropped. */
 tune_status tokens_split(const char *text, buffer *tokens, tune_error *err);
 
@@ -36,7 +38,8 @@ void token_write_inside(const token *t, buffer *out);
 
 void token_add_once(token t, buffer *items); /* appends its text as an item, unless it is one */
 
-token token_of(const char *text); /* borrows it, for comparing with other tokens */
+token token_of(const char *text);   /* borrows it, for comparing with other tokens */
+token token_inside(const token *t); /* without its quotes or angle brackets */
 bool token_is(const token *t, const char *text);
 bool token_among(const token *t, const char *words); /* single spaces separate the words */
 bool token_same(const token *a, const token *b);

@@ -4,7 +4,6 @@
 #include "cxx/reach.h"
 
 typedef struct {
-    scan scan;
     outline outline;
     reach device;     /* tells the host's functions from the rest */
     reach real, host; /* the names in device code and in host code, with macros followed */
@@ -31,11 +30,12 @@ static void read_directive(use_finder *f, const token *hash, reach *side)
         return;
     /* A guard only supplies or demands a macro that the unit has anyway. */
     const token *end = token_after_directive(hash);
-    const bool is_guard = token_opens(end, "error") ||
-                          (token_opens(end, "define undef") && scan_macro(&f->scan, end + 2));
+    const scan *s = &f->outline.scan;
+    const bool is_guard =
+        token_opens(end, "error") || (token_opens(end, "define undef") && scan_macro(s, end + 2));
     for (const token *t = hash + 2; t < end; t++) {
         const bool asks = is_tested(t);
-        if (asks && (is_guard || !scan_macro(&f->scan, t)))
+        if (asks && (is_guard || !scan_macro(s, t)))
             continue;
         if (asks)
             buffer_add(&f->tests, (const void *)&t, sizeof(const token *));
@@ -74,13 +74,12 @@ static void add_text_values(use_finder *f, const variant *v)
 
 static tune_status read_unit(use_finder *f, const unit *u, const variant *v, tune_error *err)
 {
-    TRY(scan_unit(u, &f->scan, err));
-    TRY(outline_read(&f->scan, &f->outline, err));
+    TRY(outline_read(u, &f->outline, err));
     f->device = reach_of_device_code(&f->outline, u);
     f->real = f->host = (reach){.outline = &f->outline, .rule = macro_text};
     add_text_values(f, v);
-    for (size_t i = 0; i < scan_count(&f->scan); i++)
-        read_file(f, scan_at(&f->scan, i));
+    for (size_t i = 0; i < scan_count(&f->outline.scan); i++)
+        read_file(f, scan_at(&f->outline.scan, i));
     reach_add_items(&f->real, &u->entries);
     reach_add_items(&f->real, &u->flags);
     /* Pasting, or a library's header, can name a macro that nothing here names. */
@@ -104,7 +103,7 @@ static tune_status raise_use(const use_finder *f, token name, tunable_use *use, 
     buffer place = {0};
     for (size_t i = 0; level == USE_TESTED && i < ITEM_COUNT(const token *, &f->tests); i++)
         if (!place.length && token_same(ITEMS(const token *, &f->tests)[i], &name))
-            scan_write_place(&f->scan, ITEMS(const token *, &f->tests)[i], &place);
+            scan_write_place(&f->outline.scan, ITEMS(const token *, &f->tests)[i], &place);
     text_copy(use->place, sizeof use->place, buffer_text(&place));
     const tune_status status = buffer_status(&place, err);
     buffer_free(&place);
@@ -123,6 +122,5 @@ tune_status uses_find(const unit *u, const variant *v, tunable_use *uses, tune_e
     name_set_free(&f.tested);
     buffer_free(&f.tests);
     outline_free(&f.outline);
-    scan_free(&f.scan);
     return status;
 }
