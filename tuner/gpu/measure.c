@@ -71,7 +71,7 @@ tune_status measure_race(harness *h, const race_input *in, race_output *out, tun
 tune_status measure_launch_unpadded(harness *h, const race_input *in, race_output *out,
                                     tune_error *err)
 {
-    measured_kernel kernels[MAX_ENTRANTS];
+    measured_kernel kernels[MAX_ENTRANTS] = {0};
     harness_begin_race(h, in, out);
     TRY(load_entrants(h, kernels, err));
     for (const measured_kernel *k = kernels; k < kernels + in->request.count; k++)

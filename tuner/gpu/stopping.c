@@ -66,14 +66,16 @@ static bool cannot_tie(const outcome *o, const outcome *leader)
 
 void drop_beaten(race_kind kind, double to_beat_us, int rounds, kernel_progress *kernels, int count)
 {
-    const outcome *leader = NULL;
+    const kernel_progress *leader = NULL;
     for (const kernel_progress *k = kernels; k < kernels + count; k++)
-        if (!k->is_dropped && !k->is_baseline && (!leader || k->result->time_us < leader->time_us))
-            leader = k->result;
+        if (!k->is_dropped && !k->is_baseline &&
+            (!leader || k->result->time_us < leader->result->time_us))
+            leader = k;
     for (kernel_progress *k = kernels; leader && k < kernels + count; k++)
         if (!k->is_baseline)
-            k->is_dropped |= kind == RACE_SCREEN ? has_lost(k->result, to_beat_us)
-                                                 : rounds >= 3 && cannot_tie(k->result, leader);
+            k->is_dropped |= kind == RACE_SCREEN
+                                 ? has_lost(k->result, to_beat_us)
+                                 : rounds >= 3 && cannot_tie(k->result, leader->result);
 }
 
 static bool is_steady(race_kind kind, int rounds, const outcome *o)
