@@ -8,11 +8,11 @@ enum { MOST_COLUMNS = 18 };
 typedef struct {
     db *to;
     const char *insert;
-} copying;
+} row_copier;
 
 static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const copying *c = context;
+    const row_copier *c = context;
     sql_value values[MOST_COLUMNS];
     size_t count = 0;
     for (; count < COUNT(values) && (int)count < sqlite3_column_count(row); count++)
@@ -21,10 +21,11 @@ static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
 }
 
 #define COPY(table, columns, places, condition, key)                                               \
-    sql_each(from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),      \
-             insert_row,                                                                           \
-             &(copying){to, "INSERT OR IGNORE INTO " table " (" columns ") VALUES (" places ")"},  \
-             err)
+    sql_each(                                                                                      \
+        from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),           \
+        insert_row,                                                                                \
+        &(row_copier){to, "INSERT OR IGNORE INTO " table " (" columns ") VALUES (" places ")"},    \
+        err)
 
 tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err)
 {
@@ -54,8 +55,8 @@ tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err)
 
 static tune_status copy_rows(db *from, db *to, buffer *ids, tune_error *err)
 {
-    copying c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ")"
-                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
+    row_copier c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ")"
+                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
     TRY(sql_each_by_id(from, "SELECT " KEPT_COLUMNS " FROM measurements WHERE id BETWEEN ? AND ?",
                        ids, insert_row, &c, err));
     return sql_script(to,

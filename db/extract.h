@@ -14,7 +14,8 @@ tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err);
  * their ids, by which equal times rank, and leave their samples and messages behind. */
 tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err);
 
-/* Likewise after all the problems: where the configurations checked around them are served. */
+/* Copies the record of which sizes each configuration may be served at. Call it after all the
+ * problems are copied. */
 tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err);
 
 /* Copies the unit's CUBINs, if it has any. */

@@ -10,7 +10,7 @@ typedef struct {
     full_row_visitor *visit;
     void *context;
     bool winner;
-} walk;
+} full_row_walk;
 
 static bool is_list_of_numbers(const char *text)
 {
@@ -19,7 +19,7 @@ static bool is_list_of_numbers(const char *text)
 
 static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const walk *w = context;
+    const full_row_walk *w = context;
     int verdict;
     TRY(column_choice(row, 1, verdict_names, VERDICT_COUNT, &verdict, err));
     const full_row r = {
@@ -46,17 +46,17 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
     "SELECT config, status, time_us, spread, samples, " RESOURCE_COLUMNS ", finalist, flags,"      \
     " samples_us, message, id FROM measurements " how " WHERE stale = 0 AND "
 #define WINNER_ID "(SELECT winner_id FROM problems WHERE id = ?1)"
-#define RUNNERS_UP "problem_id = ?1 AND time_us > 0 AND id IS NOT " WINNER_ID
+#define OTHERS_TIMED "problem_id = ?1 AND time_us > 0 AND id IS NOT " WINNER_ID
 #define BY_TIME " ORDER BY time_us, id"
 
 tune_status db_each_full_row(db *d, int64_t problem, row_kinds kinds, full_row_visitor *visit,
                              void *context, tune_error *err)
 {
-    static const char by_index[] = SELECT_FULL("") RUNNERS_UP BY_TIME,
-                      sorted[] = SELECT_FULL("NOT INDEXED") RUNNERS_UP BY_TIME,
-                      unsorted[] = SELECT_FULL("NOT INDEXED") RUNNERS_UP;
+    static const char by_index[] = SELECT_FULL("") OTHERS_TIMED BY_TIME,
+                      sorted[] = SELECT_FULL("NOT INDEXED") OTHERS_TIMED BY_TIME,
+                      unsorted[] = SELECT_FULL("NOT INDEXED") OTHERS_TIMED;
     bool scans = false;
-    if (kinds & THE_RUNNERS_UP)
+    if (kinds & OTHER_TIMED_ROWS)
         TRY(sql_is_worth_a_scan(d, problem, &scans, err));
     const char *const scan = kinds & IN_ANY_ORDER ? unsorted : sorted;
     const char *const texts[] = {
@@ -67,7 +67,7 @@ tune_status db_each_full_row(db *d, int64_t problem, row_kinds kinds, full_row_v
     for (size_t i = 0; i < COUNT(texts); i++)
         if (kinds >> i & 1)
             TRY(sql_each(d, QUERY(texts[i], sql_int(problem)), visit_row,
-                         &(walk){d, visit, context, i == 0}, err));
+                         &(full_row_walk){d, visit, context, i == 0}, err));
     return TUNE_OK;
 }
 

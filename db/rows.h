@@ -20,11 +20,11 @@ typedef struct {
 typedef tune_status full_row_visitor(const full_row *row, void *context, tune_error *err);
 
 typedef enum {
-    THE_WINNER = 1,
-    THE_RUNNERS_UP = 2,
-    THE_FAILURES = 4,
-    THE_LOT = 7,
-    IN_ANY_ORDER = 8 /* will do for the runners-up */
+    WINNER_ROW = 1,
+    OTHER_TIMED_ROWS = 2,
+    FAILED_ROWS = 4,
+    ALL_ROWS = 7,
+    IN_ANY_ORDER = 8 /* the other timed rows need not be sorted, which is quicker */
 } row_kinds;
 
 /* Visits current rows in the order that a lookup reads them: the winner, the rest by time, then

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <zlib.h>
 
-/* Results shrink to a tenth or a hundredth, and a gzip bomb to a thousandth. */
-enum { PIECE_BYTES = 1 << 16, TRUSTED_BYTES = 64 << 20, MOST_SHRINKING = 300 };
+/* Real results compress 10 to 100 times and a gzip bomb 1000 times, so the limit is in between. */
+enum { PIECE_BYTES = 1 << 16, TRUSTED_BYTES = 64 << 20, MAX_COMPRESSION = 300 };
 #define MAX_INPUT_BYTES (UINT64_C(8) << 30)
 
 tune_status input_open(const char *path, input *out, tune_error *err)
@@ -21,7 +21,7 @@ tune_status input_open(const char *path, input *out, tune_error *err)
 void input_close(input *in)
 {
     if (in->file)
-        gzclose(in->file); /* whatever it could tell, reading has told */
+        gzclose(in->file); /* reading has already reported any error */
     buffer_free(&in->bytes);
 }
 
@@ -30,11 +30,11 @@ static tune_status check_limits(const input *in, tune_error *err)
     if (in->total > MAX_INPUT_BYTES)
         return fail(err, TUNE_BAD_INPUT, "%s: over the limit of 8 GiB for a file", in->path);
     const z_off_t packed = in->total > TRUSTED_BYTES ? gzoffset(in->file) : -1;
-    if (packed > 0 && in->total / MOST_SHRINKING > (uint64_t)packed)
+    if (packed > 0 && in->total / MAX_COMPRESSION > (uint64_t)packed)
         return fail(err, TUNE_BAD_INPUT,
                     "%s unpacks to over %d times its size, which is the limit; if you trust it, "
                     "unpack it first",
-                    in->path, MOST_SHRINKING);
+                    in->path, MAX_COMPRESSION);
     return TUNE_OK;
 }
 

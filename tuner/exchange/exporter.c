@@ -20,9 +20,11 @@ static void gather_names(exporter *e)
                 buffer_add(&e->names, (const void *)&t->name, sizeof t->name);
     for (const variant *v = layout->variants; v < layout->variants + layout->count; v++)
         for (size_t i = 0; i < name_count(e); i++)
-            buffer_add(&e->places, &(int){variant_find_tunable(v, name_at(e, i))}, sizeof(int));
+            buffer_add(&e->tunable_positions, &(int){variant_find_tunable(v, name_at(e, i))},
+                       sizeof(int));
 }
 
+/* Counts the lines "variant:name=...". */
 static size_t count_lines_of(const char *lines, const char *variant, const char *name)
 {
     char start[512];
@@ -65,7 +67,7 @@ tune_status exporter_prepare(exporter *e, tune_error *err)
     count_own_values(e);
     TRY(db_list_flaky_configs(e->kernel->db, e->kernel->id, &e->flaky_configs, err));
     TRY(export_add_points(e, &e->flaky_configs, &e->flaky_points, err));
-    const bool failed = e->problems.failed || e->names.failed || e->places.failed;
+    const bool failed = e->problems.failed || e->names.failed || e->tunable_positions.failed;
     return failed ? fail_no_memory(err) : TUNE_OK;
 }
 
@@ -73,7 +75,7 @@ void exporter_free(exporter *e)
 {
     buffer_free(&e->problems);
     buffer_free(&e->names);
-    buffer_free(&e->places);
+    buffer_free(&e->tunable_positions);
     buffer_free(&e->flaky_configs);
     map_free(&e->flaky_points);
     buffer_free(&e->out);
@@ -93,7 +95,7 @@ typedef struct {
     export_visitor *visit;
     void *context;
     export_row row;
-} walk;
+} export_walk;
 
 static full_row as_flaky(const full_row *timed)
 {
@@ -108,7 +110,7 @@ static full_row as_flaky(const full_row *timed)
 
 static tune_status visit_row(const full_row *stored, void *context, tune_error *err)
 {
-    walk *w = context;
+    export_walk *w = context;
     exporter *e = w->exporter;
     export_row *row = &w->row;
     row->point = point_of_json(&e->info->layout, stored->config);
@@ -117,9 +119,9 @@ static tune_status visit_row(const full_row *stored, void *context, tune_error *
                     stored->config);
     point_to_choice(&e->info->layout, row->point, &row->choice);
     row->variant = &e->info->layout.variants[row->choice.variant];
-    const bool is_barred = stored->verdict == VERDICT_OK && !stored->winner &&
-                           map_find(&e->flaky_points, row->point, NULL);
-    const full_row shown = is_barred ? as_flaky(stored) : *stored;
+    const bool is_flaky = stored->verdict == VERDICT_OK && !stored->winner &&
+                          map_find(&e->flaky_points, row->point, NULL);
+    const full_row shown = is_flaky ? as_flaky(stored) : *stored;
     row->stored = &shown;
     const tune_status status = w->visit(e, row, w->context, err);
     row->stored = NULL;
@@ -131,13 +133,14 @@ static tune_status visit_row(const full_row *stored, void *context, tune_error *
 tune_status export_each_row(exporter *e, const stored_problem *p, row_kinds kinds,
                             export_visitor *visit, void *context, tune_error *err)
 {
-    walk w = {e, visit, context, {.problem = p}};
+    export_walk w = {e, visit, context, {.problem = p}};
     return db_each_full_row(e->kernel->db, p->id, kinds, visit_row, &w, err);
 }
 
 const value *export_value(const exporter *e, const export_row *row, size_t position)
 {
-    const int i = ITEMS(int, &e->places)[(size_t)row->choice.variant * name_count(e) + position];
+    const int i =
+        ITEMS(int, &e->tunable_positions)[(size_t)row->choice.variant * name_count(e) + position];
     return i < 0 ? NULL : &row->variant->tunables[i].values[row->choice.at[i]];
 }
 

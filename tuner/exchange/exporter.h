@@ -10,20 +10,20 @@ typedef struct {
     const export_options *options;
     const export_source *kernel;
     const spec_info *info;
-    buffer problems; /* of stored_problem: those to be written, at least one */
-    buffer names;    /* of const char *: the tunables of all variants, once each */
-    buffer places;   /* of int: for each variant and name, the tunable's position or -1 */
-    size_t own_values[MAX_VARIANTS][MAX_TUNABLES]; /* those after them were added with --set */
+    buffer problems;          /* of stored_problem: those to be written, at least one */
+    buffer names;             /* of const char *: the tunables of all variants, once each */
+    buffer tunable_positions; /* of int, by variant and name; -1 if the variant lacks it */
+    size_t own_values[MAX_VARIANTS][MAX_TUNABLES]; /* any further ones are from --set */
     bool has_added_values;
     buffer flaky_configs; /* items of JSON: those that are wrong now and then */
-    map flaky_points;     /* the same */
+    map flaky_points;     /* the same, as points */
 
     const char *path; /* of the file being written, for a format that is not text */
-    FILE *file;       /* otherwise */
-    buffer out;       /* text on its way there */
+    FILE *file;       /* where a text format goes */
+    buffer out;       /* text that is not yet written to `file` */
 } exporter;
 
-/* Fills in what follows from e->kernel. End with exporter_free either way. */
+/* Fills in the rest from e->kernel. The caller ends *e with exporter_free, even on failure. */
 tune_status exporter_prepare(exporter *e, tune_error *err);
 void exporter_free(exporter *e);
 
@@ -71,7 +71,7 @@ const value *export_value(const exporter *e, const export_row *row, size_t posit
  * between them. If there are any, `before` and `after` go around them. */
 void write_added_names(exporter *e, const export_row *row, const char *before, const char *after);
 
-/* In the fewest digits that an import reads back as the same time, and always with a point. */
+/* Writes milliseconds in the fewest digits that read back as the same time, always with a point. */
 void write_ms(double time_us, buffer *out);
 
 #endif

@@ -133,7 +133,7 @@ static tune_status write_problem(exporter *e, const stored_problem *p, tune_erro
     csv_write_text(p->device.name, &cells);
     buffer_printf(&cells, ",%s,%d,%s,%s,", arch_format(p->device.arch).text, p->device.sms,
                   cache_mode_names[p->cache], size_format(&p->size).text);
-    const tune_status status = export_each_row(e, p, THE_LOT, write_row, &cells, err);
+    const tune_status status = export_each_row(e, p, ALL_ROWS, write_row, &cells, err);
     buffer_free(&cells);
     return status;
 }

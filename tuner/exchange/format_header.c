@@ -17,13 +17,14 @@ typedef struct {
     double time_us;
     bool is_checked;   /* it has passed the deep check */
     bool is_only_here; /* it has failed at another size */
-} winner;
+} header_entry;
 
 typedef struct {
     exporter *exporter;
     buffer lower, upper;           /* what its names begin with */
-    buffer winners;                /* of winner */
-    map cards;                     /* from a card's part of the macros' names to its name's hash */
+    buffer kinds;                  /* of value_kind: the type of each tunable's field */
+    buffer winners;                /* of header_entry */
+    map cards;                     /* from a card's macro prefix to the hash of its name */
     uint64_t hash;                 /* tells this header from another of the same kernel */
     uint64_t files_hash, own_hash; /* of the stored spec */
 } header;
@@ -54,24 +55,37 @@ static void write_number(value v, buffer *out)
         value_write_macro(v, out);
 }
 
-/* In place of '@' and '$' go the prefixes of the header's own names. */
+/* Writes a template. '@' and '$' stand for the prefixes of the header's names, in lower and upper
+ * case. What is between two '^' is written once for each dimension, with '~' for its number. */
 static void write_code(const header *h, const char *code)
 {
-    for (; *code; code++)
-        if (*code == '@' || *code == '$')
-            buffer_add_text(&h->exporter->out, buffer_text(*code == '@' ? &h->lower : &h->upper));
-        else
-            buffer_add(&h->exporter->out, code, 1);
+    buffer *out = &h->exporter->out;
+    const char *repeated = NULL;
+    for (int dimension = 0; *code; code++)
+        if (*code == '@' || *code == '$') {
+            buffer_add_text(out, buffer_text(*code == '@' ? &h->lower : &h->upper));
+        } else if (*code == '~') {
+            buffer_printf(out, "%d", dimension);
+        } else if (*code != '^') {
+            buffer_add(out, code, 1);
+        } else if (!repeated) {
+            repeated = code;
+            dimension = 0;
+        } else if (++dimension < h->exporter->info->rank) {
+            code = repeated;
+        } else {
+            repeated = NULL;
+        }
 }
 
-static const winner *winner_at(const header *h, size_t position)
+static const header_entry *winner_at(const header *h, size_t position)
 {
-    return &ITEMS(winner, &h->winners)[position];
+    return &ITEMS(header_entry, &h->winners)[position];
 }
 
 static size_t winner_count(const header *h)
 {
-    return ITEM_COUNT(winner, &h->winners);
+    return ITEM_COUNT(header_entry, &h->winners);
 }
 
 static tune_status has_failed_elsewhere(const header *h, const export_row *row, bool *has,
@@ -89,10 +103,10 @@ static tune_status has_failed_elsewhere(const header *h, const export_row *row, 
     return status;
 }
 
-static tune_status note_check(const ranked_row *row, void *kept, tune_error *err)
+static tune_status copy_is_checked(const ranked_row *row, void *kept, tune_error *err)
 {
     (void)err;
-    ((winner *)kept)->is_checked = row->is_checked;
+    ((header_entry *)kept)->is_checked = row->is_checked;
     return TUNE_OK;
 }
 
@@ -105,9 +119,9 @@ static tune_status keep_winner(exporter *e, const export_row *row, void *context
     TRY(db_has_fault(e->kernel->db, kernel, row->stored->config, here, &has_failed_here, err));
     if (has_failed_here)
         return TUNE_OK;
-    winner kept = {.row = *row, .time_us = row->stored->time_us};
+    header_entry kept = {.row = *row, .time_us = row->stored->time_us};
     kept.row.stored = NULL;
-    TRY(db_each_ranked(e->kernel->db, kernel, row->problem->id, 1, note_check, &kept, err));
+    TRY(db_each_ranked(e->kernel->db, kernel, row->problem->id, 1, copy_is_checked, &kept, err));
     TRY(has_failed_elsewhere(h, row, &kept.is_only_here, err));
     buffer_add(&h->winners, &kept, sizeof kept);
     h->hash = hash_text(hash_text(h->hash, row->stored->config), row->problem->device.name);
@@ -130,7 +144,7 @@ static value_kind kind_of(const exporter *e, const char *name)
     return widest;
 }
 
-static void write_type(const header *h, const value_kind *kinds)
+static void write_type(const header *h)
 {
     static const char *const types[] = {
         [VALUE_INT] = "long long ", [VALUE_REAL] = "double ", [VALUE_TEXT] = "const char *"};
@@ -143,7 +157,8 @@ static void write_type(const header *h, const value_kind *kinds)
                   "    const char *variant; /* \"\" if the kernel has none */\n"
                   "    /* The tunables. One that the variant lacks is 0 or \"\". */\n");
     for (size_t i = 0; i < name_count(e); i++)
-        buffer_printf(&e->out, "    %sp_%s;\n", types[kinds[i]], name_at(e, i));
+        buffer_printf(&e->out, "    %sp_%s;\n", types[ITEMS(value_kind, &h->kinds)[i]],
+                      name_at(e, i));
     write_code(h, "    int settled;   /* 0: no final chose it, as after an interrupted run */\n"
                   "    int only_here; /* 1: it has failed at another size */\n"
                   "    int checked;   /* 1: it has passed the deep check at this size */\n"
@@ -166,9 +181,8 @@ static void write_field(const value *v, value_kind kind, buffer *out)
     }
 }
 
-static void write_entry(const header *h, size_t position, const value_kind *kinds)
+static void write_entry(const header *h, const header_entry *w)
 {
-    const winner *w = winner_at(h, position);
     const export_row *row = &w->row;
     const stored_problem *p = row->problem;
     buffer *out = &h->exporter->out;
@@ -180,78 +194,55 @@ static void write_entry(const header *h, size_t position, const value_kind *kind
     buffer_printf(out, "}, %.7g, ", w->time_us);
     write_string(row->variant->name ? row->variant->name : "", out);
     for (size_t i = 0; i < name_count(h->exporter); i++)
-        write_field(export_value(h->exporter, row, i), kinds[i], out);
+        write_field(export_value(h->exporter, row, i), ITEMS(value_kind, &h->kinds)[i], out);
     buffer_printf(out, ", %d, %d, %d},\n", p->settled, w->is_only_here, w->is_checked);
 }
 
-static tune_status write_table(const header *h, tune_error *err)
+static void write_table(const header *h)
 {
-    exporter *e = h->exporter;
-    buffer list = {0};
-    value_kind *kinds = buffer_extend(&list, name_count(e) * sizeof *kinds);
-    if (!kinds)
-        return fail_no_memory(err);
-    for (size_t i = 0; i < name_count(e); i++)
-        kinds[i] = kind_of(e, name_at(e, i));
-    write_type(h, kinds);
+    write_type(h);
     write_code(h, "static $_CONSTEXPR const @_winner @_winners[$_COUNT] = {\n");
     for (size_t i = 0; i < winner_count(h); i++)
-        write_entry(h, i, kinds);
+        write_entry(h, winner_at(h, i));
     write_code(h, "};\n\n");
-    buffer_free(&list);
-    return TUNE_OK;
 }
 
-/* Writes each dimension's number, with these around it. */
-static void write_for_dimensions(const header *h, const char *before, const char *after)
-{
-    for (int i = 0; i < h->exporter->info->rank; i++)
-        buffer_printf(&h->exporter->out, "%s%d%s", before, i, after);
-}
+static const char lookup_functions[] =
+    "/* The winner of the nearest size by ratio, which may not suit the size asked. "
+    "A null `device`\n"
+    " * means any card. Null if that card has no winner that may be right there. */\n"
+    "static inline $_CONSTEXPR const @_winner *@_nearest(const char *device^, long long size~^)\n"
+    "{\n"
+    "    const long long size[] = {^size~, ^};\n"
+    "    const @_winner *found = $_NULL;\n"
+    "    double least = 0;\n"
+    "    for (const @_winner *at = @_winners; at != @_winners + $_COUNT; at++) {\n"
+    "        int same = 0;\n"
+    "        while (device && device[same] && device[same] == at->device[same])\n"
+    "            same++;\n"
+    "        if (device && device[same] != at->device[same])\n"
+    "            continue;\n"
+    "        double apart = 1;\n"
+    "        for (int dim = 0; dim < $_RANK; dim++) {\n"
+    "            const double ratio = (double)(size[dim] > 1 ? size[dim] : 1) / "
+    "(double)at->size[dim];\n"
+    "            apart *= ratio < 1 ? 1 / ratio : ratio;\n"
+    "        }\n"
+    "        if ((apart == 1 || !at->only_here) && (!found || apart < least)) {\n"
+    "            found = at;\n"
+    "            least = apart;\n"
+    "        }\n"
+    "    }\n"
+    "    return found;\n"
+    "}\n\n"
+    "/* The winner of just this size, or null. */\n"
+    "static inline $_CONSTEXPR const @_winner *@_find(const char *device^, long long size~^)\n"
+    "{\n"
+    "    const @_winner *found = @_nearest(device^, size~^);\n"
+    "    return found^ && found->size[~] == size~^ ? found : $_NULL;\n"
+    "}\n";
 
-static void write_lookups(const header *h)
-{
-    write_code(h, "/* The winner of the nearest size by ratio, which may not suit the size asked. "
-                  "A null `device`\n"
-                  " * means any card. Null if that card has no winner that may be right there. */\n"
-                  "static inline $_CONSTEXPR const @_winner *@_nearest(const char *device");
-    write_for_dimensions(h, ", long long size", "");
-    write_code(h, ")\n{\n    const long long size[] = {");
-    write_for_dimensions(h, "size", ", ");
-    write_code(h, "};\n"
-                  "    const @_winner *found = $_NULL;\n"
-                  "    double least = 0;\n"
-                  "    for (const @_winner *at = @_winners; at != @_winners + $_COUNT; at++) {\n"
-                  "        int same = 0;\n"
-                  "        while (device && device[same] && device[same] == at->device[same])\n"
-                  "            same++;\n"
-                  "        if (device && device[same] != at->device[same])\n"
-                  "            continue;\n"
-                  "        double apart = 1;\n"
-                  "        for (int dim = 0; dim < $_RANK; dim++) {\n"
-                  "            const double ratio = (double)(size[dim] > 1 ? size[dim] : 1) / "
-                  "(double)at->size[dim];\n"
-                  "            apart *= ratio < 1 ? 1 / ratio : ratio;\n"
-                  "        }\n"
-                  "        if ((apart == 1 || !at->only_here) && (!found || apart < least)) {\n"
-                  "            found = at;\n"
-                  "            least = apart;\n"
-                  "        }\n"
-                  "    }\n"
-                  "    return found;\n"
-                  "}\n\n"
-                  "/* The winner of just this size, or null. */\n"
-                  "static inline $_CONSTEXPR const @_winner *@_find(const char *device");
-    write_for_dimensions(h, ", long long size", "");
-    write_code(h, ")\n{\n    const @_winner *found = @_nearest(device");
-    write_for_dimensions(h, ", size", "");
-    write_code(h, ");\n    return found");
-    for (int i = 0; i < h->exporter->info->rank; i++)
-        buffer_printf(&h->exporter->out, " && found->size[%d] == size%d", i, i);
-    write_code(h, " ? found : $_NULL;\n}\n");
-}
-
-/* Cards whose names come out alike are numbered from the second on. */
+/* Writes a card's part of the macros' names. If two cards would get the same, the later has _2. */
 static tune_status name_card(header *h, const char *name, buffer *out, tune_error *err)
 {
     buffer_printf(out, "%s_", buffer_text(&h->upper));
@@ -266,7 +257,8 @@ static tune_status name_card(header *h, const char *name, buffer *out, tune_erro
     }
 }
 
-/* No quote, comment, trigraph, digraph of '#' or line end can be made of these. */
+/* Whether text is safe as a macro's body: these characters cannot form a quote, a comment, a
+ * trigraph, a digraph of '#' or a line's end. */
 static bool can_be_pasted(const char *text)
 {
     while (isalnum((unsigned char)*text) || (*text && strchr("_ +-*.,:<>()[]&|!=^~", *text)))
@@ -340,15 +332,17 @@ static tune_status write_header(header *h, tune_error *err)
     buffer_add_text(&h->upper, "TUNE_");
     write_identifier(e->info->label, tolower, &h->lower);
     write_identifier(e->info->label, toupper, &h->upper);
-    TRY(buffer_status(&h->lower, err));
-    TRY(buffer_status(&h->upper, err));
+    for (size_t i = 0; i < name_count(e); i++)
+        buffer_add(&h->kinds, &(value_kind){kind_of(e, name_at(e, i))}, sizeof(value_kind));
+    if (h->lower.failed || h->upper.failed || h->kinds.failed)
+        return fail_no_memory(err);
     FOR_EACH_PROBLEM (p, e)
-        TRY(export_each_row(e, p, THE_WINNER, keep_winner, h, err));
+        TRY(export_each_row(e, p, WINNER_ROW, keep_winner, h, err));
     if (winner_count(h) == 0)
         return fail(err, TUNE_NOT_FOUND, "%s has no winner to export", e->info->label);
     write_start(h);
-    TRY(write_table(h, err));
-    write_lookups(h);
+    write_table(h);
+    write_code(h, lookup_functions);
     write_code(h, "\n/* For the preprocessor: each winner's values, by card and size. */");
     for (size_t i = 0; i < winner_count(h); i++)
         TRY(write_macros(h, &winner_at(h, i)->row, err));
@@ -366,6 +360,7 @@ tune_status export_header(exporter *e, tune_error *err)
     const tune_status status = write_header(&h, err);
     buffer_free(&h.lower);
     buffer_free(&h.upper);
+    buffer_free(&h.kinds);
     buffer_free(&h.winners);
     map_free(&h.cards);
     return status;

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-/* These write a member after another, and null for "" or 0. */
+/* Each writes `key`, which includes its punctuation, and then the value, or null for "" or 0. */
 
 static void write_text(const char *key, const char *text, buffer *out)
 {
@@ -77,7 +77,7 @@ static tune_status write_problem(exporter *e, const stored_problem *p, tune_erro
     write_number(",\"flops\":", p->flops, 17, out);
     write_number(",\"bytes\":", p->bytes, 17, out);
     buffer_add_text(out, ",\"results\":[");
-    TRY(export_each_row(e, p, THE_LOT, write_row, NULL, err));
+    TRY(export_each_row(e, p, ALL_ROWS, write_row, NULL, err));
     buffer_add_text(out, "]}");
     return TUNE_OK;
 }

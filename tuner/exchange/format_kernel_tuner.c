@@ -19,7 +19,7 @@ static const char *const failure_names[VERDICT_COUNT] = {
     [VERDICT_OUT_OF_BOUNDS] = "RuntimeFailedConfig",
 };
 
-/* The size as text; NULL where it is no list of numbers, such as "callable". */
+/* Gives the size as a string, or NULL if it is not a list of numbers, such as "callable". */
 static json_t *size_of_cache(const json_t *given)
 {
     size size = {.rank = json_is_array(given) ? (int)json_array_size(given) : 1};
@@ -45,8 +45,9 @@ static json_t *keys_of(json_t *object)
     return keys;
 }
 
-tune_status kernel_tuner_prepare(json_t *heading, bool with_device, bool with_size, bool *ready,
-                                 tune_error *err)
+/* Fills in tune_params_keys and tune_problem, which read_result uses, from the other members. */
+static tune_status complete_heading(json_t *heading, bool with_device, bool with_size,
+                                    tune_error *err)
 {
     json_t *values = json_object_get(heading, "tune_params");
     bool failed = false;
@@ -60,11 +61,10 @@ tune_status kernel_tuner_prepare(json_t *heading, bool with_device, bool with_si
     with_device &= json_string_length(device) > 0;
     failed |= json_object_set_new(problem, "size", size ? size : json_null());
     failed |= json_object_set(problem, "device", with_device ? device : json_null());
-    *ready = json_is_array(json_object_get(heading, "tune_params_keys"));
     return failed ? fail_no_memory(err) : TUNE_OK;
 }
 
-tune_status kernel_tuner_read_result(json_reader *r, const json_t *result, tune_error *err)
+static tune_status read_result(json_reader *r, const json_t *result, tune_error *err)
 {
     const json_t *keys = json_object_get(r->heading, "tune_params_keys");
     for (size_t i = 0; i < json_array_size(keys); i++) {
@@ -91,8 +91,19 @@ tune_status kernel_tuner_read_result(json_reader *r, const json_t *result, tune_
     return finish_result(r, result, VERDICT_OK, time_ms, err);
 }
 
-/* A cache has one list of tunables. So the variant is one of them, and one that a variant lacks is
- * None there. */
+bool kernel_tuner_read_cache(json_reader *r, bool with_device, bool with_size)
+{
+    json_stream *s = &r->stream;
+    s->status = complete_heading(r->heading, with_device, with_size, s->err);
+    const bool has_names = json_is_array(json_object_get(r->heading, "tune_params_keys"));
+    if (stream_enter(s, '{', "the cache"))
+        while (stream_next_key(s))
+            has_names ? take_result(r, read_result) : stream_skip(s);
+    return has_names;
+}
+
+/* A cache has one list of tunables. So "variant" is written as a tunable, and a tunable that a
+ * variant lacks is None in its results. */
 typedef struct {
     uint64_t variants; /* a bit for each variant that has rows */
     map seen;          /* the addresses of the values that rows have */
@@ -218,7 +229,7 @@ static tune_status write_cache(exporter *e, const stored_problem *p, cache_write
                                tune_error *err)
 {
     buffer *out = &e->out;
-    TRY(export_each_row(e, p, THE_LOT | IN_ANY_ORDER, collect_values, c, err));
+    TRY(export_each_row(e, p, ALL_ROWS | IN_ANY_ORDER, collect_values, c, err));
     buffer_add_text(out, "{\n\"device_name\":");
     write_json_text(p->device.name, out);
     buffer_add_text(out, ",\n\"kernel_name\":");
@@ -229,7 +240,7 @@ static tune_status write_cache(exporter *e, const stored_problem *p, cache_write
     write_tunables(e, c);
     write_tune_problem(p, out);
     buffer_add_text(out, ",\n\"objective\":\"time\",\n\"cache\":{");
-    TRY(export_each_row(e, p, THE_LOT, write_cache_row, c, err));
+    TRY(export_each_row(e, p, ALL_ROWS, write_cache_row, c, err));
     /* With any other ending, Kernel Tuner damages the file when it resumes from it. */
     buffer_add_text(out, "}\n}");
     return TUNE_OK;

@@ -6,7 +6,7 @@
 
 #include <strings.h>
 
-static const char *const t4_invalidities[VERDICT_COUNT] = {
+static const char *const invalidity_names[VERDICT_COUNT] = {
     [VERDICT_OK] = "correct",
     [VERDICT_COMPILE_ERROR] = "compile",
     [VERDICT_COMPILE_TIMEOUT] = "compile",
@@ -17,7 +17,7 @@ static const char *const t4_invalidities[VERDICT_COUNT] = {
     [VERDICT_OUT_OF_BOUNDS] = "correctness",
 };
 
-/* 0 for a unit that is not known. */
+/* Gives 0 for an unknown unit. "miliseconds" is how published files spell it. */
 static double ms_per_unit(const char *unit)
 {
     static const struct {
@@ -86,7 +86,7 @@ static tune_status read_time(const json_t *heading, const json_t *result, double
     return TUNE_OK;
 }
 
-tune_status t4_read_result(json_reader *r, const json_t *result, tune_error *err)
+static tune_status read_result(json_reader *r, const json_t *result, tune_error *err)
 {
     json_t *config = json_object_get(result, "configuration");
     if (!json_is_object(config))
@@ -95,7 +95,7 @@ tune_status t4_read_result(json_reader *r, const json_t *result, tune_error *err
         TRY(read_tunable_value(r, config, json_object_iter_key(at), err));
     TRY(read_tune_problem(r, result, err));
     const int verdict =
-        text_index(text_member(result, "invalidity"), t4_invalidities, VERDICT_COUNT);
+        text_index(text_member(result, "invalidity"), invalidity_names, VERDICT_COUNT);
     if (verdict < 0)
         return fail(err, TUNE_BAD_INPUT,
                     "invalidity is '%.40s'; expected correct, compile, runtime, timeout, "
@@ -105,6 +105,13 @@ tune_status t4_read_result(json_reader *r, const json_t *result, tune_error *err
     if (verdict == VERDICT_OK)
         TRY(read_time(r->heading, result, &time_ms, err));
     return finish_result(r, result, verdict, time_ms, err);
+}
+
+void t4_read_results(json_reader *r)
+{
+    if (stream_enter(&r->stream, '[', "T4's results"))
+        while (stream_next_item(&r->stream))
+            take_result(r, read_result);
 }
 
 static tune_status write_result(exporter *e, const export_row *row, void *problem, tune_error *err)
@@ -118,7 +125,7 @@ static tune_status write_result(exporter *e, const export_row *row, void *proble
     buffer_add_text(out, ",\"times\":{\"runtimes\":");
     write_samples_in_ms(r, out);
     buffer_add_text(out, "},\"invalidity\":\"");
-    buffer_add_text(out, t4_invalidities[r->verdict]);
+    buffer_add_text(out, invalidity_names[r->verdict]);
     if (r->verdict == VERDICT_OK) {
         buffer_add_text(out,
                         "\",\"correctness\":1,\"measurements\":[{\"name\":\"time\",\"value\":");
@@ -146,7 +153,7 @@ tune_status export_t4(exporter *e, tune_error *err)
     FOR_EACH_PROBLEM (p, e) {
         buffer problem = {0};
         write_tune_problem(p, &problem);
-        const tune_status status = export_each_row(e, p, THE_LOT, write_result, &problem, err);
+        const tune_status status = export_each_row(e, p, ALL_ROWS, write_result, &problem, err);
         buffer_free(&problem);
         TRY(status);
     }

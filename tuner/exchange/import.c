@@ -14,7 +14,6 @@
 typedef struct {
     import_options options; /* whose notes go to `held_notes` */
     buffer held_notes;      /* items, which are told only if the import succeeds */
-    const char *path;
     result_file file;
     import_target target;
     recording recording; /* the file's rows, as configurations of the target */
@@ -47,16 +46,17 @@ static tune_status complete_problem(importer *m, stored_problem *p, tune_error *
     }
     if (!name || !*name || !text_is_one_line(name))
         return fail(err, TUNE_BAD_INPUT, "%s names no device, so name the card with --device",
-                    m->path);
+                    m->options.path);
     if (p->size.rank == 0 && !size)
-        return fail(err, TUNE_BAD_INPUT, "%s has no size, so give the size with --size", m->path);
+        return fail(err, TUNE_BAD_INPUT, "%s has no size, so give the size with --size",
+                    m->options.path);
     if ((*p->device.name && m->options.device) || (p->size.rank && m->options.size))
-        return fail(err, TUNE_BAD_INPUT, "%s has a %s column, so leave out that option", m->path,
-                    p->size.rank && m->options.size ? "size" : "device");
+        return fail(err, TUNE_BAD_INPUT, "%s has a %s column, so leave out that option",
+                    m->options.path, p->size.rank && m->options.size ? "size" : "device");
     const int arch = m->options.arch ? m->options.arch : p->device.arch;
     if (p->device.arch && arch != p->device.arch)
-        return fail(err, TUNE_BAD_INPUT, "%s says that %s is %s, so leave out --arch", m->path,
-                    name, arch_format(p->device.arch).text);
+        return fail(err, TUNE_BAD_INPUT, "%s says that %s is %s, so leave out --arch",
+                    m->options.path, name, arch_format(p->device.arch).text);
     device named = device_named(name, arch);
     named.sms = p->device.sms;
     p->device = named;
@@ -118,9 +118,10 @@ static tune_status prepare(importer *m, db *d, tune_error *err)
         TRY(complete_problem(m, &ITEMS(recorded_problem, &m->recording.problems)[i].problem, err));
     if (m->assumed_device)
         notify_note(&m->options.notes,
-                    "%s names no device; without --device it is '" UNKNOWN_DEVICE "'", m->path);
+                    "%s names no device; without --device it is '" UNKNOWN_DEVICE "'",
+                    m->options.path);
     if (m->assumed_size)
-        notify_note(&m->options.notes, "%s has no size; without --size it is 1", m->path);
+        notify_note(&m->options.notes, "%s has no size; without --size it is 1", m->options.path);
     return TUNE_OK;
 }
 
@@ -141,12 +142,12 @@ static tune_status add_last_notes(importer *m, int64_t newly_stale, tune_error *
     if (newly_stale)
         notify_note(notes, "%s has changed: %lld stored results are stale",
                     spec_about(m->target.spec)->label, (long long)newly_stale);
-    const recording_note caveat = recording_caveat(&m->recording, m->path, "spec");
+    const recording_note caveat = recording_caveat(&m->recording, m->options.path, "spec");
     if (*caveat.text)
         notify_note(notes, "%s", caveat.text);
     if (m->disallowed)
-        notify_note(notes, "%s:%d: skipped a row that breaks a constraint (%zu in all)", m->path,
-                    m->first_disallowed_line, m->disallowed);
+        notify_note(notes, "%s:%d: skipped a row that breaks a constraint (%zu in all)",
+                    m->options.path, m->first_disallowed_line, m->disallowed);
     return buffer_status(&m->held_notes, err);
 }
 
@@ -164,11 +165,12 @@ static tune_status store_all(importer *m, tune_error *err)
         recorded_problem *p = &ITEMS(recorded_problem, &m->recording.problems)[i];
         const tune_status status = store_problem(m, p, err);
         if (status == TUNE_BAD_INPUT || status == TUNE_TOO_LARGE)
-            error_prefix(err, "%s: size %s", m->path, size_format(&p->problem.size).text);
+            error_prefix(err, "%s: size %s", m->options.path, size_format(&p->problem.size).text);
         TRY(status);
     }
     if (m->result.rows == 0)
-        return fail(err, TUNE_BAD_INPUT, "%s has no row that satisfies the constraints", m->path);
+        return fail(err, TUNE_BAD_INPUT, "%s has no row that satisfies the constraints",
+                    m->options.path);
     if (count > 1)
         m->result.best_us = 0;
     return add_last_notes(m, newly_stale, err);
@@ -193,7 +195,7 @@ static tune_status import(importer *m, const import_options *options, tune_error
 
 tune_status import_file(const import_options *options, import_result *out, tune_error *err)
 {
-    importer m = {.options = *options, .path = options->path};
+    importer m = {.options = *options};
     m.options.notes = (notifier){hold_note, &m.held_notes};
     const tune_status status = import(&m, options, err);
     *out = m.result;

@@ -59,6 +59,21 @@ tune_status start_results(json_reader *r, tune_error *err)
     return find_column(r, reserved(COLUMN_TIME_MS), &position, err);
 }
 
+void take_result(json_reader *r, result_reader *read)
+{
+    json_stream *s = &r->stream;
+    json_t *result = stream_take(s);
+    if (!result)
+        return;
+    r->is_own_export |= json_object_get(result, "tune_problem") != NULL;
+    s->status = result_table_add_row(r->table, s->value_line, result_table_width(r->table), s->err);
+    if (s->status == TUNE_OK)
+        s->status = read(r, result, s->err);
+    if (s->status != TUNE_OK)
+        error_prefix(s->err, "%s:%d", s->in->path, s->value_line);
+    json_decref(result);
+}
+
 static tune_status set_value(json_reader *r, result_column column, value v, tune_error *err)
 {
     size_t position;

@@ -5,15 +5,16 @@
 
 #include "db/result_table.h"
 #include "exchange/exporter.h"
-
-#include <jansson.h>
+#include "exchange/json_stream.h"
 
 typedef struct {
+    json_stream stream;
     json_t *heading;     /* the file's members other than its results */
     result_table *table; /* borrowed */
     map columns;         /* positions in the table, by meaning and name */
     buffer spelling;     /* of the cell that is being set */
     size_t bytes;        /* that the table would take as CSV */
+    bool is_own_export;  /* a `tune_problem` shows that tune wrote the file */
 } json_reader;
 
 /* "" unless the object has a string under that key. */
@@ -24,6 +25,10 @@ bool read_json_number(const json_t *json, double *out);
 
 /* Empties the table, and gives it the columns that every result has. */
 tune_status start_results(json_reader *r, tune_error *err);
+
+/* Adds a row for the stream's next value, and has `read` fill it. An error goes to the stream. */
+typedef tune_status result_reader(json_reader *r, const json_t *result, tune_error *err);
+void take_result(json_reader *r, result_reader *read);
 
 /* These fill the table's last row, and add columns as they appear. */
 tune_status read_tunable_value(json_reader *r, const json_t *config, const char *name,

@@ -96,7 +96,7 @@ static bool scan_value(json_stream *s, bool keep)
         const bool closes = !in_string && (c == '}' || c == ']');
         if (c == EOF || (depth == 0 && !in_string && (closes || c == ',' || is_space(c))))
             return c != EOF;
-        /* Or a lost quote would pass for a file that is cut short. */
+        /* No string spans lines. Without this check, a missing quote would look like a cut file. */
         if (in_string && c == '\n' && (advance(s), peek_past_space(s) != EOF))
             return refuse(s, s->value_line, "a quote is never closed");
         if (s->cut_short)
@@ -113,10 +113,11 @@ static bool scan_value(json_stream *s, bool keep)
     }
 }
 
-/* A lost bracket also runs to the end of the file, but Jansson meets a mistake on the way. */
-static bool is_sound_so_far(const buffer *text, const json_error_t *problem)
+/* A value reaches the end of the file if that is cut short, but also if a bracket is missing. Only
+ * in the first case does Jansson find no mistake before the end. */
+static bool is_valid_until_end(const buffer *text, const json_error_t *problem)
 {
-    enum { LONGEST_TOKEN = 16 }; /* it stops at the start of half a character or half an escape */
+    enum { LONGEST_TOKEN = 16 }; /* it may stop this far back, at the start of a cut token */
     return (size_t)problem->position + LONGEST_TOKEN >= text->length;
 }
 
@@ -129,7 +130,7 @@ json_t *stream_take(json_stream *s)
         return NULL;
     json_error_t problem;
     json_t *value = json_loadb(buffer_text(&s->value), s->value.length, JSON_DECODE_ANY, &problem);
-    if (!value && (whole || !is_sound_so_far(&s->value, &problem))) {
+    if (!value && (whole || !is_valid_until_end(&s->value, &problem))) {
         s->cut_short = false;
         refuse(s, s->value_line + (problem.line > 0 ? problem.line - 1 : 0), problem.text);
     }
@@ -153,23 +154,23 @@ bool stream_enter(json_stream *s, char bracket, const char *what)
 }
 
 /* Kernel Tuner leaves a spare comma where it reopens a cache. */
-static bool move_on(json_stream *s, char closing)
+static bool move_to_next(json_stream *s, char closing)
 {
-    const bool parted = accept(s, ',') || !s->after_value;
+    const bool is_separated = accept(s, ',') || !s->after_value;
     s->after_value = true;
     if (accept(s, closing) || s->cut_short)
         return false;
-    return parted || refuse(s, s->line, "expected a comma");
+    return is_separated || refuse(s, s->line, "expected a comma");
 }
 
 bool stream_next_item(json_stream *s)
 {
-    return move_on(s, ']');
+    return move_to_next(s, ']');
 }
 
 const char *stream_next_key(json_stream *s)
 {
-    if (!move_on(s, '}'))
+    if (!move_to_next(s, '}'))
         return NULL;
     json_decref(s->key);
     s->key = stream_take(s);

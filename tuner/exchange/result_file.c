@@ -2,68 +2,28 @@
 
 #include "base/text.h"
 #include "exchange/formats.h"
-#include "exchange/json_stream.h"
 
 #include <string.h>
 
 typedef struct {
     const import_options *options;
-    result_file *out;
-    json_stream stream;
     json_reader reader;
     enum { UNKNOWN, KERNEL_TUNER, T4 } format;
     bool rows_skipped;    /* they came before the names of the tunables */
     bool heading_is_late; /* a member that changes the rows came after them */
 } json_file;
 
-static void take_result(json_file *f, result_reader *read)
-{
-    json_stream *s = &f->stream;
-    json_t *result = stream_take(s);
-    if (!result)
-        return;
-    result_table *table = &f->out->table;
-    f->out->is_own_export |= json_object_get(result, "tune_problem") != NULL;
-    s->status = result_table_add_row(table, s->value_line, result_table_width(table), s->err);
-    if (s->status == TUNE_OK)
-        s->status = read(&f->reader, result, s->err);
-    if (s->status != TUNE_OK)
-        error_prefix(s->err, "%s:%d", s->in->path, s->value_line);
-    json_decref(result);
-}
-
-static void read_cache(json_file *f)
-{
-    json_stream *s = &f->stream;
-    bool ready;
-    f->format = KERNEL_TUNER;
-    s->status = kernel_tuner_prepare(f->reader.heading, !f->options->device, !f->options->size,
-                                     &ready, s->err);
-    f->rows_skipped = !ready;
-    if (stream_enter(s, '{', "the cache"))
-        while (stream_next_key(s))
-            ready ? take_result(f, kernel_tuner_read_result) : stream_skip(s);
-}
-
-static void read_results(json_file *f)
-{
-    f->format = T4;
-    if (stream_enter(&f->stream, '[', "T4's results"))
-        while (stream_next_item(&f->stream))
-            take_result(f, t4_read_result);
-}
-
-static void read_member(json_file *f, const char *key)
+static void read_heading_member(json_file *f, const char *key)
 {
     static const char *const wanted[] = {"device_name",      "kernel_name", "problem_size",
                                          "tune_params_keys", "tune_params", "objective",
                                          "tune_problem",     "metadata"};
-    json_stream *s = &f->stream;
+    json_stream *s = &f->reader.stream;
     if (text_index(key, wanted, COUNT(wanted)) < 0) {
         stream_skip(s);
         return;
     }
-    f->out->is_own_export |= strcmp(key, "tune_problem") == 0;
+    f->reader.is_own_export |= strcmp(key, "tune_problem") == 0;
     json_t *value = stream_take(s);
     if (value && json_object_set_new(f->reader.heading, key, value) != 0)
         s->status = fail_no_memory(s->err);
@@ -81,24 +41,29 @@ static bool completes_own_json(const char *key, size_t *count)
 
 static tune_status read_json(json_file *f, input *in, tune_error *err)
 {
-    json_stream *s = &f->stream;
+    json_stream *s = &f->reader.stream;
     TRY(start_results(&f->reader, err));
     stream_close(s);
     *s = stream_open(in, strncmp(buffer_text(&in->bytes), "\xef\xbb\xbf", 3) == 0 ? 3 : 0, err);
     stream_enter(s, '{', "a Kernel Tuner cache or T4");
     size_t own_keys = 0;
-    for (const char *key; (key = stream_next_key(s));)
+    for (const char *key; (key = stream_next_key(s));) {
         if (completes_own_json(key, &own_keys))
             return fail(err, TUNE_BAD_INPUT,
                         "%s is in tune's json format, which cannot be imported; export with "
                         "--format csv, t4 or kernel-tuner",
                         in->path);
-        else if (strcmp(key, "cache") == 0)
-            read_cache(f);
-        else if (strcmp(key, "results") == 0)
-            read_results(f);
-        else
-            read_member(f, key);
+        if (strcmp(key, "cache") == 0) {
+            f->format = KERNEL_TUNER;
+            f->rows_skipped =
+                !kernel_tuner_read_cache(&f->reader, !f->options->device, !f->options->size);
+        } else if (strcmp(key, "results") == 0) {
+            f->format = T4;
+            t4_read_results(&f->reader);
+        } else {
+            read_heading_member(f, key);
+        }
+    }
     stream_expect_end(s);
     return s->status;
 }
@@ -134,7 +99,7 @@ static tune_status read_json_file(json_file *f, input *in, result_file *out, tun
     TRY(f->reader.heading ? read_json(f, in, err) : fail_no_memory(err));
     if (f->heading_is_late)
         TRY(read_again(f, in, err));
-    const bool is_cut = f->stream.cut_short || in->cut_short;
+    const bool is_cut = f->reader.stream.cut_short || in->cut_short;
     if (is_cut && out->table.rows.length == 0)
         return fail(err, TUNE_BAD_INPUT, "%s is cut short, and has no whole row", in->path);
     if (f->format == UNKNOWN || f->rows_skipped)
@@ -145,11 +110,11 @@ static tune_status read_json_file(json_file *f, input *in, result_file *out, tun
     if (is_cut)
         notify_note(&f->options->notes,
                     "%.300s:%d: the file is cut short; its whole rows were taken", in->path,
-                    f->stream.line);
+                    f->reader.stream.line);
     const json_t *names =
         f->format == T4 ? json_object_get(f->reader.heading, "metadata") : f->reader.heading;
-    const char *kernel = json_string_value(json_object_get(names, "kernel_name"));
-    text_copy(out->kernel, sizeof out->kernel, kernel ? kernel : "");
+    text_copy(out->kernel, sizeof out->kernel, text_member(names, "kernel_name"));
+    out->is_own_export = f->reader.is_own_export;
     return TUNE_OK;
 }
 
@@ -175,10 +140,9 @@ static tune_status read_any(input *in, const import_options *options, result_fil
     TRY(check_encoding(in, err));
     if (!input_is_json(in))
         return read_csv_file(in, &options->notes, &out->table, err);
-    json_file f = {
-        .options = options, .out = out, .reader = {.heading = json_object(), .table = &out->table}};
+    json_file f = {.options = options, .reader = {.heading = json_object(), .table = &out->table}};
     const tune_status status = read_json_file(&f, in, out, err);
-    stream_close(&f.stream);
+    stream_close(&f.reader.stream);
     json_decref(f.reader.heading);
     map_free(&f.reader.columns);
     buffer_free(&f.reader.spelling);
