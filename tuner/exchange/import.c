@@ -66,7 +66,7 @@ static tune_status complete_problem(importer *m, stored_problem *p, tune_error *
 }
 
 static tune_status store_time(importer *m, const stored_problem *p, const problem *work,
-                              const recorded_time *t, tune_error *err)
+                              const recorded_time *t, bool is_new_problem, tune_error *err)
 {
     config c;
     point_to_config(&spec_about(m->target.spec)->layout, t->point, &c);
@@ -87,8 +87,9 @@ static tune_status store_time(importer *m, const stored_problem *p, const proble
     m->result.failures += t->verdict != VERDICT_OK;
     if (t->verdict == VERDICT_OK && (m->result.best_us == 0 || t->time_us < m->result.best_us))
         m->result.best_us = t->time_us;
-    bool is_there; /* an equal row is left alone, so that it keeps its date */
-    TRY(db_has_row(m->db, p->id, &row, &is_there, err));
+    bool is_there = false; /* an equal row is left alone, so that it keeps its date */
+    if (!is_new_problem)
+        TRY(db_has_row(m->db, p->id, &row, &is_there, err));
     return is_there ? TUNE_OK : db_put_row(m->db, m->kernel, p->id, &row, err);
 }
 
@@ -99,10 +100,12 @@ static tune_status store_problem(importer *m, recorded_problem *recorded, tune_e
     TRY(spec_problem(m->target.spec, (setting){&p->size, &p->device, NULL}, &work, err));
     p->flops = work.flops;
     p->bytes = work.bytes;
+    stored_problem known = *p;
+    TRY(db_find_problem(m->db, m->kernel.id, &known, err));
     TRY(db_put_problem(m->db, m->kernel.id, p, err));
     TRY(db_put_baselines(m->db, p, err));
     for (size_t i = 0; i < ITEM_COUNT(recorded_time, &recorded->times); i++)
-        TRY(store_time(m, p, &work, &ITEMS(recorded_time, &recorded->times)[i], err));
+        TRY(store_time(m, p, &work, &ITEMS(recorded_time, &recorded->times)[i], !known.id, err));
     return db_reconsider_winner(m->db, p->id, err);
 }
 
