@@ -46,6 +46,16 @@ add_custom_command(OUTPUT embedded_files.c
   DEPENDS ${embedded} cmake/Embed.cmake
   VERBATIM)
 
+# By this, libtune_engine knows the `tune` binary that was built with it.
+file(GLOB_RECURSE stamped CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  tuner/*.[ch] tuner/*.cu lua/*.[ch] search/*.[ch] db/*.[ch])
+list(JOIN stamped "|" stamped_argument)
+add_custom_command(OUTPUT source_stamp.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${stamped_argument}
+          -DOUTPUT=${PROJECT_BINARY_DIR}/source_stamp.c -P ${PROJECT_SOURCE_DIR}/cmake/Stamp.cmake
+  DEPENDS ${stamped} cmake/Stamp.cmake
+  VERBATIM)
+
 # What the program and the libraries share. None of it needs a GPU runtime.
 file(GLOB common_sources CONFIGURE_DEPENDS
   tuner/base/*.c tuner/model/*.c lua/sandbox/*.c tuner/cxx/*.c search/*.c tuner/compile/*.c db/*.c
@@ -63,11 +73,14 @@ file(GLOB lookup_sources CONFIGURE_DEPENDS tuner/lookup/*.c)
 add_library(tune_core STATIC ${lookup_sources})
 target_link_libraries(tune_core PUBLIC tune_common)
 
-# The whole program but for what touches a GPU, so that the tests can link it to a stand-in. All
-# but the commands is an archive, from which a unit test takes what it needs.
+# The engine and the workers, but for what touches a GPU, so that the tests can link a scripted one.
 file(GLOB run_sources CONFIGURE_DEPENDS tuner/engine/*.c tuner/gpu/*.c)
-add_library(tune_run STATIC ${run_sources})
-target_link_libraries(tune_run PUBLIC tune_core)
+add_library(tune_run STATIC ${run_sources} ${PROJECT_BINARY_DIR}/source_stamp.c)
+target_link_libraries(tune_run PUBLIC tune_core PRIVATE deps::nvrtc_headers) # for cuda.h
+file(RELATIVE_PATH bindir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+target_compile_definitions(tune_run PRIVATE TUNE_BINDIR_FROM_LIBDIR="${bindir}")
+
+# What the other commands do, and the command line itself.
 file(GLOB tool_sources CONFIGURE_DEPENDS tuner/exchange/*.c tuner/author/*.c tuner/report/*.c)
 add_library(tune_tools STATIC ${tool_sources})
 target_link_libraries(tune_tools PUBLIC tune_run PRIVATE deps::nvrtc_headers) # for cuda_occupancy.h

@@ -9,7 +9,8 @@ set(data ${CMAKE_INSTALL_DATADIR}/tune)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/tune)
 
 install(TARGETS tune)
-install(TARGETS tune_shared tune_static tune_cuda_shared tune_cuda_static EXPORT tune_targets
+install(TARGETS tune_shared tune_static tune_cuda_shared tune_cuda_static
+  tune_engine_shared tune_engine_static EXPORT tune_targets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY tuner/include/ TYPE INCLUDE)
 
@@ -35,6 +36,8 @@ endfunction()
 tune_install_pkg_config(tune "Look up the best configuration of a CUDA kernel" "")
 tune_install_pkg_config(tune_cuda "Launch the best configuration of a CUDA kernel"
   "tune = ${PROJECT_VERSION}")
+tune_install_pkg_config(tune_engine "Tune a CUDA kernel from inside a program"
+  "tune = ${PROJECT_VERSION}")
 
 # Laid out like a toolkit, since the headers are looked for beside NVRTC. The run paths lead there.
 if(TUNE_INSTALL_NVRTC)
@@ -53,7 +56,8 @@ if(TUNE_INSTALL_NVRTC)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(tune PROPERTIES
     INSTALL_RPATH $ORIGIN/${libraries}/tune/lib BUILD_WITH_INSTALL_RPATH ON)
-  set_property(TARGET tune_cuda_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN/tune/lib)
+  set_property(TARGET tune_cuda_shared tune_engine_shared APPEND PROPERTY
+    INSTALL_RPATH $ORIGIN/tune/lib)
 endif()
 
 # Installs the first file that matches one of the patterns in ARGN as the licence of NAME.

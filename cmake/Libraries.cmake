@@ -10,6 +10,9 @@ set(tune_objects $<TARGET_OBJECTS:tune_core> $<TARGET_OBJECTS:tune_streams>)
 set(tune_archives tune_common deps::lua deps::sqlite deps::jansson deps::xxhash)
 set(tune_cuda_objects $<FILTER:$<TARGET_OBJECTS:tune_gpu>,INCLUDE,/tuner/lookup/cuda/>)
 set(tune_cuda_archives tune_gpu tune_common deps::xxhash deps::cudart)
+set(tune_engine_objects $<FILTER:$<TARGET_OBJECTS:tune_run>,INCLUDE,/tune_engine\\.c>
+  $<TARGET_OBJECTS:tune_streams>)
+set(tune_engine_archives tune_run ${tune_archives} deps::zlib)
 
 set(TUNE_SYSTEM_LIBRARIES -lm -ldl -lrt -lpthread)
 
@@ -81,3 +84,11 @@ tune_static_library(tune_cuda_static cuda_static tune_cuda)
 target_link_libraries(tune_cuda_shared PUBLIC tune_shared)
 target_link_libraries(tune_cuda_static INTERFACE tune_static)
 set_target_properties(tune_cuda_shared PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+
+tune_shared_library(tune_engine_shared engine tune_engine)
+tune_static_library(tune_engine_static engine_static tune_engine)
+add_dependencies(tune_engine_shared tune_streams)
+add_dependencies(tune_engine_static tune_streams)
+target_link_libraries(tune_engine_shared PUBLIC tune_shared)
+target_link_libraries(tune_engine_static INTERFACE tune_static)
+set_target_properties(tune_engine_shared PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)

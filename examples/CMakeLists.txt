@@ -11,10 +11,12 @@ endif()
 add_executable(lookup lookup.c)
 target_link_libraries(lookup PRIVATE tune::tune)
 
-# This one allocates GPU memory itself, so it needs cudart. tune::cuda does not.
+# These allocate GPU memory themselves, so they need cudart. tune's libraries do not.
 if(TARGET CUDA::cudart_static)
   add_executable(multiply multiply.c)
   target_link_libraries(multiply PRIVATE tune::cuda CUDA::cudart_static m)
+  add_executable(autotune autotune.c)
+  target_link_libraries(autotune PRIVATE tune::engine tune::cuda CUDA::cudart_static)
 else()
-  message(STATUS "No CUDA toolkit, so multiply is left out. CUDAToolkit_ROOT names one.")
+  message(STATUS "No CUDA toolkit, so multiply and autotune are left out. CUDAToolkit_ROOT names one.")
 endif()

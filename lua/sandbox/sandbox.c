@@ -14,6 +14,8 @@
 
 enum { MEMORY_LIMIT_MIB = 256, INSTRUCTIONS_A_CHECK = 10000 };
 
+#define LONG_CALL_S 0.25
+
 struct sandbox {
     lua_State *L;
     bundle *files;
@@ -56,6 +58,14 @@ static void *allocate(void *context, void *block, size_t old_size, size_t new_si
     return moved;
 }
 
+/* Only a long call is cut short. The callers of short ones, such as a constraint, take an error for
+ * an answer, which must not come to be stored. */
+static bool is_cancelled(const sandbox *box, double now)
+{
+    const script_host *host = bundle_host(box->files);
+    return host && *host->cancel && now > box->deadline - box->seconds + LONG_CALL_S;
+}
+
 static void watch_clock(lua_State *L, lua_Debug *event)
 {
     sandbox *box = box_of(L);
@@ -63,8 +73,10 @@ static void watch_clock(lua_State *L, lua_Debug *event)
     if (box->deadline == 0)
         box->deadline = now + box->seconds;
     /* Once out of time, trip at every instruction, or a loop around pcall would go on for ever. */
-    const bool late = now > box->deadline;
-    lua_sethook(L, watch_clock, LUA_MASKCOUNT, late ? 1 : INSTRUCTIONS_A_CHECK);
+    const bool late = now > box->deadline, cancelled = is_cancelled(box, now);
+    lua_sethook(L, watch_clock, LUA_MASKCOUNT, late || cancelled ? 1 : INSTRUCTIONS_A_CHECK);
+    if (cancelled)
+        sandbox_fail(L, TUNE_INTERRUPTED, "interrupted");
     if (late && lua_getinfo(L, "Sl", event))
         sandbox_fail(L, TUNE_BAD_INPUT,
                      "%s:%d: the script ran for over %d s; is this loop endless?", event->short_src,
@@ -190,13 +202,23 @@ static int require_beside(lua_State *L)
 }
 
 /* Results own stdout. A stored script may be running inside another program, and stays silent. */
-static int print_to_stderr(lua_State *L)
+static int print(lua_State *L)
 {
-    const int count = bundle_is_stored(box_of(L)->files) ? 0 : lua_gettop(L);
+    const bundle *files = box_of(L)->files;
+    const int count = bundle_is_stored(files) ? 0 : lua_gettop(L);
+    luaL_Buffer line;
+    luaL_buffinit(L, &line);
     for (int i = 1; i <= count; i++) {
-        fprintf(stderr, "%s%c", luaL_tolstring(L, i, NULL), i == count ? '\n' : '\t');
-        lua_pop(L, 1);
+        luaL_addstring(&line, i > 1 ? "\t" : "");
+        luaL_tolstring(L, i, NULL);
+        luaL_addvalue(&line);
     }
+    luaL_pushresult(&line);
+    const script_host *host = bundle_host(files);
+    if (count > 0 && host)
+        host->print(host->context, lua_tostring(L, -1));
+    else if (count > 0)
+        fprintf(stderr, "%s\n", lua_tostring(L, -1));
     return 0;
 }
 
@@ -231,7 +253,7 @@ static void open_libraries(lua_State *L, void *unused)
         lua_setglobal(L, removed[i]);
     }
     bounds_install(L);
-    lua_register(L, "print", print_to_stderr);
+    lua_register(L, "print", print);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_pushcclosure(L, require_beside, 1);
     lua_setglobal(L, "require");

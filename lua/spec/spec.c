@@ -2,6 +2,7 @@
 #include "lua/spec/spec_parts.h"
 
 #include "base/builtin.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "lua/spec/bare_spec.h"
 #include "lua/spec/spec_set.h"
@@ -61,7 +62,34 @@ tune_status spec_load_for_launches(bundle *files, const char *options, spec **ou
     return create(files, options, true, out, err);
 }
 
+static tune_status open_script(const char *name, const char *text, bundle **out, tune_error *err)
+{
+    if (text && !script_is_path(name))
+        return fail(err, TUNE_BAD_INPUT,
+                    "a spec that is given as text needs a file's name, such as %.80s.lua", name);
+    TRY(script_open(SCRIPT_KERNEL, name, out, err));
+    if (!text)
+        return TUNE_OK;
+    buffer plain = {0};
+    buffer_add_text(&plain, text);
+    tune_status status = buffer_status(&plain, err);
+    if (status == TUNE_OK)
+        status = text_normalise(&plain, name, err);
+    if (status == TUNE_OK)
+        status = bundle_add(*out, bundle_script(*out), buffer_text(&plain), err);
+    buffer_free(&plain);
+    if (status != TUNE_OK)
+        bundle_destroy(*out);
+    return status;
+}
+
 tune_status spec_open(const char *kernel, spec **out, tune_error *err)
+{
+    return spec_open_with(kernel, NULL, NULL, out, err);
+}
+
+tune_status spec_open_with(const char *kernel, const char *text, const script_host *host,
+                           spec **out, tune_error *err)
 {
     *out = NULL;
     /* A path may hold colons too, but options hold no slash and do not end in ".lua". */
@@ -72,9 +100,12 @@ tune_status spec_open(const char *kernel, spec **out, tune_error *err)
     if (!name)
         return fail_no_memory(err);
     bundle *files;
-    const tune_status status = script_open(SCRIPT_KERNEL, name, &files, err);
+    const tune_status status = open_script(name, text, &files, err);
     free(name);
-    return status == TUNE_OK ? spec_load(files, colon ? colon + 1 : "", out, err) : status;
+    if (status != TUNE_OK)
+        return status;
+    bundle_set_host(files, host);
+    return spec_load(files, colon ? colon + 1 : "", out, err);
 }
 
 void spec_close(spec *spec)
@@ -91,6 +122,7 @@ void spec_close(spec *spec)
     buffer_free(&spec->scratch);
     buffer_free(&spec->local_libraries);
     buffer_free(&spec->data);
+    given_free(&spec->given);
     sandbox_close(spec->box);
     arena_free(&spec->memory);
     bundle_destroy(spec->files);

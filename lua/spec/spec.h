@@ -16,6 +16,11 @@ typedef struct spec spec;
  * spec. The caller ends *out with spec_close. */
 tune_status spec_open(const char *kernel, spec **out, tune_error *err);
 
+/* The same, with `text` in place of the spec's file, and a host that it borrows. Either may be
+ * NULL. */
+tune_status spec_open_with(const char *kernel, const char *text, const script_host *host,
+                           spec **out, tune_error *err);
+
 /* Loads the script of `files` with `options` ("a=1,b=2", or ""). Takes `files`, even on failure. */
 tune_status spec_load(bundle *files, const char *options, spec **out, tune_error *err);
 
@@ -68,6 +73,9 @@ typedef struct {
 } problem;
 
 tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err);
+
+/* For a further check. TUNE_NOT_FOUND if data was given for another size: nothing then says what
+ * inputs would be valid at this one. */
 tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
                               tune_error *err);
 

@@ -1,5 +1,6 @@
-/* spec_data.c - what the GPU cannot make by itself: inputs from functions and files, and right
- * outputs from a Lua reference or files. It all goes into the spec's `data`. */
+/* spec_data.c - what the GPU cannot make by itself: inputs from functions, files or the caller,
+ * and right outputs from a Lua reference, files or the caller. It all goes into the spec's `data`.
+ */
 #include "lua/spec/spec_parts.h"
 
 #include "base/file.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 
 /* Each batch has the sandbox's time limit to itself, so only an endless function runs into it. */
-enum { ELEMENTS_A_CALL = 1 << 18, DATA_LIMIT_GIB = 4, ALIGNMENT = 16 };
+enum { ELEMENTS_A_CALL = 1 << 18, ALIGNMENT = 16 };
 
 typedef struct {
     spec *spec;
@@ -94,11 +95,19 @@ static void ask_input(lua_State *L, void *context)
 
 static tune_status make_input(making *m, setting at, tune_error *err)
 {
+    const buffer *given = given_bytes(m->spec, at.size, GIVEN_INPUT, m->index);
+    if (given) {
+        memcpy(array_of(m, m->index, false).bytes, buffer_text(given), given->length);
+        return TUNE_OK;
+    }
     if (!arg_of(m)->fill.per_element)
         return spec_ask(m->spec, ask_input, at, m, err);
     const uint64_t length = m->problem->plan.buffers[m->index].length;
-    for (m->first = 0; m->first < length; m->first += ELEMENTS_A_CALL)
+    for (m->first = 0; m->first < length; m->first += ELEMENTS_A_CALL) {
+        const script_host *host = bundle_host(m->spec->files);
+        TRY(cancel_check(host ? host->cancel : NULL, err));
         TRY(spec_ask(m->spec, ask_elements, at, m, err));
+    }
     return TUNE_OK;
 }
 
@@ -126,9 +135,15 @@ static void push_argument(lua_State *L, const question *q, int index)
     if (arg->role == ROLE_SCRATCH || arg->role == ROLE_MAP)
         field_fail(L, q->spec, &q->spec->expected, q->at, "'%s' is %s", arg->name,
                    arg->role == ROLE_MAP ? "a tensor map" : "scratch memory");
+    uint64_t bits;
     if (arg->role != ROLE_SCALAR) {
         const host_array a = array_of(m, index, role_is_output(arg->role));
         host_array_push(L, &a);
+    } else if (given_scalar(q->spec, q->at.size, arg, &bits)) {
+        if (type_is_real(arg->type))
+            lua_pushnumber(L, type_decode_real(arg->type, bits));
+        else
+            lua_pushinteger(L, type_decode_int(arg->type, bits));
     } else if (arg->amount.ref) {
         field_push(L, q->spec, &arg->amount, q->at);
     } else {
@@ -155,8 +170,21 @@ static void close_arrays(lua_State *L, void *unused)
     host_arrays_close(L);
 }
 
+static void copy_given_outputs(const making *m, const size *size)
+{
+    for (int i = 0; i < m->problem->plan.buffer_count; i++) {
+        const buffer *given = given_bytes(m->spec, size, GIVEN_EXPECTED, i);
+        if (given)
+            memcpy(array_of(m, i, true).bytes, buffer_text(given), given->length);
+    }
+}
+
 static tune_status make_outputs(making *m, setting at, tune_error *err)
 {
+    if (given_has_outputs(m->spec, at.size)) {
+        copy_given_outputs(m, at.size);
+        return TUNE_OK;
+    }
     if (!m->spec->expected.per_problem)
         return spec_ask(m->spec, ask_expected_files, at, m, err);
     for (int i = 0; i < m->problem->plan.buffer_count; i++) {
@@ -180,7 +208,6 @@ static uint64_t reserve(double *total, const plan_buffer *b, uint64_t length)
 static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
 {
     double total = 0;
-    plan->outputs_given = s->expected.ref != 0;
     for (plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++) {
         /* A Lua reference has to see the very inputs that the kernels will. */
         b->is_given |= role_is_input(b->role) && s->expected.per_problem;
@@ -190,7 +217,8 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
             b->expected_at = reserve(&total, b, b->shortest);
     }
     if (total > DATA_LIMIT_GIB * 0x1p30)
-        return fail(err, TUNE_TOO_LARGE, "too large: Lua functions and files can fill %d GiB",
+        return fail(err, TUNE_TOO_LARGE,
+                    "too large: Lua functions, files and given data can fill %d GiB",
                     DATA_LIMIT_GIB);
     buffer_free(&s->data);
     return buffer_extend(&s->data, (size_t)total) ? TUNE_OK : fail_no_memory(err);
@@ -199,6 +227,7 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
 static tune_status make_all(making *m, setting at, tune_error *err)
 {
     problem_plan *plan = &m->problem->plan;
+    plan->outputs_given = m->spec->expected.ref || given_has_outputs(m->spec, at.size);
     TRY(lay_out(m->spec, plan, err));
     for (m->index = 0; m->index < plan->buffer_count; m->index++)
         if (plan->buffers[m->index].is_given)

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "lua/sandbox/sandbox.h"
-#include "lua/spec/spec.h"
+#include "lua/spec/spec_given.h"
 
 enum { MAX_OPTIONS = 16 };
 
@@ -113,6 +113,12 @@ typedef struct {
     const narrowing *narrowing;
 } condition;
 
+typedef struct {
+    size size;                  /* its rank is 0 if nothing is given */
+    uint64_t args[GIVEN_KINDS]; /* bit i: argument i has such data */
+    buffer bytes[GIVEN_KINDS][MAX_ARGS];
+} given_data;
+
 struct spec {
     bundle *files;
     sandbox *box;
@@ -133,7 +139,8 @@ struct spec {
     field expected;         /* a reference that is no kernel: its function, or its `files` */
     buffer local_libraries; /* the hashes that spec_libraries.c has worked out from the disk */
     buffer data;            /* see spec_take_data */
-    uint64_t bool_buffers;  /* see spec_find_bool_buffers */
+    given_data given;
+    uint64_t bool_buffers; /* see spec_find_bool_buffers */
     bool knows_bool_buffers;
     const char *arg_in_hand; /* the name of the one being read, for messages; or NULL */
     buffer scratch;          /* for text in the making: unlike a local, an error cannot leak it */
@@ -264,6 +271,21 @@ tune_status libraries_add_to_problem(spec *s, setting at, problem *p, tune_error
 
 /* spec_data.c: completes a problem whose buffers are planned, and hashes it. */
 tune_status data_make(spec *s, setting at, problem *p, tune_error *err);
+
+static inline bool buffer_is_random(const plan_buffer *b)
+{
+    return role_is_input(b->role) && !b->is_given && b->min < b->max;
+}
+
+/* spec_given.c */
+
+/* Checks what was given against the planned buffers, and marks the inputs among it as given. */
+tune_status given_apply(const spec *s, const size *size, problem_plan *plan, tune_error *err);
+const buffer *given_bytes(const spec *s, const size *size, given_kind kind,
+                          int index); /* or NULL */
+bool given_scalar(const spec *s, const size *size, const spec_arg *arg, uint64_t *bits);
+bool given_has_outputs(const spec *s, const size *size);
+void given_free(given_data *given);
 
 /* spec_launch.c */
 

@@ -267,16 +267,11 @@ static uint64_t with_all_sources(const spec *s, uint64_t seed)
     return several ? hash : seed;
 }
 
-static bool is_drawn(const plan_buffer *b)
-{
-    return role_is_input(b->role) && !b->is_given && b->min < b->max;
-}
-
 static bool can_be_widened(const plan_buffer *b)
 {
     uint64_t bits;
     const double largest = WIDE_FACTOR * fmax(-b->min, b->max);
-    return is_drawn(b) && type_is_real(b->type) && isfinite(2 * largest) &&
+    return buffer_is_random(b) && type_is_real(b->type) && isfinite(2 * largest) &&
            type_encode_real(b->type, largest, &bits);
 }
 
@@ -308,7 +303,7 @@ static void choose_inputs(const spec *s, input_set inputs, problem *p)
     const bool in_runs = inputs == INPUTS_SECOND && !allows_for_error(&p->plan);
     for (int i = 0; i < p->plan.buffer_count; i++) {
         plan_buffer *b = &p->plan.buffers[i];
-        p->has_second_inputs |= outputs_follow && is_drawn(b);
+        p->has_second_inputs |= outputs_follow && buffer_is_random(b);
         p->has_wide_inputs |= outputs_follow && can_be_widened(b);
         b->seed = (uint64_t)i + (outputs_follow ? (uint64_t)inputs * MAX_ARGS : 0);
         b->in_runs = in_runs && outputs_follow;
@@ -323,17 +318,13 @@ static tune_status hash_checker(spec *s, setting at, problem *p, tune_error *err
     return s->info.has_checker ? spec_code_hash(s, at, p, &p->hash, err) : TUNE_OK;
 }
 
-tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err)
-{
-    return spec_problem_with(spec, at, INPUTS_USUAL, out, err);
-}
-
-tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
-                              tune_error *err)
+static tune_status make_problem(spec *spec, setting at, input_set inputs, problem *out,
+                                tune_error *err)
 {
     TRY(size_check_volume(at.size, err));
     TRY(spec_find_bool_buffers(spec, at, err));
     TRY(spec_ask(spec, ask_problem, at, out, err));
+    TRY(given_apply(spec, at.size, &out->plan, err));
     choose_inputs(spec, inputs, out);
     TRY(data_make(spec, at, out, err));
     TRY(hash_checker(spec, at, out, err));
@@ -343,7 +334,7 @@ tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem 
 
     /* A verdict holds only as long as the kernel that said what is right stays the same. */
     config judge = {.variant = REFERENCE_VARIANT};
-    bool has_judge = spec->info.has_reference;
+    bool has_judge = spec->info.has_reference_kernel;
     at.config = &judge;
     if (!has_judge) {
         TRY(spec_default(spec, at, &judge, &has_judge, err));
@@ -354,4 +345,17 @@ tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem 
         return spec_code_hash(spec, at, out, &out->hash, err);
     out->hash = with_all_sources(spec, out->hash);
     return TUNE_OK;
+}
+
+tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err)
+{
+    return make_problem(spec, at, INPUTS_USUAL, out, err);
+}
+
+tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
+                              tune_error *err)
+{
+    if (spec->given.size.rank > 0 && !size_equal(at.size, &spec->given.size))
+        return fail(err, TUNE_NOT_FOUND, "the data that was given is for another size");
+    return make_problem(spec, at, inputs, out, err);
 }

@@ -1,5 +1,7 @@
 #include "lua/spec/stored_spec.h"
 
+#include "lua/spec/spec_set.h"
+
 typedef struct {
     spec *spec;
     size size; /* the problem below is for this size and device */
@@ -43,7 +45,7 @@ static tune_status vouches(void *context, const device *device, const size *size
     const tune_status status = j->problem_status == TUNE_OK
                                    ? compare_code(j, json, code, current, err)
                                    : j->problem_status;
-    return status == TUNE_NO_MEMORY ? status : TUNE_OK;
+    return status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ? status : TUNE_OK;
 }
 
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err)
@@ -95,4 +97,20 @@ tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err)
 tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_error *err)
 {
     return fetch(d, kernel, spec_load_for_launches, out, err);
+}
+
+tune_status spec_adopt_stored_values(spec *s, const char *path, tune_error *err)
+{
+    db *d;
+    int64_t id;
+    bundle *stored = NULL;
+    db_recover(path);
+    /* Whatever is wrong with the database is told when it is opened for writing. */
+    if (db_open(path, DB_READ, &d, err) == TUNE_OK &&
+        db_find_kernel(d, spec_about(s)->label, &id, err) == TUNE_OK)
+        db_get_kernel(d, id, &stored, NULL, err);
+    const tune_status status = stored ? spec_adopt_values(s, stored, err) : TUNE_OK;
+    bundle_destroy(stored);
+    db_close(d);
+    return status;
 }

@@ -19,4 +19,8 @@ tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err);
 tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err);
 tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_error *err);
 
+/* Gives the spec the values that --set has added to its copy in the database at `path`, if there is
+ * one. Storing the spec would drop them otherwise. */
+tune_status spec_adopt_stored_values(spec *s, const char *path, tune_error *err);
+
 #endif

@@ -12,6 +12,7 @@ struct bundle {
     const char *folder; /* "" or ending in a slash */
     const char *script;
     bundle_reader *read;
+    const script_host *host;
     buffer files; /* of bundle_file */
     arena strings;
 };
@@ -43,6 +44,16 @@ void bundle_destroy(bundle *b)
     buffer_free(&b->files);
     arena_free(&b->strings);
     free(b);
+}
+
+void bundle_set_host(bundle *b, const script_host *host)
+{
+    b->host = host;
+}
+
+const script_host *bundle_host(const bundle *b)
+{
+    return b->host;
 }
 
 const char *bundle_script(const bundle *b)

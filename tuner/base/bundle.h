@@ -5,6 +5,7 @@
 #define BASE_BUNDLE_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 
 #include <stdint.h>
 
@@ -25,6 +26,16 @@ typedef tune_status bundle_reader(const char *path, buffer *text, tune_error *er
 tune_status bundle_create(const char *script_path, bundle_reader *read, bundle **out,
                           tune_error *err);
 void bundle_destroy(bundle *b); /* accepts NULL */
+
+/* What a script reaches while it runs. With none, `print` goes to stderr and nothing cancels it. */
+typedef struct {
+    void (*print)(void *context, const char *line);
+    void *context;
+    const cancel_flag *cancel;
+} script_host;
+
+void bundle_set_host(bundle *b, const script_host *host); /* borrows it; NULL for none */
+const script_host *bundle_host(const bundle *b);
 
 const char *bundle_script(const bundle *b); /* the script's path inside the bundle */
 bool bundle_is_stored(const bundle *b);     /* whether it has no reader */

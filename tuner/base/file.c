@@ -95,11 +95,11 @@ static bool write_new(const char *path, const void *bytes, size_t length)
 
 void path_of_draft(const char *path, buffer *out)
 {
-    /* The host's name keeps apart equal process ids on storage that nodes share. */
+    /* The host's name keeps apart equal thread ids on storage that nodes share. */
     char host[64] = "";
     if (gethostname(host, sizeof host - 1) != 0)
         host[0] = '\0';
-    buffer_printf(out, "%s.%s-%ld.part", path, host, (long)getpid());
+    buffer_printf(out, "%s.%s-%ld.part", path, host, (long)gettid());
 }
 
 tune_status file_write(const char *path, const void *bytes, size_t length, tune_error *err)

@@ -18,7 +18,7 @@ tune_status text_normalise(buffer *text, const char *name, tune_error *err);
 /* Readers see the old file or the whole new one. */
 tune_status file_write(const char *path, const void *bytes, size_t length, tune_error *err);
 
-/* Appends a name beside `path` that is this process's own, for a file on its way there. */
+/* Appends a name beside `path` that is this thread's own, for a file on its way there. */
 void path_of_draft(const char *path, buffer *out);
 
 /* Creates the folders that lead to `path`. */

@@ -36,3 +36,14 @@ void write_json_text(const char *text, buffer *out)
     json_decref(string);
     free(copy);
 }
+
+tune_status json_write_line(json_t *json, FILE *out, tune_error *err)
+{
+    char *text = json ? json_dumps(json, JSON_REAL_PRECISION(15)) : NULL;
+    json_decref(json);
+    if (!text)
+        return fail_no_memory(err);
+    fprintf(out, "%s\n", text);
+    free(text);
+    return TUNE_OK;
+}

@@ -4,7 +4,12 @@
 
 #include "base/buffer.h"
 
+#include <jansson.h>
+
 /* Appends `text` as a JSON string, with '?' for each byte of invalid UTF-8. */
 void write_json_text(const char *text, buffer *out);
+
+/* Writes on one line, and drops the reference. NULL stands for a lack of memory. */
+tune_status json_write_line(json_t *json, FILE *out, tune_error *err);
 
 #endif

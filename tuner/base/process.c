@@ -29,8 +29,13 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
     int error = posix_spawn_file_actions_adddup2(actions, fd, WORKER_FD);
     if (!error)
         error = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    sigset_t none; /* a worker must not inherit the signals that the calling thread blocks */
+    sigemptyset(&none);
     if (!error)
-        error = posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETPGROUP);
+        error = posix_spawnattr_setsigmask(attributes, &none);
+    if (!error)
+        error =
+            posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     return error ? error : posix_spawn(pid, program, actions, attributes, argv, environ);
 }
 
@@ -173,10 +178,24 @@ tune_status watch_wait(watch *w, double seconds, tune_error *err)
     return status;
 }
 
+static pid_t parent;
+
+/* The signal also comes when only the thread that started this worker ends, and the run goes on. */
+static void die_if_orphaned(int signal)
+{
+    (void)signal;
+    if (getppid() != parent)
+        kill(getpid(), SIGKILL);
+}
+
 void worker_begin(const char *name)
 {
     /* All best effort. If the parent is already gone, the first read ends the worker instead. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    parent = getppid();
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = die_if_orphaned, .sa_flags = SA_RESTART},
+              NULL);
+    prctl(PR_SET_PDEATHSIG, SIGUSR1);
+    signal(SIGCHLD, SIG_DFL); /* the parent may ignore it, and a worker waits for a sanitizer */
     prctl(PR_SET_NAME, name);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGTTOU, SIG_IGN);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *open_library(const char *name, int major)
+static void *open_library(const char *file)
 {
     const char *home = getenv("CUDA_HOME"), *other_home = getenv("CUDA_PATH");
     /* The toolkit that it was built with; the user's; the loader's own search; the usual place. */
@@ -19,25 +19,32 @@ static void *open_library(const char *name, int major)
         if (!folders[i][0])
             continue;
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s%slib%s.so.%d", folders[i][0], folders[i][1], name, major);
+        snprintf(path, sizeof path, "%s%s%s", folders[i][0], folders[i][1], file);
         library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     }
     return library;
 }
 
-tune_status toolkit_load(const char *name, int major, const toolkit_symbol *symbols, size_t count,
-                         void *table, tune_error *err)
+tune_status toolkit_bind(void *library, const char *name, const toolkit_symbol *symbols,
+                         size_t count, void *table, tune_error *err)
 {
-    void *library = open_library(name, major);
-    if (!library)
-        return fail(err, TUNE_NOT_FOUND,
-                    "cannot load lib%s.so.%d; set CUDA_HOME to a CUDA %d toolkit", name, major,
-                    major);
     for (size_t i = 0; i < count; i++) {
         void *function = dlsym(library, symbols[i].name);
         if (!function)
-            return fail(err, TUNE_NOT_FOUND, "lib%s.so.%d has no %s", name, major, symbols[i].name);
+            return fail(err, TUNE_NOT_FOUND, "%s has no %s", name, symbols[i].name);
         memcpy((char *)table + symbols[i].offset, (const void *)&function, sizeof function);
     }
     return TUNE_OK;
+}
+
+tune_status toolkit_load(const char *name, int major, const toolkit_symbol *symbols, size_t count,
+                         void *table, tune_error *err)
+{
+    char file[64];
+    snprintf(file, sizeof file, "lib%s.so.%d", name, major);
+    void *library = open_library(file);
+    if (!library)
+        return fail(err, TUNE_NOT_FOUND, "cannot load %s; set CUDA_HOME to a CUDA %d toolkit", file,
+                    major);
+    return toolkit_bind(library, file, symbols, count, table, err);
 }

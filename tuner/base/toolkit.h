@@ -17,4 +17,8 @@ typedef struct {
 tune_status toolkit_load(const char *name, int major, const toolkit_symbol *symbols, size_t count,
                          void *table, tune_error *err);
 
+/* Fills `table` from a library that is open already. `name` is for messages. */
+tune_status toolkit_bind(void *library, const char *name, const toolkit_symbol *symbols,
+                         size_t count, void *table, tune_error *err);
+
 #endif

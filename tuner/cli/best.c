@@ -1,4 +1,5 @@
 /* best.c - `tune best`: libtune from the shell. */
+#include "base/json_text.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "lookup/private.h"
@@ -27,7 +28,7 @@ static tune_status print_json(const tune_answer *a, tune_error *err)
 {
     const size *tuned = &a->tuned_size;
     const tune_step *first = tune_answer_step(a, 0);
-    return json_print(
+    return json_write_line(
         json_pack("{ss ss so ss so so so so so so ss? ss? ss? so ss sb}", "kernel", a->label,
                   "device", a->device.name, "size", json_numbers(a->size.extent, a->size.rank),
                   "match", tune_match_name(a->match), "config", json_loads(a->json, 0, NULL),
@@ -40,7 +41,7 @@ static tune_status print_json(const tune_answer *a, tune_error *err)
                   tuned->rank ? cache_mode_names[a->cache] : NULL, "origin", a->origin, "steps",
                   json_steps(a), "checked", tune_checked_name(a->checked), "settled",
                   a->is_settled),
-        err);
+        stdout, err);
 }
 
 /* Quoted only where a shell needs it, so that the usual case works in $(...) without eval. */

@@ -8,8 +8,6 @@
 #include "gpu/gpu.h"
 #include "lua/spec/spec.h"
 
-#include <jansson.h>
-
 /* `subject` is the word after the command, where it takes one. An error with an empty message
  * has been told already. */
 typedef tune_status command_function(const arguments *args, const char *subject, tune_error *err);
@@ -26,9 +24,6 @@ tune_status open_database(const arguments *args, db_access access, db **out, tun
 
 /* Gives the spec the values that --set added to its stored copy, which storing it would drop. */
 tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err);
-
-/* Prints on one line, and drops the reference. */
-tune_status json_print(json_t *json, tune_error *err);
 
 /* Prints to stderr. */
 extern const notifier to_stderr;

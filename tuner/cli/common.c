@@ -7,7 +7,6 @@
 #include "lua/spec/stored_spec.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 tune_status database_path(const arguments *args, buffer *out, tune_error *err)
@@ -34,16 +33,10 @@ tune_status open_database(const arguments *args, db_access access, db **out, tun
 
 tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err)
 {
-    db *d;
-    int64_t id;
-    bundle *stored = NULL;
-    /* Whatever is wrong with the database is told when it is opened for writing. */
-    if (open_database(args, DB_READ, &d, err) == TUNE_OK &&
-        db_find_kernel(d, spec_about(s)->label, &id, err) == TUNE_OK)
-        db_get_kernel(d, id, &stored, NULL, err);
-    const tune_status status = stored ? spec_adopt_values(s, stored, err) : TUNE_OK;
-    bundle_destroy(stored);
-    db_close(d);
+    buffer path = {0};
+    const bool has_path = database_path(args, &path, err) == TUNE_OK;
+    const tune_status status = has_path ? spec_adopt_stored_values(s, path.data, err) : TUNE_OK;
+    buffer_free(&path);
     return status;
 }
 
@@ -138,17 +131,6 @@ void stored_kernel_close(stored_kernel *k)
     spec_close(k->spec);
     db_close(k->db);
     buffer_free(&k->problems);
-}
-
-tune_status json_print(json_t *json, tune_error *err)
-{
-    char *text = json ? json_dumps(json, JSON_REAL_PRECISION(15)) : NULL;
-    json_decref(json);
-    if (!text)
-        return fail_no_memory(err);
-    puts(text);
-    free(text);
-    return TUNE_OK;
 }
 
 static void print_notice(void *context, notice_kind kind, const char *text)

@@ -1,4 +1,5 @@
 /* devices.c - `tune devices`. */
+#include "base/json_text.h"
 #include "base/table.h"
 #include "cli/commands.h"
 #include "model/format.h"
@@ -14,7 +15,7 @@ static tune_status print_json(const gpu_list *gpus, tune_error *err)
                                 "max_shared", d->max_shared);
         all = json_append(all, one);
     }
-    return json_print(all, err);
+    return json_write_line(all, stdout, err);
 }
 
 static tune_status print_table(const gpu_list *gpus, tune_error *err)

@@ -69,9 +69,15 @@ static void tell(const merge_report *r, int files, const char *target)
            plural(files), target, (long long)r->rows, plural(r->rows), (long long)r->added);
 }
 
+static void set_flag(void *flag)
+{
+    *(cancel_flag *)flag = true;
+}
+
 static tune_status merge_files(const arguments *args, const char *target, tune_error *err)
 {
-    TRY(interrupt_catch(err));
+    static cancel_flag interrupted;
+    TRY(interrupt_catch(set_flag, &interrupted, err));
     spec *loaded = NULL;
     const merge_advisor advisor = {ADDED_FILE,      load,        revive, place, note_cut_short,
                                    (void *)&loaded, &interrupted};

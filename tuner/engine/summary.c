@@ -1,0 +1,207 @@
+#include "engine/summary.h"
+
+#include "base/table.h"
+#include "engine/reporter.h"
+#include "model/format.h"
+
+typedef struct {
+    int measured, verdicts[VERDICT_COUNT], rows, winners;
+    const char *baseline;
+    bool any_tie, any_unfinished, any_flagged, any_outsider, any_error, any_exact;
+} tally;
+
+static bool has_set_row(const run_summary *s, const size_report *r)
+{
+    return s->is_narrowed && r->searched.point != NO_POINT && r->searched.point != r->winner.point;
+}
+
+static tally tally_up(const run_summary *s)
+{
+    tally t = {.baseline = "baseline"};
+    for (size_t i = 0; i < s->count; i++) {
+        const size_report *r = &s->reports[i];
+        t.measured += r->measured;
+        for (int v = 0; v < VERDICT_COUNT; v++) {
+            t.verdicts[v] += r->verdicts[v];
+            t.rows += r->verdicts[v];
+        }
+        if (r->winner.point == NO_POINT)
+            continue;
+        t.winners++;
+        t.any_outsider |= has_set_row(s, r);
+        t.any_error |= r->winner_error > 0;
+        t.any_exact |= r->winner_is_checked && r->winner_error == 0 && s->kernel->has_output &&
+                       !s->kernel->has_checker;
+        t.any_flagged |= r->winner.disturbances != 0;
+        t.any_unfinished |= !r->stored.settled;
+        t.any_tie |= r->stored.settled && r->stored.ties > 0;
+        t.baseline = r->stored.baseline_us > 0 ? r->stored.baseline : t.baseline;
+    }
+    return t;
+}
+
+static tally tally_all(const run_summary *s)
+{
+    run_summary all = *s;
+    all.count *= (size_t)backend_count(s->backend);
+    return tally_up(&all);
+}
+
+static void ratio_cell(table *t, double theirs_us, double ours_us)
+{
+    if (theirs_us > 0 && ours_us > 0)
+        table_cell(t, "%.2fx", theirs_us / ours_us);
+    else
+        table_cell(t, "%s", "");
+}
+
+/* The cells after the first. */
+static void add_standing(table *t, const run_summary *s, const size_report *r, const standing *c,
+                         const char *remark)
+{
+    const bool ok = c->verdict == VERDICT_OK;
+    table_cell(t, "%s", ok ? format_time(c->time_us).text : verdict_names[c->verdict]);
+    table_cell(t, "%s", format_spread(c->spread, c->samples).text);
+    table_cell(t, "%s", ok ? format_rate(r->stored.flops, r->stored.bytes, c->time_us).text : "");
+    ratio_cell(t, r->default_config.time_us, c->time_us);
+    ratio_cell(t, r->stored.settled ? r->stored.baseline_us : 0, c->time_us);
+    ratio_cell(t, r->stored.settled ? r->stored.tuned_baseline_us : 0, c->time_us);
+    if (c == &r->winner && r->winner_error > 0)
+        table_cell(t, "%.1e", r->winner_error);
+    else
+        table_cell(t, "%s", "");
+    point_write(&s->kernel->layout, c->point, &t->cells);
+    table_cell(t, "%s%s", remark, format_flags(c->disturbances).text);
+    table_end_row(t);
+}
+
+static void add_size(table *t, const run_summary *s, const size_report *r)
+{
+    table_cell(t, "%s", size_format(&r->size).text);
+    add_standing(t, s, r, &r->winner,
+                 !r->stored.settled ? " (so far)"
+                 : r->stored.ties   ? " (tie)"
+                                    : "");
+    if (has_set_row(s, r)) {
+        table_cell(t, "  --set");
+        add_standing(t, s, r, &r->searched, "");
+    }
+    for (int i = 0; i < r->compared_count; i++)
+        if (r->compared[i].point != NO_POINT) {
+            table_cell(t, "  against");
+            add_standing(t, s, r, &r->compared[i], "");
+        }
+}
+
+static void write_title(const run_summary *s, bool names_gpus, FILE *out)
+{
+    const backend *backend = s->backend;
+    fprintf(out, "%s on %s", s->kernel->label, backend->device.name);
+    for (int i = 0; names_gpus && i < backend->gpu_count; i++)
+        fprintf(out, "%s%d",
+                i > 0                    ? ","
+                : backend->gpu_count > 1 ? " (GPUs "
+                                         : " (GPU ",
+                backend->gpus[i].index);
+    fprintf(out, "%s, %s cache%s\n\n", names_gpus ? ")" : "", cache_mode_names[backend->cache],
+            backend->origin == ORIGIN_REPLAYED ? ": replayed from a recording, not measured" : "");
+}
+
+static tune_status write_table(const run_summary *s, bool names_gpus, FILE *out, tune_error *err)
+{
+    const tally sums = tally_up(s);
+    if (sums.winners == 0)
+        return TUNE_OK;
+    write_title(s, names_gpus, out);
+    table t = {0};
+    char headings[128];
+    snprintf(headings, sizeof headings,
+             "size|time|spread|speed|vs default|vs %s|vs tuned %s|error|winner", sums.baseline,
+             sums.baseline);
+    table_heading(&t, headings);
+    for (size_t i = 0; i < s->count; i++)
+        if (s->reports[i].winner.point != NO_POINT)
+            add_size(&t, s, &s->reports[i]);
+    TRY(table_write(&t, "lrrrrrrrl", out, err));
+    fputc('\n', out);
+    return TUNE_OK;
+}
+
+static void write_legend(const tally *sums, FILE *out)
+{
+    if (sums->any_error)
+        fputs(
+            "error: the most that an element is off, relative to its size; none if it is exact.\n",
+            out);
+    else if (sums->any_exact)
+        fputs("No error: each winner's output is exactly the right one.\n", out);
+    if (sums->any_outsider)
+        fputs("--set: the best of what was asked for, under a winner that it did not beat.\n", out);
+    if (sums->any_tie)
+        fputs("(tie): the finals could not tell it from another; `tune show` lists them.\n", out);
+    if (sums->any_flagged)
+        fputs("(shared, throttled): the GPU was so while it was timed; --fresh measures again.\n",
+              out);
+    if (sums->any_unfinished)
+        fputs("(so far): the search did not finish; the same command takes it up again.\n", out);
+}
+
+static tune_status write_winners(const run_summary *s, FILE *out, tune_error *err)
+{
+    for (run_summary model = *s; model.backend; summary_next_model(&model))
+        TRY(write_table(&model, s->backend->next || s->backend->gpu_count > 1, out, err));
+    const tally sums = tally_all(s);
+    write_legend(&sums, out);
+    if (sums.rows == 0)
+        return TUNE_OK;
+    buffer line = {0};
+    buffer_printf(&line, "%s %d configuration%s in %s",
+                  s->backend->origin == ORIGIN_REPLAYED ? "Replayed" : "Measured", sums.measured,
+                  sums.measured == 1 ? "" : "s", format_duration(s->seconds).text);
+    if (sums.rows > sums.measured)
+        buffer_printf(&line, "; %d were stored already", sums.rows - sums.measured);
+    buffer_add_text(&line, sums.rows > sums.verdicts[VERDICT_OK] ? ". Failed: " : "");
+    write_failure_counts(sums.verdicts, &line);
+    fprintf(out, "%s.\n", buffer_text(&line));
+    const tune_status status = buffer_status(&line, err);
+    buffer_free(&line);
+    return status;
+}
+
+static tune_status write_verified_size(const run_summary *s, const size_report *r, FILE *out,
+                                       tune_error *err)
+{
+    const uint64_t budget = s->options->budget;
+    buffer failures = {0};
+    write_failure_counts(r->verdicts, &failures);
+    fprintf(out, "%s at %s: %d of %d configuration%s right%s%s%s\n", s->kernel->label,
+            problem_format(s->options, r).text, r->verdicts[VERDICT_OK], r->measured,
+            r->measured == 1 ? " is" : "s are", failures.length ? "; " : "", buffer_text(&failures),
+            budget && (uint64_t)r->measured >= budget
+                ? " (a sample: --budget takes more, and --set others)"
+                : "");
+    const tune_status status = buffer_status(&failures, err);
+    buffer_free(&failures);
+    return status;
+}
+
+static tune_status write_verdict(const run_summary *s, FILE *out, tune_error *err)
+{
+    bool is_complete = true;
+    for (size_t i = 0; i < s->count * (size_t)backend_count(s->backend); i++) {
+        is_complete &= s->reports[i].status == TUNE_OK;
+        if (s->reports[i].status == TUNE_OK)
+            TRY(write_verified_size(s, &s->reports[i], out, err));
+    }
+    if (s->confined_count > 0)
+        fprintf(out, "Failures at other sizes that the constraints allow: %d.\n",
+                s->confined_count);
+    if (is_complete)
+        fputs(s->wrong_count + s->confined_count > 0 ? "Failed.\n" : "Passed.\n", out);
+    return TUNE_OK;
+}
+
+tune_status summary_write(const run_summary *s, FILE *out, tune_error *err)
+{
+    return s->options->only_verifies ? write_verdict(s, out, err) : write_winners(s, out, err);
+}
