@@ -36,6 +36,7 @@ if(NOT sanitizers)
     ENVIRONMENT TUNE_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "skipped 'Chromium")
 endif()
 
+add_subdirectory(engine)
 add_subdirectory(kernels)
 add_subdirectory(gpu)
 add_subdirectory(fuzz)

@@ -26,3 +26,8 @@ if(TARGET tune::cuda_static)
   target_link_libraries(launch_checks_static PRIVATE tune::cuda_static deps::cudart deps::cmocka)
   set_target_properties(launch_checks_static PROPERTIES BUILD_RPATH "$ORIGIN")
 endif()
+
+# test_engine.py runs this one.
+add_executable(engine_checks engine_checks.c)
+target_link_libraries(engine_checks PRIVATE tune::engine deps::cudart deps::cmocka)
+set_target_properties(engine_checks PROPERTIES BUILD_RPATH "$ORIGIN")

@@ -22,7 +22,23 @@ CUDA_INCLUDE = os.environ["TUNE_CUDA_INCLUDE_DIR"]
 CUDART = os.environ["TUNE_CUDART_ARCHIVE"]
 LIBDIR = os.environ["TUNE_LIBDIR"]
 SYSTEM = ["-lm", "-ldl", "-lrt", "-lpthread"]
+LIBRARIES = ["tune", "tune_cuda", "tune_engine"]
 SIZES = [256, 512, 1024, 2048, 4096]
+
+ENGINE_USER = """\
+#include <stdio.h>
+#include <tune_engine.h>
+int main(void)
+{
+    tune_run_options options = tune_run_defaults();
+    options.sizes = "64", options.gpus = "31";
+    tune_run *run;
+    tune_error err = {0};
+    if (tune_run_create("matmul", &options, &run, &err) == TUNE_OK)
+        tune_run_finish(run, &err);
+    puts(err.message);
+}
+"""
 
 
 class PackagesTest(unittest.TestCase):
@@ -134,7 +150,7 @@ class PackagesTest(unittest.TestCase):
     def test_no_file_leads_back_to_the_checkout(self):
         files = [*self.lib.glob("cmake/tune/*"), *self.lib.glob("pkgconfig/*")]
         texts = [file.read_text() for file in files]
-        for file in (self.tune, self.lib / "libtune.so", self.lib / "libtune_cuda.so"):
+        for file in (self.tune, *(self.lib / f"lib{name}.so" for name in LIBRARIES)):
             for path in self.dynamic("R(?:UN)?PATH", file):
                 self.assertRegex(path, r"\A\$ORIGIN[^:]*(:\$ORIGIN[^:]*)*\Z")
         self.assertGreaterEqual(len(texts), 4)
@@ -144,7 +160,7 @@ class PackagesTest(unittest.TestCase):
 
     def test_each_header_stands_alone_in_c99_and_cxx(self):
         strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", self.include, f"-L{self.lib}"]
-        calls = {"tune": "tune_close", "tune_cuda": "tune_cuda_close"}
+        calls = {"tune": "tune_close", "tune_cuda": "tune_cuda_close", "tune_engine": "tune_run_cancel"}
         languages = [(CC, "c99", "c"), (CXX, "c++11", "cpp")]
         for name, call in calls.items():
             for compiler, standard, suffix in languages:
@@ -154,9 +170,9 @@ class PackagesTest(unittest.TestCase):
                     self.output(compiler, f"-std={standard}", *strict, source, f"-l{name}")
 
     def test_the_libraries_define_the_api_and_only_tune_names(self):
-        for name in ("tune", "tune_cuda"):
+        for name in LIBRARIES:
             header = (self.prefix / f"include/{name}.h").read_text()
-            declared = set(re.findall(r"(?m)^\w[^(\n]*\b(tune_\w+)\(", header))
+            declared = set(re.findall(r"(?m)^(?!static)\w[^(\n]*\b(tune_\w+)\(", header))
             self.assertGreater(len(declared), 5)
             for suffix, scope in (("so", "--dynamic"), ("a", "--extern-only")):
                 with self.subTest(name=name, suffix=suffix):
@@ -177,7 +193,7 @@ class PackagesTest(unittest.TestCase):
         self.assertEqual([s for s in names if re.match("cuda[A-Z]|cu[A-Z]|nvrtc", s)], [])
 
     def test_sonames(self):
-        for name in ("libtune.so", "libtune_cuda.so"):
+        for name in (f"lib{library}.so" for library in LIBRARIES):
             self.assertEqual(self.dynamic("SONAME", self.lib / name), [f"{name}.0"])
             self.assertEqual((self.lib / f"{name}.0").resolve().name, f"{name}.{self.version}")
 
@@ -216,7 +232,7 @@ class PackagesTest(unittest.TestCase):
     def test_a_cmake_project_with_the_static_libraries(self):
         source = shutil.copytree(self.prefix / "share/tune/examples", self.home / "static")
         script = source / "CMakeLists.txt"
-        script.write_text(re.sub(r"tune::(tune|cuda)", r"\g<0>_static", script.read_text()))
+        script.write_text(re.sub(r"tune::(tune|cuda|engine)", r"\g<0>_static", script.read_text()))
         self.assertNotIn("tune", " ".join(self.check_cmake_project(source)))
 
     def test_find_package_checks_the_version(self):
@@ -230,7 +246,7 @@ class PackagesTest(unittest.TestCase):
         self.assertIn(f"version: {self.version}", self.configure(source, "-DWANTED=99").stderr)
 
     def test_pkg_config(self):
-        self.assertEqual(self.pkg_config("--modversion", "tune", "tune_cuda"), [self.version] * 2)
+        self.assertEqual(self.pkg_config("--modversion", *LIBRARIES), [self.version] * 3)
         rpath = "-Wl,-rpath," + self.pkg_config("--variable=libdir", "tune")[0]
         flags = self.pkg_config("--cflags", "--libs", "tune")
         self.output(CC, self.examples / "lookup.c", *flags, rpath, "-o", "lookup")
@@ -240,6 +256,26 @@ class PackagesTest(unittest.TestCase):
         cuda = [f"-I{CUDA_INCLUDE}", CUDART, *SYSTEM]
         self.output(CC, self.examples / "multiply.c", *flags, *cuda, rpath, "-o", "multiply")
         self.check_multiply(self.home / "multiply")
+
+    def test_the_engine_finds_the_program_of_its_own_build(self):
+        source = self.home / "engine.c"
+        source.write_text(ENGINE_USER)
+        shared = [*self.pkg_config("--cflags", "--libs", "tune_engine"), f"-Wl,-rpath,{self.lib}"]
+        self.output(CC, source, *shared, "-o", "shared_engine")
+        static = [self.lib / "libtune_engine.a", self.lib / "libtune.a"]
+        system = [w for w in self.pkg_config("--static", "--libs", "tune") if w != "-ltune"]
+        self.output(CC, self.include, source, *static, *system, "-o", "static_engine")
+        stranger = self.home / "stranger/tune"
+        stranger.parent.mkdir()
+        shutil.copy("/bin/true", stranger)
+
+        def ask(program, *folders):
+            return self.output("env", f"PATH={':'.join(map(str, folders))}", self.home / program)
+
+        # Only a worker can say that there is no such GPU.
+        self.assertIn("no usable GPU", ask("shared_engine", stranger.parent))
+        self.assertIn("no usable GPU", ask("static_engine", stranger.parent, self.tune.parent))
+        self.assertIn("needs the `tune` binary", ask("static_engine", stranger.parent))
 
     def test_the_query_gives_each_winner(self):
         path = self.home / ".local/share/tune/tune.db"
