@@ -83,11 +83,13 @@ static void shape_of(lua_State *L, const question *q, const field *f, int64_t sh
 
 static uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
 {
+    uint64_t bits = 0;
+    if (given_scalar(q->spec, q->at.size, arg, &bits))
+        return bits;
     if (arg->amount.ref)
         field_push(L, q->spec, &arg->amount, q->at);
     else
         lua_pushinteger(L, q->at.size->extent[arg->dimension]);
-    uint64_t bits = 0;
     const bool fits = lua_isboolean(L, -1) ? type_encode_int(arg->type, lua_toboolean(L, -1), &bits)
                                            : encode_lua_number(L, -1, arg->type, &bits);
     /* A constant that does not fit is wrong at every size. */

@@ -63,8 +63,9 @@ static inline int enter_folder(__attribute__((unused)) void **state)
     snprintf(folder, sizeof folder, "/tmp/tune-test-XXXXXX");
     if (!mkdtemp(folder) || chdir(folder) != 0)
         return 1;
-    write_file("scripted.cu", "extern \"C\" __global__ void scripted(const float *x, float *y, int n,"
-                              " double us, double act) { y[0] = x[0]; }\n");
+    write_file("scripted.cu",
+               "extern \"C\" __global__ void scripted(const float *x, float *y, int n,"
+               " double us, double act) { y[0] = x[0]; }\n");
     return setenv("TUNE_DB", "tune.db", 1) || setenv("XDG_CACHE_HOME", CACHE_DIR, 1);
 }
 

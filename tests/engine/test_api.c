@@ -55,7 +55,8 @@ TEST(a_run_finds_the_fastest_correct_one_and_stores_it)
     assert_null(tune_run_result(run, 2));
     const tune_result *r = tune_run_result(run, 1);
     assert_true(r->rank == 1 && r->size[0] == 200 && r->tried == 5 && !r->message);
-    assert_true(r->time_us == 10 && r->default_us == 30 && r->baseline_us == 0 && r->max_error == 0);
+    assert_true(r->time_us == 10 && r->default_us == 30 && r->baseline_us == 0 &&
+                r->max_error == 0);
     assert_string_equal(r->device, "Fake GPU");
     assert_contains(tune_run_summary(run), "3.00x  X=2\n");
     assert_contains(tune_run_json(run), "\"winner\": {\"config\": {\"X\": 2}");
@@ -206,11 +207,12 @@ TEST(nothing_is_printed_and_no_signal_is_taken)
     assert_true(out >= 0 && errors >= 0 && log >= 0 && fflush(NULL) == 0);
     assert_true(dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0);
     listener heard = {0};
-    tune_run *run =
-        create_heard(options_for(SCRIPT("print('loaded', 1)", "30, 10", "0, CRASH", "nil")), &heard);
+    tune_run *run = create_heard(
+        options_for(SCRIPT("print('loaded', 1)", "30, 10", "0, CRASH", "nil")), &heard);
     const tune_status status = tune_run_finish(run, &err);
     tune_run_destroy(run);
-    assert_true(fflush(NULL) == 0 && dup2(out, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0);
+    assert_true(fflush(NULL) == 0 && dup2(out, STDOUT_FILENO) >= 0 &&
+                dup2(errors, STDERR_FILENO) >= 0);
     assert_ok(status);
     assert_int_equal(lseek(log, 0, SEEK_END), 0);
     assert_true(close(log) == 0 && close(out) == 0 && close(errors) == 0);

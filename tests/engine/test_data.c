@@ -1,4 +1,5 @@
-/* A run on the caller's own data. tests/gpu/engine_checks.c shows that the bytes reach the kernel. */
+/* A run on the caller's own data. tests/gpu/engine_checks.c shows that the bytes reach the kernel.
+ */
 #include "runs.h"
 
 enum { N = 100 };
@@ -92,7 +93,8 @@ TEST(what_cannot_be_given_is_refused_at_once)
     assert_fails(tune_run_set_input(run, "x", NULL, 4, NULL, &err), TUNE_BAD_INPUT, "NULL");
     assert_fails(tune_run_set_input(run, "x", x, SIZE_MAX, NULL, &err), TUNE_TOO_LARGE, "4 GiB");
     assert_ok(tune_run_finish(run, &err));
-    assert_fails(tune_run_set_input(run, "x", x, sizeof x, NULL, &err), TUNE_BAD_INPUT, "first step");
+    assert_fails(tune_run_set_input(run, "x", x, sizeof x, NULL, &err), TUNE_BAD_INPUT,
+                 "first step");
     tune_run_destroy(run);
     assert_int_equal(checked_at(N + 1), TUNE_CHECKED_AROUND);
 

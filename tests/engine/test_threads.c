@@ -74,8 +74,8 @@ static void *keep_reading(void *argument)
         tune_db *db;
         const tune_answer *answer = NULL;
         if (tune_open(NULL, 0, &db, &r->err) == TUNE_OK)
-            r->answers +=
-                tune_lookup(db, "scripted", NULL, 0, (int64_t[]){100}, 1, &answer, &r->err) == TUNE_OK;
+            r->answers += tune_lookup(db, "scripted", NULL, 0, (int64_t[]){100}, 1, &answer,
+                                      &r->err) == TUNE_OK;
         tune_answer_release(answer);
         tune_close(db);
     }
@@ -153,7 +153,8 @@ TEST(cancelling_ends_a_hanging_kernel_and_keeps_what_was_measured)
 
 TEST(cancelling_ends_an_endless_strategy)
 {
-    write_file("endless.lua", "return function() print('here') while true do pcall(next, {}) end end");
+    write_file("endless.lua",
+               "return function() print('here') while true do pcall(next, {}) end end");
     tune_run_options options = options_for(SPEC("30", ""));
     options.strategy = "endless.lua";
     cancel_after_print(options);
@@ -161,8 +162,9 @@ TEST(cancelling_ends_an_endless_strategy)
 
 TEST(cancelling_ends_the_making_of_slow_data)
 {
-    tune_run_options options = options_for(SCRIPT(
-        "", "30", "", "function(i) assert(i < 1e8); if i == 0 then print('here') end return 1 end"));
+    tune_run_options options = options_for(
+        SCRIPT("", "30", "",
+               "function(i) assert(i < 1e8); if i == 0 then print('here') end return 1 end"));
     options.sizes = "110000000";
     cancel_after_print(options);
 }
@@ -218,7 +220,8 @@ TEST(a_hundred_runs_leak_no_memory_descriptor_or_worker)
     for (int i = 0; i < 100; i++)
         run_once(i);
     const struct mallinfo2 after = mallinfo2();
-    assert_in_range(after.uordblks + after.hblkhd, 0, before.uordblks + before.hblkhd + SLACK_BYTES);
+    assert_in_range(after.uordblks + after.hblkhd, 0,
+                    before.uordblks + before.hblkhd + SLACK_BYTES);
     assert_int_equal(descriptor_count(), descriptors);
 }
 

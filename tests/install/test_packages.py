@@ -160,7 +160,11 @@ class PackagesTest(unittest.TestCase):
 
     def test_each_header_stands_alone_in_c99_and_cxx(self):
         strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", self.include, f"-L{self.lib}"]
-        calls = {"tune": "tune_close", "tune_cuda": "tune_cuda_close", "tune_engine": "tune_run_cancel"}
+        calls = {
+            "tune": "tune_close",
+            "tune_cuda": "tune_cuda_close",
+            "tune_engine": "tune_run_cancel",
+        }
         languages = [(CC, "c99", "c"), (CXX, "c++11", "cpp")]
         for name, call in calls.items():
             for compiler, standard, suffix in languages:

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void *open_library(const char *file)
 {
@@ -47,4 +48,28 @@ tune_status toolkit_load(const char *name, int major, const toolkit_symbol *symb
         return fail(err, TUNE_NOT_FOUND, "cannot load %s; set CUDA_HOME to a CUDA %d toolkit", file,
                     major);
     return toolkit_bind(library, file, symbols, count, table, err);
+}
+
+static bool has_program(const char *folder, size_t length, const char *under, const char *name,
+                        buffer *path)
+{
+    buffer_truncate(path, 0);
+    buffer_printf(path, "%.*s%s/%s", (int)length, folder, under, name);
+    return length > 0 && !path->failed && access(path->data, X_OK) == 0;
+}
+
+tune_status toolkit_find_program(const char *name, buffer *path, tune_error *err)
+{
+    for (const char *at = getenv("PATH"); at && *at;) {
+        const size_t length = strcspn(at, ":");
+        if (has_program(at, length, "", name, path))
+            return TUNE_OK;
+        at += length + (at[length] == ':');
+    }
+    const char *const homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    for (size_t i = 0; i < COUNT(homes); i++)
+        if (homes[i] && has_program(homes[i], strlen(homes[i]), "/bin", name, path))
+            return TUNE_OK;
+    TRY(buffer_status(path, err));
+    return fail(err, TUNE_NOT_FOUND, "%s is not on PATH or in the CUDA toolkit", name);
 }

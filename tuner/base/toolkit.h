@@ -3,7 +3,7 @@
 #ifndef BASE_TOOLKIT_H
 #define BASE_TOOLKIT_H
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 #include <stddef.h>
 
@@ -20,5 +20,8 @@ tune_status toolkit_load(const char *name, int major, const toolkit_symbol *symb
 /* Fills `table` from a library that is open already. `name` is for messages. */
 tune_status toolkit_bind(void *library, const char *name, const toolkit_symbol *symbols,
                          size_t count, void *table, tune_error *err);
+
+/* Fills `path` with that of one of its programs; TUNE_NOT_FOUND if it is not installed. */
+tune_status toolkit_find_program(const char *name, buffer *path, tune_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "engine/setup.h"
 
 #include "base/builtin.h"
+#include "base/toolkit.h"
 #include "engine/worker_program.h"
 #include "gpu/sanitizer.h"
 #include "lua/spec/spec_advice.h"
@@ -103,7 +104,7 @@ static tune_status read_options(run_setup *s, const tune_run_options *o, const s
 static tune_status look_for_sanitizer(run_setup *s, tune_error *err)
 {
     buffer path = {0};
-    const tune_status status = sanitizer_find(&path, err);
+    const tune_status status = toolkit_find_program(SANITIZER_PROGRAM, &path, err);
     buffer_free(&path);
     s->run.sanitizes = status == TUNE_OK;
     if (status == TUNE_NOT_FOUND)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/toolkit.h"
 #include "gpu/protocol.h"
 
 #include <errno.h>
@@ -27,29 +28,6 @@ typedef struct {
     buffer tool; /* its path */
     buffer log;  /* what it printed in its last run */
 } sanitizer;
-
-static bool has_tool(const char *folder, size_t length, const char *under, buffer *path)
-{
-    buffer_truncate(path, 0);
-    buffer_printf(path, "%.*s%s/compute-sanitizer", (int)length, folder, under);
-    return length > 0 && !path->failed && access(path->data, X_OK) == 0;
-}
-
-tune_status sanitizer_find(buffer *path, tune_error *err)
-{
-    for (const char *at = getenv("PATH"); at && *at;) {
-        const size_t length = strcspn(at, ":");
-        if (has_tool(at, length, "", path))
-            return TUNE_OK;
-        at += length + (at[length] == ':');
-    }
-    const char *const homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-    for (size_t i = 0; i < COUNT(homes); i++)
-        if (homes[i] && has_tool(homes[i], strlen(homes[i]), "/bin", path))
-            return TUNE_OK;
-    TRY(buffer_status(path, err));
-    return fail(err, TUNE_NOT_FOUND, "compute-sanitizer is not on PATH or in the CUDA toolkit");
-}
 
 static void pack_kernel(const planned_kernel *k, buffer *out)
 {
@@ -207,7 +185,7 @@ void sanitizer_check(harness *h, const buffer *opening, const race_input *in, ra
     sanitizer s = {.harness = h, .opening = opening};
     harness_begin_race(h, in, out);
     tune_error err;
-    if (sanitizer_find(&s.tool, &err) != TUNE_OK ||
+    if (toolkit_find_program(SANITIZER_PROGRAM, &s.tool, &err) != TUNE_OK ||
         check_entrants(&s, 0, in->request.count, &err) != TUNE_OK)
         out->result.error = err;
     buffer_free(&s.tool);

@@ -5,8 +5,7 @@
 
 #include "gpu/harness.h"
 
-/* Appends the tool's path. TUNE_NOT_FOUND if it is not installed. */
-tune_status sanitizer_find(buffer *path, tune_error *err);
+#define SANITIZER_PROGRAM "compute-sanitizer"
 
 /* Answers a RACE_SANITIZE as measure_race answers the others. `opening` is the GPU_OPEN message.
  * The result's error is TUNE_SYSTEM if the tool came to no verdict. */
