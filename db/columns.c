@@ -2,15 +2,20 @@
 
 #include "base/text.h"
 
+#include <jansson.h>
+
+static tune_status fail_column(sqlite3_stmt *row, int column, const char *expected, tune_error *err)
+{
+    return fail(err, TUNE_DATABASE, "%s is damaged: '%.40s' is not a %s",
+                sqlite3_db_filename(sqlite3_db_handle(row), "main"), column_text(row, column),
+                expected);
+}
+
 tune_status column_choice(sqlite3_stmt *row, int column, const char *const *names, size_t count,
                           int *out, tune_error *err)
 {
     *out = text_index(column_text(row, column), names, count);
-    if (*out >= 0)
-        return TUNE_OK;
-    return fail(err, TUNE_DATABASE, "%s is damaged: '%.40s' is not a %s",
-                sqlite3_db_filename(sqlite3_db_handle(row), "main"), column_text(row, column),
-                sqlite3_column_name(row, column));
+    return *out >= 0 ? TUNE_OK : fail_column(row, column, sqlite3_column_name(row, column), err);
 }
 
 tune_status column_modes(sqlite3_stmt *row, int column, cache_mode *cache, origin *origin,
@@ -43,8 +48,22 @@ resources column_resources(sqlite3_stmt *row, int column)
 
 tune_status column_size(sqlite3_stmt *row, int column, size *out, tune_error *err)
 {
-    if (size_parse(column_text(row, column), 0, out, NULL) == TUNE_OK)
+    const bool is_size = size_parse(column_text(row, column), 0, out, NULL) == TUNE_OK;
+    return is_size ? TUNE_OK : fail_column(row, column, "size", err);
+}
+
+tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_error *err)
+{
+    if (sqlite3_column_type(row, column) == SQLITE_NULL)
         return TUNE_OK;
-    return fail(err, TUNE_DATABASE, "%s is damaged: '%.40s' is not a size",
-                sqlite3_db_filename(sqlite3_db_handle(row), "main"), column_text(row, column));
+    json_error_t why;
+    json_t *all = json_loads(column_text(row, column), JSON_DECODE_INT_AS_REAL, &why), *number;
+    if (!all && json_error_code(&why) == json_error_out_of_memory)
+        return fail_no_memory(err);
+    bool is_valid = json_is_object(all);
+    const char *name;
+    json_object_foreach(all, name, number) is_valid &=
+        json_is_real(number) && outcome_set_metric(out, name, json_real_value(number));
+    json_decref(all);
+    return is_valid ? TUNE_OK : fail_column(row, column, "set of metrics", err);
 }

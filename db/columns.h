@@ -15,6 +15,9 @@ tune_status column_modes(sqlite3_stmt *row, int column, cache_mode *cache, origi
 
 tune_status column_size(sqlite3_stmt *row, int column, size *out, tune_error *err);
 
+/* Adds the metrics in a `metrics` column, which may be NULL, to *out. */
+tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_error *err);
+
 /* The statuses for which verdict_is_fault holds. */
 #define FAULTS "('wrong_output', 'out_of_bounds', 'crash')"
 

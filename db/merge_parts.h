@@ -19,7 +19,7 @@ typedef struct {
 /* What was observed. Two rows that agree in these, and in their key, are one measurement. */
 #define OBSERVED_COLUMNS                                                                           \
     "status, time_us, spread, samples, samples_us, flags, registers, shared_bytes, spill_bytes,"   \
-    " message, limit_s, driver, nvrtc"
+    " message, limit_s, driver, nvrtc, metrics"
 
 /* What tells a problem's current rows from any others, whatever their ids and order. */
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     uint64_t digest; /* the sum of the fingerprints of their DIGESTED_COLUMNS */
 } tally;
 #define DIGESTED_COLUMNS "config, code, " OBSERVED_COLUMNS
+enum { OBSERVED_COUNT = 14, DIGESTED_COUNT = 16 };
 
 /* A subquery: when the problem `p` was last measured. */
 #define LAST_MEASURED                                                                              \
@@ -37,8 +38,8 @@ typedef struct {
  * merged_ tables gets empty ones in memory. */
 tune_status merge_equip(db *d, tune_error *err);
 
-/* As the SQL function, of `count` columns from `first`. */
-uint64_t merge_fingerprint(sqlite3_stmt *row, int first, int count);
+/* What the SQL function `digest` adds up for a row whose DIGESTED_COLUMNS start at `first`. */
+uint64_t merge_fingerprint(sqlite3_stmt *row, int first);
 
 /* merge.c: the caller ends *out with db_close. */
 tune_status merge_open_source(const char *path, db **out, tune_error *err);

@@ -9,17 +9,18 @@
 
 #define OWN_COLUMNS OBSERVED_COLUMNS ", finalist, stored_at"
 #define ROW_COLUMNS "problem_id, " DIGESTED_COLUMNS ", finalist, stored_at"
-#define OBSERVED_VALUES "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16"
-#define ROW_VALUES "?1, ?2, ?3, " OBSERVED_VALUES ", ?17, ?18"
+#define OBSERVED_VALUES "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17"
+#define ROW_VALUES "?1, ?2, ?3, " OBSERVED_VALUES ", ?18, ?19"
 #define WITH_KEY " WHERE problem_id = ?1 AND config = ?2 AND code = ?3"
 enum {
     CONFIG_AT = 1,
     KEY_WIDTH = 3,
     STATUS_AT = 3,
     TIME_AT = 4,
-    FINALIST_AT = 16,
-    STORED_AT = 17,
-    ROW_WIDTH = 18
+    METRICS_AT = 16,
+    FINALIST_AT = 17,
+    STORED_AT = 18,
+    ROW_WIDTH = 19
 };
 
 /* One measurement, met twice. */
@@ -37,11 +38,12 @@ enum {
     "(" t ".flags IS NULL)" then \
     t ".stored_at" then \
     t ".finalist" then \
-    "(coalesce(" t ".samples_us, " t ".message) IS NOT NULL)"
+    "(coalesce(" t ".samples_us, " t ".message) IS NOT NULL)" then \
+    "(" t ".metrics IS NOT NULL)"
 /* clang-format on */
 #define WEIGHED_VALUES                                                                             \
-    "SELECT ?4 status, ?8 samples_us, ?9 flags, ?13 message, ?14 limit_s, ?17 finalist, ?18 "      \
-    "stored_at"
+    "SELECT ?4 status, ?8 samples_us, ?9 flags, ?13 message, ?14 limit_s, ?17 metrics,"            \
+    " ?18 finalist, ?19 stored_at"
 #define RIVAL_AGAINST_HOLDER(comparison)                                                           \
     "(" WEIGHT("r", ", ") ") " comparison " (" WEIGHT("m", ", ") ")"
 
@@ -184,7 +186,8 @@ static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value value
     values[0] = sql_int((*problem)->id);
     for (int i = 1; i < ROW_WIDTH; i++)
         values[i] = sql_column(row, i);
-    return TUNE_OK;
+    const bool has_metrics = values[METRICS_AT].kind != SQL_NULL;
+    return has_metrics ? column_metrics(row, METRICS_AT, &(outcome){0}, err) : TUNE_OK;
 }
 
 #define SET_ASIDE "INSERT OR FAIL INTO merged_rows (" ROW_COLUMNS ", fingerprint)"
@@ -232,7 +235,7 @@ static tune_status contest(arrival *a, tune_error *err)
     static const char find_holder[] =
         "SELECT id, (" OBSERVED_COLUMNS ") IS (" OBSERVED_VALUES "),"
         " (SELECT " RIVAL_AGAINST_HOLDER(">") " FROM (" WEIGHED_VALUES ") r),"
-        " ?17 > finalist OR ?18 > stored_at OR ?19 < stale, " OWN_COLUMNS
+        " ?18 > finalist OR ?19 > stored_at OR ?20 < stale, " OWN_COLUMNS
         " FROM measurements m" WITH_KEY;
     /* clang-format on */
     TRY(sql_each(a->to, (sql_query){find_holder, a->values, COUNT(a->values)}, note_holder, a,
@@ -244,7 +247,7 @@ static tune_status contest(arrival *a, tune_error *err)
         a->values[0] = holder;
         return sql_run(a->to,
                        (sql_query){"UPDATE OR FAIL measurements SET (" OWN_COLUMNS ", stale) ="
-                                   " (" OBSERVED_VALUES ", ?17, ?18, stale AND ?19) WHERE id = ?1",
+                                   " (" OBSERVED_VALUES ", ?18, ?19, stale AND ?20) WHERE id = ?1",
                                    a->values, COUNT(a->values)},
                        err);
     }
@@ -273,7 +276,7 @@ static tune_status admit(copying *c, arrival *a, tune_error *err)
         return TUNE_OK;
     TRY(sql_run(a->to,
                 (sql_query){"INSERT OR FAIL INTO measurements (" ROW_COLUMNS ", stale)"
-                            " VALUES (" ROW_VALUES ", ?19) ON CONFLICT DO NOTHING",
+                            " VALUES (" ROW_VALUES ", ?20) ON CONFLICT DO NOTHING",
                             a->values, COUNT(a->values)},
                 err));
     c->was_taken = sqlite3_changes(a->to->sql) == 0;
@@ -289,7 +292,7 @@ static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
     const bool was_stale = sqlite3_column_int(row, ROW_WIDTH);
     if (problem->is_settled && !was_stale) {
         problem->current.rows++;
-        problem->current.digest += merge_fingerprint(row, CONFIG_AT, FINALIST_AT - CONFIG_AT);
+        problem->current.digest += merge_fingerprint(row, CONFIG_AT);
     }
     a.values[ROW_WIDTH] = sql_int(was_stale || !problem->is_chosen);
     TRY(admit(c, &a, err));

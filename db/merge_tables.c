@@ -8,7 +8,10 @@ static const char target_tables[] =
     "CREATE TEMP TABLE offers (kernel_id INTEGER, files_hash INTEGER, version, claim, path,"
     " is_own, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash))";
 
-/* For a source of format 1 that never was a merge's target. */
+/* These give a source of format 1 what it lacks. If it has no merged_* tables it gets empty ones.
+ */
+#define WITH_METRICS(table)                                                                        \
+    "CREATE TEMP VIEW " table " AS SELECT *, NULL AS metrics FROM main." table
 static const char nothing_merged[] =
     "CREATE TEMP TABLE merged_rows (problem_id, " DIGESTED_COLUMNS ", finalist, stored_at);"
     "CREATE TEMP TABLE merged_files (kernel_id, version, path, content);"
@@ -32,20 +35,23 @@ static uint64_t hash_value(uint64_t seed, sqlite3_value *v)
     }
 }
 
+/* The last value is the metrics. Format 1 stored fingerprints without that column, and they must
+ * still match, so it counts only where there are some. */
 static uint64_t hash_values(int count, sqlite3_value **values)
 {
     uint64_t hash = 0;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count - 1; i++)
         hash = hash_value(hash, values[i]);
-    return hash;
+    const bool has_metrics = sqlite3_value_type(values[count - 1]) != SQLITE_NULL;
+    return has_metrics ? hash_value(hash, values[count - 1]) : hash;
 }
 
-uint64_t merge_fingerprint(sqlite3_stmt *row, int first, int count)
+uint64_t merge_fingerprint(sqlite3_stmt *row, int first)
 {
-    uint64_t hash = 0;
-    for (int i = first; i < first + count; i++)
-        hash = hash_value(hash, sqlite3_column_value(row, i));
-    return hash;
+    sqlite3_value *values[DIGESTED_COUNT];
+    for (int i = 0; i < DIGESTED_COUNT; i++)
+        values[i] = sqlite3_column_value(row, first + i);
+    return hash_values(DIGESTED_COUNT, values);
 }
 
 static void fingerprint(sqlite3_context *call, int count, sqlite3_value **values)
@@ -71,16 +77,19 @@ static void digest_end(sqlite3_context *call)
 tune_status merge_equip(db *d, tune_error *err)
 {
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY;
-    if (sqlite3_create_function(d->sql, "fingerprint", -1, flags, NULL, fingerprint, NULL, NULL) !=
-            SQLITE_OK ||
-        sqlite3_create_function(d->sql, "digest", -1, flags, NULL, NULL, digest_row, digest_end) !=
-            SQLITE_OK)
+    if (sqlite3_create_function(d->sql, "fingerprint", OBSERVED_COUNT, flags, NULL, fingerprint,
+                                NULL, NULL) != SQLITE_OK ||
+        sqlite3_create_function(d->sql, "digest", DIGESTED_COUNT, flags, NULL, NULL, digest_row,
+                                digest_end) != SQLITE_OK)
         return sql_fail(d, err);
     if (d->access == DB_WRITE)
         return sql_script(d, target_tables, err);
+    if (!d->is_format_1)
+        return TUNE_OK;
+    TRY(sql_script(d, WITH_METRICS("measurements"), err));
     int64_t was_merged;
     TRY(sql_integer(d,
                     (sql_query){.text = "SELECT 1 FROM sqlite_master WHERE name = 'merged_rows'"},
                     &was_merged, err));
-    return was_merged ? TUNE_OK : sql_script(d, nothing_merged, err);
+    return sql_script(d, was_merged ? WITH_METRICS("merged_rows") : nothing_merged, err);
 }

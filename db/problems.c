@@ -1,5 +1,6 @@
 #include "db/problems.h"
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "db/bulk.h"
 #include "db/columns.h"
@@ -122,9 +123,9 @@ typedef struct {
     void *context;
 } walk;
 
-#define SELECT_ROWS(how)                                                                           \
+#define SELECT_ROWS(metrics, how)                                                                  \
     "SELECT config, code, status, time_us, spread, samples, " RESOURCE_COLUMNS ","                 \
-    " limit_s, message, finalist, m.id IS winner_id AS winner, driver, nvrtc, flags"               \
+    " limit_s, message, finalist, m.id IS winner_id AS winner, driver, nvrtc, flags, " metrics     \
     " FROM problems p JOIN measurements m " how " ON problem_id = p.id"                            \
     " WHERE p.id = ? AND stale = 0"
 
@@ -149,6 +150,7 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
         .nvrtc = sqlite3_column_int(row, 14),
     };
     text_copy(r.result.message, sizeof r.result.message, column_text(row, 10));
+    TRY(column_metrics(row, 16, &r.result, err));
     const walk *w = context;
     return w->visit_row(&r, w->context, err);
 }
@@ -156,15 +158,22 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *visit, void *context,
                         tune_error *err)
 {
-#define RANKED " ORDER BY winner DESC, time_us IS NULL, time_us, status, config"
-    static const char *const texts[][2] = {
-        [ROWS_AS_STORED] = {SELECT_ROWS("") " ORDER BY m.id",
-                            SELECT_ROWS("NOT INDEXED") " ORDER BY m.id"},
-        [ROWS_RANKED] = {SELECT_ROWS("") RANKED, SELECT_ROWS("NOT INDEXED") RANKED},
+#define BY_INDEX_OR_SCAN(metrics, order)                                                           \
+    {                                                                                              \
+        SELECT_ROWS(metrics, "") order, SELECT_ROWS(metrics, "NOT INDEXED") order                  \
+    }
+#define FOR_EACH_FORMAT(order)                                                                     \
+    {                                                                                              \
+        BY_INDEX_OR_SCAN("metrics", order), BY_INDEX_OR_SCAN("NULL", order)                        \
+    }
+    static const char *const texts[][2][2] = {
+        [ROWS_AS_STORED] = FOR_EACH_FORMAT(" ORDER BY m.id"),
+        [ROWS_RANKED] =
+            FOR_EACH_FORMAT(" ORDER BY winner DESC, time_us IS NULL, time_us, status, config"),
     };
     bool scans;
     TRY(sql_is_worth_a_scan(d, problem, &scans, err));
-    return sql_each(d, QUERY(texts[which][scans], sql_int(problem)), visit_row,
+    return sql_each(d, QUERY(texts[which][d->is_format_1][scans], sql_int(problem)), visit_row,
                     &(walk){.visit_row = visit, .context = context}, err);
 }
 
@@ -176,26 +185,37 @@ static void write_samples(const outcome *o, buffer *out)
         buffer_add_text(out, "]");
 }
 
-/* If another process has stored other code for the kernel meanwhile, this row is born stale. */
+static void write_metrics(const outcome *o, buffer *out)
+{
+    const int count = outcome_metric_count(o);
+    for (int i = 0; i < count; i++) {
+        buffer_add_text(out, i ? "," : "{");
+        write_json_text(o->metrics[i].name, out);
+        buffer_printf(out, ":%s%s", real_format(o->metrics[i].value).text,
+                      i + 1 < count ? "" : "}");
+    }
+}
+
+/* If another process has stored other code for the kernel meanwhile, the row is stored as stale. */
 static tune_status upsert_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
-                              const char *samples, tune_error *err)
+                              const char *samples, const char *metrics, tune_error *err)
 {
     const outcome *o = &row->result;
     const bool compiled = o->needs.registers > 0;
     const sql_value null = {0};
 #define REPLACED_COLUMNS                                                                           \
     "stale, status, time_us, spread, samples, samples_us, finalist, registers, shared_bytes,"      \
-    " spill_bytes, message, limit_s, driver, nvrtc, flags, stored_at"
+    " spill_bytes, message, limit_s, driver, nvrtc, flags, metrics, stored_at"
 #define REPLACED_VALUES                                                                            \
     "(SELECT files_hash <> ?5 FROM kernels WHERE id = ?4),"                                        \
-    " ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19,"                           \
+    " ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,"                      \
     " strftime('%Y-%m-%d %H:%M:%f')"
     return sql_run(
         d,
         QUERY("INSERT INTO measurements (problem_id, config, code, " REPLACED_COLUMNS ")"
               " VALUES (?1, ?2, ?3, " REPLACED_VALUES ") ON CONFLICT (problem_id, config, code)"
               " DO UPDATE SET (" REPLACED_COLUMNS ") = (" REPLACED_VALUES ")"
-              " WHERE NOT (?20 AND status IN " FAULTS " AND ?6 NOT IN " FAULTS ")",
+              " WHERE NOT (?21 AND status IN " FAULTS " AND ?6 NOT IN " FAULTS ")",
               sql_int(problem), sql_text(row->config), sql_int((int64_t)row->code),
               sql_int(kernel.id), sql_int((int64_t)kernel.files_hash),
               sql_text(verdict_names[o->verdict]), sql_real_or_null(o->time_us),
@@ -206,19 +226,22 @@ static tune_status upsert_row(db *d, kernel_ref kernel, int64_t problem, const s
               sql_text(*o->message ? o->message : NULL), sql_real_or_null(o->limit_s),
               sql_int_or_null(row->driver), sql_int_or_null(row->nvrtc),
               sql_text(o->disturbances ? disturbance_names[o->disturbances] : NULL),
-              sql_int(row->keeps_stored_fault)),
+              sql_text(metrics), sql_int(row->keeps_stored_fault)),
         err);
 }
 
 tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
                        tune_error *err)
 {
-    buffer samples = {0};
+    buffer samples = {0}, metrics = {0};
     write_samples(&row->result, &samples);
-    const tune_status status = samples.failed
-                                   ? fail_no_memory(err)
-                                   : upsert_row(d, kernel, problem, row, samples.data, err);
+    write_metrics(&row->result, &metrics);
+    const tune_status status =
+        samples.failed || metrics.failed
+            ? fail_no_memory(err)
+            : upsert_row(d, kernel, problem, row, samples.data, metrics.data, err);
     buffer_free(&samples);
+    buffer_free(&metrics);
     return status;
 }
 

@@ -47,7 +47,7 @@ tune_status db_put_problem(db *d, int64_t kernel, stored_problem *p, tune_error 
 typedef struct {
     const char *config; /* JSON */
     uint64_t code;
-    outcome result; /* read back with its count of samples, but not the samples */
+    outcome result; /* read back with its metrics and its count of samples, but not the samples */
     bool finalist;
     bool winner;             /* when read */
     bool keeps_stored_fault; /* when written: a stored fault of the same code stays in its place */

@@ -82,7 +82,8 @@ tune_status schema_prepare(db *d, tune_error *err)
     TRY(db_end(d, read_format(d, &format, err), err));
     if (format == FORMAT)
         return TUNE_OK;
-    if (d->access == DB_READ && format == 1)
+    d->is_format_1 = d->access == DB_READ && format == 1;
+    if (d->is_format_1)
         return sql_script(d, format_1_as_2, err);
     if (d->access == DB_READ)
         return fail(err, TUNE_NOT_FOUND, "%s is empty", d->path);

@@ -12,6 +12,7 @@ struct db {
     sqlite3 *sql;
     db_access access;
     char *path;
+    bool is_format_1;   /* and open for reading, so it lacks the columns that format 2 added */
     bool was_cut_short; /* it had a journal that a reader cannot roll back */
     buffer statements;  /* of sqlite3_stmt *, prepared once each */
     map by_text;        /* from the address of a statement's text to its position */

@@ -1,5 +1,6 @@
--- What lost out in merges. Only a merge reads these tables: with them, merging a merged file is
--- the same as merging all that went into it. In format 1 a merge made them, so they may be there.
+-- The merged_* tables hold what a merge did not choose. Only a merge reads them: with them, merging
+-- a merged file is the same as merging all that went into it. In format 1 the first merge created
+-- them, so they may exist already.
 
 -- Measurements that share their key with the one in `measurements`.
 CREATE TABLE IF NOT EXISTS merged_rows (
@@ -34,8 +35,8 @@ CREATE TABLE IF NOT EXISTS merged_files (
   PRIMARY KEY (kernel_id, version, path)
 );
 
--- How each final ended, and the tally of the rows that were current then. Here and in the next
--- table, '' and 0 stand for none.
+-- How each final ended, with the count and the digest of the rows that were current then. Here and
+-- in the next table, '' and 0 stand for none.
 CREATE TABLE IF NOT EXISTS merged_finals (
   problem_id INTEGER,
   rows INTEGER,
@@ -62,6 +63,17 @@ SELECT k.label AS kernel, d.name AS device, p.size, config, status, time_us, spr
 FROM merged_rows JOIN problems p ON p.id = problem_id
   JOIN kernels k ON k.id = kernel_id JOIN devices d ON d.id = device_id;
 
+-- A measurement's named metrics, as a JSON object of numbers, or NULL if it has none.
+ALTER TABLE measurements ADD COLUMN metrics TEXT;
+ALTER TABLE merged_rows ADD COLUMN metrics TEXT;
+
+CREATE VIEW metrics AS
+SELECT k.label AS kernel, d.name AS device, p.size, m.config, j.key AS name, j.value, m.time_us,
+  p.cache, p.origin, p.id AS problem_id
+FROM shown_problems s JOIN problems p ON p.id = s.id JOIN measurements m ON m.problem_id = p.id
+  JOIN kernels k ON k.id = p.kernel_id JOIN devices d ON d.id = p.device_id, json_each(m.metrics) j
+WHERE m.stale = 0;
+
 -- More about a row of `measurements`. `version` is that of the deep check which it passed, or 0.
 -- `flaky`: its output was wrong in some launches and not in others.
 CREATE TABLE checks (
@@ -76,7 +88,7 @@ CREATE TABLE checks (
 
 CREATE INDEX flaky ON checks (config) WHERE flaky;
 
--- These are barred at every size and on every device.
+-- These can neither win nor be served, at any size or on any device.
 CREATE VIEW flaky_configs AS
 SELECT p.kernel_id, c.config, p.size
 FROM checks c INDEXED BY flaky CROSS JOIN measurements m USING (problem_id, config, code)
@@ -101,9 +113,72 @@ CREATE TABLE served_sizes (
   PRIMARY KEY (config, spec, problem_id, multiple, least, most, proven, failed_size, status, message)
 ) WITHOUT ROWID;
 
--- Measured before there was a deep check. They are served as they were until a run checks them.
+-- Problems that were measured in format 1, which had no deep check. Their rows are served as before
+-- until a run checks them.
 CREATE TABLE unchecked_problems (problem_id INTEGER PRIMARY KEY);
 INSERT INTO unchecked_problems SELECT id FROM problems WHERE origin = 'measured';
+
+-- Winners by other objectives than the spec's own, whose winner is in `problems`. `objective` is
+-- 'time', 'energy', 'tflop_s', 'gb_s' or a metric's name. `within` admits only the rows that are
+-- at most that fraction slower than the fastest; 0 admits all. `config` and `code` name the row of
+-- `measurements`, and `settled` and `ties` are as in `problems`.
+CREATE TABLE winners (
+  problem_id INTEGER NOT NULL,
+  objective TEXT NOT NULL,
+  within REAL NOT NULL,
+  config TEXT NOT NULL,
+  code INTEGER NOT NULL,
+  settled INTEGER NOT NULL,
+  ties INTEGER NOT NULL,
+  PRIMARY KEY (problem_id, objective, within)
+) WITHOUT ROWID;
+
+-- Checks and timings of a few configurations at sizes between the tuned ones. No search ran there,
+-- so they are kept apart from `problems` and `measurements`, and `best` and `results` never show
+-- them. The columns mean what they do in those two tables, and `check_version` is as in `checks`.
+CREATE TABLE probes (
+  kernel_id INTEGER NOT NULL,
+  device_id INTEGER NOT NULL,
+  cache TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  size TEXT NOT NULL,
+  config TEXT NOT NULL,
+  code INTEGER NOT NULL,
+  stale INTEGER NOT NULL,
+  status TEXT NOT NULL,
+  time_us REAL,
+  spread REAL,
+  flags TEXT,
+  metrics TEXT,
+  message TEXT,
+  check_version INTEGER NOT NULL,
+  stored_at TEXT NOT NULL,
+  PRIMARY KEY (kernel_id, device_id, cache, origin, size, config, code)
+) WITHOUT ROWID;
+
+-- A rule, fitted to probes, that picks a configuration for any size whose extents lie from `least`
+-- to `most`. It picks from `portfolio`, a JSON list of configurations, and holds only for the spec
+-- whose files hash to `spec`. `version` names the encoding of `model`, so that a reader can skip
+-- one that it does not know. `probe_digest` hashes the probes that it was fitted to, so that a
+-- merge can tell whether it needs fitting again. `expected_loss` is the mean of the time served
+-- over the best time, at probes that were left out of the fit; NULL if there were too few.
+CREATE TABLE selectors (
+  kernel_id INTEGER NOT NULL,
+  device_id INTEGER NOT NULL,
+  cache TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  objective TEXT NOT NULL,
+  least TEXT NOT NULL,
+  most TEXT NOT NULL,
+  spec INTEGER NOT NULL,
+  probe_digest INTEGER NOT NULL,
+  expected_loss REAL,
+  stored_at TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  portfolio TEXT NOT NULL,
+  model BLOB NOT NULL,
+  PRIMARY KEY (kernel_id, device_id, cache, origin, objective, least, most, spec)
+);
 
 DROP VIEW best;
 CREATE VIEW best AS

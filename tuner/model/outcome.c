@@ -76,6 +76,63 @@ void outcome_add_sample(outcome *o, double time_us)
     o->spread = (quantile(sorted, count, 0.75) - quantile(sorted, count, 0.25)) / o->time_us;
 }
 
+int outcome_metric_count(const outcome *o)
+{
+    int count = 0;
+    while (count < MAX_METRICS && *o->metrics[count].name)
+        count++;
+    return count;
+}
+
+/* The slot that has the name, else the first unused one, else MAX_METRICS. */
+static int metric_slot(const outcome *o, const char *name)
+{
+    int i = 0;
+    while (i < MAX_METRICS && *o->metrics[i].name && strcmp(o->metrics[i].name, name) != 0)
+        i++;
+    return i;
+}
+
+static bool is_valid_metric(const char *name, double value)
+{
+    const size_t capacity = sizeof(metric){0}.name, length = strnlen(name, capacity);
+    return length > 0 && length < capacity && text_is_one_line(name) && isfinite(value);
+}
+
+bool outcome_set_metric(outcome *o, const char *name, double value)
+{
+    const int slot = metric_slot(o, name);
+    if (slot == MAX_METRICS || !is_valid_metric(name, value))
+        return false;
+    metric added = {.value = value};
+    text_copy(added.name, sizeof added.name, name);
+    o->metrics[slot] = added;
+    return true;
+}
+
+bool outcome_get_metric(const outcome *o, const char *name, double *value)
+{
+    const int slot = metric_slot(o, name);
+    const bool found = slot < outcome_metric_count(o);
+    *value = found ? o->metrics[slot].value : 0;
+    return found;
+}
+
+bool outcome_validate(outcome *o)
+{
+    o->message[sizeof o->message - 1] = '\0';
+    const int count = outcome_metric_count(o);
+    for (int i = 0; i < MAX_METRICS; i++) {
+        const metric *m = &o->metrics[i];
+        if (*m->name &&
+            (i >= count || !is_valid_metric(m->name, m->value) || metric_slot(o, m->name) != i))
+            return false;
+    }
+    return (unsigned)o->verdict < VERDICT_COUNT && (unsigned)o->sample_count <= MAX_SAMPLES &&
+           (unsigned)o->disturbances < DISTURBANCE_SETS && isfinite(o->max_error) &&
+           (o->sample_count == 0 || (isfinite(o->time_us) && o->time_us > 0));
+}
+
 outcome outcome_of_record(verdict verdict, double time_us)
 {
     outcome o = {0};

@@ -35,7 +35,13 @@ static inline bool verdict_is_fault(verdict verdict)
            verdict == VERDICT_OUT_OF_BOUNDS;
 }
 
-enum { MAX_SAMPLES = 32 };
+enum { MAX_SAMPLES = 32, MAX_METRICS = 8 };
+
+/* A measured or derived number other than the time, such as an energy. */
+typedef struct {
+    char name[24]; /* one line of UTF-8; empty in the first unused slot, which ends the list */
+    double value;  /* finite */
+} metric;
 
 typedef struct {
     verdict verdict;
@@ -47,26 +53,39 @@ typedef struct {
     resources needs; /* the most that any step needs; all 0 if unknown */
     double limit_s;  /* for either timeout: the limit that it ran into */
     bool transient;  /* the machine may be at fault: a failed compile, or a lack of memory */
-    bool is_checked; /* it is ok, and the GPU has said so; it has no samples if it was not timed */
+    bool is_checked; /* its output was checked on the GPU and is right; it may be untimed */
     bool is_flaky;   /* its output is wrong, but not in the same way at every launch */
-    float max_error; /* of any element, as a share of its size plus that of its neighbours */
+    float max_error; /* of any element, relative to its magnitude plus that of its neighbours */
+    metric metrics[MAX_METRICS];
     char message[512];
 } outcome;
 
-/* Keeps `needs` and forgets any samples. */
+/* Keeps `needs`, and forgets any samples and metrics. */
 void outcome_fail(outcome *o, verdict verdict, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Puts "context: " before a failure's message. */
 void outcome_prefix(outcome *o, const char *context);
 
-/* The length of a failure's message without the advice that may end it, which begins ". ". */
+/* The length of a failure's message without its advice, which is all from the first ". " on. */
 int outcome_finding_length(const outcome *o);
 
-/* Adds a sample and updates time and spread. One that is not a time fails the outcome. */
+/* Adds a sample and updates time and spread. A sample that is not finite and above 0 turns the
+ * outcome into a crash. */
 void outcome_add_sample(outcome *o, double time_us);
 
-/* What a row of a recording stands for. */
+int outcome_metric_count(const outcome *o);
+
+/* Adds a metric, or replaces the one of that name. Returns false and changes nothing if the list is
+ * full, or if the name or the value is not one that `metric` allows. */
+bool outcome_set_metric(outcome *o, const char *name, double value);
+bool outcome_get_metric(const outcome *o, const char *name, double *value); /* false if absent */
+
+/* Whether bytes that came from another process are an outcome that is safe to use. A kernel can
+ * corrupt its worker's memory, so call this on each one first. It terminates the message. */
+bool outcome_validate(outcome *o);
+
+/* The outcome that a row of a recording stands for. */
 outcome outcome_of_record(verdict verdict, double time_us);
 
 /* The value below which `fraction` of the numbers lie. Sorts them; `count` is at least 1. */
