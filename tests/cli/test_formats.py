@@ -1,6 +1,11 @@
-"""Every version must read the files that fixtures/make_fixture made. Times are made up."""
+"""Every version must read the files that the scripts in fixtures/ made. Times are made up.
 
+unit/test_upgrade.c kills the upgrade.
+"""
+
+import contextlib
 import shutil
+import sqlite3
 
 from cli.scripted import Act, ScriptedTest, winners
 from harness import CASES, TESTS
@@ -83,3 +88,73 @@ class Formats(ScriptedTest):
         self.script([50, 30, 20], acts, fields="default = { X = 2 }")
         report = self.search(env={"FAKE_GPU_RACY_US": "30"})
         self.assertEqual((winners(report), self.answer(100)), ([1], (1, "here")))
+
+
+def read_all(path, kind, columns=None):
+    """The columns and the sorted rows of each table or view, or of those that `columns` names."""
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        if columns is None:
+            names = db.execute("SELECT name FROM sqlite_master WHERE type = ?", [kind]).fetchall()
+            describe = "SELECT name FROM pragma_table_info(?)"
+            columns = {name: [c for (c,) in db.execute(describe, [name])] for (name,) in names}
+        return columns, {
+            name: sorted(db.execute(f"SELECT {', '.join(own)} FROM {name}"), key=repr)
+            for name, own in columns.items()
+        }
+
+
+class Upgrade(ScriptedTest):
+    FIXTURES = (TESTS / "fixtures/format_1.db", TESTS / "fixtures/format_1_merged.db")
+
+    def assert_has_all_of(self, old):
+        self.assertEqual(self.query("PRAGMA user_version"), [(NEWEST,)])
+        self.assertEqual(self.query("PRAGMA integrity_check"), [("ok",)])
+        self.assertEqual(self.query("PRAGMA foreign_key_check"), [])
+        for kind in ("table", "view"):
+            columns, rows = read_all(old, kind)
+            self.assertEqual(read_all(self.db, kind, columns)[1], rows)
+
+    def upgrade(self):
+        """A merge upgrades its target first. This one then fails, so it writes nothing more."""
+        self.write("no.db", "no database")
+        self.refuse(["merge", "no.db"], "no.db is not a database")
+
+    def test_the_merged_fixture_has_rows_in_every_table(self):
+        _, rows = read_all(self.FIXTURES[1], "table")
+        self.assertEqual(len(rows), 11)
+        self.assertEqual([table for table in rows if not rows[table]], [])
+
+    def test_every_row_of_every_table_and_view_stays(self):
+        for fixture in self.FIXTURES:
+            with self.subTest(fixture.name):
+                shutil.copy(fixture, self.db)
+                self.upgrade()
+                self.assert_has_all_of(fixture)
+
+    def test_stored_fingerprints_and_digests_still_match(self):
+        """If they did not, merging a file's own copy would add rows to its merged_* tables."""
+        for fixture in self.FIXTURES:
+            with self.subTest(fixture.name):
+                shutil.copy(fixture, self.db)
+                self.tune("merge", shutil.copy(fixture, self.home / "old.db"))
+                self.assert_has_all_of(fixture)
+
+    def test_a_file_that_was_never_merged(self):
+        old = shutil.copy(self.FIXTURES[0], self.home / "old.db")
+        tables = ("merged_rows", "merged_files", "merged_finals", "merged_baselines")
+        with contextlib.closing(sqlite3.connect(old)) as db:
+            db.executescript("DROP VIEW set_aside;" + "".join(f"DROP TABLE {t};" for t in tables))
+        self.assertIn("14 of them new", self.tune("merge", old).stdout)
+        shutil.copy(old, self.db)
+        self.upgrade()
+        self.assert_has_all_of(old)
+
+    def test_an_upgraded_file_has_the_tables_of_a_new_one(self):
+        self.tune("import", CASES / "lookup.csv", "--db", "new.db")
+        for fixture in (*self.FIXTURES, TESTS / f"fixtures/format_{NEWEST}.db"):
+            shutil.copy(fixture, self.db)
+            self.upgrade()
+            for kind in ("table", "view"):
+                self.assertEqual(
+                    read_all(self.db, kind)[0], read_all(self.home / "new.db", kind)[0]
+                )

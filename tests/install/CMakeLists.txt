@@ -6,7 +6,7 @@ foreach(name CUDA_ROOT CUDA_INCLUDE_DIR CUDART_ARCHIVE
   list(APPEND environment TUNE_${name}=${TUNE_${name}})
 endforeach()
 
-foreach(name manual packages)
+foreach(name manual packages released)
   add_test(NAME install_${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest install.test_${name}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
   set_tests_properties(install_${name} PROPERTIES ENVIRONMENT "${environment}")
