@@ -30,11 +30,6 @@ tune_status db_put_check(db *d, int64_t kernel, int64_t problem, const stored_ro
                     unseat, d, err);
 }
 
-typedef struct {
-    row_visitor *visit;
-    void *context;
-} walk;
-
 static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
     int verdict;
@@ -43,7 +38,7 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
         .config = column_text(row, 0),
         .result = {.verdict = verdict, .max_error = (float)sqlite3_column_double(row, 3)}};
     text_copy(r.result.message, sizeof r.result.message, column_text(row, 2));
-    const walk *w = context;
+    const row_walk *w = context;
     return w->visit(&r, w->context, err);
 }
 
@@ -55,7 +50,7 @@ tune_status db_each_checked(db *d, int64_t problem, row_visitor *visit, void *co
                           " CROSS JOIN measurements USING (problem_id, config, code)"
                           " WHERE problem_id = ? AND version >= ? AND NOT stale AND time_us > 0",
                           sql_int(problem), sql_int(DEEP_CHECK_VERSION)),
-                    visit_row, &(walk){visit, context}, err);
+                    visit_row, &(row_walk){visit, context}, err);
 }
 
 tune_status db_each_barred(db *d, int64_t kernel, int64_t problem, bool in_either_mode,
@@ -74,7 +69,7 @@ tune_status db_each_barred(db *d, int64_t kernel, int64_t problem, bool in_eithe
               " while ' || size || ' was tuned, so it is trusted at no size', 0"
               " FROM flaky_configs WHERE kernel_id = ?2",
               sql_int(problem), sql_int(kernel), sql_int(in_either_mode)),
-        visit_row, &(walk){visit, context}, err);
+        visit_row, &(row_walk){visit, context}, err);
 }
 
 #define SERVED_KEY(key) sql_text((key).config), sql_int((int64_t)(key).spec)

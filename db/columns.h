@@ -5,6 +5,12 @@
 #include "db/problems.h"
 #include "db/sql.h"
 
+/* The context of an sql_visitor that hands each row on as a stored_row. */
+typedef struct {
+    row_visitor *visit;
+    void *context;
+} row_walk;
+
 /* The position of the column's text among `names`; any other text means damage. */
 tune_status column_choice(sqlite3_stmt *row, int column, const char *const *names, size_t count,
                           int *out, tune_error *err);

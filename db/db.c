@@ -76,14 +76,18 @@ tune_status db_connect(const char *path, db_access access, db **out, tune_error 
     return d->path ? connect(d, err) : fail_no_memory(err);
 }
 
-tune_status db_open(const char *path, db_access access, db **out, tune_error *err)
+tune_status db_close_if_failed(tune_status status, db **d)
 {
-    const tune_status status = db_connect(path, access, out, err);
     if (status != TUNE_OK) {
-        db_close(*out);
-        *out = NULL;
+        db_close(*d);
+        *d = NULL;
     }
     return status;
+}
+
+tune_status db_open(const char *path, db_access access, db **out, tune_error *err)
+{
+    return db_close_if_failed(db_connect(path, access, out, err), out);
 }
 
 static tune_status connect_in_memory(db *d, tune_error *err)
@@ -99,12 +103,7 @@ static tune_status connect_in_memory(db *d, tune_error *err)
 tune_status db_open_in_memory(db **out, tune_error *err)
 {
     *out = calloc(1, sizeof **out);
-    const tune_status status = *out ? connect_in_memory(*out, err) : fail_no_memory(err);
-    if (status != TUNE_OK) {
-        db_close(*out);
-        *out = NULL;
-    }
-    return status;
+    return *out ? db_close_if_failed(connect_in_memory(*out, err), out) : fail_no_memory(err);
 }
 
 tune_status db_limit_cache(db *d, tune_error *err)

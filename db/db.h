@@ -25,10 +25,15 @@ tune_status db_open(const char *path, db_access access, db **out, tune_error *er
 tune_status db_open_in_memory(db **out, tune_error *err);
 void db_close(db *d); /* accepts NULL */
 
+/* Returns `status`. Unless that is TUNE_OK, it first closes *d and sets it to NULL. */
+tune_status db_close_if_failed(tune_status status, db **d);
+
 /* Has SQLite keep only a few pages, for a reader that reads little twice. */
 tune_status db_limit_cache(db *d, tune_error *err);
 
 const char *db_path(const db *d);
+#define db_fail_damaged(d, err, what)                                                              \
+    fail(err, TUNE_DATABASE, "%s is damaged: %.200s", db_path(d), what)
 
 /* A writer that was killed in mid-commit leaves a journal, and DB_READ cannot open the file until
  * that is rolled back. This does so, if there is one and the file may be written. */

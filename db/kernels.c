@@ -193,7 +193,7 @@ tune_status db_get_kernel(db *d, int64_t id, bundle **files, buffer *options, tu
                                         sql_int(id)),
                                   read_file, &r, err);
     if (status == TUNE_OK && !r.files)
-        status = fail(err, TUNE_DATABASE, "%s is damaged: a kernel has lost its spec", d->path);
+        status = db_fail_damaged(d, err, "a kernel has lost its spec");
     *files = status == TUNE_OK ? r.files : NULL;
     if (status != TUNE_OK)
         bundle_destroy(r.files);

@@ -22,13 +22,6 @@ static tune_status first_pass(merge *m, db *from, tune_error *err)
     return merge_gather_specs(m, from, err);
 }
 
-static tune_status second_pass(merge *m, db *from, tune_error *err)
-{
-    side_check check;
-    merge_check_start(&check, from->path);
-    return merge_check_end(&check, merge_copy_rows(m, from, err), err);
-}
-
 tune_status merge_open_source(const char *path, db **out, tune_error *err)
 {
     const tune_status status = db_open_as_committed(path, out, err);
@@ -78,7 +71,7 @@ static tune_status rank_kernel(sqlite3_stmt *row, void *context, tune_error *err
 
 static tune_status take_rows(merge *m, source_list sources, tune_error *err)
 {
-    TRY(read_sources(m, sources, second_pass, err));
+    TRY(read_sources(m, sources, merge_copy_and_check, err));
     TRY(merge_choose_rows(m, err));
     return sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, judge_kernel, m, err);
 }
@@ -119,17 +112,11 @@ static tune_status settle_specs(merge *m, source_list sources, tune_error *err)
     return merge_choose_specs(m, err);
 }
 
-static tune_status check_source(merge *m, db *from, tune_error *err)
-{
-    (void)m;
-    return merge_check(from, err);
-}
-
 /* Specs are read before their files are checked, so damage may be what is really wrong. */
 static tune_status blame_damage(merge *m, source_list sources, tune_status status, tune_error *err)
 {
     if (status == TUNE_DATABASE)
-        TRY(read_sources(m, sources, check_source, err));
+        TRY(read_sources(m, sources, merge_check, err));
     return status;
 }
 
@@ -139,7 +126,7 @@ static tune_status merge_all(merge *m, source_list sources, tune_error *err)
     int64_t before;
     report->unsettled = 0;
     TRY(merge_equip(m->to, err));
-    TRY(merge_check(m->to, err));
+    TRY(merge_check(m, m->to, err));
     TRY(count_rows(m->to, &before, &report->set_aside, err));
     TRY(merge_gather_own_finals(m, err));
     TRY(blame_damage(m, sources, settle_specs(m, sources, err), err));

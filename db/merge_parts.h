@@ -6,8 +6,6 @@
 #include "db/merge.h"
 #include "db/sql.h"
 
-#include <pthread.h>
-
 typedef struct {
     db *to;
     const merge_advisor *advisor;
@@ -21,13 +19,19 @@ typedef struct {
     "status, time_us, spread, samples, samples_us, flags, registers, shared_bytes, spill_bytes,"   \
     " message, limit_s, driver, nvrtc, metrics"
 
-/* What tells a problem's current rows from any others, whatever their ids and order. */
-typedef struct {
-    int64_t rows;
-    uint64_t digest; /* the sum of the fingerprints of their DIGESTED_COLUMNS */
-} tally;
+/* A problem's digest is the sum of the fingerprints of these columns in its current rows. It tells
+ * that set of rows from any other, whatever their ids and order. */
 #define DIGESTED_COLUMNS "config, code, " OBSERVED_COLUMNS
 enum { OBSERVED_COUNT = 14, DIGESTED_COUNT = 16 };
+
+/* Queries of an input, for `merged_baselines` and `merged_finals`. */
+#define BASELINE_COLUMNS "baseline, baseline_us, tuned_baseline_us"
+#define BASELINE_OR_ZEROS                                                                          \
+    "ifnull(baseline, ''), ifnull(baseline_us, 0), ifnull(tuned_baseline_us, 0)"
+#define SELECT_BASELINES "SELECT id, " BASELINE_OR_ZEROS " FROM problems WHERE baseline_us > 0"
+#define SELECT_FINALS(rows, digest)                                                                \
+    "SELECT p.id, " rows ", " digest ", w.config, ties, " BASELINE_OR_ZEROS                        \
+    " FROM problems p JOIN measurements w ON w.id = winner_id WHERE settled"
 
 /* A subquery: when the problem `p` was last measured. */
 #define LAST_MEASURED                                                                              \
@@ -46,19 +50,11 @@ tune_status merge_open_source(const char *path, db **out, tune_error *err);
 
 /* merge_check.c */
 
-tune_status merge_check(db *d, tune_error *err);
+tune_status merge_check(merge *m, db *input, tune_error *err); /* for damage */
 
-typedef struct {
-    const char *path;
-    pthread_t thread;
-    bool has_thread;
-    tune_status status;
-    tune_error error;
-} side_check;
-
-/* Every start needs its end, which waits. That returns any damage, and otherwise `status`. */
-void merge_check_start(side_check *c, const char *path);
-tune_status merge_check_end(side_check *c, tune_status status, tune_error *err);
+/* As merge_copy_rows, and checks the source meanwhile. Damage is reported before any other error.
+ */
+tune_status merge_copy_and_check(merge *m, db *from, tune_error *err);
 
 /* merge_specs.c, in the order of use */
 
@@ -85,9 +81,7 @@ tune_status merge_retire_doubles(merge *m, int64_t kernel, tune_error *err); /* 
 
 /* merge_winners.c */
 
-/* Notes the finals and baselines of an input's problem, whose id in `to` is `merged`. */
-tune_status merge_gather_finals(merge *m, db *from, int64_t problem, tally current, int64_t merged,
-                                tune_error *err);
+/* Records the finals and baselines that the target has before the merge changes it. */
 tune_status merge_gather_own_finals(merge *m, tune_error *err);
 tune_status merge_choose_winners(merge *m, int64_t kernel, tune_error *err); /* its spec loaded */
 

@@ -48,9 +48,9 @@ enum {
     "(" WEIGHT("r", ", ") ") " comparison " (" WEIGHT("m", ", ") ")"
 
 typedef struct {
-    int64_t id; /* in the target */
-    int64_t id_in_source;
-    tally current; /* of the source's rows, if its winner is settled */
+    int64_t id;      /* in the target */
+    int64_t rows;    /* the number of the source's current rows, if the problem is settled there */
+    uint64_t digest; /* of those rows */
     bool is_settled;
     bool is_chosen; /* its spec, so that its current rows stay so */
 } copied_problem;
@@ -58,15 +58,11 @@ typedef struct {
 typedef struct {
     merge *merge;
     db *from;
-    buffer problems; /* of copied_problem */
-    map by_id;       /* from the source's ids to positions in `problems` */
-    bool was_taken;  /* the last row's key */
+    buffer problems;    /* of copied_problem */
+    map by_id;          /* from the source's ids to positions in `problems` */
+    const char *insert; /* for the rows that copy_plain_row gets */
+    bool was_taken;     /* the target already had the last row's key */
 } copying;
-
-static tune_status fail_damaged(const copying *c, const char *what, tune_error *err)
-{
-    return fail(err, TUNE_DATABASE, "%s is damaged: %s", c->from->path, what);
-}
 
 static tune_status put_device(db *to, sqlite3_stmt *row, int at, int64_t *id, tune_error *err)
 {
@@ -123,7 +119,7 @@ static tune_status check_problem(const copying *c, sqlite3_stmt *row, double *vo
 {
     stored_problem p;
     if (size_parse(column_text(row, 3), 0, &p.size, NULL) != TUNE_OK)
-        return fail_damaged(c, "a problem has no size", err);
+        return db_fail_damaged(c->from, err, "a problem has no size");
     *volume = size_volume(&p.size);
     return column_modes(row, 4, &p.cache, &p.origin, err);
 }
@@ -136,7 +132,7 @@ static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *er
     const sql_value size = sql_column(row, 3), cache = sql_column(row, 4),
                     origin = sql_column(row, 5), flops = sql_column(row, 6),
                     bytes = sql_column(row, 7);
-    copied_problem p = {.id_in_source = id, .is_settled = sqlite3_column_int(row, 8)};
+    copied_problem p = {.is_settled = sqlite3_column_int(row, 8)};
     int64_t kernel, device;
     double volume = 0;
     TRY(check_problem(c, row, &volume, err));
@@ -168,7 +164,7 @@ static tune_status find_problem(const copying *c, sqlite3_stmt *row, copied_prob
 {
     size_t position;
     if (!map_find(&c->by_id, (uint64_t)sqlite3_column_int64(row, 0), &position))
-        return fail_damaged(c, "a row has lost its kernel, device or size", err);
+        return db_fail_damaged(c->from, err, "a row has lost its kernel, device or size");
     *out = &ITEMS(copied_problem, &c->problems)[position];
     return TUNE_OK;
 }
@@ -182,7 +178,7 @@ static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value value
     TRY(column_choice(row, STATUS_AT, verdict_names, VERDICT_COUNT, &verdict, err));
     const double time_us = sqlite3_column_double(row, TIME_AT);
     if (verdict == VERDICT_OK ? !(time_us > 0 && isfinite(time_us)) : time_us != 0)
-        return fail_damaged(c, "a row's time does not fit its status", err);
+        return db_fail_damaged(c->from, err, "a row's time does not fit its status");
     values[0] = sql_int((*problem)->id);
     for (int i = 1; i < ROW_WIDTH; i++)
         values[i] = sql_column(row, i);
@@ -291,8 +287,8 @@ static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
     TRY(read_row(c, row, a.values, &problem, err));
     const bool was_stale = sqlite3_column_int(row, ROW_WIDTH);
     if (problem->is_settled && !was_stale) {
-        problem->current.rows++;
-        problem->current.digest += merge_fingerprint(row, CONFIG_AT);
+        problem->rows++;
+        problem->digest += merge_fingerprint(row, CONFIG_AT);
     }
     a.values[ROW_WIDTH] = sql_int(was_stale || !problem->is_chosen);
     TRY(admit(c, &a, err));
@@ -311,41 +307,32 @@ static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_err
     return set_aside(c->merge->to, values, err);
 }
 
-/* For the tables whose rows need only their problem's id changed, which is read first. */
-static tune_status copy_with(const copying *c, sqlite3_stmt *row, const char *insert,
-                             tune_error *err)
+/* For a table whose rows need only their first column, the problem's id, changed. */
+static tune_status copy_plain_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
+    const copying *c = context;
     copied_problem *problem;
     TRY(find_problem(c, row, &problem, err));
     sql_value values[ROW_WIDTH] = {sql_int(problem->id)};
     const int count = sqlite3_column_count(row);
     for (int i = 1; i < count; i++)
         values[i] = sql_column(row, i);
-    return sql_run(c->merge->to, (sql_query){insert, values, (size_t)count}, err);
+    return sql_run(c->merge->to, (sql_query){c->insert, values, (size_t)count}, err);
 }
 
-static tune_status copy_search(sqlite3_stmt *row, void *c, tune_error *err)
-{
-    return copy_with(c, row, "INSERT OR IGNORE INTO searches VALUES (?, ?)", err);
-}
+#define INSERT_FINAL "INSERT OR IGNORE INTO merged_finals VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 
-static tune_status copy_check(sqlite3_stmt *row, void *c, tune_error *err)
+/* copy_row has worked out the count and the digest, which spares reading the rows again. */
+static tune_status copy_final(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    return copy_with(c, row, "INSERT OR FAIL INTO checks VALUES (?, ?, ?, ?, ?, ?) " JOIN_CHECKS,
-                     err);
-}
-
-static tune_status copy_served(sqlite3_stmt *row, void *c, tune_error *err)
-{
-    return copy_with(c, row,
-                     "INSERT OR IGNORE INTO served_sizes (" SERVED_COLUMNS ")"
-                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                     err);
-}
-
-static tune_status copy_unchecked(sqlite3_stmt *row, void *c, tune_error *err)
-{
-    return copy_with(c, row, "INSERT OR IGNORE INTO unchecked_problems VALUES (?)", err);
+    const copying *c = context;
+    copied_problem *p;
+    TRY(find_problem(c, row, &p, err));
+    return sql_run(c->merge->to,
+                   QUERY(INSERT_FINAL, sql_int(p->id), sql_int(p->rows),
+                         sql_int((int64_t)p->digest), sql_column(row, 3), sql_column(row, 4),
+                         sql_column(row, 5), sql_column(row, 6), sql_column(row, 7)),
+                   err);
 }
 
 /* The buffer is borrowed from the row. */
@@ -366,7 +353,7 @@ static tune_status copy_program(sqlite3_stmt *row, void *context, tune_error *er
     const int64_t unit = sqlite3_column_int64(row, 0), checksum = sqlite3_column_int64(row, 5);
     const int arch = sqlite3_column_int(row, 1);
     if (program_checksum(&p) != (uint64_t)checksum)
-        return fail_damaged(c, "a CUBIN does not match its checksum", err);
+        return db_fail_damaged(c->from, err, "a CUBIN does not match its checksum");
     int64_t is_there;
     TRY(sql_integer(c->merge->to,
                     QUERY("SELECT checksum >= ? FROM programs WHERE unit = ? AND arch = ?",
@@ -380,28 +367,38 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
     static const struct {
         const char *query;
         sql_visitor *copy;
+        const char *insert;
     } steps[] = {
         {"SELECT p.id, label, files_hash, size, cache, origin, flops, bytes, settled, "
          "d." DEVICE_COLUMNS
          " FROM problems p JOIN kernels k ON k.id = kernel_id JOIN devices d ON d.id = device_id"
          " ORDER BY p.id",
-         copy_problem},
+         copy_problem, NULL},
         /* In the order of measuring, which tells a run's finals who had a slow start. */
-        {"SELECT " ROW_COLUMNS ", stale FROM measurements ORDER BY id", copy_row},
-        {"SELECT " ROW_COLUMNS " FROM merged_rows", copy_row_set_aside},
-        {"SELECT problem_id, hash FROM searches", copy_search},
-        {"SELECT " CHECK_COLUMNS " FROM checks", copy_check},
-        {"SELECT " SERVED_COLUMNS " FROM served_sizes", copy_served},
-        {"SELECT problem_id FROM unchecked_problems", copy_unchecked},
-        {"SELECT unit, arch, names, symbols, cubin, checksum FROM programs", copy_program},
+        {"SELECT " ROW_COLUMNS ", stale FROM measurements ORDER BY id", copy_row, NULL},
+        {"SELECT " ROW_COLUMNS " FROM merged_rows", copy_row_set_aside, NULL},
+        {"SELECT problem_id, hash FROM searches", copy_plain_row,
+         "INSERT OR IGNORE INTO searches VALUES (?, ?)"},
+        {"SELECT " CHECK_COLUMNS " FROM checks", copy_plain_row,
+         "INSERT OR FAIL INTO checks VALUES (?, ?, ?, ?, ?, ?) " JOIN_CHECKS},
+        {"SELECT " SERVED_COLUMNS " FROM served_sizes", copy_plain_row,
+         "INSERT OR IGNORE INTO served_sizes (" SERVED_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"},
+        {"SELECT problem_id FROM unchecked_problems", copy_plain_row,
+         "INSERT OR IGNORE INTO unchecked_problems VALUES (?)"},
+        {"SELECT unit, arch, names, symbols, cubin, checksum FROM programs", copy_program, NULL},
+        {"SELECT problem_id, rows, digest, winner, ties, " BASELINE_COLUMNS " FROM merged_finals",
+         copy_plain_row, INSERT_FINAL},
+        {SELECT_FINALS("NULL", "NULL"), copy_final, NULL},
+        {"SELECT problem_id, " BASELINE_COLUMNS
+         " FROM merged_baselines UNION ALL " SELECT_BASELINES,
+         copy_plain_row, "INSERT OR IGNORE INTO merged_baselines VALUES (?, ?, ?, ?)"},
     };
     copying c = {.merge = m, .from = from};
     tune_status status = TUNE_OK;
-    for (size_t i = 0; status == TUNE_OK && i < COUNT(steps); i++)
+    for (size_t i = 0; status == TUNE_OK && i < COUNT(steps); i++) {
+        c.insert = steps[i].insert;
         status = sql_each(from, (sql_query){.text = steps[i].query}, steps[i].copy, &c, err);
-    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(copied_problem, &c.problems); i++) {
-        const copied_problem *p = &ITEMS(copied_problem, &c.problems)[i];
-        status = merge_gather_finals(m, from, p->id_in_source, p->current, p->id, err);
     }
     buffer_free(&c.problems);
     map_free(&c.by_id);

@@ -15,9 +15,9 @@ static const char target_tables[] =
 static const char nothing_merged[] =
     "CREATE TEMP TABLE merged_rows (problem_id, " DIGESTED_COLUMNS ", finalist, stored_at);"
     "CREATE TEMP TABLE merged_files (kernel_id, version, path, content);"
-    "CREATE TEMP TABLE merged_finals (problem_id, rows, digest, winner, ties, baseline,"
-    " baseline_us, tuned_baseline_us);"
-    "CREATE TEMP TABLE merged_baselines (problem_id, baseline, baseline_us, tuned_baseline_us)";
+    "CREATE TEMP TABLE merged_finals (problem_id, rows, digest, winner, ties, " BASELINE_COLUMNS
+    ");"
+    "CREATE TEMP TABLE merged_baselines (problem_id, " BASELINE_COLUMNS ")";
 
 static uint64_t hash_value(uint64_t seed, sqlite3_value *v)
 {

@@ -4,114 +4,43 @@
 
 #include "db/columns.h"
 
-#define BASELINE_COLUMNS "baseline, baseline_us, tuned_baseline_us"
-#define BASELINE_OR_ZEROS                                                                          \
-    "ifnull(baseline, ''), ifnull(baseline_us, 0), ifnull(tuned_baseline_us, 0)"
 #define BASELINE_OR_NULLS                                                                          \
     "nullif(baseline, ''), nullif(baseline_us, 0), nullif(tuned_baseline_us, 0)"
 #define HARDEST_BASELINE_FIRST                                                                     \
     "baseline_us = 0, tuned_baseline_us = 0, baseline_us, tuned_baseline_us, baseline"
 
-typedef struct {
-    db *to;
-    int64_t problem;
-    const char *insert;
-} insertion;
-
-/* Binds the problem, then the row's columns. */
-static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    enum { WIDEST = 8 };
-    const insertion *in = context;
-    sql_value values[WIDEST] = {sql_int(in->problem)};
-    size_t count = 1;
-    for (int i = 0; i < sqlite3_column_count(row) && count < WIDEST; i++)
-        values[count++] = sql_column(row, i);
-    return sql_run(in->to, (sql_query){in->insert, values, count}, err);
-}
-
-tune_status merge_gather_finals(merge *m, db *from, int64_t problem, tally current, int64_t merged,
-                                tune_error *err)
-{
-    insertion final = {m->to, merged,
-                       "INSERT OR IGNORE INTO merged_finals VALUES (?, ?, ?, ?, ?, ?, ?, ?)"};
-    insertion baseline = {m->to, merged,
-                          "INSERT OR IGNORE INTO merged_baselines VALUES (?, ?, ?, ?)"};
-    TRY(sql_each(from,
-                 QUERY("SELECT rows, digest, winner, ties, " BASELINE_COLUMNS
-                       "  FROM merged_finals WHERE problem_id = ?1"
-                       " UNION ALL SELECT ?2, ?3, w.config, ties, " BASELINE_OR_ZEROS
-                       "  FROM problems p JOIN measurements w ON w.id = winner_id"
-                       "  WHERE p.id = ?1 AND settled",
-                       sql_int(problem), sql_int(current.rows), sql_int((int64_t)current.digest)),
-                 insert_row, &final, err));
-    return sql_each(from,
-                    QUERY("SELECT " BASELINE_COLUMNS " FROM merged_baselines WHERE problem_id = ?1"
-                          " UNION ALL SELECT " BASELINE_OR_ZEROS
-                          "  FROM problems WHERE id = ?1 AND baseline_us > 0",
-                          sql_int(problem)),
-                    insert_row, &baseline, err);
-}
-
-#define CURRENT_ROWS " FROM measurements WHERE problem_id = ?1 AND stale = 0"
-
-static tune_status read_tally(sqlite3_stmt *row, void *out, tune_error *err)
-{
-    (void)err;
-    *(tally *)out = (tally){sqlite3_column_int64(row, 0), (uint64_t)sqlite3_column_int64(row, 1)};
-    return TUNE_OK;
-}
-
-static tune_status take_tally(db *d, int64_t problem, tally *out, tune_error *err)
-{
-    return sql_each(
-        d, QUERY("SELECT count(*), digest(" DIGESTED_COLUMNS ")" CURRENT_ROWS, sql_int(problem)),
-        read_tally, out, err);
-}
-
-static tune_status gather_own_final(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    merge *m = context;
-    const int64_t problem = sqlite3_column_int64(row, 0);
-    tally current = {0};
-    if (sqlite3_column_int(row, 1))
-        TRY(take_tally(m->to, problem, &current, err));
-    return merge_gather_finals(m, m->to, problem, current, problem, err);
-}
+#define CURRENT_ROWS(problem) " FROM measurements WHERE problem_id = " problem " AND stale = 0"
+#define ROW_COUNT_OF(problem) "(SELECT count(*)" CURRENT_ROWS(problem) ")"
+#define DIGEST_OF(problem) "(SELECT digest(" DIGESTED_COLUMNS ")" CURRENT_ROWS(problem) ")"
 
 tune_status merge_gather_own_finals(merge *m, tune_error *err)
 {
-    return sql_each(m->to, (sql_query){.text = "SELECT id, settled FROM problems"},
-                    gather_own_final, m, err);
+    TRY(sql_script(m->to, "INSERT OR IGNORE INTO merged_baselines " SELECT_BASELINES, err));
+    return sql_script(m->to,
+                      "INSERT OR IGNORE INTO merged_finals " SELECT_FINALS(ROW_COUNT_OF("p.id"),
+                                                                           DIGEST_OF("p.id")),
+                      err);
 }
 
-static tune_status restore_final(db *d, int64_t problem, bool *stands, tune_error *err)
+static tune_status restore_final(db *d, int64_t problem, bool *is_restored, tune_error *err)
 {
-    /* Counting needs only an index, and rules out a final that was held among a slice. */
-    int64_t may_stand;
-    TRY(sql_integer(d,
-                    QUERY("SELECT 1 FROM merged_finals WHERE problem_id = ?1"
-                          " AND rows = (SELECT count(*)" CURRENT_ROWS ") LIMIT 1",
-                          sql_int(problem)),
-                    &may_stand, err));
-    *stands = false;
-    if (!may_stand)
-        return TUNE_OK;
-    tally current = {0};
-    TRY(take_tally(d, problem, &current, err));
-    TRY(sql_run(d,
-                QUERY("WITH final AS (SELECT m.id, ties, " BASELINE_OR_NULLS
-                      "   FROM merged_finals CROSS JOIN measurements m"
-                      "   ON m.problem_id = ?1 AND config = winner AND NOT stale AND +time_us > 0"
-                      "   WHERE merged_finals.problem_id = ?1 AND digest = ?2 AND NOT EXISTS"
-                      "   (SELECT 1 FROM problems p WHERE p.id = ?1 AND " IS_FLAKY ")"
-                      "   ORDER BY time_us, config, ties DESC, " HARDEST_BASELINE_FIRST " LIMIT 1)"
-                      " UPDATE problems SET settled = 1,"
-                      "   (winner_id, ties, " BASELINE_COLUMNS ") = (SELECT * FROM final)"
-                      " WHERE id = ?1 AND EXISTS (SELECT 1 FROM final)",
-                      sql_int(problem), sql_int((int64_t)current.digest)),
-                err));
-    *stands = sqlite3_changes(d->sql) > 0;
+    /* Counting rows needs only an index, and rules out the final of a single shard. The + has
+     * SQLite compute the digest, which reads every row, only once a final with that count is found.
+     */
+    /* clang-format off */
+    static const char restore[] =
+        "WITH final AS (SELECT m.id, ties, " BASELINE_OR_NULLS
+        "   FROM merged_finals f CROSS JOIN measurements m"
+        "   ON m.problem_id = ?1 AND config = winner AND NOT stale AND +time_us > 0"
+        "   WHERE f.problem_id = ?1 AND rows = " ROW_COUNT_OF("?1") " AND +digest = " DIGEST_OF("?1")
+        "   AND NOT EXISTS (SELECT 1 FROM problems p WHERE p.id = ?1 AND " IS_FLAKY ")"
+        "   ORDER BY time_us, config, ties DESC, " HARDEST_BASELINE_FIRST " LIMIT 1)"
+        " UPDATE problems SET settled = 1,"
+        "   (winner_id, ties, " BASELINE_COLUMNS ") = (SELECT * FROM final)"
+        " WHERE id = ?1 AND EXISTS (SELECT 1 FROM final)";
+    /* clang-format on */
+    TRY(sql_run(d, QUERY(restore, sql_int(problem)), err));
+    *is_restored = sqlite3_changes(d->sql) > 0;
     return TUNE_OK;
 }
 
@@ -159,9 +88,9 @@ static tune_status choose_winner(sqlite3_stmt *row, void *context, tune_error *e
 {
     merge *m = context;
     const int64_t problem = sqlite3_column_int64(row, 0);
-    bool stands;
-    TRY(restore_final(m->to, problem, &stands, err));
-    return stands ? TUNE_OK : leave_unsettled(m, problem, err);
+    bool is_restored;
+    TRY(restore_final(m->to, problem, &is_restored, err));
+    return is_restored ? TUNE_OK : leave_unsettled(m, problem, err);
 }
 
 tune_status merge_choose_winners(merge *m, int64_t kernel, tune_error *err)

@@ -118,11 +118,6 @@ tune_status db_put_problem(db *d, int64_t kernel, stored_problem *p, tune_error 
     return TUNE_OK;
 }
 
-typedef struct {
-    row_visitor *visit_row;
-    void *context;
-} walk;
-
 #define SELECT_ROWS(metrics, how)                                                                  \
     "SELECT config, code, status, time_us, spread, samples, " RESOURCE_COLUMNS ","                 \
     " limit_s, message, finalist, m.id IS winner_id AS winner, driver, nvrtc, flags, " metrics     \
@@ -151,8 +146,8 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
     };
     text_copy(r.result.message, sizeof r.result.message, column_text(row, 10));
     TRY(column_metrics(row, 16, &r.result, err));
-    const walk *w = context;
-    return w->visit_row(&r, w->context, err);
+    const row_walk *w = context;
+    return w->visit(&r, w->context, err);
 }
 
 tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *visit, void *context,
@@ -174,7 +169,7 @@ tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *v
     bool scans;
     TRY(sql_is_worth_a_scan(d, problem, &scans, err));
     return sql_each(d, QUERY(texts[which][d->is_format_1][scans], sql_int(problem)), visit_row,
-                    &(walk){.visit_row = visit, .context = context}, err);
+                    &(row_walk){visit, context}, err);
 }
 
 static void write_samples(const outcome *o, buffer *out)

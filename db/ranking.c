@@ -50,7 +50,7 @@ tune_status db_narrow_volumes(db *d, problem_set set, direction towards, int cou
                  err));
     if (*end >= set.volumes.least && *end <= set.volumes.most)
         return TUNE_OK;
-    return fail(err, TUNE_DATABASE, "%s is damaged: its sizes are out of order", d->path);
+    return db_fail_damaged(d, err, "its sizes are out of order");
 }
 
 typedef struct {
@@ -58,13 +58,13 @@ typedef struct {
     ranked_visitor *visit_row;
     void *context;
     int64_t left; /* rows */
-} walk;
+} ranking_walk;
 
 static tune_status visit_key(sqlite3_stmt *row, void *context, tune_error *err)
 {
     problem_key key = {.id = sqlite3_column_int64(row, 0), .size = column_text(row, 1)};
     TRY(column_modes(row, 2, &key.cache, &key.origin, err));
-    const walk *w = context;
+    const ranking_walk *w = context;
     return w->visit_key(&key, w->context, err);
 }
 
@@ -73,7 +73,7 @@ tune_status db_each_problem_key(db *d, problem_set set, key_visitor *visit, void
 {
     return sql_each(
         d, QUERY("SELECT id, size, cache, origin" IN_SET " ORDER BY volume, size", SET_VALUES(set)),
-        visit_key, &(walk){.visit_key = visit, .context = context}, err);
+        visit_key, &(ranking_walk){.visit_key = visit, .context = context}, err);
 }
 
 static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *err)
@@ -88,7 +88,7 @@ static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *er
                           is_winner && sqlite3_column_int(row, 6),
                           is_winner && sqlite3_column_int(row, 7),
                           is_winner && sqlite3_column_int(row, 8)};
-    walk *w = context;
+    ranking_walk *w = context;
     w->left--;
     return w->visit_row(&r, w->context, err);
 }
@@ -107,7 +107,7 @@ tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t li
                           " ORDER BY time_us LIMIT ?3",
         SELECT_RANKED("") "problem_id = ?1 AND time_us IS NULL LIMIT ?3",
     };
-    walk w = {.visit_row = visit, .context = context, .left = limit};
+    ranking_walk w = {.visit_row = visit, .context = context, .left = limit};
     for (size_t i = 0; i < COUNT(texts) && w.left > 0; i++)
         TRY(sql_each(
             d,
@@ -163,8 +163,7 @@ tune_status db_check_files(db *d, kernel_ref kernel, tune_error *err)
                     &stored, err));
     if ((uint64_t)stored == kernel.files_hash)
         return TUNE_OK;
-    return fail(err, TUNE_DATABASE, "%s is damaged: a kernel's files are not as they were stored",
-                d->path);
+    return db_fail_damaged(d, err, "a kernel's files are not as they were stored");
 }
 
 static tune_status read_program(sqlite3_stmt *row, void *context, tune_error *err)

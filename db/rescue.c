@@ -118,9 +118,5 @@ tune_status db_open_as_committed(const char *path, db **out, tune_error *err)
         else if (!*out)
             status = db_connect(path, DB_READ, out, err);
     }
-    if (status != TUNE_OK) {
-        db_close(*out);
-        *out = NULL;
-    }
-    return status;
+    return db_close_if_failed(status, out);
 }

@@ -95,8 +95,7 @@ static tune_status add_row(const ranked_row *row, void *context, tune_error *err
     const point point = point_of_json(&spec_about(r->catalog->spec)->layout, row->config);
     if (point == NO_POINT ||
         (row->verdict == VERDICT_OK) != (row->time_us > 0 && row->time_us < 1e30))
-        return fail(err, TUNE_DATABASE, "%s is damaged: a measurement makes no sense",
-                    db_path(r->catalog->db));
+        return db_fail_damaged(r->catalog->db, err, "a measurement makes no sense");
     const candidate added = {.point = point,
                              .time_us = row->verdict == VERDICT_OK ? (float)row->time_us : 0,
                              .verdict = row->verdict,

@@ -48,12 +48,7 @@ static void close_opening(opening *o)
 static tune_status open_file(const char *path, db **out, tune_error *err)
 {
     TRY(db_open(path, DB_READ, out, err));
-    const tune_status status = db_limit_cache(*out, err);
-    if (status != TUNE_OK) {
-        db_close(*out);
-        *out = NULL;
-    }
-    return status;
+    return db_close_if_failed(db_limit_cache(*out, err), out);
 }
 
 static tune_status set_up(tune_db *db, const char *path, tune_error *err)

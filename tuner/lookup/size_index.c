@@ -72,8 +72,7 @@ static tune_status add_problem(const problem_key *key, void *context, tune_error
     run_reading *r = context;
     size size;
     if (!read_stored_size(key->size, &size))
-        return fail(err, TUNE_DATABASE, "%s is damaged: a problem has no size",
-                    db_path(r->source->db));
+        return db_fail_damaged(r->source->db, err, "a problem has no size");
     if (size.rank != r->source->rank)
         return TUNE_OK;
     tuned_size *t = find_size(r, &size);
