@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { ROWS_IN_CACHE = 15000, READS_A_SEEK = 4 /* rows that a scan passes in the time of one */ };
+enum { ROWS_IN_CACHE = 15000, ROWS_PER_SEEK = 4 /* rows that a scan passes in the time of one */ };
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -32,7 +32,7 @@ tune_status sql_is_worth_a_scan(db *d, int64_t problem, bool *out, tune_error *e
     TRY(sql_integer(d,
                     QUERY("SELECT 1 FROM measurements WHERE problem_id = ? LIMIT 1 OFFSET"
                           " max(?, (SELECT ifnull(max(id), 0) / ? FROM measurements))",
-                          sql_int(problem), sql_int(ROWS_IN_CACHE), sql_int(READS_A_SEEK)),
+                          sql_int(problem), sql_int(ROWS_IN_CACHE), sql_int(ROWS_PER_SEEK)),
                     &found, err));
     *out = found;
     return TUNE_OK;

@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-static tune_status unseat(sqlite3_stmt *row, void *d, tune_error *err)
+static tune_status replace_winner(sqlite3_stmt *row, void *d, tune_error *err)
 {
     return db_reconsider_winner(d, sqlite3_column_int64(row, 0), err);
 }
@@ -27,7 +27,7 @@ tune_status db_put_check(db *d, int64_t kernel, int64_t problem, const stored_ro
                           " WHERE kernel_id = ? AND config = ? AND origin = 'measured'"
                           " ORDER BY +p.id",
                           sql_int(kernel), sql_text(row->config)),
-                    unseat, d, err);
+                    replace_winner, d, err);
 }
 
 static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
@@ -181,7 +181,7 @@ bool served_holds_a_failure(const size_domain *domain, const served_sizes *all, 
     return false;
 }
 
-static servability strength_at(const served_sizes *s, const size *size)
+static servability servability_at(const served_sizes *s, const size *size)
 {
     if (!s->all_sizes_checked)
         return SERVED_UNPROVEN;
@@ -204,7 +204,7 @@ servability served_at(const served_sizes *all, size_t count, const size *size)
     for (const served_sizes *s = all; s < all + count; s++) {
         const bool covers = domain_contains(&s->domain, size) &&
                             !(has_failed && served_holds_a_failure(&s->domain, all, count));
-        const servability own = !covers ? SERVED_NOT : strength_at(s, size);
+        const servability own = !covers ? SERVED_NOT : servability_at(s, size);
         here = s->is_on_device ? MAX(here, own) : here;
         is_covered_on_any_device |= covers;
     }

@@ -34,11 +34,11 @@ typedef struct {
     bool only_stale; /* current rows are taken on trust, and winners left to the caller */
     buffer flipped;  /* of int64_t: the problem's rows whose staleness changes */
     int64_t newly_stale;
-} review;
+} staleness_review;
 
 static tune_status review_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    review *r = context;
+    staleness_review *r = context;
     const int64_t id = sqlite3_column_int64(row, 0);
     const bool was_current = !sqlite3_column_int(row, 3);
     bool current;
@@ -51,7 +51,7 @@ static tune_status review_row(sqlite3_stmt *row, void *context, tune_error *err)
     return buffer_status(&r->flipped, err);
 }
 
-static tune_status review_problem(review *r, tune_error *err)
+static tune_status review_problem(staleness_review *r, tune_error *err)
 {
     const sql_value problem = sql_int(r->problem->id);
     buffer_truncate(&r->flipped, 0);
@@ -71,13 +71,13 @@ static tune_status review_problem(review *r, tune_error *err)
 tune_status db_review_problem(db *d, const kernel_code *code, const stored_problem *problem,
                               tune_error *err)
 {
-    review r = {.db = d, .code = code, .problem = problem};
+    staleness_review r = {.db = d, .code = code, .problem = problem};
     const tune_status status = review_problem(&r, err);
     buffer_free(&r.flipped);
     return status;
 }
 
-static tune_status review_kernel(review *r, int64_t kernel, tune_error *err)
+static tune_status review_kernel(staleness_review *r, int64_t kernel, tune_error *err)
 {
     buffer problems = {0};
     tune_status status = db_list_problems(r->db, kernel, &problems, err);
@@ -102,7 +102,7 @@ tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64
     if (out->id)
         return TUNE_OK;
     TRY(store_files(d, code, out, err));
-    review r = {.db = d, .code = code};
+    staleness_review r = {.db = d, .code = code};
     const tune_status status = review_kernel(&r, out->id, err);
     *newly_stale = r.newly_stale;
     return status;
@@ -110,7 +110,8 @@ tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64
 
 tune_status db_revive_rows(db *d, const kernel_code *code, int64_t kernel, tune_error *err)
 {
-    return review_kernel(&(review){.db = d, .code = code, .only_stale = true}, kernel, err);
+    return review_kernel(&(staleness_review){.db = d, .code = code, .only_stale = true}, kernel,
+                         err);
 }
 
 static const char *options_in(const char *kernel)

@@ -13,9 +13,9 @@ typedef struct {
     size_t count;
 } source_list;
 
-typedef tune_status pass(merge *m, db *from, tune_error *err);
+typedef tune_status input_reader(merge *m, db *from, tune_error *err);
 
-static tune_status first_pass(merge *m, db *from, tune_error *err)
+static tune_status gather_specs(merge *m, db *from, tune_error *err)
 {
     if (from->was_cut_short && from != m->to)
         m->advisor->note_cut_short(m->advisor->context, from->path);
@@ -28,15 +28,15 @@ tune_status merge_open_source(const char *path, db **out, tune_error *err)
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_DATABASE, "%s", err->message) : status;
 }
 
-static tune_status read_source(merge *m, db *from, pass *read, tune_error *err)
+static tune_status read_source(merge *m, db *from, input_reader *read, tune_error *err)
 {
     TRY(sql_script(from, "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768", err));
     TRY(db_begin(from, err)); /* closing ends it */
-    TRY(merge_equip(from, err));
+    TRY(merge_prepare_input(from, err));
     return read(m, from, err);
 }
 
-static tune_status read_sources(merge *m, source_list sources, pass *read, tune_error *err)
+static tune_status read_sources(merge *m, source_list sources, input_reader *read, tune_error *err)
 {
     for (size_t i = 0; i < sources.count; i++) {
         TRY(cancel_check(m->advisor->cancel, err));
@@ -51,12 +51,12 @@ static tune_status read_sources(merge *m, source_list sources, pass *read, tune_
     return TUNE_OK;
 }
 
-static tune_status judge_kernel(sqlite3_stmt *row, void *context, tune_error *err)
+static tune_status update_staleness(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
     const int64_t kernel = sqlite3_column_int64(row, 0);
-    TRY(merge_judge_rows(m, kernel, err));
-    TRY(merge_retire_doubles(m, kernel, err));
+    TRY(merge_revive_rows(m, kernel, err));
+    TRY(merge_mark_superseded(m, kernel, err));
     return cancel_check(m->advisor->cancel, err);
 }
 
@@ -73,7 +73,7 @@ static tune_status take_rows(merge *m, source_list sources, tune_error *err)
 {
     TRY(read_sources(m, sources, merge_copy_and_check, err));
     TRY(merge_choose_rows(m, err));
-    return sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, judge_kernel, m, err);
+    return sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, update_staleness, m, err);
 }
 
 /* For an empty target. */
@@ -97,23 +97,24 @@ static tune_status count_rows(db *d, int64_t *rows, int64_t *set_aside, tune_err
     return TUNE_OK;
 }
 
-static tune_status settle_specs(merge *m, source_list sources, tune_error *err)
+static tune_status choose_specs(merge *m, source_list sources, tune_error *err)
 {
     bool differ;
     TRY(sql_integer(m->to, (sql_query){.text = "SELECT max(rowid) FROM merged_files"},
-                    &m->last_own_file, err));
-    TRY(first_pass(m, m->to, err));
-    TRY(read_sources(m, sources, first_pass, err));
+                    &m->last_target_file, err));
+    TRY(gather_specs(m, m->to, err));
+    TRY(read_sources(m, sources, gather_specs, err));
     TRY(merge_specs_differ(m, &differ, err));
     if (differ) { /* a claim takes a look at every row */
-        TRY(merge_gather_claims(m, m->to, err));
-        TRY(read_sources(m, sources, merge_gather_claims, err));
+        TRY(merge_gather_priorities(m, m->to, err));
+        TRY(read_sources(m, sources, merge_gather_priorities, err));
     }
     return merge_choose_specs(m, err);
 }
 
 /* Specs are read before their files are checked, so damage may be what is really wrong. */
-static tune_status blame_damage(merge *m, source_list sources, tune_status status, tune_error *err)
+static tune_status prefer_damage_error(merge *m, source_list sources, tune_status status,
+                                       tune_error *err)
 {
     if (status == TUNE_DATABASE)
         TRY(read_sources(m, sources, merge_check, err));
@@ -125,20 +126,20 @@ static tune_status merge_all(merge *m, source_list sources, tune_error *err)
     merge_report *report = m->report;
     int64_t before;
     report->unsettled = 0;
-    TRY(merge_equip(m->to, err));
+    TRY(merge_prepare_input(m->to, err));
     TRY(merge_check(m, m->to, err));
     TRY(count_rows(m->to, &before, &report->set_aside, err));
-    TRY(merge_gather_own_finals(m, err));
-    TRY(blame_damage(m, sources, settle_specs(m, sources, err), err));
+    TRY(merge_gather_target_finals(m, err));
+    TRY(prefer_damage_error(m, sources, choose_specs(m, sources, err), err));
     TRY(before ? take_rows(m, sources, err) : take_rows_then_index(m, sources, err));
-    TRY(merge_review_clashes(m, err));
+    TRY(merge_report_conflicts(m, err));
     TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, rank_kernel, m, err));
     TRY(count_rows(m->to, &report->rows, &report->set_aside, err));
     report->added = report->rows - before;
     return TUNE_OK;
 }
 
-static tune_status transact(merge *m, source_list sources, tune_error *err)
+static tune_status merge_in_transaction(merge *m, source_list sources, tune_error *err)
 {
     /* Every id that goes in was looked up just before. The cache's size is in KiB. */
     TRY(sql_script(m->to, "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -262144", err));
@@ -149,7 +150,7 @@ static tune_status transact(merge *m, source_list sources, tune_error *err)
 static tune_status merge_into(merge *m, const char *path, source_list sources, tune_error *err)
 {
     TRY(db_open(path, DB_WRITE, &m->to, err));
-    const tune_status status = transact(m, sources, err);
+    const tune_status status = merge_in_transaction(m, sources, err);
     db_close(m->to);
     m->to = NULL;
     map_free(&m->displaced);
@@ -157,16 +158,16 @@ static tune_status merge_into(merge *m, const char *path, source_list sources, t
 }
 
 /* Unlike a rename, a link cannot replace a file that another process has made meanwhile. */
-static tune_status merge_by_draft(merge *m, const char *target, const char *draft,
-                                  source_list sources, tune_error *err)
+static tune_status merge_via_temporary(merge *m, const char *target, const char *temporary,
+                                       source_list sources, tune_error *err)
 {
-    db_remove(draft); /* of a killed merge that had this process's id */
-    tune_status status = merge_into(m, draft, sources, err);
-    if (status == TUNE_OK && link(draft, target) != 0)
-        status = merge_into(m, target, (source_list){&draft, 1}, err);
-    db_remove(draft);
-    const size_t length = strlen(draft);
-    if (status != TUNE_OK && strncmp(err->message, draft, length) == 0)
+    db_remove(temporary); /* of a killed merge that had this process's id */
+    tune_status status = merge_into(m, temporary, sources, err);
+    if (status == TUNE_OK && link(temporary, target) != 0)
+        status = merge_into(m, target, (source_list){&temporary, 1}, err);
+    db_remove(temporary);
+    const size_t length = strlen(temporary);
+    if (status != TUNE_OK && strncmp(err->message, temporary, length) == 0)
         error_set(err, status, "%s%s", target, err->message + length);
     return status;
 }
@@ -195,11 +196,11 @@ tune_status db_merge(const char *target, const char *const *paths, size_t count,
     /* The journal of a deleted file would be played back into one that was linked in its place. */
     if (!*target || access(target, F_OK) == 0 || db_has_journal(target))
         return merge_into(&m, target, sources, err);
-    buffer draft = {0};
-    path_of_draft(target, &draft);
-    tune_status status = buffer_status(&draft, err);
+    buffer temporary = {0};
+    path_of_draft(target, &temporary);
+    tune_status status = buffer_status(&temporary, err);
     if (status == TUNE_OK)
-        status = merge_by_draft(&m, target, draft.data, sources, err);
-    buffer_free(&draft);
+        status = merge_via_temporary(&m, target, temporary.data, sources, err);
+    buffer_free(&temporary);
     return status;
 }

@@ -11,7 +11,7 @@ typedef struct {
     const merge_advisor *advisor;
     merge_report *report;
     map displaced; /* ids in `to` of rows that were current under a spec that was not chosen */
-    int64_t last_own_file; /* the last rowid in merged_files before this merge */
+    int64_t last_target_file; /* the last rowid in merged_files before this merge */
 } merge;
 
 /* What was observed. Two rows that agree in these, and in their key, are one measurement. */
@@ -40,7 +40,7 @@ enum { OBSERVED_COUNT = 14, DIGESTED_COUNT = 16 };
 
 /* merge_tables.c: gives an input the SQL functions fingerprint and digest. A source that lacks the
  * merged_ tables gets empty ones in memory. */
-tune_status merge_equip(db *d, tune_error *err);
+tune_status merge_prepare_input(db *d, tune_error *err);
 
 /* What the SQL function `digest` adds up for a row whose DIGESTED_COLUMNS start at `first`. */
 uint64_t merge_fingerprint(sqlite3_stmt *row, int first);
@@ -60,7 +60,8 @@ tune_status merge_copy_and_check(merge *m, db *from, tune_error *err);
 
 tune_status merge_gather_specs(merge *m, db *from, tune_error *err); /* for every input */
 tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err);
-tune_status merge_gather_claims(merge *m, db *from, tune_error *err); /* then, for every input */
+tune_status merge_gather_priorities(merge *m, db *from,
+                                    tune_error *err); /* then, for every input */
 tune_status merge_choose_specs(merge *m, tune_error *err);
 
 /* Finds a source's kernel in `to`. *is_chosen: its spec is the chosen one, added values aside. */
@@ -68,21 +69,21 @@ tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64
                               int64_t *kernel, bool *is_chosen, tune_error *err);
 
 /* Makes current what the kernel's spec vouches for among other specs' rows. */
-tune_status merge_judge_rows(merge *m, int64_t kernel, tune_error *err);
+tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err);
 
 /* Fills in the report's clashes. Fails if rows went stale that no spec could bring back. */
-tune_status merge_review_clashes(merge *m, tune_error *err);
+tune_status merge_report_conflicts(merge *m, tune_error *err);
 
 /* merge_rows.c */
 
 tune_status merge_copy_rows(merge *m, db *from, tune_error *err); /* for every source */
 tune_status merge_choose_rows(merge *m, tune_error *err);
-tune_status merge_retire_doubles(merge *m, int64_t kernel, tune_error *err); /* after judging */
+tune_status merge_mark_superseded(merge *m, int64_t kernel, tune_error *err); /* after judging */
 
 /* merge_winners.c */
 
 /* Records the finals and baselines that the target has before the merge changes it. */
-tune_status merge_gather_own_finals(merge *m, tune_error *err);
+tune_status merge_gather_target_finals(merge *m, tune_error *err);
 tune_status merge_choose_winners(merge *m, int64_t kernel, tune_error *err); /* its spec loaded */
 
 #endif

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#define OWN_COLUMNS OBSERVED_COLUMNS ", finalist, stored_at"
+#define VALUE_COLUMNS OBSERVED_COLUMNS ", finalist, stored_at"
 #define ROW_COLUMNS "problem_id, " DIGESTED_COLUMNS ", finalist, stored_at"
 #define OBSERVED_VALUES "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17"
 #define ROW_VALUES "?1, ?2, ?3, " OBSERVED_VALUES ", ?18, ?19"
@@ -24,14 +24,14 @@ enum {
 };
 
 /* One measurement, met twice. */
-#define JOIN_COPIES                                                                                \
+#define COMBINE_DUPLICATES                                                                         \
     "finalist = max(finalist, excluded.finalist), stored_at = max(stored_at, excluded.stored_at)"
 
 /* Among measurements with one key, the heaviest counts. That the code went wrong once outweighs any
  * time, and a time outweighs a failure that a limit or a compiler may have caused. Last, a row
  * outweighs its own copy from a file that was cut down for lookups. */
 /* clang-format off */
-#define WEIGHT(t, then) \
+#define PRECEDENCE(t, then) \
     "CASE " t ".status WHEN 'wrong_output' THEN 4 WHEN 'out_of_bounds' THEN 3" \
     " WHEN 'crash' THEN 2 WHEN 'ok' THEN 1 ELSE 0 END" then \
     "ifnull(" t ".limit_s, 0)" then \
@@ -41,11 +41,11 @@ enum {
     "(coalesce(" t ".samples_us, " t ".message) IS NOT NULL)" then \
     "(" t ".metrics IS NOT NULL)"
 /* clang-format on */
-#define WEIGHED_VALUES                                                                             \
+#define PRECEDENCE_VALUES                                                                          \
     "SELECT ?4 status, ?8 samples_us, ?9 flags, ?13 message, ?14 limit_s, ?17 metrics,"            \
     " ?18 finalist, ?19 stored_at"
-#define RIVAL_AGAINST_HOLDER(comparison)                                                           \
-    "(" WEIGHT("r", ", ") ") " comparison " (" WEIGHT("m", ", ") ")"
+#define COMPARE_PRECEDENCE(comparison)                                                             \
+    "(" PRECEDENCE("r", ", ") ") " comparison " (" PRECEDENCE("m", ", ") ")"
 
 typedef struct {
     int64_t id;      /* in the target */
@@ -61,8 +61,8 @@ typedef struct {
     buffer problems;    /* of copied_problem */
     map by_id;          /* from the source's ids to positions in `problems` */
     const char *insert; /* for the rows that copy_plain_row gets */
-    bool was_taken;     /* the target already had the last row's key */
-} copying;
+    bool had_conflict;  /* the target already had the last row's key */
+} source_copy;
 
 static tune_status put_device(db *to, sqlite3_stmt *row, int at, int64_t *id, tune_error *err)
 {
@@ -86,11 +86,11 @@ typedef struct {
     db *to;
     int64_t problem;
     sql_value flops, bytes;
-} work_claim;
+} work_counts;
 
 static tune_status take_work_if_later(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const work_claim *w = context;
+    const work_counts *w = context;
     return sql_run(w->to,
                    QUERY("UPDATE problems AS p SET flops = ?2, bytes = ?3 WHERE id = ?1"
                          " AND (?4, ifnull(?2, 0), ifnull(?3, 0))"
@@ -100,7 +100,8 @@ static tune_status take_work_if_later(sqlite3_stmt *row, void *context, tune_err
 }
 
 /* Where the inputs' specs count the work differently, the later measurement's count stays. */
-static tune_status settle_work(const copying *c, int64_t problem, work_claim w, tune_error *err)
+static tune_status choose_work_counts(const source_copy *c, int64_t problem, work_counts w,
+                                      tune_error *err)
 {
     int64_t differs;
     TRY(sql_integer(w.to,
@@ -114,7 +115,7 @@ static tune_status settle_work(const copying *c, int64_t problem, work_claim w, 
         take_work_if_later, &w, err);
 }
 
-static tune_status check_problem(const copying *c, sqlite3_stmt *row, double *volume,
+static tune_status check_problem(const source_copy *c, sqlite3_stmt *row, double *volume,
                                  tune_error *err)
 {
     stored_problem p;
@@ -126,7 +127,7 @@ static tune_status check_problem(const copying *c, sqlite3_stmt *row, double *vo
 
 static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    copying *c = context;
+    source_copy *c = context;
     db *to = c->merge->to;
     const int64_t id = sqlite3_column_int64(row, 0);
     const sql_value size = sql_column(row, 3), cache = sql_column(row, 4),
@@ -152,14 +153,14 @@ static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *er
               " = (?, ?, ?, ?, ?)",
               sql_int(kernel), size, sql_int(device), cache, origin),
         &p.id, err));
-    TRY(settle_work(c, id, (work_claim){to, p.id, flops, bytes}, err));
+    TRY(choose_work_counts(c, id, (work_counts){to, p.id, flops, bytes}, err));
     TRY(map_put(&c->by_id, (uint64_t)id, ITEM_COUNT(copied_problem, &c->problems), err));
     buffer_add(&c->problems, &p, sizeof p);
     return buffer_status(&c->problems, err);
 }
 
 /* By the row's first column. */
-static tune_status find_problem(const copying *c, sqlite3_stmt *row, copied_problem **out,
+static tune_status find_problem(const source_copy *c, sqlite3_stmt *row, copied_problem **out,
                                 tune_error *err)
 {
     size_t position;
@@ -169,7 +170,7 @@ static tune_status find_problem(const copying *c, sqlite3_stmt *row, copied_prob
     return TUNE_OK;
 }
 
-static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value values[ROW_WIDTH],
+static tune_status read_row(const source_copy *c, sqlite3_stmt *row, sql_value values[ROW_WIDTH],
                             copied_problem **problem, tune_error *err)
 {
     int verdict;
@@ -187,102 +188,102 @@ static tune_status read_row(const copying *c, sqlite3_stmt *row, sql_value value
 }
 
 #define SET_ASIDE "INSERT OR FAIL INTO merged_rows (" ROW_COLUMNS ", fingerprint)"
-#define UNLESS_THERE                                                                               \
-    " ON CONFLICT (problem_id, config, code, fingerprint) DO UPDATE SET " JOIN_COPIES
+#define OR_COMBINE                                                                                 \
+    " ON CONFLICT (problem_id, config, code, fingerprint) DO UPDATE SET " COMBINE_DUPLICATES
 
 static tune_status set_aside(db *to, const sql_value values[ROW_WIDTH], tune_error *err)
 {
     return sql_run(to,
                    (sql_query){SET_ASIDE " VALUES (" ROW_VALUES ", fingerprint(" OBSERVED_VALUES
-                                         "))" UNLESS_THERE,
+                                         "))" OR_COMBINE,
                                values, ROW_WIDTH},
                    err);
 }
 
-/* A row on its way in, and the holder of its key if there is one. */
+/* A row on its way in, and the existing of its key if there is one. */
 typedef struct {
     db *to;
     sql_value values[ROW_WIDTH + 1]; /* the last: whether it is stale */
-    int64_t holder;
-    bool is_copy, is_heavier, is_news;
-} arrival;
+    int64_t existing;
+    bool is_duplicate, takes_precedence, changes_existing;
+} incoming_row;
 
-static tune_status note_holder(sqlite3_stmt *row, void *context, tune_error *err)
+static tune_status compare_with_existing(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    arrival *a = context;
-    a->holder = sqlite3_column_int64(row, 0);
-    a->is_copy = sqlite3_column_int(row, 1);
-    a->is_heavier = !a->is_copy && sqlite3_column_int(row, 2);
-    a->is_news = sqlite3_column_int(row, 3);
-    if (!a->is_heavier)
+    incoming_row *a = context;
+    a->existing = sqlite3_column_int64(row, 0);
+    a->is_duplicate = sqlite3_column_int(row, 1);
+    a->takes_precedence = !a->is_duplicate && sqlite3_column_int(row, 2);
+    a->changes_existing = sqlite3_column_int(row, 3);
+    if (!a->takes_precedence)
         return TUNE_OK;
-    sql_value held[ROW_WIDTH];
-    memcpy(held, a->values, KEY_WIDTH * sizeof *held);
+    sql_value replaced[ROW_WIDTH];
+    memcpy(replaced, a->values, KEY_WIDTH * sizeof *replaced);
     for (int i = KEY_WIDTH; i < ROW_WIDTH; i++)
-        held[i] = sql_column(row, 4 + i - KEY_WIDTH);
-    return set_aside(a->to, held, err);
+        replaced[i] = sql_column(row, 4 + i - KEY_WIDTH);
+    return set_aside(a->to, replaced, err);
 }
 
-/* merge_choose_rows would put any choice right, but slowly. Leaves `holder` 0 if the key is free.
+/* merge_choose_rows would put any choice right, but slowly. Leaves `existing` 0 if the key is free.
  */
-static tune_status contest(arrival *a, tune_error *err)
+static tune_status resolve_conflict(incoming_row *a, tune_error *err)
 {
     /* clang-format off */
-    static const char find_holder[] =
+    static const char find_existing[] =
         "SELECT id, (" OBSERVED_COLUMNS ") IS (" OBSERVED_VALUES "),"
-        " (SELECT " RIVAL_AGAINST_HOLDER(">") " FROM (" WEIGHED_VALUES ") r),"
-        " ?18 > finalist OR ?19 > stored_at OR ?20 < stale, " OWN_COLUMNS
+        " (SELECT " COMPARE_PRECEDENCE(">") " FROM (" PRECEDENCE_VALUES ") r),"
+        " ?18 > finalist OR ?19 > stored_at OR ?20 < stale, " VALUE_COLUMNS
         " FROM measurements m" WITH_KEY;
     /* clang-format on */
-    TRY(sql_each(a->to, (sql_query){find_holder, a->values, COUNT(a->values)}, note_holder, a,
-                 err));
-    if (!a->holder)
+    TRY(sql_each(a->to, (sql_query){find_existing, a->values, COUNT(a->values)},
+                 compare_with_existing, a, err));
+    if (!a->existing)
         return TUNE_OK;
-    const sql_value holder = sql_int(a->holder), stale = a->values[ROW_WIDTH];
-    if (a->is_heavier) {
-        a->values[0] = holder;
+    const sql_value existing = sql_int(a->existing), stale = a->values[ROW_WIDTH];
+    if (a->takes_precedence) {
+        a->values[0] = existing;
         return sql_run(a->to,
-                       (sql_query){"UPDATE OR FAIL measurements SET (" OWN_COLUMNS ", stale) ="
+                       (sql_query){"UPDATE OR FAIL measurements SET (" VALUE_COLUMNS ", stale) ="
                                    " (" OBSERVED_VALUES ", ?18, ?19, stale AND ?20) WHERE id = ?1",
                                    a->values, COUNT(a->values)},
                        err);
     }
-    if (!a->is_copy)
+    if (!a->is_duplicate)
         TRY(set_aside(a->to, a->values, err));
-    if (!a->is_news)
+    if (!a->changes_existing)
         return TUNE_OK;
-    if (a->is_copy)
+    if (a->is_duplicate)
         TRY(sql_run(a->to,
                     QUERY("UPDATE OR FAIL measurements SET finalist = max(finalist, ?),"
                           " stored_at = max(stored_at, ?) WHERE id = ?",
-                          a->values[FINALIST_AT], a->values[STORED_AT], holder),
+                          a->values[FINALIST_AT], a->values[STORED_AT], existing),
                     err));
     return sql_run(a->to,
                    QUERY("UPDATE OR FAIL measurements SET stale = 0 WHERE id = ? AND stale > ?",
-                         holder, stale),
+                         existing, stale),
                    err);
 }
 
-static tune_status admit(copying *c, arrival *a, tune_error *err)
+static tune_status insert_or_resolve(source_copy *c, incoming_row *a, tune_error *err)
 {
     /* Taken keys come in runs, as do free ones, so first try what the last row needed. */
-    if (c->was_taken)
-        TRY(contest(a, err));
-    if (a->holder)
+    if (c->had_conflict)
+        TRY(resolve_conflict(a, err));
+    if (a->existing)
         return TUNE_OK;
     TRY(sql_run(a->to,
                 (sql_query){"INSERT OR FAIL INTO measurements (" ROW_COLUMNS ", stale)"
                             " VALUES (" ROW_VALUES ", ?20) ON CONFLICT DO NOTHING",
                             a->values, COUNT(a->values)},
                 err));
-    c->was_taken = sqlite3_changes(a->to->sql) == 0;
-    return c->was_taken ? contest(a, err) : TUNE_OK;
+    c->had_conflict = sqlite3_changes(a->to->sql) == 0;
+    return c->had_conflict ? resolve_conflict(a, err) : TUNE_OK;
 }
 
 static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    copying *c = context;
-    arrival a = {.to = c->merge->to};
+    source_copy *c = context;
+    incoming_row a = {.to = c->merge->to};
     copied_problem *problem;
     TRY(read_row(c, row, a.values, &problem, err));
     const bool was_stale = sqlite3_column_int(row, ROW_WIDTH);
@@ -291,16 +292,16 @@ static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
         problem->digest += merge_fingerprint(row, CONFIG_AT);
     }
     a.values[ROW_WIDTH] = sql_int(was_stale || !problem->is_chosen);
-    TRY(admit(c, &a, err));
+    TRY(insert_or_resolve(c, &a, err));
     if (was_stale || problem->is_chosen)
         return TUNE_OK;
-    const int64_t id = a.holder ? a.holder : sqlite3_last_insert_rowid(a.to->sql);
+    const int64_t id = a.existing ? a.existing : sqlite3_last_insert_rowid(a.to->sql);
     return map_put(&c->merge->displaced, (uint64_t)id, 0, err);
 }
 
 static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const copying *c = context;
+    const source_copy *c = context;
     sql_value values[ROW_WIDTH];
     copied_problem *problem;
     TRY(read_row(c, row, values, &problem, err));
@@ -310,7 +311,7 @@ static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_err
 /* For a table whose rows need only their first column, the problem's id, changed. */
 static tune_status copy_plain_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const copying *c = context;
+    const source_copy *c = context;
     copied_problem *problem;
     TRY(find_problem(c, row, &problem, err));
     sql_value values[ROW_WIDTH] = {sql_int(problem->id)};
@@ -325,7 +326,7 @@ static tune_status copy_plain_row(sqlite3_stmt *row, void *context, tune_error *
 /* copy_row has worked out the count and the digest, which spares reading the rows again. */
 static tune_status copy_final(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const copying *c = context;
+    const source_copy *c = context;
     copied_problem *p;
     TRY(find_problem(c, row, &p, err));
     return sql_run(c->merge->to,
@@ -346,7 +347,7 @@ static buffer column_bytes(sqlite3_stmt *row, int column)
 /* Two CUBINs of one unit are the same code from different compilers, and either serves. */
 static tune_status copy_program(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const copying *c = context;
+    const source_copy *c = context;
     const program p = {.names = column_bytes(row, 2),
                        .symbols = column_bytes(row, 3),
                        .image = column_bytes(row, 4)};
@@ -394,7 +395,7 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
          " FROM merged_baselines UNION ALL " SELECT_BASELINES,
          copy_plain_row, "INSERT OR IGNORE INTO merged_baselines VALUES (?, ?, ?, ?)"},
     };
-    copying c = {.merge = m, .from = from};
+    source_copy c = {.merge = m, .from = from};
     tune_status status = TUNE_OK;
     for (size_t i = 0; status == TUNE_OK && i < COUNT(steps); i++) {
         c.insert = steps[i].insert;
@@ -414,25 +415,25 @@ tune_status merge_choose_rows(merge *m, tune_error *err)
     /* clang-format off */
     return sql_script(
         m->to,
-        "CREATE TEMP TABLE contested (id INTEGER PRIMARY KEY, chosen INTEGER);"
-        "INSERT OR IGNORE INTO contested (id)"
+        "CREATE TEMP TABLE conflicts (id INTEGER PRIMARY KEY, chosen INTEGER);"
+        "INSERT OR IGNORE INTO conflicts (id)"
         "  SELECT m.id FROM merged_rows r CROSS JOIN measurements m ON " SAME_KEY
-        "  WHERE " RIVAL_AGAINST_HOLDER(">=") " OR r.time_us IS m.time_us;"
+        "  WHERE " COMPARE_PRECEDENCE(">=") " OR r.time_us IS m.time_us;"
         SET_ASIDE " SELECT " ROW_COLUMNS ", fingerprint(" OBSERVED_COLUMNS ")"
-        "  FROM contested CROSS JOIN measurements USING (id) WHERE true" UNLESS_THERE ";"
-        "UPDATE contested SET chosen = (SELECT (SELECT rowid FROM merged_rows r WHERE " SAME_KEY
-        "  ORDER BY " WEIGHT("r", " DESC, ") " DESC, fingerprint LIMIT 1)"
-        "  FROM measurements m WHERE m.id = contested.id);"
-        "UPDATE OR FAIL measurements SET (" OWN_COLUMNS ") = (SELECT " OWN_COLUMNS
-        "  FROM contested c JOIN merged_rows r ON r.rowid = chosen WHERE c.id = measurements.id)"
-        "  WHERE id IN (SELECT id FROM contested);"
-        "DELETE FROM merged_rows WHERE rowid IN (SELECT chosen FROM contested)",
+        "  FROM conflicts CROSS JOIN measurements USING (id) WHERE true" OR_COMBINE ";"
+        "UPDATE conflicts SET chosen = (SELECT (SELECT rowid FROM merged_rows r WHERE " SAME_KEY
+        "  ORDER BY " PRECEDENCE("r", " DESC, ") " DESC, fingerprint LIMIT 1)"
+        "  FROM measurements m WHERE m.id = conflicts.id);"
+        "UPDATE OR FAIL measurements SET (" VALUE_COLUMNS ") = (SELECT " VALUE_COLUMNS
+        "  FROM conflicts c JOIN merged_rows r ON r.rowid = chosen WHERE c.id = measurements.id)"
+        "  WHERE id IN (SELECT id FROM conflicts);"
+        "DELETE FROM merged_rows WHERE rowid IN (SELECT chosen FROM conflicts)",
         err);
     /* clang-format on */
 }
 
 /* One spec gives a configuration two hashes if its data files changed between two runs. */
-tune_status merge_retire_doubles(merge *m, int64_t kernel, tune_error *err)
+tune_status merge_mark_superseded(merge *m, int64_t kernel, tune_error *err)
 {
     return sql_run(
         m->to,

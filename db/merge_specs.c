@@ -1,5 +1,5 @@
 /* merge_specs.c - which version of each kernel's spec a merged file has. It is that of the input
- * with the best claim, with every value that any input added to that version. What was imported
+ * with the best priority, with every value that any input added to that version. What was imported
  * without a spec never displaces a real one. */
 #include "db/merge_parts.h"
 
@@ -36,10 +36,10 @@ typedef struct {
     merge *merge;
     db *from;
     int64_t kernel; /* in the target */
-} gathering;
+} spec_gathering;
 
-static tune_status put_file(const gathering *g, int64_t version, const char *path, const char *text,
-                            tune_error *err)
+static tune_status put_file(const spec_gathering *g, int64_t version, const char *path,
+                            const char *text, tune_error *err)
 {
     return sql_run(g->merge->to,
                    QUERY("INSERT INTO merged_files VALUES (?1, ?2, ?3, ?4)"
@@ -50,7 +50,7 @@ static tune_status put_file(const gathering *g, int64_t version, const char *pat
 
 /* Lists of added values are joined. One that all inputs agree on keeps its order, and so the spec
  * keeps the hash under which its searches were finished. */
-static tune_status keep_file(const gathering *g, int64_t version, const char *path,
+static tune_status keep_file(const spec_gathering *g, int64_t version, const char *path,
                              const char *text, tune_error *err)
 {
     if (strcmp(path, g->merge->advisor->added_file) != 0)
@@ -78,7 +78,8 @@ static tune_status keep_earlier_file(sqlite3_stmt *row, void *context, tune_erro
                      column_text(row, 2), err);
 }
 
-static tune_status keep_spec(const gathering *g, int64_t kernel, int64_t *version, tune_error *err)
+static tune_status keep_spec(const spec_gathering *g, int64_t kernel, int64_t *version,
+                             tune_error *err)
 {
     const merge_advisor *advisor = g->merge->advisor;
     bundle *files;
@@ -94,7 +95,7 @@ static tune_status keep_spec(const gathering *g, int64_t kernel, int64_t *versio
 
 static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    gathering *g = context;
+    spec_gathering *g = context;
     db *to = g->merge->to;
     const int64_t id = sqlite3_column_int64(row, 0);
     const sql_value label = sql_column(row, 1), name = sql_column(row, 2),
@@ -111,17 +112,17 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
                      QUERY("SELECT version, path, content FROM merged_files WHERE kernel_id = ?",
                            sql_int(id)),
                      keep_earlier_file, g, err));
-    int64_t is_offered;
+    int64_t is_known;
     TRY(sql_integer(to,
-                    QUERY("SELECT 1 FROM offers WHERE kernel_id = ? AND files_hash = ?",
+                    QUERY("SELECT 1 FROM input_specs WHERE kernel_id = ? AND files_hash = ?",
                           sql_int(g->kernel), files_hash),
-                    &is_offered, err));
-    if (is_offered)
+                    &is_known, err));
+    if (is_known)
         return TUNE_OK;
     int64_t version;
     TRY(keep_spec(g, id, &version, err));
     return sql_run(to,
-                   QUERY("INSERT INTO offers VALUES (?, ?, ?, '', ?, ?, ?, ?, ?, 0)",
+                   QUERY("INSERT INTO input_specs VALUES (?, ?, ?, '', ?, ?, ?, ?, ?, 0)",
                          sql_int(g->kernel), files_hash, sql_int(version), sql_text(g->from->path),
                          sql_int(g->from == to), name, options, script),
                    err);
@@ -132,33 +133,33 @@ tune_status merge_gather_specs(merge *m, db *from, tune_error *err)
     return sql_each(
         from,
         (sql_query){.text = "SELECT id, label, name, options, script, files_hash FROM kernels"},
-        gather_kernel, &(gathering){m, from, 0}, err);
+        gather_kernel, &(spec_gathering){m, from, 0}, err);
 }
 
 tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err)
 {
     int64_t found;
     TRY(sql_integer(m->to,
-                    (sql_query){.text = "SELECT 1 FROM offers GROUP BY kernel_id"
+                    (sql_query){.text = "SELECT 1 FROM input_specs GROUP BY kernel_id"
                                         " HAVING min(version) <> max(version)"},
                     &found, err));
     *differ = found;
     return TUNE_OK;
 }
 
-static tune_status raise_claim(sqlite3_stmt *row, void *to, tune_error *err)
+static tune_status raise_priority(sqlite3_stmt *row, void *to, tune_error *err)
 {
     return sql_run(to,
-                   QUERY("UPDATE offers SET claim = max(claim, ?3) WHERE files_hash = ?2"
+                   QUERY("UPDATE input_specs SET priority = max(priority, ?3) WHERE files_hash = ?2"
                          " AND kernel_id = (SELECT id FROM kernels WHERE label = ?1)",
                          sql_column(row, 0), sql_column(row, 1), sql_column(row, 2)),
                    err);
 }
 
-/* A claim is a text that sorts by the best origin among a kernel's rows, then by their latest date.
- * Stale rows count too, so that a merged file's claim is the best of its inputs'. But an import
- * without a spec must not lend its claim to the real spec that it lost to. */
-tune_status merge_gather_claims(merge *m, db *from, tune_error *err)
+/* A priority is a text that sorts by the best origin among a kernel's rows, then by their latest
+ * date. Stale rows count too, so that a merged file's priority is the best of its inputs'. But an
+ * import without a spec must not lend its priority to the real spec that it lost to. */
+tune_status merge_gather_priorities(merge *m, db *from, tune_error *err)
 {
     /* clang-format off */
     static const char kernels[] =
@@ -170,8 +171,8 @@ tune_status merge_gather_claims(merge *m, db *from, tune_error *err)
         "  ELSE nullif(" LAST_MEASURED ", '') END)"
         " FROM problems p WHERE kernel_id = k.id), '') FROM kernels k";
     /* clang-format on */
-    const int64_t last_file = from == m->to ? m->last_own_file : INT64_MAX;
-    return sql_each(from, QUERY(kernels, sql_int(last_file)), raise_claim, m->to, err);
+    const int64_t last_file = from == m->to ? m->last_target_file : INT64_MAX;
+    return sql_each(from, QUERY(kernels, sql_int(last_file)), raise_priority, m->to, err);
 }
 
 static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *err)
@@ -202,23 +203,23 @@ static tune_status note_displaced(sqlite3_stmt *row, void *displaced, tune_error
     return map_put(displaced, (uint64_t)sqlite3_column_int64(row, 0), 0, err);
 }
 
-#define OWN_ROWS_THAT_LOST                                                                         \
-    " WHERE stale = 0 AND problem_id IN (SELECT id FROM problems JOIN offers USING (kernel_id)"    \
-    " WHERE is_own AND NOT is_chosen)"
+#define DISPLACED_TARGET_ROWS                                                                      \
+    " WHERE stale = 0 AND problem_id IN (SELECT id FROM problems"                                  \
+    " JOIN input_specs USING (kernel_id) WHERE is_target AND NOT is_chosen)"
 
 tune_status merge_choose_specs(merge *m, tune_error *err)
 {
     TRY(sql_script(m->to,
-                   "UPDATE offers SET is_chosen = version = (SELECT version FROM offers o"
-                   "  WHERE o.kernel_id = offers.kernel_id"
-                   "  ORDER BY script = '" BARE_SCRIPT "', claim DESC, version LIMIT 1)",
+                   "UPDATE input_specs SET is_chosen = version = (SELECT version FROM input_specs o"
+                   "  WHERE o.kernel_id = input_specs.kernel_id"
+                   "  ORDER BY script = '" BARE_SCRIPT "', priority DESC, version LIMIT 1)",
                    err));
-    TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM measurements" OWN_ROWS_THAT_LOST},
+    TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM measurements" DISPLACED_TARGET_ROWS},
                  note_displaced, &m->displaced, err));
-    TRY(sql_script(m->to, "UPDATE measurements SET stale = 1" OWN_ROWS_THAT_LOST, err));
+    TRY(sql_script(m->to, "UPDATE measurements SET stale = 1" DISPLACED_TARGET_ROWS, err));
     return sql_each(m->to,
                     (sql_query){.text = "SELECT kernel_id, version, name, options, script"
-                                        " FROM offers WHERE is_chosen GROUP BY kernel_id"},
+                                        " FROM input_specs WHERE is_chosen GROUP BY kernel_id"},
                     install_spec, m, err);
 }
 
@@ -227,26 +228,27 @@ tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64
 {
     int64_t chosen;
     TRY(sql_integer(m->to,
-                    QUERY("SELECT id FROM kernels JOIN offers o ON kernel_id = id"
+                    QUERY("SELECT id FROM kernels JOIN input_specs o ON kernel_id = id"
                           " WHERE label = ? AND o.files_hash = ?",
                           sql_text(label), sql_int(files_hash)),
                     kernel, err));
     if (!*kernel)
         return fail(err, TUNE_DATABASE, "%s got a new spec of %.200s during the merge; try again",
                     from->path, label);
-    TRY(sql_integer(m->to,
-                    QUERY("SELECT is_chosen FROM offers WHERE kernel_id = ? AND files_hash = ?",
-                          sql_int(*kernel), sql_int(files_hash)),
-                    &chosen, err));
+    TRY(sql_integer(
+        m->to,
+        QUERY("SELECT is_chosen FROM input_specs WHERE kernel_id = ? AND files_hash = ?",
+              sql_int(*kernel), sql_int(files_hash)),
+        &chosen, err));
     *is_chosen = chosen;
     return TUNE_OK;
 }
 
-tune_status merge_judge_rows(merge *m, int64_t kernel, tune_error *err)
+tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err)
 {
     int64_t others;
     TRY(sql_integer(m->to,
-                    QUERY("SELECT count(*) FROM kernels k JOIN offers o ON kernel_id = id"
+                    QUERY("SELECT count(*) FROM kernels k JOIN input_specs o ON kernel_id = id"
                           " WHERE id = ? AND o.files_hash <> k.files_hash",
                           sql_int(kernel)),
                     &others, err));
@@ -259,20 +261,20 @@ tune_status merge_judge_rows(merge *m, int64_t kernel, tune_error *err)
 typedef struct {
     const map *displaced;
     int64_t count;
-} stale_tally;
+} stale_count;
 
 static tune_status count_if_displaced(sqlite3_stmt *row, void *context, tune_error *err)
 {
     (void)err;
-    stale_tally *t = context;
+    stale_count *t = context;
     t->count += map_find(t->displaced, (uint64_t)sqlite3_column_int64(row, 0), NULL);
     return TUNE_OK;
 }
 
-static tune_status review_clash(sqlite3_stmt *row, void *context, tune_error *err)
+static tune_status report_conflict(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
-    stale_tally stale = {.displaced = &m->displaced};
+    stale_count stale = {.displaced = &m->displaced};
     TRY(sql_each(m->to,
                  QUERY("SELECT id FROM measurements WHERE stale = 1"
                        " AND problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)",
@@ -291,13 +293,13 @@ static tune_status review_clash(sqlite3_stmt *row, void *context, tune_error *er
     return buffer_status(&m->report->clashes, err);
 }
 
-tune_status merge_review_clashes(merge *m, tune_error *err)
+tune_status merge_report_conflicts(merge *m, tune_error *err)
 {
     static const char clashes[] =
         "SELECT id, label, k.script,"
-        " (SELECT min(path) FROM offers WHERE kernel_id = k.id AND is_chosen),"
+        " (SELECT min(path) FROM input_specs WHERE kernel_id = k.id AND is_chosen),"
         " min(lost.path), max(lost.script = '" BARE_SCRIPT "')"
-        " FROM kernels k JOIN offers lost ON kernel_id = id AND NOT is_chosen"
+        " FROM kernels k JOIN input_specs lost ON kernel_id = id AND NOT is_chosen"
         " GROUP BY id ORDER BY label";
-    return sql_each(m->to, (sql_query){.text = clashes}, review_clash, m, err);
+    return sql_each(m->to, (sql_query){.text = clashes}, report_conflict, m, err);
 }

@@ -3,16 +3,16 @@
 
 #include "base/hash.h"
 
-/* The spec of each input. The highest `claim` wins. `is_own`: it was the target's. */
+/* The spec of each input. The highest `priority` wins. `is_target`: it was the target's. */
 static const char target_tables[] =
-    "CREATE TEMP TABLE offers (kernel_id INTEGER, files_hash INTEGER, version, claim, path,"
-    " is_own, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash))";
+    "CREATE TEMP TABLE input_specs (kernel_id INTEGER, files_hash INTEGER, version, priority, path,"
+    " is_target, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash))";
 
 /* These give a source of format 1 what it lacks. If it has no merged_* tables it gets empty ones.
  */
 #define WITH_METRICS(table)                                                                        \
     "CREATE TEMP VIEW " table " AS SELECT *, NULL AS metrics FROM main." table
-static const char nothing_merged[] =
+static const char empty_merged_tables[] =
     "CREATE TEMP TABLE merged_rows (problem_id, " DIGESTED_COLUMNS ", finalist, stored_at);"
     "CREATE TEMP TABLE merged_files (kernel_id, version, path, content);"
     "CREATE TEMP TABLE merged_finals (problem_id, rows, digest, winner, ties, " BASELINE_COLUMNS
@@ -74,7 +74,7 @@ static void digest_end(sqlite3_context *call)
     sqlite3_result_int64(call, sum ? (int64_t)*sum : 0);
 }
 
-tune_status merge_equip(db *d, tune_error *err)
+tune_status merge_prepare_input(db *d, tune_error *err)
 {
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY;
     if (sqlite3_create_function(d->sql, "fingerprint", OBSERVED_COUNT, flags, NULL, fingerprint,
@@ -91,5 +91,5 @@ tune_status merge_equip(db *d, tune_error *err)
     TRY(sql_integer(d,
                     (sql_query){.text = "SELECT 1 FROM sqlite_master WHERE name = 'merged_rows'"},
                     &was_merged, err));
-    return sql_script(d, was_merged ? WITH_METRICS("merged_rows") : nothing_merged, err);
+    return sql_script(d, was_merged ? WITH_METRICS("merged_rows") : empty_merged_tables, err);
 }

@@ -13,7 +13,7 @@
 #define ROW_COUNT_OF(problem) "(SELECT count(*)" CURRENT_ROWS(problem) ")"
 #define DIGEST_OF(problem) "(SELECT digest(" DIGESTED_COLUMNS ")" CURRENT_ROWS(problem) ")"
 
-tune_status merge_gather_own_finals(merge *m, tune_error *err)
+tune_status merge_gather_target_finals(merge *m, tune_error *err)
 {
     TRY(sql_script(m->to, "INSERT OR IGNORE INTO merged_baselines " SELECT_BASELINES, err));
     return sql_script(m->to,
@@ -48,12 +48,12 @@ typedef struct {
     const merge_advisor *advisor;
     int64_t id;
     uint64_t place;
-} leader;
+} first_finalist;
 
 static tune_status keep_first(sqlite3_stmt *row, void *context, tune_error *err)
 {
     (void)err;
-    leader *l = context;
+    first_finalist *l = context;
     const uint64_t place = l->advisor->place(l->advisor->context, column_text(row, 1));
     if (!l->id || place < l->place) {
         l->id = sqlite3_column_int64(row, 0);
@@ -66,7 +66,7 @@ static tune_status keep_first(sqlite3_stmt *row, void *context, tune_error *err)
  * one that a single run would have picked. */
 static tune_status leave_unsettled(merge *m, int64_t problem, tune_error *err)
 {
-    leader l = {.advisor = m->advisor};
+    first_finalist l = {.advisor = m->advisor};
     TRY(sql_each(m->to,
                  QUERY("SELECT id, config FROM measurements"
                        " WHERE problem_id = ?1 AND stale = 0 AND finalist AND time_us ="

@@ -37,7 +37,7 @@ static tune_status take_real(sqlite3_stmt *row, void *out, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status db_narrow_volumes(db *d, problem_set set, direction towards, int count,
+tune_status db_narrow_volumes(db *d, problem_set set, volume_direction towards, int count,
                               volume_range *out, tune_error *err)
 {
     static const char *const texts[] = {

@@ -19,7 +19,7 @@ typedef struct {
     double least, most; /* both included */
 } volume_range;
 
-typedef enum { DOWNWARDS, UPWARDS } direction;
+typedef enum { DOWNWARDS, UPWARDS } volume_direction;
 
 typedef struct {
     int64_t kernel, device;
@@ -27,7 +27,7 @@ typedef struct {
 } problem_set;
 
 /* The part of the set's range that holds its first `count` problems, going `towards`. */
-tune_status db_narrow_volumes(db *d, problem_set set, direction towards, int count,
+tune_status db_narrow_volumes(db *d, problem_set set, volume_direction towards, int count,
                               volume_range *out, tune_error *err);
 
 typedef struct {
@@ -64,10 +64,10 @@ tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t li
 typedef enum {
     FAULT_WRONG,          /* any wrong output, a write out of bounds, or a crash that tune saw */
     FAULT_WRONG_OR_BROKEN /* those, any crash or a compile error */
-} fault;
+} fault_kind;
 
 typedef struct {
-    fault kind;
+    fault_kind kind;
     const char *device_name; /* NULL for any */
     const size *size;        /* NULL for any; else only what tune measured there counts */
 } fault_filter;

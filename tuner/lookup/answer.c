@@ -11,16 +11,16 @@ typedef struct {
     tune_answer *answer;
     buffer scratch;
     bool failed;
-} making;
+} answer_builder;
 
-static const char *keep(making *m, const char *text)
+static const char *keep(answer_builder *m, const char *text)
 {
     const char *copy = text ? arena_text(&m->answer->memory, text) : NULL;
     m->failed |= text && !copy;
     return copy;
 }
 
-static const char *keep_scratch(making *m)
+static const char *keep_scratch(answer_builder *m)
 {
     const char *copy = keep(m, buffer_text(&m->scratch));
     m->failed |= m->scratch.failed;
@@ -28,7 +28,7 @@ static const char *keep_scratch(making *m)
     return copy;
 }
 
-static void copy_config(making *m, const layout *layout, const config *config)
+static void copy_config(answer_builder *m, const layout *layout, const config *config)
 {
     tune_answer *a = m->answer;
     const variant *variant = &layout->variants[config->variant];
@@ -47,7 +47,7 @@ static void copy_config(making *m, const layout *layout, const config *config)
     a->tunable_count = variant->count;
 }
 
-static void copy_runtime_macros(making *m, const spec_info *info, const config *config)
+static void copy_runtime_macros(answer_builder *m, const spec_info *info, const config *config)
 {
     for (uint64_t left = info->runtime[config->variant]; left; left &= left - 1) {
         const int i = __builtin_ctzll(left);
@@ -57,7 +57,7 @@ static void copy_runtime_macros(making *m, const spec_info *info, const config *
     m->answer->runtime_macros = keep_scratch(m);
 }
 
-static void copy_launch(making *m, const unit *u, const launch_plan *plan)
+static void copy_launch(answer_builder *m, const unit *u, const launch_plan *plan)
 {
     tune_answer *a = m->answer;
     a->plan = *plan;
@@ -91,7 +91,7 @@ static void copy_launch(making *m, const unit *u, const launch_plan *plan)
         a->launch_key = hash_int(a->launch_key, plan->args[plan->maps[i].buffer].role);
 }
 
-static void copy_arg_names(making *m, const spec_info *info)
+static void copy_arg_names(answer_builder *m, const spec_info *info)
 {
     tune_answer *a = m->answer;
     const char **names = arena_array(&a->memory, (size_t)info->arg_count, sizeof *names);
@@ -107,7 +107,7 @@ static void copy_arg_names(making *m, const spec_info *info)
     a->arg_count = info->arg_count;
 }
 
-static tune_status fill(making *m, catalog *c, const chosen *choice, tune_error *err)
+static tune_status fill(answer_builder *m, catalog *c, const chosen_config *choice, tune_error *err)
 {
     tune_answer *a = m->answer;
     const spec_info *info = spec_about(c->spec);
@@ -136,12 +136,12 @@ static tune_status fill(making *m, catalog *c, const chosen *choice, tune_error 
     return m->failed ? fail_no_memory(err) : TUNE_OK;
 }
 
-tune_status answer_create(catalog *c, const device *device, const size *size, const chosen *choice,
-                          tune_answer **out, tune_error *err)
+tune_status answer_create(catalog *c, const device *device, const size *size,
+                          const chosen_config *choice, tune_answer **out, tune_error *err)
 {
     *out = NULL;
     arena memory = {0};
-    making m = {.answer = arena_array(&memory, 1, sizeof *m.answer)};
+    answer_builder m = {.answer = arena_array(&memory, 1, sizeof *m.answer)};
     if (!m.answer)
         return fail_no_memory(err);
     atomic_init(&m.answer->users, 1);

@@ -49,8 +49,8 @@ struct tune_answer {
 };
 
 /* It starts with one user. */
-tune_status answer_create(catalog *c, const device *device, const size *size, const chosen *choice,
-                          tune_answer **out, tune_error *err);
+tune_status answer_create(catalog *c, const device *device, const size *size,
+                          const chosen_config *choice, tune_answer **out, tune_error *err);
 
 static inline const tune_answer *answer_retain(tune_answer *a)
 {

@@ -17,14 +17,15 @@ static tune_status add_device(catalog *c, const stored_device *d, tune_error *er
 {
     buffer *cards = &c->cards;
     size_t i = 0;
-    while (i < ITEM_COUNT(card, cards) && !devices_agree(&ITEMS(card, cards)[i].device, &d->device))
+    while (i < ITEM_COUNT(gpu_model, cards) &&
+           !devices_agree(&ITEMS(gpu_model, cards)[i].device, &d->device))
         i++;
-    if (i == ITEM_COUNT(card, cards))
-        buffer_add(cards, &(card){.device = d->device, .id = d->id}, sizeof(card));
+    if (i == ITEM_COUNT(gpu_model, cards))
+        buffer_add(cards, &(gpu_model){.device = d->device, .id = d->id}, sizeof(gpu_model));
     TRY(buffer_status(cards, err));
     if (!d->has_sizes)
         return TUNE_OK;
-    card *own = &ITEMS(card, cards)[i];
+    gpu_model *own = &ITEMS(gpu_model, cards)[i];
     const size_source source = {c->db, c->kernel.id, spec_about(c->spec)->rank, c->preferred};
     if (!own->sizes)
         TRY(size_index_create(source, &own->sizes, err));
@@ -67,8 +68,8 @@ void catalog_destroy(catalog *c)
 {
     if (!c)
         return;
-    for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++)
-        size_index_destroy(ITEMS(card, &c->cards)[i].sizes);
+    for (size_t i = 0; i < ITEM_COUNT(gpu_model, &c->cards); i++)
+        size_index_destroy(ITEMS(gpu_model, &c->cards)[i].sizes);
     buffer_free(&c->cards);
     buffer_free(&c->scalings);
     for (size_t i = 0; i < ITEM_COUNT(buffer, &c->served); i++)
@@ -96,7 +97,7 @@ static tune_status add_row(const ranked_row *row, void *context, tune_error *err
     if (point == NO_POINT ||
         (row->verdict == VERDICT_OK) != (row->time_us > 0 && row->time_us < 1e30))
         return db_fail_damaged(r->catalog->db, err, "a measurement makes no sense");
-    const candidate added = {.point = point,
+    const tuned_row added = {.point = point,
                              .time_us = row->verdict == VERDICT_OK ? (float)row->time_us : 0,
                              .verdict = row->verdict,
                              .needs = row->needs};
@@ -112,7 +113,7 @@ tune_status catalog_read_rows(catalog *c, tuned_size *t, size_t count, tune_erro
     row_reading r = {.catalog = c};
     tune_status status = TUNE_OK;
     int source = -1;
-    while (status == TUNE_OK && r.rows.length == 0 && ++source < SOURCES_A_SIZE)
+    while (status == TUNE_OK && r.rows.length == 0 && ++source < PROBLEMS_PER_SIZE)
         if (t->problems[source])
             status = db_each_ranked(c->db, c->kernel, t->problems[source], (int64_t)count, add_row,
                                     &r, err);
@@ -141,16 +142,16 @@ tune_status catalog_has_winner(catalog *c, tuned_size *t, bool *has, tune_error 
     return TUNE_OK;
 }
 
-tune_status catalog_card_has_winner(catalog *c, const card *card, bool *has, tune_error *err)
+tune_status catalog_card_has_winner(catalog *c, const gpu_model *card, bool *has, tune_error *err)
 {
     *has = false;
     double volume = 0;
     for (bool more = card->sizes != NULL; more && !*has;) {
-        size_run run;
-        TRY(size_index_run_at(card->sizes, volume, UPWARDS, &run, err));
-        for (size_t i = 0; i < run.count && !*has; i++)
-            TRY(catalog_has_winner(c, &run.sizes[i], has, err));
-        more = size_run_beyond(&run, UPWARDS, &volume);
+        size_chunk chunk;
+        TRY(size_index_chunk_at(card->sizes, volume, UPWARDS, &chunk, err));
+        for (size_t i = 0; i < chunk.count && !*has; i++)
+            TRY(catalog_has_winner(c, &chunk.sizes[i], has, err));
+        more = size_chunk_beyond(&chunk, UPWARDS, &volume);
     }
     return TUNE_OK;
 }
@@ -164,8 +165,8 @@ static tune_status write_json(const catalog *c, point point, buffer *out, tune_e
     return buffer_status(out, err);
 }
 
-tune_status catalog_has_fault(catalog *c, point point, const card *card, const size *size,
-                              fault kind, bool *has, tune_error *err)
+tune_status catalog_has_fault(catalog *c, point point, const gpu_model *card, const size *size,
+                              fault_kind kind, bool *has, tune_error *err)
 {
     const uint64_t facts[] = {point, card ? (uint64_t)card->id : 0, kind,
                               size ? size_hash(0, size) : 0};
@@ -185,7 +186,7 @@ tune_status catalog_has_fault(catalog *c, point point, const card *card, const s
     return status == TUNE_OK ? map_put(&c->faults, key, *has, err) : status;
 }
 
-static tune_status read_served(catalog *c, point point, const card *card, tune_error *err)
+static tune_status read_served(catalog *c, point point, const gpu_model *card, tune_error *err)
 {
     buffer json = {0}, found = {0};
     tune_status status = write_json(c, point, &json, err);
@@ -202,7 +203,7 @@ static tune_status read_served(catalog *c, point point, const card *card, tune_e
     return status;
 }
 
-tune_status catalog_servability(catalog *c, point point, const card *card, const size *size,
+tune_status catalog_servability(catalog *c, point point, const gpu_model *card, const size *size,
                                 servability *out, tune_error *err)
 {
     const uint64_t key = hash_int(point, card ? (uint64_t)card->id : 0);
@@ -216,7 +217,7 @@ tune_status catalog_servability(catalog *c, point point, const card *card, const
     return TUNE_OK;
 }
 
-candidate *find_row(const tuned_size *t, point point, size_t count)
+tuned_row *find_row(const tuned_size *t, point point, size_t count)
 {
     for (size_t i = 0; i < count && i < row_count(t); i++)
         if (row_at(t, i)->point == point)

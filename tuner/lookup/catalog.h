@@ -14,7 +14,7 @@ typedef struct {
     device device;
     int64_t id;        /* of the stored device of which most is known */
     size_index *sizes; /* NULL if it has none */
-} card;
+} gpu_model;
 
 typedef struct {
     db *db; /* borrowed */
@@ -22,7 +22,7 @@ typedef struct {
     uint64_t own_hash; /* see spec_own_hash */
     spec *spec;
     cache_mode preferred;
-    buffer cards;        /* of card */
+    buffer cards;        /* of gpu_model */
     map faults;          /* what catalog_has_fault has found out */
     map served_by_point; /* positions in `served`, for each card */
     buffer served;       /* of buffer, each of served_sizes */
@@ -47,18 +47,18 @@ tune_status catalog_read_rows(catalog *c, tuned_size *t, size_t count, tune_erro
 tune_status catalog_has_winner(catalog *c, tuned_size *t, bool *has, tune_error *err);
 
 /* Whether any of the card's sizes has a winner. */
-tune_status catalog_card_has_winner(catalog *c, const card *card, bool *has, tune_error *err);
+tune_status catalog_card_has_winner(catalog *c, const gpu_model *card, bool *has, tune_error *err);
 
 /* Whether the configuration has shown that fault on `card` and at `size`, as in fault_filter.
  * Either may be NULL for any. */
-tune_status catalog_has_fault(catalog *c, point point, const card *card, const size *size,
-                              fault kind, bool *has, tune_error *err);
+tune_status catalog_has_fault(catalog *c, point point, const gpu_model *card, const size *size,
+                              fault_kind kind, bool *has, tune_error *err);
 
 /* What the configuration's checks at awkward sizes on `card`, which may be NULL, say of `size`. */
-tune_status catalog_servability(catalog *c, point point, const card *card, const size *size,
+tune_status catalog_servability(catalog *c, point point, const gpu_model *card, const size *size,
                                 servability *out, tune_error *err);
 
 /* Among the first `count` rows that are read; or NULL. */
-candidate *find_row(const tuned_size *t, point point, size_t count);
+tuned_row *find_row(const tuned_size *t, point point, size_t count);
 
 #endif

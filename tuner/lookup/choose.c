@@ -12,18 +12,18 @@ typedef struct {
     catalog *catalog;
     setting asked;
     neighbourhood own; /* all zero for a device that the database does not know */
-    chosen *out;
+    chosen_config *out;
     bool found;
-    bool withheld;        /* one that the constraints allow was not known to be right here */
-    tune_error unplanned; /* unless TUNE_OK, why the spec had no launch for the first such one */
-} question;
+    bool withheld;           /* one that the constraints allow was not known to be right here */
+    tune_error launch_error; /* unless TUNE_OK, why the spec had no launch for the first such one */
+} config_search;
 
 /* Where several cards could be the device, one that this kernel was tuned on. */
-static const card *card_of(const catalog *c, const device *device)
+static const gpu_model *card_of(const catalog *c, const device *device)
 {
-    const card *found = NULL;
-    for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++) {
-        const card *own = &ITEMS(card, &c->cards)[i];
+    const gpu_model *found = NULL;
+    for (size_t i = 0; i < ITEM_COUNT(gpu_model, &c->cards); i++) {
+        const gpu_model *own = &ITEMS(gpu_model, &c->cards)[i];
         if (devices_agree(&own->device, device) && (!found || (own->sizes && !found->sizes)))
             found = own;
     }
@@ -31,11 +31,11 @@ static const card *card_of(const catalog *c, const device *device)
 }
 
 /* NULL if no card has a winner. */
-static tune_status only_card(catalog *c, const card **out, tune_error *err)
+static tune_status only_card(catalog *c, const gpu_model **out, tune_error *err)
 {
     *out = NULL;
-    for (size_t i = 0; i < ITEM_COUNT(card, &c->cards); i++) {
-        const card *own = &ITEMS(card, &c->cards)[i];
+    for (size_t i = 0; i < ITEM_COUNT(gpu_model, &c->cards); i++) {
+        const gpu_model *own = &ITEMS(gpu_model, &c->cards)[i];
         bool tuned;
         TRY(catalog_card_has_winner(c, own, &tuned, err));
         if (tuned && *out)
@@ -49,7 +49,7 @@ static tune_status only_card(catalog *c, const card **out, tune_error *err)
 
 tune_status choose_device(catalog *c, const device *named, device *out, tune_error *err)
 {
-    const card *found = named->sms ? NULL : card_of(c, named);
+    const gpu_model *found = named->sms ? NULL : card_of(c, named);
     if (!*named->name && !named->arch)
         TRY(only_card(c, &found, err));
     *out = found && (found->device.arch || !named->arch) ? found->device : *named;
@@ -57,10 +57,10 @@ tune_status choose_device(catalog *c, const device *named, device *out, tune_err
 }
 
 /* With no architecture to go by, a device is credited only with what it has been seen to run. */
-static tune_status find_limits(const question *q, device *limits, tune_error *err)
+static tune_status find_limits(const config_search *q, device *limits, tune_error *err)
 {
     *limits = *q->asked.device;
-    const chosen *c = q->out;
+    const chosen_config *c = q->out;
     if (limits->arch)
         return TUNE_OK;
     if (!c->from || c->card != q->own.card) {
@@ -76,9 +76,9 @@ static tune_status find_limits(const question *q, device *limits, tune_error *er
 }
 
 /* `most` is the most that any step needed where it was measured. */
-static tune_status check_limits(question *q, resources most, tune_error *err)
+static tune_status check_limits(config_search *q, resources most, tune_error *err)
 {
-    const chosen *c = q->out;
+    const chosen_config *c = q->out;
     const bool one_step = c->plan.step_count + c->plan.skipped_count == 1;
     /* Registers are allotted anew for another architecture. */
     if (!one_step || (c->card && c->card->device.arch != q->asked.device->arch))
@@ -97,10 +97,10 @@ static tune_status check_limits(question *q, resources most, tune_error *err)
 
 /* Whether it failed at the size asked; or, where nothing was correct there, whether its code did:
  * that size may have been given up before this configuration had its turn. */
-static bool has_failed_here(const question *q, point point)
+static bool has_failed_here(const config_search *q, point point)
 {
     const tuned_size *here = q->own.here;
-    const candidate *own = here ? find_row(here, point, ALL_ROWS) : NULL;
+    const tuned_row *own = here ? find_row(here, point, ALL_ROWS) : NULL;
     if (own || !here || here->origin != ORIGIN_MEASURED)
         return own && own->verdict != VERDICT_OK;
     bool code_has_failed = false;
@@ -115,11 +115,11 @@ static bool has_failed_here(const question *q, point point)
 
 /* Wrong results at one size make a configuration suspect at every size where it was not checked.
  * The default has no measurement in its favour, so more is held against it. */
-static tune_status is_suspect(const question *q, point point, bool *suspect, tune_error *err)
+static tune_status is_suspect(const config_search *q, point point, bool *suspect, tune_error *err)
 {
     catalog *c = q->catalog;
-    const chosen *choice = q->out;
-    const card *own = q->own.card && q->own.card->sizes ? q->own.card : NULL;
+    const chosen_config *choice = q->out;
+    const gpu_model *own = q->own.card && q->own.card->sizes ? q->own.card : NULL;
     if (choice->from && choice->from == q->own.here) {
         /* It may have failed here in the other cache mode. Ask about any size first, since that
          * result is cached for all sizes. */
@@ -138,45 +138,47 @@ static tune_status is_suspect(const question *q, point point, bool *suspect, tun
 
 /* A size that has a checked winner serves only what was checked. The default, what cannot be
  * checked, and at its own size the leader of an unfinished search, are served with a mark. */
-static tune_status is_vouched_for(const question *q, point point, bool *vouched, tune_error *err)
+static tune_status may_be_served(const config_search *q, point point, bool *is_servable,
+                                 tune_error *err)
 {
-    chosen *c = q->out;
+    chosen_config *c = q->out;
     const tuned_size *from = c->from;
     const bool is_winner = from && row_at(from, 0)->point == point;
     const bool is_own_size = from && size_equal(&from->size, q->asked.size);
     const bool is_own_card = q->own.card && (!from || c->card == q->own.card);
     c->is_settled = from && from->is_settled;
     c->checked = TUNE_CHECKED_NO;
-    *vouched = is_own_size && is_winner && from->is_checked;
-    if (*vouched) {
+    *is_servable = is_own_size && is_winner && from->is_checked;
+    if (*is_servable) {
         c->checked = is_own_card ? TUNE_CHECKED_HERE : TUNE_CHECKED_NO;
         return TUNE_OK;
     }
     servability known;
     TRY(catalog_servability(q->catalog, point, from ? c->card : q->own.card, q->asked.size, &known,
                             err));
-    const bool is_excused = !from || from->cannot_be_checked || (is_own_size && !from->is_checked);
-    *vouched = known == SERVED_UNKNOWN ? is_excused : known != SERVED_NOT;
+    const bool needs_no_check =
+        !from || from->cannot_be_checked || (is_own_size && !from->is_checked);
+    *is_servable = known == SERVED_UNKNOWN ? needs_no_check : known != SERVED_NOT;
     if (known == SERVED_PROVEN && is_own_card && !q->own.is_far)
         c->checked = TUNE_CHECKED_AROUND;
     return TUNE_OK;
 }
 
 /* The validity promise: every answer passes through here. */
-static tune_status try_config(question *q, point point, resources needs, tune_error *err)
+static tune_status try_config(config_search *q, point point, resources needs, tune_error *err)
 {
     spec *spec = q->catalog->spec;
     point_to_config(&spec_about(spec)->layout, point, &q->out->config);
     const setting at = {q->asked.size, q->asked.device, &q->out->config};
-    bool allowed, suspect, vouched = false;
+    bool allowed, suspect, is_servable = false;
     TRY(spec_allows(spec, at, &allowed, err));
     if (!allowed)
         return TUNE_OK;
     TRY(is_suspect(q, point, &suspect, err));
     if (!suspect)
-        TRY(is_vouched_for(q, point, &vouched, err));
-    q->withheld |= !vouched;
-    if (!vouched)
+        TRY(may_be_served(q, point, &is_servable, err));
+    q->withheld |= !is_servable;
+    if (!is_servable)
         return TUNE_OK;
     tune_error why;
     const tune_status status = spec_launch(spec, at, &q->out->plan, &why);
@@ -185,13 +187,13 @@ static tune_status try_config(question *q, point point, resources needs, tune_er
     if (status != TUNE_TOO_LARGE && (status != TUNE_BAD_INPUT || spec_was_late(spec)))
         return fail(err, status, "%s", why.message);
     /* Another may divide the size, or do without the argument that overflows. */
-    if (q->unplanned.status == TUNE_OK)
-        error_set(&q->unplanned, status, "%s", why.message);
+    if (q->launch_error.status == TUNE_OK)
+        error_set(&q->launch_error, status, "%s", why.message);
     return TUNE_OK;
 }
 
-static tune_status try_row(question *q, const card *card, const tuned_size *t, const candidate *row,
-                           tune_error *err)
+static tune_status try_row(config_search *q, const gpu_model *card, const tuned_size *t,
+                           const tuned_row *row, tune_error *err)
 {
     q->out->card = card;
     q->out->from = t;
@@ -199,7 +201,7 @@ static tune_status try_row(question *q, const card *card, const tuned_size *t, c
     return row->verdict == VERDICT_OK ? try_config(q, row->point, row->needs, err) : TUNE_OK;
 }
 
-static tune_status try_default(question *q, tune_error *err)
+static tune_status try_default(config_search *q, tune_error *err)
 {
     spec *spec = q->catalog->spec;
     bool has_default;
@@ -214,7 +216,7 @@ static tune_status try_default(question *q, tune_error *err)
 }
 
 /* The winner, then its runners-up, reading further only when those in hand do not suit. */
-static tune_status try_size(question *q, const card *card, tuned_size *t, tune_error *err)
+static tune_status try_size(config_search *q, const gpu_model *card, tuned_size *t, tune_error *err)
 {
     for (size_t i = 0; !q->found; i++) {
         const size_t batch = i == 0 ? 1 : i < FIRST_RUNNERS_UP ? FIRST_RUNNERS_UP : ALL_ROWS;
@@ -227,7 +229,7 @@ static tune_status try_size(question *q, const card *card, tuned_size *t, tune_e
     return TUNE_OK;
 }
 
-static tune_status try_card(question *q, const neighbourhood *near, tune_error *err)
+static tune_status try_card(config_search *q, const neighbourhood *near, tune_error *err)
 {
     if (near->here)
         TRY(try_size(q, near->card, near->here, err));
@@ -243,7 +245,7 @@ static tune_status try_card(question *q, const neighbourhood *near, tune_error *
 }
 
 /* What won with most SMs idle says little about a size that is far off. */
-static tune_status is_trusted(const question *q, const neighbourhood *near, bool *trusted,
+static tune_status is_trusted(const config_search *q, const neighbourhood *near, bool *trusted,
                               tune_error *err)
 {
     *trusted = !near->is_far;
@@ -260,7 +262,7 @@ static tune_status is_trusted(const question *q, const neighbourhood *near, bool
 }
 
 /* The cards that are trusted at this size, then the default, then the other cards. */
-static tune_status try_in_turn(question *q, const neighbourhood *cards, size_t count,
+static tune_status try_in_turn(config_search *q, const neighbourhood *cards, size_t count,
                                bool with_default, tune_error *err)
 {
     for (int round = 0; round < 2; round++) {
@@ -276,7 +278,7 @@ static tune_status try_in_turn(question *q, const neighbourhood *cards, size_t c
     return TUNE_OK;
 }
 
-static tune_status try_own_card(question *q, const card *own, tune_error *err)
+static tune_status try_own_card(config_search *q, const gpu_model *own, tune_error *err)
 {
     TRY(find_neighbourhood(q->catalog, own, q->asked.size, &q->own, err));
     if (q->own.here && q->own.here != q->own.sizes[0]) /* it has only failures, for is_suspect */
@@ -289,7 +291,7 @@ static tune_status try_own_card(question *q, const card *own, tune_error *err)
 }
 
 /* Smaller is a better lender: the same architecture, the nearest size, the nearest SM count. */
-static double unlikeness(const question *q, const neighbourhood *near)
+static double dissimilarity(const config_search *q, const neighbourhood *near)
 {
     const device *own = q->asked.device, *other = &near->card->device;
     return (own->arch ? 1e4 * fabs((double)own->arch - other->arch) : 0) +
@@ -297,44 +299,44 @@ static double unlikeness(const question *q, const neighbourhood *near)
            fabs(log2((double)device_sms(own) / device_sms(other)));
 }
 
-/* `lenders` has room for every card. */
-static tune_status try_other_cards(question *q, neighbourhood *lenders, tune_error *err)
+/* `others` has room for every card. */
+static tune_status try_other_cards(config_search *q, neighbourhood *others, tune_error *err)
 {
     size_t count = 0;
-    for (size_t i = 0; i < ITEM_COUNT(card, &q->catalog->cards); i++) {
-        const card *other = &ITEMS(card, &q->catalog->cards)[i];
+    for (size_t i = 0; i < ITEM_COUNT(gpu_model, &q->catalog->cards); i++) {
+        const gpu_model *other = &ITEMS(gpu_model, &q->catalog->cards)[i];
         neighbourhood found = {0};
         if (other != q->own.card)
             TRY(find_neighbourhood(q->catalog, other, q->asked.size, &found, err));
         if (found.count == 0)
             continue;
         size_t at = count++;
-        for (; at > 0 && unlikeness(q, &lenders[at - 1]) > unlikeness(q, &found); at--)
-            lenders[at] = lenders[at - 1];
-        lenders[at] = found;
+        for (; at > 0 && dissimilarity(q, &others[at - 1]) > dissimilarity(q, &found); at--)
+            others[at] = others[at - 1];
+        others[at] = found;
     }
-    TRY(try_in_turn(q, lenders, count, true, err));
+    TRY(try_in_turn(q, others, count, true, err));
     q->out->match = q->out->from ? TUNE_MATCH_BORROWED : TUNE_MATCH_DEFAULT;
     return TUNE_OK;
 }
 
-tune_status choose_config(catalog *c, const device *device, const size *size, chosen *out,
+tune_status choose_config(catalog *c, const device *device, const size *size, chosen_config *out,
                           tune_error *err)
 {
-    question q = {.catalog = c, .asked = {size, device, NULL}, .out = out};
+    config_search q = {.catalog = c, .asked = {size, device, NULL}, .out = out};
     out->from = NULL;
-    const card *own = card_of(c, device);
+    const gpu_model *own = card_of(c, device);
     if (own)
         TRY(try_own_card(&q, own, err));
     if (q.found)
         return TUNE_OK;
-    neighbourhood *lenders = calloc(ITEM_COUNT(card, &c->cards) + 1, sizeof *lenders);
-    const tune_status status = lenders ? try_other_cards(&q, lenders, err) : fail_no_memory(err);
-    free(lenders);
+    neighbourhood *others = calloc(ITEM_COUNT(gpu_model, &c->cards) + 1, sizeof *others);
+    const tune_status status = others ? try_other_cards(&q, others, err) : fail_no_memory(err);
+    free(others);
     if (status != TUNE_OK || q.found)
         return status;
-    if (q.unplanned.status != TUNE_OK)
-        return fail(err, q.unplanned.status, "%s", q.unplanned.message);
+    if (q.launch_error.status != TUNE_OK)
+        return fail(err, q.launch_error.status, "%s", q.launch_error.message);
     return fail(err, TUNE_NO_ANSWER,
                 "no measured configuration of %s suits size %s, and no default does%s",
                 spec_about(c->spec)->label, size_format(size).text,

@@ -11,17 +11,17 @@ typedef struct {
     config config;
     launch_plan plan; /* at the size asked */
     /* The measurement that it rests on; NULL for the spec's default. */
-    const card *card;
+    const gpu_model *card;
     const tuned_size *from;
     double time_us;
-} chosen;
+} chosen_config;
 
 /* Completes a device that a caller named from what the database knows. An empty name with no
  * architecture stands for the only card that the kernel is tuned for. */
 tune_status choose_device(catalog *c, const device *named, device *out, tune_error *err);
 
 /* TUNE_NO_ANSWER if nothing suits. */
-tune_status choose_config(catalog *c, const device *device, const size *size, chosen *out,
+tune_status choose_config(catalog *c, const device *device, const size *size, chosen_config *out,
                           tune_error *err);
 
 #endif

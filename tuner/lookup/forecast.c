@@ -6,16 +6,16 @@
 #include <string.h>
 
 /* A forecast is rough, so it must promise this much to unseat the nearest size's winner. */
-#define WINNERS_EDGE 0.97
+#define WINNER_ADVANTAGE 0.97
 #define LAUNCH_US 1.5         /* what a launch costs however little it does */
 #define LAST_ROUND_BLOCKS 0.5 /* what a round that does not fill an SM costs beyond its blocks */
 #define UNALIGNED_COST 2.0    /* of loading an operand's element, in uses of it */
-#define MOST_UNALIGNED_COST 0.2
+#define MAX_UNALIGNED_COST 0.2
 
 typedef struct {
     point point;
-    standing *rows[FORECAST_SIZES]; /* at each of the nearest sizes; NULL where it has none */
-} leader;
+    standing_row *rows[FORECAST_SIZES]; /* at each of the nearest sizes; NULL where it has none */
+} forecast_leader;
 
 typedef struct {
     uint64_t id;
@@ -27,9 +27,9 @@ typedef struct {
     const neighbourhood *near;
     int size_count;
     setting asked;
-    bool is_like_card; /* the device asked */
-    double flops;      /* at the size asked */
-    grid grids[MOST_FORECASTS];
+    bool is_same_model; /* the device asked */
+    double flops;       /* at the size asked */
+    grid grids[MAX_FORECASTS];
     int grid_count;
 } forecasting;
 
@@ -46,11 +46,11 @@ static double block_work(const scaling *s, const size *size, double flops)
 static double parts_at(const forecasting *f, const scaling *s, setting at, point point,
                        double blocks)
 {
-    if (!s->shared_out)
+    if (!s->split_dimensions)
         return 1;
     size whole = *at.size;
     for (int i = 0; i < whole.rank; i++)
-        whole.extent[i] = s->shared_out >> i & 1 ? 1 : whole.extent[i];
+        whole.extent[i] = s->split_dimensions >> i & 1 ? 1 : whole.extent[i];
     const double unshared =
         s->is_tiled ? tiles_at(s, &whole) : blocks_at(f->catalog, &whole, at.device, point);
     return unshared > 0 && blocks > unshared ? blocks / unshared : 1;
@@ -88,13 +88,12 @@ static double unaligned_slowdown(const scaling *s, const size *size)
         loads += s->tile[i] ? 1.0 / s->tile[i] : 0;
         sides += s->tile[i] > 0;
     }
-    return sides < 2 || is_aligned(size) ? 1
-                                         : 1 + fmin(UNALIGNED_COST * loads, MOST_UNALIGNED_COST);
+    return sides < 2 || is_aligned(size) ? 1 : 1 + fmin(UNALIGNED_COST * loads, MAX_UNALIGNED_COST);
 }
 
 /* More blocks on an SM hide more latency. So between two measured loads the cost is interpolated;
  * above them it is taken to stay, and below them to rise. */
-static double cost_at(double load, pace below, pace above)
+static double cost_at(double load, work_cost below, work_cost above)
 {
     if (below.load && above.load)
         return below.cost *
@@ -103,10 +102,10 @@ static double cost_at(double load, pace below, pace above)
 }
 
 /* Where sharing stops is known only for the card that was probed. */
-static bool has_block_a_tile(const forecasting *f, const scaling *s)
+static bool has_one_block_per_tile(const forecasting *f, const scaling *s)
 {
-    return s->is_tiled &&
-           (!s->shared_out || (f->is_like_card && tiles_at(s, f->asked.size) >= s->enough_tiles));
+    return s->is_tiled && (!s->split_dimensions ||
+                           (f->is_same_model && tiles_at(s, f->asked.size) >= s->enough_tiles));
 }
 
 /* Calling the spec is most of a forecast's cost, and many leaders share a grid. */
@@ -116,7 +115,7 @@ static const grid *grid_as_asked(forecasting *f, const scaling *s, point point)
     while (i < f->grid_count && f->grids[i].id != s->grid_id)
         i++;
     if (i == f->grid_count) {
-        const double blocks = has_block_a_tile(f, s)
+        const double blocks = has_one_block_per_tile(f, s)
                                   ? tiles_at(s, f->asked.size)
                                   : blocks_at(f->catalog, f->asked.size, f->asked.device, point);
         f->grids[f->grid_count++] =
@@ -125,37 +124,39 @@ static const grid *grid_as_asked(forecasting *f, const scaling *s, point point)
     return &f->grids[i];
 }
 
-static const candidate *row_of(const tuned_size *t, const standing *row)
+static const tuned_row *row_of(const tuned_size *t, const standing_row *row)
 {
     return row_at(t, (size_t)(row - t->standings->rows));
 }
 
-static pace pace_of(const forecasting *f, const scaling *s, const tuned_size *t, standing *row)
+static work_cost pace_of(const forecasting *f, const scaling *s, const tuned_size *t,
+                         standing_row *row)
 {
-    if (row->pace.load > 0)
-        return row->pace;
+    if (row->work_cost.load > 0)
+        return row->work_cost;
     const setting at = {&t->size, &f->near->card->device, NULL};
     const float parts = (float)parts_at(f, s, at, row->point, row->blocks);
     const float time_us = row_of(t, row)->time_us;
     const double load = load_of(s, row->blocks, at.device->sms);
     const double working_us = fmax(time_us - overhead_us(parts), time_us / 4);
     const double work = load * block_work(s, &t->size, t->standings->flops) / parts;
-    row->pace = (pace){load, working_us / work / unaligned_slowdown(s, &t->size)};
-    return row->pace;
+    row->work_cost = (work_cost){load, working_us / work / unaligned_slowdown(s, &t->size)};
+    return row->work_cost;
 }
 
 /* Infinite where it cannot be told. Sets out->from and out->row to the nearest measurement. */
-static double expected_time(forecasting *f, const leader *l, const scaling *s, forecast *out)
+static double expected_time(forecasting *f, const forecast_leader *l, const scaling *s,
+                            forecast *out)
 {
     const grid *asked = grid_as_asked(f, s, l->point);
     const double load = load_of(s, asked->blocks, device_sms(f->asked.device));
-    pace below = {0}, above = {0};
+    work_cost below = {0}, above = {0};
     for (int i = f->size_count - 1; i >= 0; i--) {
         const tuned_size *t = f->near->sizes[i];
-        standing *row = l->rows[i];
-        if (!row || standing_blocks(f->catalog, f->near->card, t, row) == 0)
+        standing_row *row = l->rows[i];
+        if (!row || standing_block_count(f->catalog, f->near->card, t, row) == 0)
             continue;
-        const pace own = pace_of(f, s, t, row);
+        const work_cost own = pace_of(f, s, t, row);
         if (own.load <= load && own.load >= below.load)
             below = own;
         if (own.load > load && (!above.load || own.load <= above.load))
@@ -168,7 +169,8 @@ static double expected_time(forecasting *f, const leader *l, const scaling *s, f
     return load > 0 ? overhead_us(asked->parts) + work * cost : INFINITY;
 }
 
-static tune_status add_forecast(forecasting *f, const leader *l, forecasts *all, tune_error *err)
+static tune_status add_forecast(forecasting *f, const forecast_leader *l, forecasts *all,
+                                tune_error *err)
 {
     int nearest = 0;
     while (!l->rows[nearest])
@@ -181,15 +183,16 @@ static tune_status add_forecast(forecasting *f, const leader *l, forecasts *all,
     if (!isfinite(added.time_us))
         return TUNE_OK;
     if (l->rows[0] == f->near->sizes[0]->standings->rows)
-        added.time_us *= WINNERS_EDGE;
+        added.time_us *= WINNER_ADVANTAGE;
     all->items[all->count++] = added;
     return TUNE_OK;
 }
 
 /* Finds a leader of size `own` at the other sizes. False if it leads a nearer one too. */
-static bool follow_leader(const forecasting *f, int own, standing *row, leader *out)
+static bool find_at_all_sizes(const forecasting *f, int own, standing_row *row,
+                              forecast_leader *out)
 {
-    *out = (leader){.point = row->point};
+    *out = (forecast_leader){.point = row->point};
     for (int i = 0; i < f->size_count; i++) {
         out->rows[i] = i == own ? row : standings_find(f->near->sizes[i]->standings, row->point);
         if (i < own && out->rows[i] && out->rows[i]->is_leader)
@@ -199,13 +202,13 @@ static bool follow_leader(const forecasting *f, int own, standing *row, leader *
 }
 
 /* Lists each size's leaders, once each. Returns how many. */
-static int gather_leaders(const forecasting *f, leader out[MOST_FORECASTS])
+static int gather_leaders(const forecasting *f, forecast_leader out[MAX_FORECASTS])
 {
     int count = 0;
     for (int i = 0; i < f->size_count; i++) {
         standings *s = f->near->sizes[i]->standings;
         for (int k = 0; k < s->leader_count; k++)
-            count += follow_leader(f, i, &s->rows[s->leaders[k]], &out[count]);
+            count += find_at_all_sizes(f, i, &s->rows[s->leaders[k]], &out[count]);
     }
     return count;
 }
@@ -215,15 +218,15 @@ tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting aske
 {
     out->count = 0;
     forecasting f = {.catalog = c, .near = near, .asked = asked};
-    f.is_like_card = asked.device->sms == near->card->device.sms &&
-                     asked.device->arch == near->card->device.arch;
+    f.is_same_model = asked.device->sms == near->card->device.sms &&
+                      asked.device->arch == near->card->device.arch;
     f.size_count = near->count < FORECAST_SIZES ? near->count : FORECAST_SIZES;
     if (near->card->device.sms == 0 || spec_flops(c->spec, asked, &f.flops, NULL) != TUNE_OK ||
         f.flops == 0)
         return TUNE_OK;
     for (int i = 0; i < f.size_count; i++)
         TRY(standings_prepare(c, near->card, near->sizes[i], err));
-    leader leaders[MOST_FORECASTS];
+    forecast_leader leaders[MAX_FORECASTS];
     for (int i = 0, count = gather_leaders(&f, leaders); i < count; i++)
         TRY(add_forecast(&f, &leaders[i], out, err));
     return TUNE_OK;

@@ -9,16 +9,16 @@
 #include "lookup/neighbours.h"
 #include "lookup/standings.h"
 
-enum { FORECAST_SIZES = 3, MOST_FORECASTS = FORECAST_SIZES * FORECAST_LEADERS };
+enum { FORECAST_SIZES = 3, MAX_FORECASTS = FORECAST_SIZES * FORECAST_LEADERS };
 
 typedef struct {
     const tuned_size *from; /* the nearest size that measured it */
-    const candidate *row;   /* until more of its rows are read */
+    const tuned_row *row;   /* until more of its rows are read */
     double time_us;         /* at the size asked; only for ranking */
 } forecast;
 
 typedef struct {
-    forecast items[MOST_FORECASTS];
+    forecast items[MAX_FORECASTS];
     int count;
 } forecasts;
 

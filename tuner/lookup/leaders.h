@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 
-enum { FORECAST_LEADERS = 16, LEADERS_ALIKE = 4, ROWS_CONSULTED = 128 };
-#define HOPELESS_RATIO 2 /* over the size's winner */
+enum { FORECAST_LEADERS = 16, LEADERS_PER_GRID = 4, ROWS_CONSULTED = 128 };
+#define MAX_LEADER_SLOWDOWN 2 /* over the size's winner */
 
 /* All zero is none yet. */
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 /* Whether a further row could be one, going by its time over the winner's. */
 static inline bool leaders_have_room(const leader_set *set, double ratio)
 {
-    return set->count < FORECAST_LEADERS && ratio <= HOPELESS_RATIO;
+    return set->count < FORECAST_LEADERS && ratio <= MAX_LEADER_SLOWDOWN;
 }
 
 /* Offers the next fastest row. The fastest of a size mostly have the same tile, and would all leave
@@ -27,9 +27,9 @@ static inline bool leaders_admit(leader_set *set, float blocks)
     int alike = 0;
     for (int i = 0; i < set->count; i++)
         alike += set->blocks[i] == blocks;
-    if (alike < LEADERS_ALIKE)
+    if (alike < LEADERS_PER_GRID)
         set->blocks[set->count++] = blocks;
-    return alike < LEADERS_ALIKE;
+    return alike < LEADERS_PER_GRID;
 }
 
 #endif

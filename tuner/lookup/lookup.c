@@ -15,7 +15,7 @@ typedef struct {
     db *file;
     buffer catalogs; /* of catalog * */
     map by_name;     /* from the hash of a kernel's name, as it was spelt, to its position */
-} opening;
+} connection;
 
 struct tune_db {
     char *path;
@@ -24,7 +24,7 @@ struct tune_db {
     answer_cache answers;
 
     pthread_mutex_t lock; /* for the rest: SQLite and Lua take one thread at a time */
-    opening opening;
+    connection connection;
     uint64_t generation;
     miss_log misses;
 };
@@ -34,7 +34,7 @@ const char *tune_version(void)
     return TUNE_VERSION;
 }
 
-static void close_opening(opening *o)
+static void close_connection(connection *o)
 {
     for (size_t i = 0; i < ITEM_COUNT(catalog *, &o->catalogs); i++)
         catalog_destroy(ITEMS(catalog *, &o->catalogs)[i]);
@@ -62,7 +62,7 @@ static tune_status set_up(tune_db *db, const char *path, tune_error *err)
     if (!db->path || !db->c_locale)
         return fail_no_memory(err);
     TRY(miss_log_open(&db->misses, err));
-    return open_file(db->path, &db->opening.file, err);
+    return open_file(db->path, &db->connection.file, err);
 }
 
 tune_status tune_open(const char *path, unsigned flags, tune_db **out, tune_error *err)
@@ -92,11 +92,11 @@ tune_status tune_reload(tune_db *db, tune_error *err)
         return fail(err, TUNE_BAD_INPUT, "tune_reload: the handle is NULL");
     /* Opening under the lock keeps a slow reload from bringing back the file before a later one. */
     pthread_mutex_lock(&db->lock);
-    opening fresh = {0};
+    connection fresh = {0};
     const tune_status status = open_file(db->path, &fresh.file, err);
     if (status == TUNE_OK) {
-        close_opening(&db->opening);
-        db->opening = fresh;
+        close_connection(&db->connection);
+        db->connection = fresh;
         db->generation++;
         answer_cache_clear(&db->answers);
     }
@@ -109,7 +109,7 @@ void tune_close(tune_db *db)
     if (!db)
         return;
     answer_cache_clear(&db->answers);
-    close_opening(&db->opening);
+    close_connection(&db->connection);
     miss_log_close(&db->misses);
     if (db->c_locale)
         freelocale(db->c_locale);
@@ -119,20 +119,20 @@ void tune_close(tune_db *db)
 
 /* Lua prints numbers and compares strings by the locale, and a spec must say here what it said to
  * the tuner. Returns the thread's own, for `leave`. */
-static locale_t enter(tune_db *db)
+static locale_t lock_handle(tune_db *db)
 {
     pthread_mutex_lock(&db->lock);
     return uselocale(db->c_locale);
 }
 
-static void leave(tune_db *db, locale_t callers)
+static void unlock_handle(tune_db *db, locale_t callers)
 {
     uselocale(callers);
     pthread_mutex_unlock(&db->lock);
 }
 
 /* The position of the kernel's catalog, or the number of catalogs. */
-static size_t position_of(const opening *o, int64_t kernel_id)
+static size_t position_of(const connection *o, int64_t kernel_id)
 {
     size_t i = 0;
     while (i < ITEM_COUNT(catalog *, &o->catalogs) &&
@@ -144,9 +144,9 @@ static size_t position_of(const opening *o, int64_t kernel_id)
 static tune_status add_catalog(tune_db *db, int64_t kernel_id, tune_error *err)
 {
     catalog *c;
-    TRY(catalog_load(db->opening.file, kernel_id, db->preferred, &c, err));
-    buffer_add(&db->opening.catalogs, (const void *)&c, sizeof(catalog *));
-    const tune_status status = buffer_recover(&db->opening.catalogs, err);
+    TRY(catalog_load(db->connection.file, kernel_id, db->preferred, &c, err));
+    buffer_add(&db->connection.catalogs, (const void *)&c, sizeof(catalog *));
+    const tune_status status = buffer_recover(&db->connection.catalogs, err);
     if (status != TUNE_OK)
         catalog_destroy(c);
     return status;
@@ -154,7 +154,7 @@ static tune_status add_catalog(tune_db *db, int64_t kernel_id, tune_error *err)
 
 static tune_status find_catalog(tune_db *db, const char *kernel, catalog **out, tune_error *err)
 {
-    opening *o = &db->opening;
+    connection *o = &db->connection;
     size_t position;
     if (!map_find(&o->by_name, hash_text(0, kernel), &position)) {
         int64_t id;
@@ -210,7 +210,7 @@ typedef struct {
     catalog *catalog; /* NULL if the kernel could not be read */
     size size;
     device device;
-    chosen choice;
+    chosen_config choice;
 } decision;
 
 static tune_status decide(tune_db *db, const query *q, decision *out, tune_error *err)
@@ -222,12 +222,12 @@ static tune_status decide(tune_db *db, const query *q, decision *out, tune_error
     return choose_config(out->catalog, &out->device, &out->size, &out->choice, err);
 }
 
-static tune_status work_out(tune_db *db, const query *q, tune_answer **out, tune_error *err)
+static tune_status compute_answer(tune_db *db, const query *q, tune_answer **out, tune_error *err)
 {
     decision d = {0};
     /* This takes no lock on the file unless something has to be read, and then takes it once. */
-    TRY(db_begin(db->opening.file, err));
-    const tune_status status = db_end(db->opening.file, decide(db, q, &d, err), err);
+    TRY(db_begin(db->connection.file, err));
+    const tune_status status = db_end(db->connection.file, decide(db, q, &d, err), err);
     if (!d.catalog) {
         if (status == TUNE_NOT_FOUND)
             note_unknown_kernel(db, q);
@@ -258,12 +258,12 @@ static tune_status ask(tune_db *db, const query *q, const tune_answer **out, tun
     if (*out)
         return TUNE_OK;
     /* Filling the cache under the lock keeps an answer from before a reload out of it. */
-    const locale_t callers = enter(db);
+    const locale_t callers = lock_handle(db);
     tune_answer *answer = NULL;
-    const tune_status status = work_out(db, q, &answer, err);
+    const tune_status status = compute_answer(db, q, &answer, err);
     if (status == TUNE_OK)
         answer_cache_put(&db->answers, key, answer);
-    leave(db, callers);
+    unlock_handle(db, callers);
     *out = answer;
     return status;
 }
@@ -284,8 +284,8 @@ tune_status tune_private_lookup(tune_db *db, const char *kernel, const device *d
 static tune_status read_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
 {
     catalog *c = NULL;
-    TRY(db_begin(db->opening.file, err));
-    TRY(db_end(db->opening.file, find_catalog(db, kernel, &c, err), err));
+    TRY(db_begin(db->connection.file, err));
+    TRY(db_end(db->connection.file, find_catalog(db, kernel, &c, err), err));
     *rank = c ? spec_about(c->spec)->rank : 0;
     return TUNE_OK;
 }
@@ -293,9 +293,9 @@ static tune_status read_rank(tune_db *db, const char *kernel, int *rank, tune_er
 tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
 {
     *rank = 0;
-    const locale_t callers = enter(db);
+    const locale_t callers = lock_handle(db);
     const tune_status status = read_rank(db, kernel, rank, err);
-    leave(db, callers);
+    unlock_handle(db, callers);
     return status;
 }
 
@@ -307,21 +307,21 @@ static tune_status fetch_code(tune_db *db, const tune_answer *a, answer_code *ou
         return fail(err, TUNE_BAD_INPUT,
                     "%s was imported without a spec, so it has no source to launch", a->label);
     const catalog *c =
-        ITEMS(catalog *, &db->opening.catalogs)[position_of(&db->opening, a->kernel.id)];
+        ITEMS(catalog *, &db->connection.catalogs)[position_of(&db->connection, a->kernel.id)];
     config config;
     point_to_config(&spec_about(c->spec)->layout, a->point, &config);
     TRY(spec_unit(c->spec, (setting){&a->size, &a->device, &config}, &out->unit, err));
     buffer_add(&out->sources.items, out->unit.sources->items.data, out->unit.sources->items.length);
     out->unit.sources = &out->sources;
     TRY(buffer_status(&out->sources.items, err));
-    return db_get_program(db->opening.file, a->unit, a->device.arch, &out->stored, err);
+    return db_get_program(db->connection.file, a->unit, a->device.arch, &out->stored, err);
 }
 
 tune_status tune_private_code(tune_db *db, const tune_answer *answer, answer_code *out,
                               tune_error *err)
 {
-    const locale_t callers = enter(db);
+    const locale_t callers = lock_handle(db);
     const tune_status status = fetch_code(db, answer, out, err);
-    leave(db, callers);
+    unlock_handle(db, callers);
     return status;
 }

@@ -62,9 +62,9 @@ static void append_once(miss_log *log, FILE *file, const char *line)
     catch_up(log, file, about.st_size);
     if (map_find(&log->lines, hash_line(line), NULL) || log->lines.count >= MAX_SIZES)
         return;
-    const char *opening = ends_in_mid_line(file) ? "\n" : "";
+    const char *separator = ends_in_mid_line(file) ? "\n" : "";
     if (fseeko(file, 0, SEEK_END) == 0)
-        fprintf(file, "%s%s\n", opening, line);
+        fprintf(file, "%s%s\n", separator, line);
 }
 
 void miss_log_note(miss_log *log, const char *label, const size *size)

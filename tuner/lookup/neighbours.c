@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define ROUNDING_OF_A_LOG 2e-5 /* more than a float loses of two of them, even at MAX_EXTENT */
+#define LOG_ROUNDING 2e-5 /* more than a float loses of two of them, even at MAX_EXTENT */
 
 static bool is_known_to_lack_winner(const tuned_size *t)
 {
@@ -12,13 +12,13 @@ static bool is_known_to_lack_winner(const tuned_size *t)
 typedef struct {
     const size *asked;
     float logs[MAX_RANK];
-    bool careful; /* it passes over the sizes that are known to lack a winner */
+    bool skips_winnerless; /* it passes over the sizes that are known to lack a winner */
     neighbourhood *near;
     float distances[NEIGHBOURS]; /* squared, of near->sizes; infinite past the last */
-} search;
+} nearest_search;
 
 /* Of two that are as near, the larger goes first, so that the order of reading does not matter. */
-static bool goes_before(const search *s, const tuned_size *t, float distance, int place)
+static bool goes_before(const nearest_search *s, const tuned_size *t, float distance, int place)
 {
     if (distance != s->distances[place])
         return distance < s->distances[place];
@@ -29,14 +29,15 @@ static bool goes_before(const search *s, const tuned_size *t, float distance, in
     return t->size.extent[i] > other->extent[i];
 }
 
-static void consider(search *s, tuned_size *t, float distance)
+static void consider(nearest_search *s, tuned_size *t, float distance)
 {
     neighbourhood *near = s->near;
     if (distance == 0 && size_equal(&t->size, s->asked)) {
         near->here = t;
         distance = -1; /* floats cannot tell large neighbours from it */
     }
-    if (!goes_before(s, t, distance, NEIGHBOURS - 1) || (s->careful && is_known_to_lack_winner(t)))
+    if (!goes_before(s, t, distance, NEIGHBOURS - 1) ||
+        (s->skips_winnerless && is_known_to_lack_winner(t)))
         return;
     int at = near->count < NEIGHBOURS ? near->count++ : NEIGHBOURS - 1;
     for (; at > 0 && goes_before(s, t, distance, at - 1); at--) {
@@ -62,58 +63,58 @@ static bool measure_lanes(const log_lanes *lanes, const float *own, int rank, fl
     return within > 0;
 }
 
-static void scan_run(search *s, const size_run *run)
+static void scan_chunk(nearest_search *s, const size_chunk *chunk)
 {
     const int rank = s->asked->rank;
     const float *limit = &s->distances[NEIGHBOURS - 1];
-    const log_lanes *lanes = run->logs;
-    for (size_t first = 0; first < run->count; first += LANES, lanes += rank) {
+    const log_lanes *lanes = chunk->logs;
+    for (size_t first = 0; first < chunk->count; first += LANES, lanes += rank) {
         float found[LANES];
         if (!measure_lanes(lanes, s->logs, rank, *limit, found))
             continue;
-        for (size_t k = 0; k < LANES && first + k < run->count; k++)
+        for (size_t k = 0; k < LANES && first + k < chunk->count; k++)
             if (found[k] <= *limit)
-                consider(s, &run->sizes[first + k], found[k]);
+                consider(s, &chunk->sizes[first + k], found[k]);
     }
 }
 
 /* How many times larger or smaller in volume a size can be, and still be among the nearest. It is
  * furthest in volume if it differs alike in every dimension. */
-static double reach_of(const search *s)
+static double max_volume_ratio(const nearest_search *s)
 {
     const double rank = s->asked->rank;
-    return exp2(sqrt(rank * s->distances[NEIGHBOURS - 1]) + rank * ROUNDING_OF_A_LOG);
+    return exp2(sqrt(rank * s->distances[NEIGHBOURS - 1]) + rank * LOG_ROUNDING);
 }
 
 /* Goes through the runs on both sides of the volume asked, always the nearer one next. */
-static tune_status scan_outwards(search *s, size_index *index, tune_error *err)
+static tune_status scan_outwards(nearest_search *s, size_index *index, tune_error *err)
 {
     const double own = size_volume(s->asked);
-    size_run run;
+    size_chunk chunk;
     double below, above;
-    TRY(size_index_run_at(index, own, UPWARDS, &run, err));
-    bool has_below = size_run_beyond(&run, DOWNWARDS, &below);
-    bool has_above = size_run_beyond(&run, UPWARDS, &above);
+    TRY(size_index_chunk_at(index, own, UPWARDS, &chunk, err));
+    bool has_below = size_chunk_beyond(&chunk, DOWNWARDS, &below);
+    bool has_above = size_chunk_beyond(&chunk, UPWARDS, &above);
     for (;;) {
-        scan_run(s, &run);
+        scan_chunk(s, &chunk);
         const double down = has_below ? own / below : INFINITY;
         const double up = has_above ? above / own : INFINITY;
-        if (!(fmin(down, up) < reach_of(s)))
+        if (!(fmin(down, up) < max_volume_ratio(s)))
             return TUNE_OK;
         if (up < down) {
-            TRY(size_index_run_at(index, above, UPWARDS, &run, err));
-            has_above = size_run_beyond(&run, UPWARDS, &above);
+            TRY(size_index_chunk_at(index, above, UPWARDS, &chunk, err));
+            has_above = size_chunk_beyond(&chunk, UPWARDS, &above);
         } else {
-            TRY(size_index_run_at(index, below, DOWNWARDS, &run, err));
-            has_below = size_run_beyond(&run, DOWNWARDS, &below);
+            TRY(size_index_chunk_at(index, below, DOWNWARDS, &chunk, err));
+            has_below = size_chunk_beyond(&chunk, DOWNWARDS, &below);
         }
     }
 }
 
-static tune_status scan(const card *card, const size *size, bool careful, neighbourhood *near,
-                        tune_error *err)
+static tune_status scan(const gpu_model *card, const size *size, bool skips_winnerless,
+                        neighbourhood *near, tune_error *err)
 {
-    search s = {.asked = size, .careful = careful, .near = near};
+    nearest_search s = {.asked = size, .skips_winnerless = skips_winnerless, .near = near};
     for (int i = 0; i < size->rank; i++)
         s.logs[i] = log2f((float)size->extent[i]);
     for (int i = 0; i < NEIGHBOURS; i++)
@@ -124,7 +125,7 @@ static tune_status scan(const card *card, const size *size, bool careful, neighb
 
 /* Nearly every size has a winner, and asking each that is the nearest for a moment misses the
  * cache. */
-static tune_status find_nearest(const card *card, const size *size, neighbourhood *near,
+static tune_status find_nearest(const gpu_model *card, const size *size, neighbourhood *near,
                                 tune_error *err)
 {
     TRY(scan(card, size, false, near, err));
@@ -134,8 +135,8 @@ static tune_status find_nearest(const card *card, const size *size, neighbourhoo
     return any_lacks ? scan(card, size, true, near, err) : TUNE_OK;
 }
 
-tune_status find_neighbourhood(catalog *c, const card *card, const size *size, neighbourhood *out,
-                               tune_error *err)
+tune_status find_neighbourhood(catalog *c, const gpu_model *card, const size *size,
+                               neighbourhood *out, tune_error *err)
 {
     /* Whether a size has a winner is learnt only by reading it, so look again until it has. */
     for (bool usable = false; !usable;) {

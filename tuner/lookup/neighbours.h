@@ -7,7 +7,7 @@
 enum { NEIGHBOURS = 8 };
 
 typedef struct {
-    const card *card;
+    const gpu_model *card;
     tuned_size *here;              /* the size asked, if it was tuned, with a winner or without */
     tuned_size *sizes[NEIGHBOURS]; /* the nearest first. That one has a winner, and it is read. */
     int count;
@@ -15,7 +15,7 @@ typedef struct {
 } neighbourhood;
 
 /* Nearness is by the ratio in each dimension, so that shape counts. */
-tune_status find_neighbourhood(catalog *c, const card *card, const size *size, neighbourhood *out,
-                               tune_error *err);
+tune_status find_neighbourhood(catalog *c, const gpu_model *card, const size *size,
+                               neighbourhood *out, tune_error *err);
 
 #endif

@@ -11,11 +11,11 @@ enum { ROUND_EXTENT = 4096, LONG_EXTENT = 1000003 };
 /* A configuration, and where it was measured. */
 typedef struct {
     catalog *catalog;
-    const card *card;
+    const gpu_model *card;
     const size *size;
     point point;
     int registers;
-} subject;
+} probed_config;
 
 double blocks_at(const catalog *c, const size *size, const device *device, point point)
 {
@@ -27,7 +27,7 @@ double blocks_at(const catalog *c, const size *size, const device *device, point
 }
 
 /* The blocks where one dimension has an extent of `own`, and the others of `rest`. */
-static double probe(const subject *of, int dimension, int64_t own, int64_t rest)
+static double probe(const probed_config *of, int dimension, int64_t own, int64_t rest)
 {
     size size = {.rank = of->size->rank};
     for (int i = 0; i < size.rank; i++)
@@ -52,7 +52,7 @@ static double tiles_of_cube(const scaling *s, int rank, int64_t extent)
 }
 
 /* Tells apart the rules for sharing out a dimension, and sees where the sharing stops. */
-static void probe_sharing(const subject *of, int dimension, scaling *s)
+static void probe_sharing(const probed_config *of, int dimension, scaling *s)
 {
     int64_t enough = ROUND_EXTENT;
     for (int64_t rest = ROUND_EXTENT / 4; rest >= 64; rest /= 4) {
@@ -66,7 +66,7 @@ static void probe_sharing(const subject *of, int dimension, scaling *s)
 
 /* At a large round size, rounding up to whole blocks does not blur the powers. At a long thin one,
  * the blocks tell a tile's length. */
-static scaling probe_scaling(const subject *of)
+static scaling probe_scaling(const probed_config *of)
 {
     const int rank = of->size->rank;
     const double base = probe(of, 0, ROUND_EXTENT, ROUND_EXTENT);
@@ -83,21 +83,21 @@ static scaling probe_scaling(const subject *of)
         found.is_tiled &=
             found.tile[i] ? howmany(LONG_EXTENT, found.tile[i]) == (int64_t)thin : doubled == base;
         if (found.powers[i] == 0 && thin > least)
-            found.shared_out |= 1U << i;
+            found.split_dimensions |= 1U << i;
     }
     for (int i = 0; found.known && i < rank; i++)
-        if (found.shared_out >> i & 1)
+        if (found.split_dimensions >> i & 1)
             probe_sharing(of, i, &found);
     found.is_tiled &= found.known && tiles_of_cube(&found, rank, ROUND_EXTENT) == base;
     return found;
 }
 
-static uint64_t on_card(const card *card, uint64_t key)
+static uint64_t on_card(const gpu_model *card, uint64_t key)
 {
     return key ^ mix_bits((uint64_t)card->id);
 }
 
-static int resident_blocks(const subject *of, const config *config)
+static int resident_blocks(const probed_config *of, const config *config)
 {
     const setting at = {of->size, &of->card->device, config};
     double threads;
@@ -108,7 +108,7 @@ static int resident_blocks(const subject *of, const config *config)
 }
 
 /* Probing is much of a first lookup's time, and most leaders share their grid with another. */
-static tune_status add_scaling(const subject *of, tune_error *err)
+static tune_status add_scaling(const probed_config *of, tune_error *err)
 {
     catalog *c = of->catalog;
     config config;
@@ -125,12 +125,12 @@ static tune_status add_scaling(const subject *of, tune_error *err)
     return map_put(&c->by_point, on_card(of->card, of->point), position, err);
 }
 
-tune_status scaling_of(catalog *c, const card *card, const tuned_size *t, const candidate *row,
+tune_status scaling_of(catalog *c, const gpu_model *card, const tuned_size *t, const tuned_row *row,
                        point point, const scaling **out, tune_error *err)
 {
     size_t position = ITEM_COUNT(scaling, &c->scalings);
     if (!map_find(&c->by_point, on_card(card, point), &position))
-        TRY(add_scaling(&(subject){c, card, &t->size, point, row->needs.registers}, err));
+        TRY(add_scaling(&(probed_config){c, card, &t->size, point, row->needs.registers}, err));
     *out = &ITEMS(scaling, &c->scalings)[position];
     return TUNE_OK;
 }

@@ -7,18 +7,19 @@
 
 typedef struct {
     bool known;
-    int8_t powers[MAX_RANK]; /* the blocks grow as each extent to this power */
-    uint8_t shared_out; /* bit i: dimension i adds blocks only while there are few, as in split-K */
-    int32_t tile[MAX_RANK]; /* 0 in a dimension that adds no blocks */
-    bool is_tiled;          /* unless work is shared out, there is just a block for each tile */
-    double enough_tiles;    /* if it is tiled: with this many, no work is shared out */
-    int resident;           /* blocks that an SM has registers for; 0 if unknown */
-    uint64_t grid_id;       /* equal for those that had as many blocks at every size probed */
+    int8_t powers[MAX_RANK];  /* the blocks grow as each extent to this power */
+    uint8_t split_dimensions; /* bit i: dimension i adds blocks only while there are few, as in
+                                 split-K */
+    int32_t tile[MAX_RANK];   /* 0 in a dimension that adds no blocks */
+    bool is_tiled;            /* unless work is shared out, there is just a block for each tile */
+    double enough_tiles;      /* if it is tiled: with this many, no work is shared out */
+    int resident;             /* blocks that an SM has registers for; 0 if unknown */
+    uint64_t grid_id;         /* equal for those that had as many blocks at every size probed */
 } scaling;
 
 /* Of the configuration in `row`, which `card` measured at t->size. `point` is the row's own, given
  * apart so that a known one does not fetch the row from memory. *out lasts until the next call. */
-tune_status scaling_of(catalog *c, const card *card, const tuned_size *t, const candidate *row,
+tune_status scaling_of(catalog *c, const gpu_model *card, const tuned_size *t, const tuned_row *row,
                        point point, const scaling **out, tune_error *err);
 
 /* What the spec says; 0 where it cannot launch the configuration at that size. */

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROBLEMS_A_RUN = 48 };
+enum { PROBLEMS_PER_CHUNK = 48 };
 
 struct size_index {
     size_source source;
     buffer devices; /* of int64_t */
-    buffer runs;    /* of size_run, by rising volume, with gaps where nothing has been read */
+    buffer chunks;  /* of size_chunk, by rising volume, with gaps where nothing has been read */
 };
 
 tune_status size_index_create(size_source source, size_index **out, tune_error *err)
@@ -23,21 +23,21 @@ tune_status size_index_create(size_source source, size_index **out, tune_error *
     return TUNE_OK;
 }
 
-static void free_run(size_run *run)
+static void free_chunk(size_chunk *chunk)
 {
-    for (size_t i = 0; i < run->count; i++)
-        tuned_size_free(&run->sizes[i]);
-    free(run->sizes);
-    free(run->logs);
+    for (size_t i = 0; i < chunk->count; i++)
+        tuned_size_free(&chunk->sizes[i]);
+    free(chunk->sizes);
+    free(chunk->logs);
 }
 
 void size_index_destroy(size_index *index)
 {
     if (!index)
         return;
-    for (size_t i = 0; i < ITEM_COUNT(size_run, &index->runs); i++)
-        free_run(&ITEMS(size_run, &index->runs)[i]);
-    buffer_free(&index->runs);
+    for (size_t i = 0; i < ITEM_COUNT(size_chunk, &index->chunks); i++)
+        free_chunk(&ITEMS(size_chunk, &index->chunks)[i]);
+    buffer_free(&index->chunks);
     buffer_free(&index->devices);
     free(index);
 }
@@ -52,10 +52,10 @@ typedef struct {
     const size_source *source;
     buffer sizes;   /* of tuned_size */
     size_t earlier; /* how many of them earlier devices gave */
-} run_reading;
+} chunk_reading;
 
 /* One device's problems of a size come together. NULL if the size is new. */
-static tuned_size *find_size(const run_reading *r, const size *size)
+static tuned_size *find_size(const chunk_reading *r, const size *size)
 {
     tuned_size *sizes = ITEMS(tuned_size, &r->sizes);
     const size_t count = ITEM_COUNT(tuned_size, &r->sizes);
@@ -69,7 +69,7 @@ static tuned_size *find_size(const run_reading *r, const size *size)
 
 static tune_status add_problem(const problem_key *key, void *context, tune_error *err)
 {
-    run_reading *r = context;
+    chunk_reading *r = context;
     size size;
     if (!read_stored_size(key->size, &size))
         return db_fail_damaged(r->source->db, err, "a problem has no size");
@@ -85,7 +85,7 @@ static tune_status add_problem(const problem_key *key, void *context, tune_error
     return TUNE_OK;
 }
 
-static tune_status read_sizes(const size_index *index, volume_range volumes, run_reading *r,
+static tune_status read_sizes(const size_index *index, volume_range volumes, chunk_reading *r,
                               tune_error *err)
 {
     for (size_t i = 0; i < ITEM_COUNT(int64_t, &index->devices); i++) {
@@ -96,41 +96,41 @@ static tune_status read_sizes(const size_index *index, volume_range volumes, run
     return TUNE_OK;
 }
 
-static tune_status take_logs(size_run *run, size_t rank, tune_error *err)
+static tune_status take_logs(size_chunk *chunk, size_t rank, tune_error *err)
 {
-    run->logs = calloc((run->count / LANES + 1) * rank, sizeof *run->logs);
-    if (!run->logs)
+    chunk->logs = calloc((chunk->count / LANES + 1) * rank, sizeof *chunk->logs);
+    if (!chunk->logs)
         return fail_no_memory(err);
-    for (size_t k = 0; k < run->count; k++)
+    for (size_t k = 0; k < chunk->count; k++)
         for (size_t i = 0; i < rank; i++)
-            run->logs[k / LANES * rank + i].logs[k % LANES] =
-                log2f((float)run->sizes[k].size.extent[i]);
+            chunk->logs[k / LANES * rank + i].logs[k % LANES] =
+                log2f((float)chunk->sizes[k].size.extent[i]);
     return TUNE_OK;
 }
 
 /* Reads the first problems of `gap`, going `towards`. The caller frees *out, even on failure. */
-static tune_status read_run(const size_index *index, volume_range gap, direction towards,
-                            size_run *out, tune_error *err)
+static tune_status read_chunk(const size_index *index, volume_range gap, volume_direction towards,
+                              size_chunk *out, tune_error *err)
 {
     for (size_t i = 0; i < ITEM_COUNT(int64_t, &index->devices); i++) {
         const problem_set set = {index->source.kernel, ITEMS(int64_t, &index->devices)[i], gap};
-        TRY(db_narrow_volumes(index->source.db, set, towards, PROBLEMS_A_RUN, &gap, err));
+        TRY(db_narrow_volumes(index->source.db, set, towards, PROBLEMS_PER_CHUNK, &gap, err));
     }
-    run_reading r = {.source = &index->source};
+    chunk_reading r = {.source = &index->source};
     const tune_status status = read_sizes(index, gap, &r, err);
-    *out = (size_run){gap, ITEM_COUNT(tuned_size, &r.sizes), ITEMS(tuned_size, &r.sizes), NULL};
+    *out = (size_chunk){gap, ITEM_COUNT(tuned_size, &r.sizes), ITEMS(tuned_size, &r.sizes), NULL};
     return status == TUNE_OK ? take_logs(out, (size_t)index->source.rank, err) : status;
 }
 
-static tune_status insert_run(size_index *index, size_t position, const size_run *run,
-                              tune_error *err)
+static tune_status insert_chunk(size_index *index, size_t position, const size_chunk *chunk,
+                                tune_error *err)
 {
-    const size_t later = ITEM_COUNT(size_run, &index->runs) - position;
-    buffer_extend(&index->runs, sizeof *run);
-    TRY(buffer_recover(&index->runs, err));
-    size_run *place = &ITEMS(size_run, &index->runs)[position];
-    memmove(place + 1, place, later * sizeof *run);
-    *place = *run;
+    const size_t later = ITEM_COUNT(size_chunk, &index->chunks) - position;
+    buffer_extend(&index->chunks, sizeof *chunk);
+    TRY(buffer_recover(&index->chunks, err));
+    size_chunk *place = &ITEMS(size_chunk, &index->chunks)[position];
+    memmove(place + 1, place, later * sizeof *chunk);
+    *place = *chunk;
     return TUNE_OK;
 }
 
@@ -138,9 +138,9 @@ static tune_status insert_run(size_index *index, size_t position, const size_run
 static size_t position_of(const size_index *index, double volume)
 {
     size_t low = 0;
-    for (size_t high = ITEM_COUNT(size_run, &index->runs); low < high;) {
+    for (size_t high = ITEM_COUNT(size_chunk, &index->chunks); low < high;) {
         const size_t middle = (low + high) / 2;
-        if (ITEMS(size_run, &index->runs)[middle].volumes.most < volume)
+        if (ITEMS(size_chunk, &index->chunks)[middle].volumes.most < volume)
             low = middle + 1;
         else
             high = middle;
@@ -148,33 +148,33 @@ static size_t position_of(const size_index *index, double volume)
     return low;
 }
 
-tune_status size_index_run_at(size_index *index, double volume, direction towards, size_run *out,
-                              tune_error *err)
+tune_status size_index_chunk_at(size_index *index, double volume, volume_direction towards,
+                                size_chunk *out, tune_error *err)
 {
-    const size_run *runs = ITEMS(size_run, &index->runs);
-    const size_t at = position_of(index, volume), count = ITEM_COUNT(size_run, &index->runs);
-    if (at < count && runs[at].volumes.least <= volume) {
-        *out = runs[at];
+    const size_chunk *chunks = ITEMS(size_chunk, &index->chunks);
+    const size_t at = position_of(index, volume), count = ITEM_COUNT(size_chunk, &index->chunks);
+    if (at < count && chunks[at].volumes.least <= volume) {
+        *out = chunks[at];
         return TUNE_OK;
     }
     volume_range gap = {volume, volume};
     if (towards == UPWARDS)
-        gap.most = at < count ? nextafter(runs[at].volumes.least, 0) : INFINITY;
+        gap.most = at < count ? nextafter(chunks[at].volumes.least, 0) : INFINITY;
     else
-        gap.least = at > 0 ? nextafter(runs[at - 1].volumes.most, INFINITY) : 0;
-    *out = (size_run){0};
-    tune_status status = read_run(index, gap, towards, out, err);
+        gap.least = at > 0 ? nextafter(chunks[at - 1].volumes.most, INFINITY) : 0;
+    *out = (size_chunk){0};
+    tune_status status = read_chunk(index, gap, towards, out, err);
     if (status == TUNE_OK)
-        status = insert_run(index, at, out, err);
+        status = insert_chunk(index, at, out, err);
     if (status != TUNE_OK)
-        free_run(out);
+        free_chunk(out);
     return status;
 }
 
-bool size_run_beyond(const size_run *run, direction towards, double *volume)
+bool size_chunk_beyond(const size_chunk *chunk, volume_direction towards, double *volume)
 {
     const double end = towards == UPWARDS ? INFINITY : 0;
-    const double last = towards == UPWARDS ? run->volumes.most : run->volumes.least;
+    const double last = towards == UPWARDS ? chunk->volumes.most : chunk->volumes.least;
     *volume = nextafter(last, end);
     return last != end;
 }

@@ -36,13 +36,13 @@ typedef struct {
     size_t count;
     tuned_size *sizes;
     log_lanes *logs; /* for each LANES sizes, one a dimension */
-} size_run;
+} size_chunk;
 
 /* The run that holds `volume`. One that must be read starts there and extends `towards`. */
-tune_status size_index_run_at(size_index *index, double volume, direction towards, size_run *out,
-                              tune_error *err);
+tune_status size_index_chunk_at(size_index *index, double volume, volume_direction towards,
+                                size_chunk *out, tune_error *err);
 
 /* The first volume beyond the run. False if the run reaches to the end. */
-bool size_run_beyond(const size_run *run, direction towards, double *volume);
+bool size_chunk_beyond(const size_chunk *chunk, volume_direction towards, double *volume);
 
 #endif

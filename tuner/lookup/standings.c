@@ -12,7 +12,7 @@ static uint8_t tag_of(uint64_t hash)
     return (uint8_t)(hash / STANDING_SLOTS);
 }
 
-standing *standings_find(standings *s, point point)
+standing_row *standings_find(standings *s, point point)
 {
     const uint64_t hash = mix_bits(point);
     for (size_t i = hash % STANDING_SLOTS; s->slots[i].taken; i = (i + 1) % STANDING_SLOTS)
@@ -28,24 +28,27 @@ static void add_row(standings *s, size_t position, point point)
     while (s->slots[i].taken)
         i = (i + 1) % STANDING_SLOTS;
     s->slots[i] = (standing_slot){(uint8_t)(position + 1), tag_of(hash)};
-    s->rows[position] = (standing){.point = point, .blocks = -1};
+    s->rows[position] = (standing_row){.point = point, .blocks = -1};
 }
 
-float standing_blocks(const catalog *c, const card *card, const tuned_size *t, standing *row)
+float standing_block_count(const catalog *c, const gpu_model *card, const tuned_size *t,
+                           standing_row *row)
 {
     if (row->blocks < 0)
         row->blocks = (float)blocks_at(c, &t->size, &card->device, row->point);
     return row->blocks;
 }
 
-static void choose_leaders(const catalog *c, const card *card, const tuned_size *t, size_t count)
+static void choose_leaders(const catalog *c, const gpu_model *card, const tuned_size *t,
+                           size_t count)
 {
     standings *s = t->standings;
     leader_set leaders = {0};
     for (size_t k = 0;
          k < count && leaders_have_room(&leaders, row_at(t, k)->time_us / row_at(t, 0)->time_us);
          k++) {
-        s->rows[k].is_leader = leaders_admit(&leaders, standing_blocks(c, card, t, &s->rows[k]));
+        s->rows[k].is_leader =
+            leaders_admit(&leaders, standing_block_count(c, card, t, &s->rows[k]));
         if (s->rows[k].is_leader)
             s->leaders[s->leader_count++] = (uint8_t)k;
     }
@@ -60,11 +63,11 @@ static size_t correct_rows(const tuned_size *t)
     return count;
 }
 
-tune_status standings_prepare(catalog *c, const card *card, tuned_size *t, tune_error *err)
+tune_status standings_prepare(catalog *c, const gpu_model *card, tuned_size *t, tune_error *err)
 {
     if (t->standings) {
         /* Among thousands of sizes, it has long left the processor's cache. */
-        const size_t used = sizeof(standings) + FORECAST_LEADERS * sizeof(standing);
+        const size_t used = sizeof(standings) + FORECAST_LEADERS * sizeof(standing_row);
         for (size_t offset = 0; offset < used; offset += CACHE_LINE)
             __builtin_prefetch((const char *)t->standings + offset);
         return TUNE_OK;

@@ -11,14 +11,14 @@ enum { STANDING_SLOTS = 256 };
 /* What a unit of a block's work cost, with this many blocks on the busiest SM. */
 typedef struct {
     double load, cost;
-} pace;
+} work_cost;
 
 typedef struct {
     point point;
-    float blocks;   /* below 0 until asked for: see standing_blocks */
-    bool is_leader; /* the fastest, but only a few with each number of blocks */
-    pace pace;      /* kept for forecast.c; zero until then */
-} standing;
+    float blocks;        /* below 0 until asked for: see standing_block_count */
+    bool is_leader;      /* the fastest, but only a few with each number of blocks */
+    work_cost work_cost; /* kept for forecast.c; zero until then */
+} standing_row;
 
 typedef struct {
     uint8_t taken; /* the row's position plus 1, or 0 */
@@ -30,15 +30,16 @@ typedef struct standings {
     int leader_count;
     uint8_t leaders[FORECAST_LEADERS];   /* positions in `rows`, the fastest first */
     standing_slot slots[STANDING_SLOTS]; /* by the hash of a point */
-    standing rows[];                     /* for the size's first rows that are correct */
+    standing_row rows[];                 /* for the size's first rows that are correct */
 } standings;
 
 /* Makes sure of t->standings. May move t->rows. */
-tune_status standings_prepare(catalog *c, const card *card, tuned_size *t, tune_error *err);
+tune_status standings_prepare(catalog *c, const gpu_model *card, tuned_size *t, tune_error *err);
 
-standing *standings_find(standings *s, point point); /* or NULL */
+standing_row *standings_find(standings *s, point point); /* or NULL */
 
 /* The blocks that it launched at that size; 0 if the spec cannot tell. */
-float standing_blocks(const catalog *c, const card *card, const tuned_size *t, standing *row);
+float standing_block_count(const catalog *c, const gpu_model *card, const tuned_size *t,
+                           standing_row *row);
 
 #endif

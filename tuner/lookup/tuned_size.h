@@ -12,16 +12,16 @@ typedef struct {
     float time_us; /* 0 for a failure */
     verdict verdict;
     resources needs;
-} candidate;
+} tuned_row;
 
-enum { SOURCES_A_SIZE = ORIGIN_COUNT * CACHE_MODE_COUNT };
+enum { PROBLEMS_PER_SIZE = ORIGIN_COUNT * CACHE_MODE_COUNT };
 
 typedef struct {
     size size;
-    int64_t problems[SOURCES_A_SIZE]; /* in order of preference; 0 where there is none */
-    origin origin;                    /* of the one that `rows` come from */
-    cache_mode cache;                 /* likewise */
-    buffer rows;                      /* of candidate: the winner, the rest by time, the failures */
+    int64_t problems[PROBLEMS_PER_SIZE]; /* in order of preference; 0 where there is none */
+    origin origin;                       /* of the one that `rows` come from */
+    cache_mode cache;                    /* likewise */
+    buffer rows; /* of tuned_row: the winner, the rest by time, the failures */
     bool complete;
     bool is_checked, is_settled; /* its winner */
     bool cannot_be_checked;      /* imported, replayed, or from before the deep check */
@@ -38,12 +38,12 @@ static inline void tuned_size_free(tuned_size *t)
 
 static inline size_t row_count(const tuned_size *t)
 {
-    return ITEM_COUNT(candidate, &t->rows);
+    return ITEM_COUNT(tuned_row, &t->rows);
 }
 
-static inline candidate *row_at(const tuned_size *t, size_t index)
+static inline tuned_row *row_at(const tuned_size *t, size_t index)
 {
-    return &ITEMS(candidate, &t->rows)[index];
+    return &ITEMS(tuned_row, &t->rows)[index];
 }
 
 #endif

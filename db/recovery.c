@@ -91,7 +91,7 @@ static tune_status open_copy(const char *path, const char *copy, db **out, tune_
 }
 
 /* The copy has no name by the time it is read, so nothing is left behind. */
-static tune_status rescue(const char *path, db **out, tune_error *err)
+static tune_status open_recovered_copy(const char *path, db **out, tune_error *err)
 {
     const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
     char folder[PATH_MAX], copy[PATH_MAX + sizeof "/copy.db"];
@@ -108,11 +108,11 @@ static tune_status rescue(const char *path, db **out, tune_error *err)
 tune_status db_open_as_committed(const char *path, db **out, tune_error *err)
 {
     tune_status status = db_connect(path, DB_READ, out, err);
-    const bool needs_rescue = status != TUNE_OK && *out && (*out)->was_cut_short;
-    if (needs_rescue) {
+    const bool needs_recovery = status != TUNE_OK && *out && (*out)->was_cut_short;
+    if (needs_recovery) {
         db_close(*out);
         *out = NULL;
-        status = rescue(path, out, err);
+        status = open_recovered_copy(path, out, err);
         if (status != TUNE_OK)
             error_prefix(err, "%s has a write that was cut short", path);
         else if (!*out)
