@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { ROWS_IN_CACHE = 15000, ROWS_PER_SEEK = 4 /* rows that a scan passes in the time of one */ };
+enum { ROWS_IN_CACHE = 15000, ROWS_PER_SEEK = 4 /* a scan reads this many in one seek's time */ };
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -45,8 +45,8 @@ tune_status sql_drop_ranking(db *d, buffer *script, tune_error *err)
     return sql_script(d, "DROP INDEX IF EXISTS ranking", err);
 }
 
-/* SQLite sorts in pieces as large as its cache. Small ones suit the processor's caches, and are
- * sorted on other threads while the next is read. */
+/* SQLite sorts in pieces as large as its page cache. Small pieces fit the processor's caches, and
+ * other threads sort them while the next one is read. */
 tune_status sql_restore_ranking(db *d, const buffer *script, tune_error *err)
 {
     int64_t cache_size;

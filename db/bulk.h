@@ -9,12 +9,12 @@
 tune_status sql_each_by_id(db *d, const char *text, buffer *ids, sql_visitor *visit, void *context,
                            tune_error *err);
 
-/* A problem's index has its rows in order of time, so once they outgrow SQLite's cache each costs a
- * read. This tells whether they are so much of the file that reading all of it is quicker. */
+/* Whether scanning the whole table reads a problem's rows faster than its index does. The index is
+ * in order of time, so once the rows outgrow SQLite's cache, each one costs a read from disk. */
 tune_status sql_is_worth_a_scan(db *d, int64_t problem, bool *out, tune_error *err);
 
-/* Sorting the index of times once is much quicker than keeping it as rows arrive. Dropping it
- * appends what makes it to `script`. */
+/* Building the index `ranking` once is much quicker than updating it for each new row. The first
+ * function drops it and appends its CREATE statement to `script`; the second runs that. */
 tune_status sql_drop_ranking(db *d, buffer *script, tune_error *err);
 tune_status sql_restore_ranking(db *d, const buffer *script, tune_error *err);
 

@@ -6,11 +6,11 @@
 #include "db/problems.h"
 #include "model/size_domain.h"
 
-/* When the deep check finds more than it did, this rises, and runs check their leaders again. */
+/* Raise this when the deep check learns to find more, so that runs check their leaders again. */
 enum { DEEP_CHECK_VERSION = 1 };
 
-/* Notes of a stored row that it passed the deep check or, if its result says so, that it is flaky.
- * A flaky configuration then wins nowhere. */
+/* Records that a stored row passed the deep check or, if its result says so, that it is flaky. A
+ * flaky configuration loses every win that it had. */
 tune_status db_put_check(db *d, int64_t kernel, int64_t problem, const stored_row *row,
                          tune_error *err);
 
@@ -35,10 +35,10 @@ tune_status db_mark_flaky(db *d, const char *config, tune_error *err);
 /* What the checks at awkward sizes around one tuned size showed of one configuration. */
 typedef struct {
     size_domain domain;
-    bool all_sizes_checked; /* none of them had to be passed over */
+    bool all_sizes_checked; /* none of the awkward sizes was skipped */
     size failed_size;       /* of rank 0 if it failed nowhere */
-    size tuned_size;        /* when read */
-    bool is_on_device;      /* likewise: on the one that was asked about */
+    size tuned_size;        /* set by db_list_served */
+    bool is_on_device;      /* set by db_list_served: checked on the device asked about */
 } served_sizes;
 
 /* Names a configuration of the spec whose spec_own_hash is `spec`. */
@@ -53,21 +53,21 @@ tune_status db_put_served(db *d, served_key key, int64_t problem, const served_s
                           const outcome *failure, tune_error *err);
 tune_status db_forget_served(db *d, served_key key, int64_t problem, tune_error *err);
 
-/* Appends to an array of served_sizes those of all devices. */
+/* Appends the configuration's records from all devices to an array of served_sizes. */
 tune_status db_list_served(db *d, served_key key, const char *device_name, buffer *out,
                            tune_error *err);
 
-/* Appends to an array of `size` up to `limit` at which the configuration has failed, on any device
- * and in any version of the spec. */
+/* Appends to an array of `size` up to `limit` sizes at which the configuration has failed, on any
+ * device and in any version of the spec. */
 tune_status db_list_failed_sizes(db *d, served_key key, int limit, buffer *out, tune_error *err);
 
-/* Appends an item for each configuration of the kernel that has met awkward sizes. */
+/* Appends an item for each configuration of the kernel that was checked at awkward sizes. */
 tune_status db_list_served_configs(db *d, int64_t kernel, buffer *out, tune_error *err);
 
 typedef enum {
-    SERVED_UNKNOWN, /* it has met no awkward sizes on the device, and has failed at none anywhere */
-    SERVED_NOT,     /* it may be wrong at this size */
-    SERVED_UNPROVEN,    /* nothing speaks against it, but not all could be checked */
+    SERVED_UNKNOWN,     /* not checked on this device, and not known to fail on any */
+    SERVED_NOT,         /* it may be wrong at this size */
+    SERVED_UNPROVEN,    /* it did not fail, but some checks were skipped */
     SERVED_PROVEN_AFAR, /* it passed, but only around sizes that are not near this one */
     SERVED_PROVEN,
 } servability;

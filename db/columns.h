@@ -31,7 +31,7 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
 #define SERVED_COLUMNS                                                                             \
     "problem_id, config, spec, multiple, least, most, proven, failed_size, status, message"
 
-/* Ends an insert into `checks`, of a row that may be there. */
+/* The end of an INSERT into `checks`: combines the new row with one that is already there. */
 #define JOIN_CHECKS                                                                                \
     "ON CONFLICT (problem_id, config, code) DO UPDATE SET flaky = max(flaky, excluded.flaky),"     \
     " version = max(version, excluded.version), max_error = max(max_error, excluded.max_error)"

@@ -11,7 +11,8 @@ enum { WAIT_FOR_LOCK_MS = 60000 };
 
 void db_start_up(void)
 {
-    /* Its statistics take a lock at every allocation. If it is too late, they just stay on. */
+    /* SQLite's memory statistics take a lock at every allocation. If SQLite is already in use this
+     * call fails, and they just stay on. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 

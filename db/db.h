@@ -7,7 +7,8 @@
 
 typedef struct db db;
 
-/* Makes SQLite quicker for the whole process. For a program, before it opens any database. */
+/* Makes SQLite quicker for the whole process. Only a program's main function may call it, before
+ * any database is opened. */
 void db_start_up(void);
 
 /* Appends $TUNE_DB, or else tune.db in the user's data folder. */
@@ -28,7 +29,7 @@ void db_close(db *d); /* accepts NULL */
 /* Returns `status`. Unless that is TUNE_OK, it first closes *d and sets it to NULL. */
 tune_status db_close_if_failed(tune_status status, db **d);
 
-/* Has SQLite keep only a few pages, for a reader that reads little twice. */
+/* Shrinks SQLite's page cache, for a reader that seldom reads a page twice. */
 tune_status db_limit_cache(db *d, tune_error *err);
 
 const char *db_path(const db *d);
@@ -48,8 +49,9 @@ tune_status db_open_as_committed(const char *path, db **out, tune_error *err);
 /* Deletes a file that no other process knows of, and its journal. */
 void db_remove(const char *path);
 
-/* A transaction: for DB_WRITE the right to write, for DB_READ an unchanging view. Waits for other
- * processes. db_end commits if `status` is TUNE_OK, rolls back if not, and returns the upshot. */
+/* A transaction: for DB_WRITE the right to write, for DB_READ an unchanging view. db_begin waits
+ * for other processes. db_end commits if `status` is TUNE_OK and rolls back if not. It returns
+ * `status`, or the error of a failed commit. */
 tune_status db_begin(db *d, tune_error *err);
 tune_status db_end(db *d, tune_status status, tune_error *err);
 

@@ -31,7 +31,7 @@ typedef struct {
     db *db;
     const kernel_code *code;
     const stored_problem *problem;
-    bool only_stale; /* current rows are taken on trust, and winners left to the caller */
+    bool only_stale; /* skip current rows, and leave the winners to the caller */
     buffer flipped;  /* of int64_t: the problem's rows whose staleness changes */
     int64_t newly_stale;
 } staleness_review;

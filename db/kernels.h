@@ -1,4 +1,4 @@
-/* kernels.h - the specs that a database holds, and which rows they still vouch for. */
+/* kernels.h - the specs that a database holds, and which rows are current under them. */
 #ifndef DB_KERNELS_H
 #define DB_KERNELS_H
 
@@ -22,18 +22,20 @@ typedef struct {
     uint64_t files_hash;
 } kernel_ref;
 
-/* Makes `code` the kernel's current code. If it differs from the stored code, every row is judged
- * anew, and *newly_stale counts those that it left behind. Call inside a transaction. */
+/* Makes `code` the kernel's current code. If it differs from the stored code, every row's staleness
+ * is worked out again, and *newly_stale counts the rows that became stale. Call inside a
+ * transaction. */
 tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64_t *newly_stale,
                           tune_error *err);
 
-/* Judges one problem's rows anew, for when its data may have changed though the code has not. */
+/* Works out again which of a problem's rows are stale. Use it when the spec's data files may have
+ * changed although its code has not. */
 struct stored_problem;
 tune_status db_review_problem(db *d, const kernel_code *code, const struct stored_problem *problem,
                               tune_error *err);
 
-/* Makes current the stale rows that `code` vouches for. Call inside a transaction, and
- * choose the winners afterwards. */
+/* Makes current again the stale rows that match `code`. Call inside a transaction, and choose the
+ * winners afterwards. */
 tune_status db_revive_rows(db *d, const kernel_code *code, int64_t kernel, tune_error *err);
 
 /* Finds a kernel by its label, or by its name and options in any order, defaults spelt out or

@@ -1,5 +1,5 @@
-/* merge.c - the course of a merge. The sources are read one at a time: first all for their
- * specs, since those decide which rows are current, and then for the rest. */
+/* merge.c - the steps of a merge. The sources are opened one at a time, and each at least twice:
+ * first for its specs, since those decide which rows are current, and then for the rest. */
 #include "db/merge_parts.h"
 
 #include "base/file.h"
@@ -76,7 +76,7 @@ static tune_status take_rows(merge *m, source_list sources, tune_error *err)
     return sql_each(m->to, (sql_query){.text = "SELECT id FROM kernels"}, update_staleness, m, err);
 }
 
-/* For an empty target. */
+/* For an empty target, where it is quicker to build the index after the rows are in. */
 static tune_status take_rows_then_index(merge *m, source_list sources, tune_error *err)
 {
     buffer create = {0};
@@ -105,14 +105,15 @@ static tune_status choose_specs(merge *m, source_list sources, tune_error *err)
     TRY(gather_specs(m, m->to, err));
     TRY(read_sources(m, sources, gather_specs, err));
     TRY(merge_specs_differ(m, &differ, err));
-    if (differ) { /* a claim takes a look at every row */
+    if (differ) { /* working out priorities reads every row */
         TRY(merge_gather_priorities(m, m->to, err));
         TRY(read_sources(m, sources, merge_gather_priorities, err));
     }
     return merge_choose_specs(m, err);
 }
 
-/* Specs are read before their files are checked, so damage may be what is really wrong. */
+/* Specs are read before their files are checked for damage. So if reading one failed, look for
+ * damage, which is the more useful thing to report. */
 static tune_status prefer_damage_error(merge *m, source_list sources, tune_status status,
                                        tune_error *err)
 {
@@ -141,7 +142,8 @@ static tune_status merge_all(merge *m, source_list sources, tune_error *err)
 
 static tune_status merge_in_transaction(merge *m, source_list sources, tune_error *err)
 {
-    /* Every id that goes in was looked up just before. The cache's size is in KiB. */
+    /* Foreign keys need no checking, since every id that is inserted was looked up just before. The
+     * cache's size is in KiB. */
     TRY(sql_script(m->to, "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -262144", err));
     TRY(db_begin(m->to, err));
     return db_end(m->to, merge_all(m, sources, err), err);
@@ -157,11 +159,13 @@ static tune_status merge_into(merge *m, const char *path, source_list sources, t
     return status;
 }
 
-/* Unlike a rename, a link cannot replace a file that another process has made meanwhile. */
+/* Builds a new target under a temporary name, then links it into place. Unlike a rename, a link
+ * fails if another process has created the target meanwhile; the result is then merged into that
+ * file. */
 static tune_status merge_via_temporary(merge *m, const char *target, const char *temporary,
                                        source_list sources, tune_error *err)
 {
-    db_remove(temporary); /* of a killed merge that had this process's id */
+    db_remove(temporary); /* a killed merge with the same process id may have left one */
     tune_status status = merge_into(m, temporary, sources, err);
     if (status == TUNE_OK && link(temporary, target) != 0)
         status = merge_into(m, target, (source_list){&temporary, 1}, err);
@@ -172,7 +176,8 @@ static tune_status merge_via_temporary(merge *m, const char *target, const char 
     return status;
 }
 
-/* So that a slip in the last of many names costs no wait, and creates no folder. */
+/* This comes first, so that a typo in the last of many names is reported at once, and before any
+ * folder is created. */
 static tune_status check_sources_exist(source_list sources, tune_error *err)
 {
     for (size_t i = 0; i < sources.count; i++) {

@@ -8,13 +8,14 @@
 
 #include <stdint.h>
 
-/* What only a spec can tell. `revive` and `place` are about the kernel that was last loaded. */
+/* What a merge needs from its caller, since this folder cannot run specs. `load` loads a kernel's
+ * stored spec. With that spec, `revive` does as db_revive_rows, and `place` gives a configuration's
+ * position in the order that breaks a final's tie. */
 typedef struct {
     const char *added_file; /* the file in a spec's bundle that has a line for each added value */
     tune_status (*load)(void *context, db *d, int64_t kernel, tune_error *err);
     tune_status (*revive)(void *context, db *d, int64_t kernel, tune_error *err);
-    uint64_t (*place)(void *context,
-                      const char *config); /* in the order that breaks a final's tie */
+    uint64_t (*place)(void *context, const char *config);
     void (*note_cut_short)(void *context, const char *source);
     void *context;
     const cancel_flag *cancel; /* may be NULL */
@@ -23,15 +24,15 @@ typedef struct {
 /* A kernel whose spec differed between the files. */
 typedef struct {
     char label[256];
-    char keeper[512];   /* a file with the spec that was kept */
+    char keeper[512];   /* the path of an input whose spec was kept */
     int64_t went_stale; /* rows that were current in their own file */
     bool bare_lost;     /* a file had imported it without a spec */
 } spec_clash;
 
-/* Of the merged file as a whole, but for `added`. */
+/* The counts are of the whole merged file, except for `added`. */
 typedef struct {
     int64_t rows, added, set_aside;
-    int64_t unsettled; /* problems whose finalists have yet to meet their rivals */
+    int64_t unsettled; /* problems that need a final among the merged rows */
     buffer clashes;    /* of spec_clash */
 } merge_report;
 

@@ -1,5 +1,5 @@
-/* merge_check.c - looking an input over for damage. That takes a tenth of a merge's time, so a
- * source is checked on another thread while its rows are copied. */
+/* merge_check.c - checking an input for damage. That takes a tenth of a merge's time, so a source
+ * is checked on another thread while its rows are copied. */
 #include "db/merge_parts.h"
 
 #include <pthread.h>

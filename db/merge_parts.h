@@ -1,5 +1,5 @@
-/* merge_parts.h - a merge from the inside. All of it is one transaction on `to`.
- * The inputs are `to` as it was, and the sources. */
+/* merge_parts.h - what the files of a merge share. A merge is one transaction on the target, `to`.
+ * Its inputs are the sources, and the target as it was before. */
 #ifndef DB_MERGE_PARTS_H
 #define DB_MERGE_PARTS_H
 
@@ -38,8 +38,8 @@ enum { OBSERVED_COUNT = 14, DIGESTED_COUNT = 16 };
     "max(ifnull((SELECT max(stored_at) FROM measurements WHERE problem_id = p.id), ''),"           \
     " ifnull((SELECT max(stored_at) FROM merged_rows WHERE problem_id = p.id), ''))"
 
-/* merge_tables.c: gives an input the SQL functions fingerprint and digest. A source that lacks the
- * merged_ tables gets empty ones in memory. */
+/* merge_tables.c: gives an input the SQL functions `fingerprint` and `digest`, and the temporary
+ * tables that a merge needs of it. */
 tune_status merge_prepare_input(db *d, tune_error *err);
 
 /* What the SQL function `digest` adds up for a row whose DIGESTED_COLUMNS start at `first`. */
@@ -52,23 +52,21 @@ tune_status merge_open_source(const char *path, db **out, tune_error *err);
 
 tune_status merge_check(merge *m, db *input, tune_error *err); /* for damage */
 
-/* As merge_copy_rows, and checks the source meanwhile. Damage is reported before any other error.
- */
+/* As merge_copy_rows, and checks the source meanwhile. Damage outranks any other error. */
 tune_status merge_copy_and_check(merge *m, db *from, tune_error *err);
 
 /* merge_specs.c, in the order of use */
 
 tune_status merge_gather_specs(merge *m, db *from, tune_error *err); /* for every input */
 tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err);
-tune_status merge_gather_priorities(merge *m, db *from,
-                                    tune_error *err); /* then, for every input */
+tune_status merge_gather_priorities(merge *m, db *from, tune_error *err); /* likewise */
 tune_status merge_choose_specs(merge *m, tune_error *err);
 
 /* Finds a source's kernel in `to`. *is_chosen: its spec is the chosen one, added values aside. */
 tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64_t files_hash,
                               int64_t *kernel, bool *is_chosen, tune_error *err);
 
-/* Makes current what the kernel's spec vouches for among other specs' rows. */
+/* Makes current the rows from other versions of the spec that match the chosen version. */
 tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err);
 
 /* Fills in the report's clashes. Fails if rows went stale that no spec could bring back. */
@@ -78,7 +76,7 @@ tune_status merge_report_conflicts(merge *m, tune_error *err);
 
 tune_status merge_copy_rows(merge *m, db *from, tune_error *err); /* for every source */
 tune_status merge_choose_rows(merge *m, tune_error *err);
-tune_status merge_mark_superseded(merge *m, int64_t kernel, tune_error *err); /* after judging */
+tune_status merge_mark_superseded(merge *m, int64_t kernel, tune_error *err); /* after reviving */
 
 /* merge_winners.c */
 

@@ -1,5 +1,6 @@
-/* merge_rows.c - a source's problems, measurements, checks, searches and CUBINs, on their way in.
- * Any failure undoes the whole merge, so OR FAIL spares SQLite a journal for each statement. */
+/* merge_rows.c - copying a source's problems, measurements, checks, searches and CUBINs. Any
+ * failure undoes the whole merge, so the statements use OR FAIL, which spares SQLite a journal for
+ * each one. */
 #include "db/merge_parts.h"
 
 #include "db/columns.h"
@@ -23,13 +24,14 @@ enum {
     ROW_WIDTH = 19
 };
 
-/* One measurement, met twice. */
+/* Combines two copies of the same measurement. */
 #define COMBINE_DUPLICATES                                                                         \
     "finalist = max(finalist, excluded.finalist), stored_at = max(stored_at, excluded.stored_at)"
 
-/* Among measurements with one key, the heaviest counts. That the code went wrong once outweighs any
- * time, and a time outweighs a failure that a limit or a compiler may have caused. Last, a row
- * outweighs its own copy from a file that was cut down for lookups. */
+/* Of the measurements with one key, the one with the highest precedence counts, and the others are
+ * set aside. A fault outranks any time, and a time outranks a failure that a limit or a compiler
+ * may have caused. The last terms let a row outrank its own copy from a `db` export, which has
+ * fewer columns filled in. */
 /* clang-format off */
 #define PRECEDENCE(t, then) \
     "CASE " t ".status WHEN 'wrong_output' THEN 4 WHEN 'out_of_bounds' THEN 3" \
@@ -52,7 +54,7 @@ typedef struct {
     int64_t rows;    /* the number of the source's current rows, if the problem is settled there */
     uint64_t digest; /* of those rows */
     bool is_settled;
-    bool is_chosen; /* its spec, so that its current rows stay so */
+    bool is_chosen; /* the source's spec was kept, so its current rows stay current */
 } copied_problem;
 
 typedef struct {
@@ -99,7 +101,7 @@ static tune_status take_work_if_later(sqlite3_stmt *row, void *context, tune_err
                    err);
 }
 
-/* Where the inputs' specs count the work differently, the later measurement's count stays. */
+/* Where the inputs disagree on a problem's flops or bytes, the one measured last decides. */
 static tune_status choose_work_counts(const source_copy *c, int64_t problem, work_counts w,
                                       tune_error *err)
 {
@@ -159,7 +161,7 @@ static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *er
     return buffer_status(&c->problems, err);
 }
 
-/* By the row's first column. */
+/* Finds the problem whose id in the source is the row's first column. */
 static tune_status find_problem(const source_copy *c, sqlite3_stmt *row, copied_problem **out,
                                 tune_error *err)
 {
@@ -200,7 +202,7 @@ static tune_status set_aside(db *to, const sql_value values[ROW_WIDTH], tune_err
                    err);
 }
 
-/* A row on its way in, and the existing of its key if there is one. */
+/* A source's row, and how it compares with the target's row of the same key, if there is one. */
 typedef struct {
     db *to;
     sql_value values[ROW_WIDTH + 1]; /* the last: whether it is stale */
@@ -224,8 +226,9 @@ static tune_status compare_with_existing(sqlite3_stmt *row, void *context, tune_
     return set_aside(a->to, replaced, err);
 }
 
-/* merge_choose_rows would put any choice right, but slowly. Leaves `existing` 0 if the key is free.
- */
+/* Keeps the row with the higher precedence, and sets the other aside. This only saves time:
+ * merge_choose_rows would correct any choice, but slowly. Leaves `existing` 0 if there is no
+ * conflict. */
 static tune_status resolve_conflict(incoming_row *a, tune_error *err)
 {
     /* clang-format off */
@@ -266,7 +269,7 @@ static tune_status resolve_conflict(incoming_row *a, tune_error *err)
 
 static tune_status insert_or_resolve(source_copy *c, incoming_row *a, tune_error *err)
 {
-    /* Taken keys come in runs, as do free ones, so first try what the last row needed. */
+    /* Conflicts come in long stretches, so try first what the last row needed. */
     if (c->had_conflict)
         TRY(resolve_conflict(a, err));
     if (a->existing)
@@ -344,7 +347,8 @@ static buffer column_bytes(sqlite3_stmt *row, int column)
                     .length = (size_t)sqlite3_column_bytes(row, column)};
 }
 
-/* Two CUBINs of one unit are the same code from different compilers, and either serves. */
+/* Two CUBINs of one unit are the same code from different compilers, so either will do. The higher
+ * checksum is kept, so that the order of the files does not matter. */
 static tune_status copy_program(sqlite3_stmt *row, void *context, tune_error *err)
 {
     const source_copy *c = context;
@@ -375,7 +379,8 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
          " FROM problems p JOIN kernels k ON k.id = kernel_id JOIN devices d ON d.id = device_id"
          " ORDER BY p.id",
          copy_problem, NULL},
-        /* In the order of measuring, which tells a run's finals who had a slow start. */
+        /* Keep the order of measuring: the next run's finals use it to find the rows that were
+         * timed first, while the GPU was warming up. */
         {"SELECT " ROW_COLUMNS ", stale FROM measurements ORDER BY id", copy_row, NULL},
         {"SELECT " ROW_COLUMNS " FROM merged_rows", copy_row_set_aside, NULL},
         {"SELECT problem_id, hash FROM searches", copy_plain_row,
@@ -408,8 +413,9 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
 
 #define SAME_KEY "r.problem_id = m.problem_id AND r.config = m.config AND r.code = m.code"
 
-/* Where a row that is set aside is no lighter than the one that counts, or may be a copy of it,
- * that one joins its rivals, and the heaviest of them all takes its place. */
+/* Makes the final choice for each key where a row that is set aside may outrank or duplicate the
+ * one that counts. That one is set aside too, and the row with the highest precedence is moved
+ * back. */
 tune_status merge_choose_rows(merge *m, tune_error *err)
 {
     /* clang-format off */
@@ -432,7 +438,8 @@ tune_status merge_choose_rows(merge *m, tune_error *err)
     /* clang-format on */
 }
 
-/* One spec gives a configuration two hashes if its data files changed between two runs. */
+/* A configuration has two current rows if the spec's data files changed between two runs. The older
+ * one becomes stale. */
 tune_status merge_mark_superseded(merge *m, int64_t kernel, tune_error *err)
 {
     return sql_run(

@@ -1,6 +1,6 @@
-/* merge_specs.c - which version of each kernel's spec a merged file has. It is that of the input
- * with the best priority, with every value that any input added to that version. What was imported
- * without a spec never displaces a real one. */
+/* merge_specs.c - choosing the version of each kernel's spec that a merged file keeps. It is that
+ * of the input with the highest priority, plus every value that any input added to that version
+ * with --set. An import without a spec never displaces a real spec. */
 #include "db/merge_parts.h"
 
 #include "base/text.h"
@@ -14,7 +14,7 @@ static int compare_lines(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Appends the distinct lines in order. Cuts `text` up. */
+/* Appends the distinct lines, sorted. Modifies `text`. */
 static void write_sorted_lines(char *text, buffer *out)
 {
     buffer list = {0};
@@ -48,8 +48,9 @@ static tune_status put_file(const spec_gathering *g, int64_t version, const char
                    err);
 }
 
-/* Lists of added values are joined. One that all inputs agree on keeps its order, and so the spec
- * keeps the hash under which its searches were finished. */
+/* Stores one file of a spec. Lists of added values are joined. A list that all inputs agree on
+ * keeps its order, so that the spec's hash stays the same and its searches still count as
+ * finished. */
 static tune_status keep_file(const spec_gathering *g, int64_t version, const char *path,
                              const char *text, tune_error *err)
 {
@@ -83,7 +84,8 @@ static tune_status keep_spec(const spec_gathering *g, int64_t kernel, int64_t *v
 {
     const merge_advisor *advisor = g->merge->advisor;
     bundle *files;
-    TRY(advisor->load(advisor->context, g->from, kernel, err)); /* to blame the right file */
+    TRY(advisor->load(advisor->context, g->from, kernel,
+                      err)); /* so that an error names this input */
     TRY(db_get_kernel(g->from, kernel, &files, NULL, err));
     *version = (int64_t)bundle_hash_without(files, advisor->added_file);
     tune_status status = TUNE_OK;
@@ -157,8 +159,9 @@ static tune_status raise_priority(sqlite3_stmt *row, void *to, tune_error *err)
 }
 
 /* A priority is a text that sorts by the best origin among a kernel's rows, then by their latest
- * date. Stale rows count too, so that a merged file's priority is the best of its inputs'. But an
- * import without a spec must not lend its priority to the real spec that it lost to. */
+ * date. Stale rows count too, so that a merged file has the highest priority of its inputs. The
+ * exception is the rows of a displaced import without a spec, which must not raise the priority of
+ * the real spec that displaced them. */
 tune_status merge_gather_priorities(merge *m, db *from, tune_error *err)
 {
     /* clang-format off */

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 
-/* The spec of each input. The highest `priority` wins. `is_target`: it was the target's. */
+/* The spec of each input. The one with the highest `priority` is chosen. */
 static const char target_tables[] =
     "CREATE TEMP TABLE input_specs (kernel_id INTEGER, files_hash INTEGER, version, priority, path,"
     " is_target, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash))";

@@ -1,5 +1,6 @@
-/* merge_winners.c - a final stands if it was held among exactly the rows that are current now.
- * Any other problem is left unsettled, with a provisional winner, for the next run to decide. */
+/* merge_winners.c - choosing the merged file's winners. A final's result still holds if the final
+ * was among exactly the rows that are current now. Any other problem is left unsettled, with a
+ * provisional winner, for the next run to decide. */
 #include "db/merge_parts.h"
 
 #include "db/columns.h"
@@ -62,8 +63,8 @@ static tune_status keep_first(sqlite3_stmt *row, void *context, tune_error *err)
     return TUNE_OK;
 }
 
-/* The fastest finalist leads. The next final gives it any tie, so among equal times it must be the
- * one that a single run would have picked. */
+/* The fastest finalist becomes the provisional winner. It will win any tie in the next final, so
+ * among equal times it must be the one that a single run would have picked. */
 static tune_status leave_unsettled(merge *m, int64_t problem, tune_error *err)
 {
     first_finalist l = {.advisor = m->advisor};

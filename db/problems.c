@@ -255,7 +255,8 @@ tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_e
 
 tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err)
 {
-    /* A first look is too rough to unseat the winner of finals by a few percent. */
+    /* The winner of a final stays unless another row is 5% faster, since a time from the search has
+     * too few samples to beat it by less. */
 #define MAY_WIN                                                                                    \
     " p.id = ?1 AND m.problem_id = ?1 AND m.stale = 0 AND m.time_us > 0 AND NOT " IS_FLAKY
     return sql_run(

@@ -19,9 +19,10 @@ typedef struct stored_problem {
     cache_mode cache;
     origin origin;
     double flops, bytes;
-    bool shown;           /* in the views `results` and `best`; set only by db_list_problems */
-    bool leads_mode;      /* likewise, were its cache mode the only one */
-    bool settled;         /* the winner comes from finals, and nothing was measured since */
+    bool shown; /* in the views `results` and `best`; set only by db_list_problems */
+    bool
+        leads_mode; /* it would be shown if its cache mode were the only one; also set only there */
+    bool settled;   /* the winner comes from finals, and nothing was measured since */
     bool predates_checks; /* it is from format 1; set only by db_find_problem */
     int ties;             /* how many others the finals could not tell from the winner */
     char baseline[32];
@@ -29,7 +30,8 @@ typedef struct stored_problem {
     double tuned_baseline_us; /* the best way that its heuristics propose, or 0 */
 } stored_problem;
 
-/* Whether its baselines belong beside its winner: timed in the same final, or imported with it. */
+/* Whether its baselines may be compared with its winner: they were timed in the same final, or
+ * imported with it. */
 static inline bool problem_has_fair_baseline(const stored_problem *p)
 {
     return p->settled || p->origin == ORIGIN_IMPORTED;
@@ -49,8 +51,8 @@ typedef struct {
     uint64_t code;
     outcome result; /* read back with its metrics and its count of samples, but not the samples */
     bool finalist;
-    bool winner;             /* when read */
-    bool keeps_stored_fault; /* when written: a stored fault of the same code stays in its place */
+    bool winner;             /* only when read */
+    bool keeps_stored_fault; /* only when written: do not replace a fault of the same code */
     int driver, nvrtc;       /* versions; 0 for a row that was not measured here */
 } stored_row;
 
@@ -71,8 +73,9 @@ tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_r
 /* Deletes the rows of `configs` (items of JSON). The problem's searches count as not finished. */
 tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err);
 
-/* After rows have changed: the winner is the fastest that has passed the deep check or, with none,
- * of all; unless a finalist is about as fast. */
+/* Chooses a provisional winner after rows have changed: the fastest row that has passed the deep
+ * check or, if none has, the fastest of all. A finalist that was the winner stays so if it is about
+ * as fast. */
 tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err);
 
 /* Ends finals: stores the winner with p's ties and baselines, and marks the problem settled.

@@ -121,7 +121,8 @@ tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, fault_fil
 {
     const bool broken_too = filter.kind == FAULT_WRONG_OR_BROKEN;
     int64_t found;
-    /* A leader has rarely failed anywhere, and planning the join is 5% of a first lookup. */
+    /* A leader has rarely failed anywhere, so ask that first: preparing the full query below takes
+     * 5% of a first lookup. */
     TRY(sql_integer(d,
                     QUERY("SELECT 1 FROM measurements WHERE config = ?1 AND time_us IS NULL"
                           " UNION ALL SELECT 1 FROM checks WHERE flaky AND config = ?1 LIMIT 1",
@@ -138,7 +139,8 @@ tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, fault_fil
     if (found)
         return TUNE_OK;
     const size_text size = filter.size ? size_format(filter.size) : (size_text){0};
-    /* Once the kernel has been edited, the faults of the code in hand are among the stale rows. */
+    /* If the kernel has been edited since it was loaded, the faults of the loaded code are among
+     * the stale rows. */
     TRY(sql_integer(d,
                     QUERY("SELECT 1 FROM measurements CROSS JOIN problems p ON p.id = problem_id"
                           " CROSS JOIN kernels k ON k.id = kernel_id"

@@ -1,5 +1,5 @@
-/* ranking.h - the little that a lookup reads, by queries that stay quick in a large file.
- * Call all but db_get_program inside a transaction. */
+/* ranking.h - what a lookup reads, by queries that stay quick in a large file. Call all but
+ * db_get_program inside a transaction. */
 #ifndef DB_RANKING_H
 #define DB_RANKING_H
 
@@ -11,8 +11,8 @@ typedef struct {
     bool has_sizes;
 } stored_device;
 
-/* Appends to an array of stored_device, those of which most is known first. `has_sizes` is about
- * this kernel's sizes of this rank. */
+/* Appends every device to an array of stored_device, the most fully described first. `has_sizes`
+ * says whether it has sizes of this rank for this kernel. */
 tune_status db_list_devices(db *d, int64_t kernel, int rank, buffer *out, tune_error *err);
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     origin origin;
 } problem_key;
 
-/* Those of one size come together. */
+/* The problems of one size are visited one after another. */
 typedef tune_status key_visitor(const problem_key *key, void *context, tune_error *err);
 tune_status db_each_problem_key(db *d, problem_set set, key_visitor *visit, void *context,
                                 tune_error *err);
@@ -50,7 +50,7 @@ typedef struct {
     /* These three are set only for a winner. */
     bool is_checked;      /* it has passed the deep check */
     bool is_settled;      /* as in stored_problem */
-    bool predates_checks; /* likewise */
+    bool predates_checks; /* as in stored_problem */
 } ranked_row;
 
 typedef tune_status ranked_visitor(const ranked_row *row, void *context, tune_error *err);
@@ -60,7 +60,7 @@ typedef tune_status ranked_visitor(const ranked_row *row, void *context, tune_er
 tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t limit,
                            ranked_visitor *visit, void *context, tune_error *err);
 
-/* A limit or a timeout may be down to the size, so it is no fault. */
+/* Exceeding a limit or a timeout is never a fault, since the size may be the cause. */
 typedef enum {
     FAULT_WRONG,          /* any wrong output, a write out of bounds, or a crash that tune saw */
     FAULT_WRONG_OR_BROKEN /* those, any crash or a compile error */
@@ -72,7 +72,7 @@ typedef struct {
     const size *size;        /* NULL for any; else only what tune measured there counts */
 } fault_filter;
 
-/* Whether `config` has shown such a fault. Being flaky counts wherever it showed. */
+/* Whether `config` has shown such a fault. A flaky one has, whatever the filter says. */
 tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, fault_filter filter,
                          bool *has, tune_error *err);
 

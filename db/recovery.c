@@ -1,4 +1,5 @@
-/* rescue.c - files whose last write was cut short: putting them right, or reading round it. */
+/* recovery.c - files whose last write was cut short: rolling them back, or reading a copy that was
+ * rolled back. */
 #include "db/sql.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@ typedef struct {
     char text[PATH_MAX + sizeof "-journal"];
 } journal_path;
 
-/* SQLite keeps it beside the file that a link leads to. */
+/* SQLite follows symbolic links, and keeps the journal beside the real file. */
 static journal_path journal_of(const char *path)
 {
     char real[PATH_MAX];
@@ -34,7 +35,7 @@ void db_recover(const char *path)
 {
     db *d = NULL;
     if (db_has_journal(path) && access(path, W_OK) == 0)
-        db_open(path, DB_WRITE, &d, NULL); /* if it fails, so will the reader, and say why */
+        db_open(path, DB_WRITE, &d, NULL); /* on failure, the next open reports why */
     db_close(d);
 }
 
@@ -66,7 +67,7 @@ static bool is_unchanged(const char *path, const struct stat *before)
            now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
 }
 
-/* Leaves *out NULL if another process has put the file right meanwhile. */
+/* Leaves *out NULL if another process has rolled the file back meanwhile. */
 static tune_status open_copy(const char *path, const char *copy, db **out, tune_error *err)
 {
     const journal_path journal = journal_of(path);
@@ -90,7 +91,7 @@ static tune_status open_copy(const char *path, const char *copy, db **out, tune_
     return TUNE_OK;
 }
 
-/* The copy has no name by the time it is read, so nothing is left behind. */
+/* The copy is deleted as soon as it is open, so nothing is left behind. */
 static tune_status open_recovered_copy(const char *path, db **out, tune_error *err)
 {
     const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";

@@ -13,8 +13,9 @@ enum { APPLICATION_ID = 0x74756e65 /* "tune" */ };
 static const char *const migrations[] = {"db/migrations/1.sql", "db/migrations/2.sql"};
 enum { FORMAT = COUNT(migrations) };
 
-/* A reader leaves a file of format 1 as it is, and sees through these what upgrading would add.
- * They would be lost if a merge had to change `temp_store`. */
+/* A reader leaves a file of format 1 as it is, and these temporary tables take the place of those
+ * that an upgrade would add. `temp_store` is set first because changing it later, as a merge would,
+ * drops them. */
 static const char format_1_as_2[] = "PRAGMA temp_store = MEMORY;"
                                     "CREATE TEMP TABLE checks (" CHECK_COLUMNS ");"
                                     "CREATE TEMP TABLE flaky_configs (kernel_id, config, size);"
@@ -27,8 +28,9 @@ static tune_status fail_foreign(const db *d, tune_error *err)
     return fail(err, TUNE_DATABASE, "%s is another program's database", d->path);
 }
 
-/* SQLite's first read would apply another program's journal or log to its file, so look at the
- * bytes first. Closing a descriptor of our own would drop this process's locks on the file. */
+/* Looks at the raw header first, because SQLite's first read would apply another program's journal
+ * or log to that program's file. It reads through SQLite's descriptor, because closing one of our
+ * own would drop this process's locks on the file. */
 static tune_status check_header(db *d, tune_error *err)
 {
     enum { WRITE_VERSION_AT = 18, WAL = 2, PAGES_AT = 28, APPLICATION_AT = 68 };

@@ -4,7 +4,8 @@
 
 #define CUT_SHORT "a write that was cut short; `tune list --db` on it puts that right"
 
-/* After a failed commit only the file remembers it. 0 if it is not known. */
+/* The errno of the last failure, or 0 if it is not known. After a failed commit, only SQLite's file
+ * object still has it. */
 static int last_errno(db *d)
 {
     int number = sqlite3_system_errno(d->sql);
@@ -88,7 +89,7 @@ tune_status sql_each(db *d, sql_query query, sql_visitor *visit, void *context, 
     sqlite3_stmt *statement = NULL;
     TRY(prepare(d, query.text, &statement, err));
     const tune_status status = step_through(d, statement, query, visit, context, err);
-    sqlite3_reset(statement); /* lets go of the file; its result only repeats the last step's */
+    sqlite3_reset(statement); /* releases the lock; it returns only the last step's error */
     return status;
 }
 

@@ -12,7 +12,7 @@ struct db {
     sqlite3 *sql;
     db_access access;
     char *path;
-    bool is_format_1;   /* and open for reading, so it lacks the columns that format 2 added */
+    bool is_format_1;   /* opened for reading, and so not upgraded */
     bool was_cut_short; /* it had a journal that a reader cannot roll back */
     buffer statements;  /* of sqlite3_stmt *, prepared once each */
     map by_text;        /* from the address of a statement's text to its position */
@@ -36,7 +36,7 @@ static inline sql_value sql_real(double number)
     return (sql_value){SQL_REAL, .real = number};
 }
 
-/* These three make "nothing" a NULL. */
+/* These three turn 0 or a null pointer into NULL. */
 static inline sql_value sql_int_or_null(int64_t number)
 {
     return (sql_value){number ? SQL_INT : SQL_NULL, .integer = number};

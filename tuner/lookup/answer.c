@@ -86,7 +86,7 @@ static void copy_launch(answer_builder *m, const unit *u, const launch_plan *pla
             a->launch_key = hash_int(a->launch_key, (uint64_t)arg->role << 32 | arg->type);
         }
     }
-    /* Scratch needs its pool even where only a map names it. */
+    /* A scratch buffer needs a memory pool even if only a tensor map refers to it. */
     for (int i = 0; i < plan->map_count; i++)
         a->launch_key = hash_int(a->launch_key, plan->args[plan->maps[i].buffer].role);
 }

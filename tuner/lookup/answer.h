@@ -1,5 +1,5 @@
-/* answer.h - a tune_answer from the inside. It owns all that it refers to, so
- * it outlives reloads and the database handle. */
+/* answer.h - the fields of a tune_answer. An answer owns all that it refers to, so it outlives
+ * reloads and the database handle. */
 #ifndef LOOKUP_ANSWER_H
 #define LOOKUP_ANSWER_H
 
@@ -48,7 +48,7 @@ struct tune_answer {
     uint64_t dimension_args; /* bit i: argument i is named after a dimension */
 };
 
-/* It starts with one user. */
+/* The caller ends *out with tune_answer_release. */
 tune_status answer_create(catalog *c, const device *device, const size *size,
                           const chosen_config *choice, tune_answer **out, tune_error *err);
 

@@ -29,7 +29,7 @@ const tune_answer *answer_cache_find(answer_cache *cache, uint64_t key, const in
     pthread_mutex_lock(&set->lock);
     for (int way = 0; !found && way < CACHE_WAYS; way++) {
         tune_answer *a = set->answers[way];
-        /* The size is compared too: an answer's validity must not hang on a hash. */
+        /* Compare the size too: a hash collision must not return a launch for another size. */
         if (set->keys[way] == key && a && a->size.rank == rank &&
             memcmp(a->size.extent, size, (size_t)rank * sizeof *size) == 0)
             found = answer_retain(a);

@@ -8,7 +8,7 @@
 
 enum { CACHE_SETS = 256, CACHE_WAYS = 8 };
 
-/* Each set has its own lock, so threads that ask different questions seldom meet. */
+/* Each set has its own lock, so threads that look up different sizes seldom wait for each other. */
 typedef struct {
     pthread_mutex_t lock;
     uint64_t keys[CACHE_WAYS];
@@ -21,7 +21,7 @@ typedef struct {
 } answer_cache;
 
 void answer_cache_init(answer_cache *cache);
-void answer_cache_clear(answer_cache *cache); /* all that a cache needs before it is freed */
+void answer_cache_clear(answer_cache *cache); /* also call this before freeing it */
 
 /* `key` hashes the whole question. The caller releases what it finds. */
 const tune_answer *answer_cache_find(answer_cache *cache, uint64_t key, const int64_t *size,

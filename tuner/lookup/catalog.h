@@ -9,10 +9,11 @@
 #include "lookup/size_index.h"
 #include "lookup/unit_cache.h"
 
-/* A GPU model. Stored devices that differ only in what is not known of them are one card. */
+/* A GPU model, or "card". Stored devices that differ only in fields that are unknown for one of
+ * them count as the same card. */
 typedef struct {
     device device;
-    int64_t id;        /* of the stored device of which most is known */
+    int64_t id;        /* of its most fully described stored device */
     size_index *sizes; /* NULL if it has none */
 } gpu_model;
 
@@ -23,10 +24,10 @@ typedef struct {
     spec *spec;
     cache_mode preferred;
     buffer cards;        /* of gpu_model */
-    map faults;          /* what catalog_has_fault has found out */
-    map served_by_point; /* positions in `served`, for each card */
+    map faults;          /* caches catalog_has_fault */
+    map served_by_point; /* from a configuration and a card to a position in `served` */
     buffer served;       /* of buffer, each of served_sizes */
-    map by_point;        /* positions in `scalings`, for each card */
+    map by_point;        /* from a configuration and a card to a position in `scalings` */
     map by_grid;         /* likewise, by spec_blocks_key */
     buffer scalings;     /* kept for scaling.c */
     unit_cache units;
@@ -58,7 +59,7 @@ tune_status catalog_has_fault(catalog *c, point point, const gpu_model *card, co
 tune_status catalog_servability(catalog *c, point point, const gpu_model *card, const size *size,
                                 servability *out, tune_error *err);
 
-/* Among the first `count` rows that are read; or NULL. */
+/* Searches the first `count` of the rows that have been read. NULL if it is not there. */
 tuned_row *find_row(const tuned_size *t, point point, size_t count);
 
 #endif

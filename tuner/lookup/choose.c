@@ -14,11 +14,11 @@ typedef struct {
     neighbourhood own; /* all zero for a device that the database does not know */
     chosen_config *out;
     bool found;
-    bool withheld;           /* one that the constraints allow was not known to be right here */
-    tune_error launch_error; /* unless TUNE_OK, why the spec had no launch for the first such one */
+    bool withheld;           /* an allowed configuration was passed over as unproven */
+    tune_error launch_error; /* the first failure to plan a launch, unless TUNE_OK */
 } config_search;
 
-/* Where several cards could be the device, one that this kernel was tuned on. */
+/* If several cards match the device, this prefers one that the kernel was tuned on. */
 static const gpu_model *card_of(const catalog *c, const device *device)
 {
     const gpu_model *found = NULL;
@@ -56,7 +56,8 @@ tune_status choose_device(catalog *c, const device *named, device *out, tune_err
     return TUNE_OK;
 }
 
-/* With no architecture to go by, a device is credited only with what it has been seen to run. */
+/* If the device's architecture is unknown, assume only the limits that it is known to have run
+ * within. */
 static tune_status find_limits(const config_search *q, device *limits, tune_error *err)
 {
     *limits = *q->asked.device;
@@ -83,7 +84,8 @@ static tune_status check_limits(config_search *q, resources most, tune_error *er
     /* Registers are allotted anew for another architecture. */
     if (!one_step || (c->card && c->card->device.arch != q->asked.device->arch))
         most.registers = 0;
-    /* Charging every step with it would refuse what this very card has run. */
+    /* The figure is the largest of any step. Applying it to every step could reject a launch that
+     * this very card has run. */
     if (!one_step && c->card == q->own.card)
         most.static_shared = 0;
     resources needs[MAX_STEPS];
@@ -95,8 +97,9 @@ static tune_status check_limits(config_search *q, resources most, tune_error *er
     return TUNE_OK;
 }
 
-/* Whether it failed at the size asked; or, where nothing was correct there, whether its code did:
- * that size may have been given up before this configuration had its turn. */
+/* Whether the configuration failed at the size asked. If nothing was correct there, a fault of any
+ * configuration of its variant counts too, since the run may have given up on that size before
+ * trying this one. */
 static bool has_failed_here(const config_search *q, point point)
 {
     const tuned_size *here = q->own.here;
@@ -114,7 +117,7 @@ static bool has_failed_here(const config_search *q, point point)
 }
 
 /* Wrong results at one size make a configuration suspect at every size where it was not checked.
- * The default has no measurement in its favour, so more is held against it. */
+ * For the spec's default, which was never measured, any crash or compile error counts as well. */
 static tune_status is_suspect(const config_search *q, point point, bool *suspect, tune_error *err)
 {
     catalog *c = q->catalog;
@@ -136,8 +139,9 @@ static tune_status is_suspect(const config_search *q, point point, bool *suspect
     return TUNE_OK;
 }
 
-/* A size that has a checked winner serves only what was checked. The default, what cannot be
- * checked, and at its own size the leader of an unfinished search, are served with a mark. */
+/* Decides whether the checks allow serving the configuration, and sets `checked`. As a rule it must
+ * have been checked at or around the size. Three kinds are served unchecked, and marked so: the
+ * default, rows that cannot be checked, and the rows of an unfinished search at their own size. */
 static tune_status may_be_served(const config_search *q, point point, bool *is_servable,
                                  tune_error *err)
 {
@@ -164,7 +168,8 @@ static tune_status may_be_served(const config_search *q, point point, bool *is_s
     return TUNE_OK;
 }
 
-/* The validity promise: every answer passes through here. */
+/* Every answer passes through here, so this is what makes sure that an answer is valid at its
+ * size. */
 static tune_status try_config(config_search *q, point point, resources needs, tune_error *err)
 {
     spec *spec = q->catalog->spec;
@@ -186,7 +191,8 @@ static tune_status try_config(config_search *q, point point, resources needs, tu
         return check_limits(q, needs, err);
     if (status != TUNE_TOO_LARGE && (status != TUNE_BAD_INPUT || spec_was_late(spec)))
         return fail(err, status, "%s", why.message);
-    /* Another may divide the size, or do without the argument that overflows. */
+    /* Go on: another configuration may fit this size, or may not need the argument that
+     * overflows. */
     if (q->launch_error.status == TUNE_OK)
         error_set(&q->launch_error, status, "%s", why.message);
     return TUNE_OK;
@@ -215,7 +221,8 @@ static tune_status try_default(config_search *q, tune_error *err)
                       (resources){0}, err);
 }
 
-/* The winner, then its runners-up, reading further only when those in hand do not suit. */
+/* Tries the winner, then its runners-up. More rows are read only when those already read do not
+ * suit. */
 static tune_status try_size(config_search *q, const gpu_model *card, tuned_size *t, tune_error *err)
 {
     for (size_t i = 0; !q->found; i++) {
@@ -244,7 +251,8 @@ static tune_status try_card(config_search *q, const neighbourhood *near, tune_er
     return TUNE_OK;
 }
 
-/* What won with most SMs idle says little about a size that is far off. */
+/* A tuned size that is far from the one asked is trusted only if its winner filled most SMs. One
+ * that left them idle says little about other sizes. */
 static tune_status is_trusted(const config_search *q, const neighbourhood *near, bool *trusted,
                               tune_error *err)
 {
@@ -261,7 +269,7 @@ static tune_status is_trusted(const config_search *q, const neighbourhood *near,
     return TUNE_OK;
 }
 
-/* The cards that are trusted at this size, then the default, then the other cards. */
+/* Tries the cards that are trusted at this size, then the default, then the other cards. */
 static tune_status try_in_turn(config_search *q, const neighbourhood *cards, size_t count,
                                bool with_default, tune_error *err)
 {
@@ -281,7 +289,7 @@ static tune_status try_in_turn(config_search *q, const neighbourhood *cards, siz
 static tune_status try_own_card(config_search *q, const gpu_model *own, tune_error *err)
 {
     TRY(find_neighbourhood(q->catalog, own, q->asked.size, &q->own, err));
-    if (q->own.here && q->own.here != q->own.sizes[0]) /* it has only failures, for is_suspect */
+    if (q->own.here && q->own.here != q->own.sizes[0]) /* is_suspect needs its failures */
         TRY(catalog_read_rows(q->catalog, q->own.here, ALL_ROWS, err));
     if (q->own.count > 0)
         TRY(try_in_turn(q, &q->own, 1, q->own.is_far, err));
@@ -290,7 +298,8 @@ static tune_status try_own_card(config_search *q, const gpu_model *own, tune_err
     return TUNE_OK;
 }
 
-/* Smaller is a better lender: the same architecture, the nearest size, the nearest SM count. */
+/* Ranks the cards to borrow from, lowest first: by architecture, then by the distance in size and
+ * in SM count. */
 static double dissimilarity(const config_search *q, const neighbourhood *near)
 {
     const device *own = q->asked.device, *other = &near->card->device;

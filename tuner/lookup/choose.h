@@ -1,4 +1,4 @@
-/* choose.h - which configuration answers a question, and how good a match it is. */
+/* choose.h - which configuration to serve at a size, and how good a match it is. */
 #ifndef LOOKUP_CHOOSE_H
 #define LOOKUP_CHOOSE_H
 

@@ -5,11 +5,12 @@
 #include <math.h>
 #include <string.h>
 
-/* A forecast is rough, so it must promise this much to unseat the nearest size's winner. */
+/* A forecast is rough, so another configuration must beat the nearest size's winner by this
+ * factor. */
 #define WINNER_ADVANTAGE 0.97
 #define LAUNCH_US 1.5         /* what a launch costs however little it does */
 #define LAST_ROUND_BLOCKS 0.5 /* what a round that does not fill an SM costs beyond its blocks */
-#define UNALIGNED_COST 2.0    /* of loading an operand's element, in uses of it */
+#define UNALIGNED_COST 2.0    /* of an unaligned load, relative to one use of the element */
 #define MAX_UNALIGNED_COST 0.2
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     const neighbourhood *near;
     int size_count;
     setting asked;
-    bool is_same_model; /* the device asked */
+    bool is_same_model; /* the device asked about is like the card that was tuned */
     double flops;       /* at the size asked */
     grid grids[MAX_FORECASTS];
     int grid_count;
@@ -56,14 +57,14 @@ static double parts_at(const forecasting *f, const scaling *s, setting at, point
     return unshared > 0 && blocks > unshared ? blocks / unshared : 1;
 }
 
-/* Parts have to be brought together, which takes about as long as another launch. */
+/* The parts of split work must be reduced, which takes about as long as another launch. */
 static double overhead_us(double parts)
 {
     return parts > 1 ? 2 * LAUNCH_US : LAUNCH_US;
 }
 
-/* The busiest SM's blocks. Those left over from its full rounds run with too few warps beside them
- * to hide their latency. */
+/* The number of blocks on the busiest SM. A last, partial wave counts for more, since it has too
+ * few warps to hide latency. */
 static double load_of(const scaling *s, double blocks, int sms)
 {
     const double load = ceil(blocks / sms);
@@ -79,7 +80,8 @@ static bool is_aligned(const size *size)
     return bits % 4 == 0;
 }
 
-/* Rows that vectors cannot load cost most where a tile uses each element least often. */
+/* Unaligned rows rule out vector loads. That costs most for small tiles, which reuse each element
+ * least. */
 static double unaligned_slowdown(const scaling *s, const size *size)
 {
     double loads = 0;
@@ -101,7 +103,7 @@ static double cost_at(double load, work_cost below, work_cost above)
     return below.load ? below.cost : above.load ? above.cost * sqrt(above.load / load) : INFINITY;
 }
 
-/* Where sharing stops is known only for the card that was probed. */
+/* The size at which work stops being split is known only for the card that was probed. */
 static bool has_one_block_per_tile(const forecasting *f, const scaling *s)
 {
     return s->is_tiled && (!s->split_dimensions ||
@@ -232,7 +234,7 @@ tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting aske
     return TUNE_OK;
 }
 
-/* The first nearly always suits, so sorting them all would be wasted. */
+/* The fastest nearly always suits, so sorting them all would be wasted work. */
 bool forecasts_take_fastest(forecasts *all, forecast *out)
 {
     if (all->count == 0)

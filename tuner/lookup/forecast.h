@@ -13,7 +13,7 @@ enum { FORECAST_SIZES = 3, MAX_FORECASTS = FORECAST_SIZES * FORECAST_LEADERS };
 
 typedef struct {
     const tuned_size *from; /* the nearest size that measured it */
-    const tuned_row *row;   /* until more of its rows are read */
+    const tuned_row *row;   /* valid until more rows of `from` are read */
     double time_us;         /* at the size asked; only for ranking */
 } forecast;
 
@@ -27,7 +27,7 @@ typedef struct {
 tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting asked, forecasts *out,
                              tune_error *err);
 
-/* Removes it. False if none is left. */
+/* Removes the fastest forecast and returns it in *out. False if none is left. */
 bool forecasts_take_fastest(forecasts *all, forecast *out);
 
 #endif

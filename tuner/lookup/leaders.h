@@ -6,22 +6,22 @@
 #include <stdbool.h>
 
 enum { FORECAST_LEADERS = 16, LEADERS_PER_GRID = 4, ROWS_CONSULTED = 128 };
-#define MAX_LEADER_SLOWDOWN 2 /* over the size's winner */
+#define MAX_LEADER_SLOWDOWN 2 /* relative to the size's winner */
 
-/* All zero is none yet. */
+/* The leaders chosen so far. All zero is an empty set. */
 typedef struct {
     float blocks[FORECAST_LEADERS];
     int count;
 } leader_set;
 
-/* Whether a further row could be one, going by its time over the winner's. */
+/* Whether a row that takes `ratio` times the winner's time could still be a leader. */
 static inline bool leaders_have_room(const leader_set *set, double ratio)
 {
     return set->count < FORECAST_LEADERS && ratio <= MAX_LEADER_SLOWDOWN;
 }
 
-/* Offers the next fastest row. The fastest of a size mostly have the same tile, and would all leave
- * the same SMs idle. So only a few with each number of blocks are taken. */
+/* Adds the next fastest row, unless enough leaders have its number of blocks. The fastest rows of a
+ * size mostly have the same tile, so at another size they would all leave the same SMs idle. */
 static inline bool leaders_admit(leader_set *set, float blocks)
 {
     int alike = 0;

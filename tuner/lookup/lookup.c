@@ -1,4 +1,4 @@
-/* lookup.c - tune_db: the handle, its locking, and the way from a question to an answer. */
+/* lookup.c - tune_db: the handle, its locking, and the steps of a lookup. */
 #include "lookup/private.h"
 
 #include "base/file.h"
@@ -10,7 +10,7 @@
 #include <locale.h>
 #include <stdlib.h>
 
-/* One opening of the file, and the kernels read from it so far. */
+/* The open file, and the kernels read from it so far. A reload replaces it. */
 typedef struct {
     db *file;
     buffer catalogs; /* of catalog * */
@@ -43,8 +43,8 @@ static void close_connection(connection *o)
     db_close(o->file);
 }
 
-/* What a lookup reads it keeps in its catalog. Fresh memory for pages that are not read again would
- * only slow the first lookup. */
+/* A lookup keeps what it reads in its catalog, so pages are seldom read twice. A large page cache
+ * would only slow the first lookup, by touching fresh memory. */
 static tune_status open_file(const char *path, db **out, tune_error *err)
 {
     TRY(db_open(path, DB_READ, out, err));
@@ -90,7 +90,8 @@ tune_status tune_reload(tune_db *db, tune_error *err)
 {
     if (!db)
         return fail(err, TUNE_BAD_INPUT, "tune_reload: the handle is NULL");
-    /* Opening under the lock keeps a slow reload from bringing back the file before a later one. */
+    /* Open under the lock, so that a slow reload cannot replace a later one's file with an older
+     * one. */
     pthread_mutex_lock(&db->lock);
     connection fresh = {0};
     const tune_status status = open_file(db->path, &fresh.file, err);
@@ -117,8 +118,9 @@ void tune_close(tune_db *db)
     free(db);
 }
 
-/* Lua prints numbers and compares strings by the locale, and a spec must say here what it said to
- * the tuner. Returns the thread's own, for `leave`. */
+/* Also switches the thread to the C locale: Lua prints numbers and compares strings by the locale,
+ * and a spec must behave here as it did in the tuner. Returns the thread's own locale, for
+ * unlock_handle. */
 static locale_t lock_handle(tune_db *db)
 {
     pthread_mutex_lock(&db->lock);
@@ -205,7 +207,7 @@ static void note_unknown_kernel(tune_db *db, const query *q)
         miss_log_note(&db->misses, q->kernel, &size);
 }
 
-/* A query as the kernel's spec takes it, and what was chosen for it. */
+/* A query resolved against the kernel's spec, and the configuration that was chosen for it. */
 typedef struct {
     catalog *catalog; /* NULL if the kernel could not be read */
     size size;

@@ -31,7 +31,7 @@ static uint64_t hash_line(const char *line)
     return hash_bytes(0, line, strcspn(line, "\r\n"));
 }
 
-/* Learns of the lines that others have added. */
+/* Reads the lines that other processes have added. */
 static void catch_up(miss_log *log, FILE *file, off_t length)
 {
     if (length < log->read) { /* it was emptied */
@@ -46,7 +46,7 @@ static void catch_up(miss_log *log, FILE *file, off_t length)
     log->read = length;
 }
 
-/* As an editor may leave it. */
+/* An editor may have left the file without its last newline. */
 static bool ends_in_mid_line(FILE *file)
 {
     return fseeko(file, -1, SEEK_END) == 0 && fgetc(file) != '\n';
@@ -55,7 +55,7 @@ static bool ends_in_mid_line(FILE *file)
 static void append_once(miss_log *log, FILE *file, const char *line)
 {
     struct stat about;
-    /* Where locks are not to be had, a line may be noted twice, which its reader does not mind. */
+    /* If the file system has no locks, a line may be written twice, which is harmless. */
     flock(fileno(file), LOCK_EX);
     if (fstat(fileno(file), &about) != 0 || !S_ISREG(about.st_mode))
         return;

@@ -12,7 +12,7 @@
 typedef struct {
     char *path;
     map lines;  /* the hashes of those known to be in the file */
-    off_t read; /* how much of the file they stand for */
+    off_t read; /* how many bytes of the file have been read into `lines` */
 } miss_log;
 
 tune_status miss_log_open(miss_log *log, tune_error *err);

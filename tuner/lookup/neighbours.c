@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define LOG_ROUNDING 2e-5 /* more than a float loses of two of them, even at MAX_EXTENT */
+#define LOG_ROUNDING 2e-5 /* bounds the error of two float logs, up to MAX_EXTENT */
 
 static bool is_known_to_lack_winner(const tuned_size *t)
 {
@@ -12,7 +12,7 @@ static bool is_known_to_lack_winner(const tuned_size *t)
 typedef struct {
     const size *asked;
     float logs[MAX_RANK];
-    bool skips_winnerless; /* it passes over the sizes that are known to lack a winner */
+    bool skips_winnerless; /* skip the sizes that are known to have no winner */
     neighbourhood *near;
     float distances[NEIGHBOURS]; /* squared, of near->sizes; infinite past the last */
 } nearest_search;
@@ -34,7 +34,7 @@ static void consider(nearest_search *s, tuned_size *t, float distance)
     neighbourhood *near = s->near;
     if (distance == 0 && size_equal(&t->size, s->asked)) {
         near->here = t;
-        distance = -1; /* floats cannot tell large neighbours from it */
+        distance = -1; /* at large sizes, a neighbour's distance also rounds to 0 */
     }
     if (!goes_before(s, t, distance, NEIGHBOURS - 1) ||
         (s->skips_winnerless && is_known_to_lack_winner(t)))
@@ -86,7 +86,7 @@ static double max_volume_ratio(const nearest_search *s)
     return exp2(sqrt(rank * s->distances[NEIGHBOURS - 1]) + rank * LOG_ROUNDING);
 }
 
-/* Goes through the runs on both sides of the volume asked, always the nearer one next. */
+/* Scans the chunks on both sides of the volume asked, always the nearer one next. */
 static tune_status scan_outwards(nearest_search *s, size_index *index, tune_error *err)
 {
     const double own = size_volume(s->asked);
@@ -123,8 +123,8 @@ static tune_status scan(const gpu_model *card, const size *size, bool skips_winn
     return card->sizes ? scan_outwards(&s, card->sizes, err) : TUNE_OK;
 }
 
-/* Nearly every size has a winner, and asking each that is the nearest for a moment misses the
- * cache. */
+/* Nearly every size has a winner, and checking that of each size during the scan causes cache
+ * misses. So scan without checking, and scan again only if a size without a winner was found. */
 static tune_status find_nearest(const gpu_model *card, const size *size, neighbourhood *near,
                                 tune_error *err)
 {
@@ -138,7 +138,8 @@ static tune_status find_nearest(const gpu_model *card, const size *size, neighbo
 tune_status find_neighbourhood(catalog *c, const gpu_model *card, const size *size,
                                neighbourhood *out, tune_error *err)
 {
-    /* Whether a size has a winner is learnt only by reading it, so look again until it has. */
+    /* Only reading a size shows whether it has a winner, so search again until the nearest has
+     * one. */
     for (bool usable = false; !usable;) {
         TRY(find_nearest(card, size, out, err));
         usable = true;

@@ -51,7 +51,7 @@ static double tiles_of_cube(const scaling *s, int rank, int64_t extent)
     return tiles_at(s, &cube);
 }
 
-/* Tells apart the rules for sharing out a dimension, and sees where the sharing stops. */
+/* Tells apart the rules for splitting a dimension, and finds the size at which splitting stops. */
 static void probe_sharing(const probed_config *of, int dimension, scaling *s)
 {
     int64_t enough = ROUND_EXTENT;

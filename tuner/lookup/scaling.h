@@ -8,11 +8,10 @@
 typedef struct {
     bool known;
     int8_t powers[MAX_RANK];  /* the blocks grow as each extent to this power */
-    uint8_t split_dimensions; /* bit i: dimension i adds blocks only while there are few, as in
-                                 split-K */
+    uint8_t split_dimensions; /* bit i: dimension i is split, as in split-K */
     int32_t tile[MAX_RANK];   /* 0 in a dimension that adds no blocks */
-    bool is_tiled;            /* unless work is shared out, there is just a block for each tile */
-    double enough_tiles;      /* if it is tiled: with this many, no work is shared out */
+    bool is_tiled;            /* unless work is split, there is one block for each tile */
+    double enough_tiles;      /* if it is tiled: with this many tiles, no work is split */
     int resident;             /* blocks that an SM has registers for; 0 if unknown */
     uint64_t grid_id;         /* equal for those that had as many blocks at every size probed */
 } scaling;

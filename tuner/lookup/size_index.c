@@ -54,7 +54,8 @@ typedef struct {
     size_t earlier; /* how many of them earlier devices gave */
 } chunk_reading;
 
-/* One device's problems of a size come together. NULL if the size is new. */
+/* NULL if the size is new. One device's problems of a size arrive together, so of its own sizes
+ * only the last can match. */
 static tuned_size *find_size(const chunk_reading *r, const size *size)
 {
     tuned_size *sizes = ITEMS(tuned_size, &r->sizes);
@@ -134,7 +135,7 @@ static tune_status insert_chunk(size_index *index, size_t position, const size_c
     return TUNE_OK;
 }
 
-/* Of the first run that does not end below `volume`. */
+/* The position of the first chunk that does not end below `volume`. */
 static size_t position_of(const size_index *index, double volume)
 {
     size_t low = 0;

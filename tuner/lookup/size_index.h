@@ -1,6 +1,6 @@
-/* size_index.h - the sizes that one card was tuned at, in order of volume. Sizes that are alike
- * have volumes that are alike, so a lookup reads only the runs around its own, however many there
- * are. */
+/* size_index.h - the sizes that one card was tuned at, in order of volume, read in chunks. Similar
+ * sizes have similar volumes, so a lookup reads only the chunks around its own size, however many
+ * sizes there are. */
 #ifndef LOOKUP_SIZE_INDEX_H
 #define LOOKUP_SIZE_INDEX_H
 
@@ -19,8 +19,8 @@ typedef struct {
 tune_status size_index_create(size_source source, size_index **out, tune_error *err);
 void size_index_destroy(size_index *index); /* accepts NULL */
 
-/* Before any run is read. Where two stored devices have the same problem, the first one's counts.
- */
+/* Call this before any chunk is read. If two devices have the same problem, the first one's
+ * counts. */
 tune_status size_index_add_device(size_index *index, int64_t device, tune_error *err);
 
 /* log2 of one extent of several sizes, side by side so that the search for them vectorises. */
@@ -38,11 +38,12 @@ typedef struct {
     log_lanes *logs; /* for each LANES sizes, one a dimension */
 } size_chunk;
 
-/* The run that holds `volume`. One that must be read starts there and extends `towards`. */
+/* Gives the chunk that holds `volume`. If that has to be read, it starts there and extends
+ * `towards`. */
 tune_status size_index_chunk_at(size_index *index, double volume, volume_direction towards,
                                 size_chunk *out, tune_error *err);
 
-/* The first volume beyond the run. False if the run reaches to the end. */
+/* The first volume beyond the chunk. False if the chunk reaches to the end. */
 bool size_chunk_beyond(const size_chunk *chunk, volume_direction towards, double *volume);
 
 #endif

@@ -66,7 +66,7 @@ static size_t correct_rows(const tuned_size *t)
 tune_status standings_prepare(catalog *c, const gpu_model *card, tuned_size *t, tune_error *err)
 {
     if (t->standings) {
-        /* Among thousands of sizes, it has long left the processor's cache. */
+        /* With thousands of sizes this is seldom in the processor's cache, so fetch it early. */
         const size_t used = sizeof(standings) + FORECAST_LEADERS * sizeof(standing_row);
         for (size_t offset = 0; offset < used; offset += CACHE_LINE)
             __builtin_prefetch((const char *)t->standings + offset);

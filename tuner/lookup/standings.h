@@ -1,5 +1,5 @@
-/* standings.h - a tuned size's fastest rows, arranged for forecasts. Every size asked near it needs
- * the same, so they are worked out once and kept with it. */
+/* standings.h - a tuned size's fastest rows, arranged for forecasts. Every lookup near that size
+ * needs them, so they are worked out once and kept with it. */
 #ifndef LOOKUP_STANDINGS_H
 #define LOOKUP_STANDINGS_H
 
@@ -33,7 +33,7 @@ typedef struct standings {
     standing_row rows[];                 /* for the size's first rows that are correct */
 } standings;
 
-/* Makes sure of t->standings. May move t->rows. */
+/* Creates t->standings if it is NULL. May move t->rows. */
 tune_status standings_prepare(catalog *c, const gpu_model *card, tuned_size *t, tune_error *err);
 
 standing_row *standings_find(standings *s, point point); /* or NULL */

@@ -23,7 +23,7 @@ typedef struct {
     cache_mode cache;                    /* likewise */
     buffer rows; /* of tuned_row: the winner, the rest by time, the failures */
     bool complete;
-    bool is_checked, is_settled; /* its winner */
+    bool is_checked, is_settled; /* of its winner */
     bool cannot_be_checked;      /* imported, replayed, or from before the deep check */
     struct standings *standings; /* of `rows`, in one block; NULL until a forecast needs them */
 } tuned_size;

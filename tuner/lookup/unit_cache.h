@@ -1,6 +1,6 @@
-/* unit_cache.h - what the configurations that answered lately compile. That seldom depends on the
- * size, and asking the spec each time would be an eighth of a new size's cost. All zero is empty.
- */
+/* unit_cache.h - the compilation units of recently served configurations. A unit seldom depends on
+ * the size, and asking the spec each time would be an eighth of a new size's cost. All zero is an
+ * empty cache. */
 #ifndef LOOKUP_UNIT_CACHE_H
 #define LOOKUP_UNIT_CACHE_H
 
