@@ -155,7 +155,6 @@ static tune_status merge_into(merge *m, const char *path, source_list sources, t
     const tune_status status = merge_in_transaction(m, sources, err);
     db_close(m->to);
     m->to = NULL;
-    map_free(&m->displaced);
     return status;
 }
 

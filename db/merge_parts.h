@@ -10,7 +10,6 @@ typedef struct {
     db *to;
     const merge_advisor *advisor;
     merge_report *report;
-    map displaced; /* ids in `to` of rows that were current under a spec that was not chosen */
     int64_t last_target_file; /* the last rowid in merged_files before this merge */
 } merge;
 

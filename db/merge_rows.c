@@ -66,65 +66,46 @@ typedef struct {
     bool had_conflict;  /* the target already had the last row's key */
 } source_copy;
 
-static tune_status put_device(db *to, sqlite3_stmt *row, int at, int64_t *id, tune_error *err)
+/* Where the inputs disagree on a problem's flops or bytes, the one measured last decides. `p` is
+ * the source's problem with its id in the target. */
+static tune_status choose_work_counts(const source_copy *c, int64_t id_in_source,
+                                      const stored_problem *p, tune_error *err)
 {
-    const sql_value name = sql_column(row, at), arch = sql_column(row, at + 1),
-                    sms = sql_column(row, at + 2);
-    TRY(sql_run(to,
-                QUERY("INSERT INTO devices (" DEVICE_COLUMNS ") VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-                      " ON CONFLICT (name, arch, sms) DO UPDATE SET"
-                      " max_shared = max(max_shared, ?4), l2_bytes = max(l2_bytes, ?5),"
-                      " memory_bytes = max(memory_bytes, ?6)",
-                      name, arch, sms, sql_column(row, at + 3), sql_column(row, at + 4),
-                      sql_column(row, at + 5)),
-                err));
-    return sql_integer(
-        to,
-        QUERY("SELECT id FROM devices WHERE name = ? AND arch = ? AND sms = ?", name, arch, sms),
-        id, err);
-}
-
-typedef struct {
-    db *to;
-    int64_t problem;
-    sql_value flops, bytes;
-} work_counts;
-
-static tune_status take_work_if_later(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    const work_counts *w = context;
-    return sql_run(w->to,
-                   QUERY("UPDATE problems AS p SET flops = ?2, bytes = ?3 WHERE id = ?1"
-                         " AND (?4, ifnull(?2, 0), ifnull(?3, 0))"
-                         "   > (" LAST_MEASURED ", ifnull(flops, 0), ifnull(bytes, 0))",
-                         sql_int(w->problem), w->flops, w->bytes, sql_column(row, 0)),
-                   err);
-}
-
-/* Where the inputs disagree on a problem's flops or bytes, the one measured last decides. */
-static tune_status choose_work_counts(const source_copy *c, int64_t problem, work_counts w,
-                                      tune_error *err)
-{
+    const sql_value id = sql_int(p->id), flops = sql_real_or_null(p->flops),
+                    bytes = sql_real_or_null(p->bytes);
     int64_t differs;
-    TRY(sql_integer(w.to,
-                    QUERY("SELECT (flops, bytes) IS NOT (?, ?) FROM problems WHERE id = ?", w.flops,
-                          w.bytes, sql_int(w.problem)),
+    TRY(sql_integer(c->merge->to,
+                    QUERY("SELECT (flops, bytes) IS NOT (?2, ?3) FROM problems WHERE id = ?1", id,
+                          flops, bytes),
                     &differs, err));
     if (!differs)
         return TUNE_OK;
-    return sql_each(
-        c->from, QUERY("SELECT " LAST_MEASURED " FROM problems p WHERE id = ?", sql_int(problem)),
-        take_work_if_later, &w, err);
+    buffer measured_at = {0};
+    tune_status status = sql_each(
+        c->from,
+        QUERY("SELECT " LAST_MEASURED " FROM problems p WHERE id = ?", sql_int(id_in_source)),
+        sql_append_text, &measured_at, err);
+    if (status == TUNE_OK)
+        status = sql_run(c->merge->to,
+                         QUERY("UPDATE problems AS p SET flops = ?2, bytes = ?3 WHERE id = ?1"
+                               " AND (?4, ifnull(?2, 0), ifnull(?3, 0))"
+                               "   > (" LAST_MEASURED ", ifnull(flops, 0), ifnull(bytes, 0))",
+                               id, flops, bytes, sql_text(buffer_text(&measured_at))),
+                         err);
+    buffer_free(&measured_at);
+    return status;
 }
 
-static tune_status check_problem(const source_copy *c, sqlite3_stmt *row, double *volume,
-                                 tune_error *err)
+/* An unknown figure is 0, so the larger one is kept. */
+static tune_status complete_device(db *to, const device *d, tune_error *err)
 {
-    stored_problem p;
-    if (size_parse(column_text(row, 3), 0, &p.size, NULL) != TUNE_OK)
-        return db_fail_damaged(c->from, err, "a problem has no size");
-    *volume = size_volume(&p.size);
-    return column_modes(row, 4, &p.cache, &p.origin, err);
+    return sql_run(to,
+                   QUERY("UPDATE devices SET max_shared = max(max_shared, ?),"
+                         " l2_bytes = max(l2_bytes, ?), memory_bytes = max(memory_bytes, ?)"
+                         " WHERE name = ? AND arch = ? AND sms = ?",
+                         sql_int(d->max_shared), sql_int(d->l2_bytes), sql_int(d->memory_bytes),
+                         sql_text(d->name), sql_int(d->arch), sql_int(d->sms)),
+                   err);
 }
 
 static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *err)
@@ -132,32 +113,22 @@ static tune_status copy_problem(sqlite3_stmt *row, void *context, tune_error *er
     source_copy *c = context;
     db *to = c->merge->to;
     const int64_t id = sqlite3_column_int64(row, 0);
-    const sql_value size = sql_column(row, 3), cache = sql_column(row, 4),
-                    origin = sql_column(row, 5), flops = sql_column(row, 6),
-                    bytes = sql_column(row, 7);
-    copied_problem p = {.is_settled = sqlite3_column_int(row, 8)};
-    int64_t kernel, device;
-    double volume = 0;
-    TRY(check_problem(c, row, &volume, err));
+    stored_problem p = {.flops = sqlite3_column_double(row, 6),
+                        .bytes = sqlite3_column_double(row, 7),
+                        .device = column_device(row, 9)};
+    if (size_parse(column_text(row, 3), 0, &p.size, NULL) != TUNE_OK)
+        return db_fail_damaged(c->from, err, "a problem has no size");
+    TRY(column_modes(row, 4, &p.cache, &p.origin, err));
+    copied_problem copied = {.is_settled = sqlite3_column_int(row, 8)};
+    int64_t kernel;
     TRY(merge_find_kernel(c->merge, c->from, column_text(row, 1), sqlite3_column_int64(row, 2),
-                          &kernel, &p.is_chosen, err));
-    TRY(put_device(to, row, 9, &device, err));
-    TRY(sql_run(to,
-                QUERY("INSERT OR IGNORE INTO problems"
-                      " (kernel_id, size, device_id, cache, origin, flops, bytes, volume)"
-                      " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                      sql_int(kernel), size, sql_int(device), cache, origin, flops, bytes,
-                      sql_real(volume)),
-                err));
-    TRY(sql_integer(
-        to,
-        QUERY("SELECT id FROM problems WHERE (kernel_id, size, device_id, cache, origin)"
-              " = (?, ?, ?, ?, ?)",
-              sql_int(kernel), size, sql_int(device), cache, origin),
-        &p.id, err));
-    TRY(choose_work_counts(c, id, (work_counts){to, p.id, flops, bytes}, err));
+                          &kernel, &copied.is_chosen, err));
+    TRY(db_find_problem(to, kernel, &p, err));
+    TRY(p.id ? choose_work_counts(c, id, &p, err) : db_put_problem(to, kernel, &p, err));
+    TRY(complete_device(to, &p.device, err));
+    copied.id = p.id;
     TRY(map_put(&c->by_id, (uint64_t)id, ITEM_COUNT(copied_problem, &c->problems), err));
-    buffer_add(&c->problems, &p, sizeof p);
+    buffer_add(&c->problems, &copied, sizeof copied);
     return buffer_status(&c->problems, err);
 }
 
@@ -299,7 +270,7 @@ static tune_status copy_row(sqlite3_stmt *row, void *context, tune_error *err)
     if (was_stale || problem->is_chosen)
         return TUNE_OK;
     const int64_t id = a.existing ? a.existing : sqlite3_last_insert_rowid(a.to->sql);
-    return map_put(&c->merge->displaced, (uint64_t)id, 0, err);
+    return sql_run(a.to, QUERY("INSERT OR IGNORE INTO displaced VALUES (?)", sql_int(id)), err);
 }
 
 static tune_status copy_row_set_aside(sqlite3_stmt *row, void *context, tune_error *err)

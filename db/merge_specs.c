@@ -201,25 +201,17 @@ static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *er
         m->to, QUERY("UPDATE kernels SET files_hash = ? WHERE id = ?", sql_int(hash), kernel), err);
 }
 
-static tune_status note_displaced(sqlite3_stmt *row, void *displaced, tune_error *err)
-{
-    return map_put(displaced, (uint64_t)sqlite3_column_int64(row, 0), 0, err);
-}
-
-#define DISPLACED_TARGET_ROWS                                                                      \
-    " WHERE stale = 0 AND problem_id IN (SELECT id FROM problems"                                  \
-    " JOIN input_specs USING (kernel_id) WHERE is_target AND NOT is_chosen)"
-
 tune_status merge_choose_specs(merge *m, tune_error *err)
 {
     TRY(sql_script(m->to,
                    "UPDATE input_specs SET is_chosen = version = (SELECT version FROM input_specs o"
                    "  WHERE o.kernel_id = input_specs.kernel_id"
-                   "  ORDER BY script = '" BARE_SCRIPT "', priority DESC, version LIMIT 1)",
+                   "  ORDER BY script = '" BARE_SCRIPT "', priority DESC, version LIMIT 1);"
+                   "INSERT INTO displaced SELECT id FROM measurements WHERE stale = 0"
+                   "  AND problem_id IN (SELECT id FROM problems JOIN input_specs"
+                   "    USING (kernel_id) WHERE is_target AND NOT is_chosen);"
+                   "UPDATE measurements SET stale = 1 WHERE id IN displaced",
                    err));
-    TRY(sql_each(m->to, (sql_query){.text = "SELECT id FROM measurements" DISPLACED_TARGET_ROWS},
-                 note_displaced, &m->displaced, err));
-    TRY(sql_script(m->to, "UPDATE measurements SET stale = 1" DISPLACED_TARGET_ROWS, err));
     return sql_each(m->to,
                     (sql_query){.text = "SELECT kernel_id, version, name, options, script"
                                         " FROM input_specs WHERE is_chosen GROUP BY kernel_id"},
@@ -261,29 +253,15 @@ tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err)
     return m->advisor->revive(m->advisor->context, m->to, kernel, err);
 }
 
-typedef struct {
-    const map *displaced;
-    int64_t count;
-} stale_count;
-
-static tune_status count_if_displaced(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    (void)err;
-    stale_count *t = context;
-    t->count += map_find(t->displaced, (uint64_t)sqlite3_column_int64(row, 0), NULL);
-    return TUNE_OK;
-}
-
 static tune_status report_conflict(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
-    stale_count stale = {.displaced = &m->displaced};
-    TRY(sql_each(m->to,
-                 QUERY("SELECT id FROM measurements WHERE stale = 1"
-                       " AND problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)",
-                       sql_column(row, 0)),
-                 count_if_displaced, &stale, err));
-    spec_clash clash = {.went_stale = stale.count, .bare_lost = sqlite3_column_int(row, 5)};
+    spec_clash clash = {.bare_lost = sqlite3_column_int(row, 5)};
+    TRY(sql_integer(m->to,
+                    QUERY("SELECT count(*) FROM measurements WHERE stale = 1 AND +id IN displaced"
+                          " AND problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)",
+                          sql_column(row, 0)),
+                    &clash.went_stale, err));
     text_copy(clash.label, sizeof clash.label, column_text(row, 1));
     text_copy(clash.keeper, sizeof clash.keeper, column_text(row, 3));
     if (clash.went_stale && strcmp(column_text(row, 2), BARE_SCRIPT) == 0)

@@ -3,10 +3,12 @@
 
 #include "base/hash.h"
 
-/* The spec of each input. The one with the highest `priority` is chosen. */
+/* `input_specs` has the spec of each input, and the one with the highest `priority` is chosen.
+ * `displaced` has the ids of the rows that were current under a spec that was not. */
 static const char target_tables[] =
     "CREATE TEMP TABLE input_specs (kernel_id INTEGER, files_hash INTEGER, version, priority, path,"
-    " is_target, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash))";
+    " is_target, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash));"
+    "CREATE TEMP TABLE displaced (id INTEGER PRIMARY KEY)";
 
 /* These give a source of format 1 what it lacks. If it has no merged_* tables it gets empty ones.
  */

@@ -133,6 +133,8 @@ sql_value sql_column(sqlite3_stmt *row, int column)
 {
     sqlite3_value *v = sqlite3_column_value(row, column);
     switch (sqlite3_value_type(v)) {
+    case SQLITE_NULL:
+        return (sql_value){0};
     case SQLITE_INTEGER:
         return sql_int(sqlite3_value_int64(v));
     case SQLITE_FLOAT:
