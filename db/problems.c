@@ -153,18 +153,17 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *visit, void *context,
                         tune_error *err)
 {
-#define BY_INDEX_OR_SCAN(metrics, order)                                                           \
-    {                                                                                              \
-        SELECT_ROWS(metrics, "") order, SELECT_ROWS(metrics, "NOT INDEXED") order                  \
-    }
-#define FOR_EACH_FORMAT(order)                                                                     \
-    {                                                                                              \
-        BY_INDEX_OR_SCAN("metrics", order), BY_INDEX_OR_SCAN("NULL", order)                        \
-    }
+#define AS_STORED " ORDER BY m.id"
+#define RANKED " ORDER BY winner DESC, time_us IS NULL, time_us, status, config"
     static const char *const texts[][2][2] = {
-        [ROWS_AS_STORED] = FOR_EACH_FORMAT(" ORDER BY m.id"),
-        [ROWS_RANKED] =
-            FOR_EACH_FORMAT(" ORDER BY winner DESC, time_us IS NULL, time_us, status, config"),
+        [ROWS_AS_STORED] = {{SELECT_ROWS("metrics", "") AS_STORED,
+                             SELECT_ROWS("metrics", "NOT INDEXED") AS_STORED},
+                            {SELECT_ROWS("NULL", "") AS_STORED,
+                             SELECT_ROWS("NULL", "NOT INDEXED") AS_STORED}},
+        [ROWS_RANKED] = {{SELECT_ROWS("metrics", "") RANKED,
+                          SELECT_ROWS("metrics", "NOT INDEXED") RANKED},
+                         {SELECT_ROWS("NULL", "") RANKED,
+                          SELECT_ROWS("NULL", "NOT INDEXED") RANKED}},
     };
     bool scans;
     TRY(sql_is_worth_a_scan(d, problem, &scans, err));

@@ -36,6 +36,7 @@ class Formats(ScriptedTest):
         self.assertEqual(statuses, [("crash", 1), ("ok", 11), ("wrong_output", 1)])
         self.assertEqual(self.count("all_results WHERE stale"), 1)
         self.assertEqual(self.count("set_aside"), 1)
+        self.assertIn("X=2", self.tune("show", "scripted").stdout)
         near = self.tune_json("best", "scale", "--size", 1023, "--device", "Card A")
         self.assertEqual((near["match"], near["config"]), ("near", {"BLOCK": 512, "WIDTH": 1}))
         exact = self.tune_json("best", "scripted", "--size", 100, "--device", "Made-up Card")
