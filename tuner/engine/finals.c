@@ -69,8 +69,7 @@ static tune_status save_result(task *t, const entrant *winner, tune_error *err)
     return journal_end_save(t->run->journal, write_result(t, winner, err), err);
 }
 
-/* What was timed on a disturbed GPU gets another first look, until one of those is disturbed too.
- */
+/* What was timed on a disturbed GPU gets another first look, unless one such was disturbed too. */
 static tune_status retake_disturbed(task *t, tune_error *err)
 {
     FOR_EACH_TRIAL (c, &t->trials)

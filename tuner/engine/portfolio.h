@@ -8,7 +8,7 @@
 
 typedef struct {
     task *task;
-    map *checked;             /* by this run, around any size; the tasks of a backend share it */
+    map *checked;             /* what this run has checked where; lent by the awkward stage */
     buffer failed_idle_check; /* of point: they are checked again after the final */
     point reported_winner;    /* the user has been told where it is served; or NO_POINT */
 } portfolio;

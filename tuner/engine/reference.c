@@ -3,8 +3,7 @@
 #include "lua/spec/spec_advice.h"
 #include "lua/spec/spec_set.h"
 
-/* After the first few have failed, a whole variant may be broken, so the rest are drawn at random.
- */
+/* After a few have failed, a whole variant may be broken, so the rest are drawn at random. */
 enum { TRIED_IN_ORDER = 8, MOST_TRIED = 64, MOST_PASSED_OVER = 10000 };
 
 point reference_point(const layout *layout, const workload *work)

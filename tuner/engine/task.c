@@ -89,7 +89,10 @@ tune_status task_record(task *t, const entrant *e, bool is_finalist, tune_error 
     TRY(task_put_trial(t, e->point, &e->result, &c, err));
     c->timing_group = r->options.backend->gpu_count > 1 ? 1 + e->card : 0;
     c->is_time_trusted |= is_finalist;
-    journal_row row = {.point = e->point, .result = e->result, is_finalist, c->replaces_fault};
+    journal_row row = {.point = e->point,
+                       .result = e->result,
+                       .is_finalist = is_finalist,
+                       .replaces_fault = c->replaces_fault};
     TRY(task_complete_row(t, &row, err));
     TRY(journal_add(r->journal, &row, err));
     if (!e->result.is_flaky)

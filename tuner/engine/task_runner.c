@@ -47,8 +47,7 @@ static tune_status absorb_own_error(task_runner *r, tune_status status, tune_err
     return t->report->problem ? TUNE_OK : fail_no_memory(err);
 }
 
-/* The default is measured even where it is outside the search, and then the strategy is not told.
- */
+/* A default that lies outside the search is measured all the same, without the strategy. */
 static tune_status ask_first(task_runner *r, point wanted, tune_error *err)
 {
     task *t = &r->task;
@@ -113,11 +112,11 @@ tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_rep
     if (!r)
         return fail_no_memory(err);
     task *t = &r->task;
-    *t = (task){run, report, .stored_winner = NO_POINT, .is_fresh = is_fresh};
+    *t = (task){.run = run, .report = report, .stored_winner = NO_POINT, .is_fresh = is_fresh};
     t->work = (workload){.size = report->size, .deadline = deadline, .owner = r};
     r->awkward = awkward;
     TRY(absorb_own_error(r, task_set_up(t, &r->setup, err), err));
-    r->portfolio = (portfolio){t, .reported_winner = r->setup.settled_winner};
+    r->portfolio = (portfolio){.task = t, .reported_winner = r->setup.settled_winner};
     if (t->stage == STAGE_SEARCH)
         TRY(start_search(r, err));
     tell_if_no_reference(t);
@@ -195,8 +194,7 @@ static bool is_idle_round_due(const task_runner *r)
 }
 
 /* A search mostly waits for compiles, so the idle GPU checks the leaders so far. What they pass is
- * not checked again after the final. If the search ends in mid-round, advance_checks finishes it.
- */
+ * not checked again after the final. If the search ends first, advance_checks ends the round. */
 static tune_status advance_idle_checks(task_runner *r, tune_error *err)
 {
     task *t = &r->task;
