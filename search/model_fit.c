@@ -139,9 +139,9 @@ static gp_vector whiten_feature(model *m, int feature)
     gp_vector values = {{0}};
     m->centres[feature] = 0;
     for (int i = 0; i < gp_count(m->requested); i++) {
-        const sample *l = &m->samples[i];
-        if (l->answer >= 0)
-            m->centres[feature] += (values.at[l->answer] = l->features.at[feature]) / (float)count;
+        const sample *s = &m->samples[i];
+        if (s->answer >= 0)
+            m->centres[feature] += (values.at[s->answer] = s->features.at[feature]) / (float)count;
     }
     for (int i = 0; i < count; i++)
         values.at[i] -= m->centres[feature];
@@ -189,19 +189,19 @@ static void fit_residuals(model *m, const gp_vector *merits)
 {
     gp_vector of_answers = {{0}}, of_all = {{0}};
     for (int i = 0; i < gp_count(m->requested); i++) {
-        const sample *l = &m->samples[i];
-        if (l->answer >= 0)
-            of_answers.at[l->answer] = merits->at[l->answer] - merit_by_features(m, &l->features);
+        const sample *s = &m->samples[i];
+        if (s->answer >= 0)
+            of_answers.at[s->answer] = merits->at[s->answer] - merit_by_features(m, &s->features);
     }
     const gp_vector weights = gp_weights(m->answered, &of_answers);
     for (int v = 0; v <= MAX_VARIANTS; v++)
         m->best[v] = -INFINITY;
     for (int i = 0; i < gp_count(m->requested); i++) {
-        const sample *l = &m->samples[i];
+        const sample *s = &m->samples[i];
         const float *embedding = gp_embedding(m->requested, i);
         of_all.at[i] =
-            l->answer >= 0 ? of_answers.at[l->answer] : gp_mean(m->answered, &weights, embedding);
-        const float merit = of_all.at[i] + merit_by_features(m, &l->features);
+            s->answer >= 0 ? of_answers.at[s->answer] : gp_mean(m->answered, &weights, embedding);
+        const float merit = of_all.at[i] + merit_by_features(m, &s->features);
         float *of_variant = &m->best[embedding_variant(embedding) + 1];
         *of_variant = fmaxf(*of_variant, merit);
         m->best[0] = fmaxf(m->best[0], merit);

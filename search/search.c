@@ -172,15 +172,10 @@ bool search_has_stopped(const search *s)
     return s->stopped;
 }
 
-uint64_t search_requested(const search *s)
-{
-    return s->by_point.count;
-}
-
-uint64_t search_expected(const search *s)
+uint64_t search_guess_left(const search *s)
 {
     if (s->stopped)
-        return s->by_point.count;
+        return 0;
     const uint64_t guess = s->expected ? MIN(s->expected, s->limit) : s->limit;
-    return guess == SPACE_UNLISTED ? 0 : MAX(guess, s->by_point.count);
+    return guess == SPACE_UNLISTED ? UINT64_MAX : guess - MIN(guess, s->by_point.count);
 }

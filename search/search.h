@@ -59,8 +59,7 @@ tune_status search_answer(search *s, point point, double cost, tune_error *err);
 void search_stop(search *s);
 bool search_has_stopped(const search *s);
 
-/* How many requests there have been, and will probably be in all (0 if there is no telling). */
-uint64_t search_requested(const search *s);
-uint64_t search_expected(const search *s);
+/* How many more requests there will probably be; UINT64_MAX if there is no telling. */
+uint64_t search_guess_left(const search *s);
 
 #endif

@@ -146,9 +146,8 @@ uint64_t task_runner_guess_left(const task_runner *r)
 {
     if (r->task.stage != STAGE_SEARCH)
         return 0;
-    const uint64_t expected = search_expected(r->search);
-    return expected ? expected - search_requested(r->search) + (uint64_t)r->task.jobs_out
-                    : UINT64_MAX;
+    const uint64_t left = search_guess_left(r->search);
+    return left == UINT64_MAX ? left : left + (uint64_t)r->task.jobs_out;
 }
 
 static tune_status answer_search(task_runner *r, point point, tune_error *err)
