@@ -10,12 +10,13 @@ double outcome_cost(const outcome *o)
 tune_status trials_put(trials *all, point point, const outcome *result, trial **out,
                        tune_error *err)
 {
-    if (!trials_find(all, point)) {
-        if (!buffer_extend(&all->items, sizeof(trial)))
+    trial *c = trials_find(all, point);
+    if (!c) {
+        if (!(c = buffer_extend(&all->items, sizeof *c)))
             return fail_no_memory(err);
         TRY(map_put(&all->positions, point, all->positions.count, err));
     }
-    trial *c = *out = trials_find(all, point);
+    *out = c;
     c->standing = standing_of(point, result);
     c->cost = outcome_cost(result);
     c->needs = result->needs;
