@@ -23,7 +23,7 @@ static guessed_arg *add_arg(guess *g, draft_arg_kind kind, declarator declared,
     guessed_arg *arg = &g->args[g->arg_count];
     draft_arg *draft = &g->draft.args[g->arg_count++];
     *draft = (draft_arg){arg->name.text, kind, parent != NULL, .lua = arg->amount.text};
-    const identifier name = declared.name ? identifier_of(declared.name) : (identifier){"unnamed"};
+    const lua_name name = declared.name ? lua_name_of(declared.name) : (lua_name){"unnamed"};
     *arg = (guessed_arg){.name = name, .draft = draft, .declared = declared, .parent = parent};
     for (int number = 2; is_taken(g, arg); number++)
         snprintf(arg->name.text, sizeof arg->name.text, "%.48s%d", name.text, number);
@@ -101,13 +101,13 @@ static void read_dimension(guess *g, guessed_arg *arg)
                                   (translate_options){.promote = passed ? PROMOTE_NOTHING
                                                                         : PROMOTE_TO_DIMENSIONS});
     if (!guess_needs_size(g, &arg->amount) && !guess_needs_tunable(g, &arg->amount)) {
-        arg->amount = guess_add_dimension(g, identifier_of(own).text, arg->amount.number);
+        arg->amount = guess_add_dimension(g, lua_name_of(own).text, arg->amount.number);
         g->host_knows_size &= passed != NULL;
         if (passed)
-            guess_bind(g, identifier_of(passed).text, 0, arg->amount);
+            guess_bind(g, lua_name_of(passed).text, 0, arg->amount);
     }
     if (arg->parent)
-        guess_bind(g, identifier_of(own).text, 0, arg->amount);
+        guess_bind(g, lua_name_of(own).text, 0, arg->amount);
 }
 
 void guess_read_args(guess *g)

@@ -45,7 +45,7 @@ static void fill_arg(guess *g, const guessed_arg *arg)
 static void fill_from_definition(const guess *g, const declaration *c, spec_draft *d)
 {
     const formula meaning = guess_meaning(g, c->name, 0);
-    const identifier name = identifier_of(c->name);
+    const lua_name name = lua_name_of(c->name);
     if (c->defines == DEFINES_CONSTANT && guess_needs_size(g, &meaning))
         buffer_add(&d->defines,
                    &(draft_item){draft_keep(d, name.text), draft_keep(d, meaning.text)},
@@ -115,7 +115,7 @@ static void fill_space(guess *g, spec_draft *d)
 tune_status guess_write_spec(guess *g, const char *source_path, buffer *out, tune_error *err)
 {
     spec_draft *d = &g->draft;
-    const identifier name = identifier_of(g->kernel->name);
+    const lua_name name = lua_name_of(g->kernel->name);
     d->heading = "Written by `tune init`. A function's parameters name the dimensions and tunables "
                  "that it needs.";
     d->name =

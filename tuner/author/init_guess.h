@@ -15,22 +15,22 @@ enum { MAX_BINDINGS = 64, MAX_GUESSED_TUNABLES = 12, MAX_CHOICES = 16, AXES = 3 
 
 typedef struct {
     char text[64];
-} identifier;
+} lua_name;
 
 typedef struct {
-    identifier name;
+    lua_name name;
     int64_t value; /* in the file; for a dimension, 0 if unknown */
 } named_number;
 
 /* A name in the source, and the formula that stands for it in the spec. */
 typedef struct {
-    identifier name;
+    lua_name name;
     int axis; /* of a dim3; else 0 */
     formula meaning;
 } binding;
 
 typedef struct guessed_arg {
-    identifier name;
+    lua_name name;
     declarator declared;
     const struct guessed_arg *parent; /* the struct that it is a member of, or NULL */
     span passed;                      /* what the file's launch passes for it */
@@ -63,7 +63,7 @@ typedef struct {
 
 /* init_names.c */
 
-identifier identifier_of(const token *t);
+lua_name lua_name_of(const token *t);
 bool name_contains(const token *name, const char *parts); /* any of them, in any case */
 bool name_sounds_tunable(const token *name);
 bool name_sounds_fixed(const token *name); /* another value would probably change the result */

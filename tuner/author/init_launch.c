@@ -75,7 +75,7 @@ static void read_value_parameter(guess *g, const token *name, span given, bool i
         g->draft.entry_doubt = "the file does not give all of the template's arguments";
     }
     if (value.is_number && !is_bool && !name_sounds_fixed(name)) {
-        identifier upper = identifier_of(name);
+        lua_name upper = lua_name_of(name);
         for (char *c = upper.text; *c; c++)
             *c = (char)toupper((unsigned char)*c);
         value =
@@ -83,9 +83,9 @@ static void read_value_parameter(guess *g, const token *name, span given, bool i
                                                   : invent_tunable(g, upper.text, value.number),
                        value);
     }
-    guess_bind(g, identifier_of(name).text, 0, value);
+    guess_bind(g, lua_name_of(name).text, 0, value);
     if (span_name(given))
-        guess_bind(g, identifier_of(given.first).text, 0, value);
+        guess_bind(g, lua_name_of(given.first).text, 0, value);
     for (const char *c = value.text; *c; c++) /* back to C++, in which // starts a comment */
         buffer_add(&g->entry, c, c[0] != '/' || c[1] != '/');
 }
@@ -140,9 +140,9 @@ static void bind_dim3(guess *g, span shape, int axis, formula meaning)
 {
     const token *part = span_name(dim3_axis(g, shape, axis));
     if (span_name(shape))
-        guess_bind(g, identifier_of(shape.first).text, axis, meaning);
+        guess_bind(g, lua_name_of(shape.first).text, axis, meaning);
     if (part && !outline_definition(&g->outline, part))
-        guess_bind(g, identifier_of(part).text, 0, meaning);
+        guess_bind(g, lua_name_of(part).text, 0, meaning);
 }
 
 void guess_read_block(guess *g)
@@ -182,7 +182,7 @@ static void promote_constants(guess *g)
 
 static bool looks_like_macro(const token *t)
 {
-    const identifier name = identifier_of(t);
+    const lua_name name = lua_name_of(t);
     return t->kind == TOKEN_NAME && !token_is(t + 1, "(") && !token_is(t + 1, "::") &&
            (!strpbrk(name.text, "abcdefghijklmnopqrstuvwxyz") ||
             token_among(t, "block_size_x block_size_y block_size_z"));
@@ -209,7 +209,7 @@ static void promote_undefined(guess *g, span text)
         const formula meaning = guess_meaning(g, t, 0);
         if (formula_known(&meaning) || outline_definition(&g->outline, t) || is_ever_set(g, t))
             continue;
-        const identifier name = identifier_of(t);
+        const lua_name name = lua_name_of(t);
         const int value = side ? USUAL_SIDE : usual_value(g, t);
         guess_bind(g, name.text, 0, guess_add_tunable(g, name.text, value));
         g->draft.default_doubt = "the file gives no value for some of these";
@@ -249,8 +249,7 @@ static const named_number *tunable_in_block(const guess *g, int axis)
     return NULL;
 }
 
-/* A plain division does not count, since a constraint will confine it to the sizes that it covers.
- */
+/* A plain division does not count: a constraint will confine it to the sizes that it covers. */
 static bool may_round_down(const guess *g, const formula *blocks)
 {
     const formula rule = formula_divides_evenly(*blocks);

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-identifier identifier_of(const token *t)
+lua_name lua_name_of(const token *t)
 {
-    identifier l = {0};
+    lua_name l = {0};
     for (size_t i = 0; i < t->length && i + 1 < sizeof l.text; i++)
         l.text[i] = isalnum((unsigned char)t->text[i]) ? t->text[i] : '_';
     if (isdigit((unsigned char)l.text[0])) /* in a broken source, a number can stand for a name */
@@ -18,10 +18,10 @@ identifier identifier_of(const token *t)
 
 bool name_contains(const token *name, const char *parts)
 {
-    const identifier whole = identifier_of(name);
+    const lua_name whole = lua_name_of(name);
     while (*parts) {
         const token word = {.text = parts, .length = strcspn(parts, " ")};
-        if (strcasestr(whole.text, identifier_of(&word).text))
+        if (strcasestr(whole.text, lua_name_of(&word).text))
             return true;
         parts += word.length + (parts[word.length] == ' ');
     }

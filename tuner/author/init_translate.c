@@ -26,8 +26,7 @@ const char *axis_name(int axis)
     return axis == 0 ? "x" : axis == 1 ? "y" : "z";
 }
 
-/* Whether `s` is like `dim3(a, b)`, `(a, b)` or `{a, b}`. Parentheses around a macro's value only
- * group. */
+/* True for dim3(a, b), (a, b) and {a, b}, but not for the parentheses around a macro's value. */
 static bool is_list(span s)
 {
     if (span_is_empty(s) || (s.first->directive && token_is(s.first, "(")))
@@ -84,7 +83,7 @@ static bool has_names(span s)
 
 static formula promote(translator *tr, const token *name, int64_t value)
 {
-    identifier l = identifier_of(name);
+    lua_name l = lua_name_of(name);
     formula made = {0};
     if (tr->how.promote == PROMOTE_TO_TUNABLES && outline_definition(&tr->guess->outline, name) &&
         !name_sounds_fixed(name))
@@ -95,7 +94,7 @@ static formula promote(translator *tr, const token *name, int64_t value)
             *c = (char)tolower((unsigned char)*c);
         made = guess_add_dimension(tr->guess, l.text, value);
     }
-    guess_bind(tr->guess, identifier_of(name).text, 0, made);
+    guess_bind(tr->guess, lua_name_of(name).text, 0, made);
     return made;
 }
 

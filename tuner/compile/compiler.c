@@ -114,8 +114,7 @@ static tune_status explain_failure(const compilation *a, program *out, tune_erro
         return TUNE_OK;
     const char *cause = host_code_cause(a->host, buffer_text(&a->log));
     buffer_truncate(&out->log, 0);
-    /* The missing header may be installed later. That changes no cache key, so do not cache this.
-     */
+    /* Do not cache a missing header: installing it later would change no key of the cache. */
     out->transient = log_line_says(cause, "cannot open source file") != NULL;
     diagnose_entry(a->job.unit, &a->outline, cause, &out->log);
     if (out->log.length)

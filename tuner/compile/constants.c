@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* TUNE_TYPED_X is a macro that holds the value of the macro X, with the type that the source gave
- * X. */
+/* TUNE_TYPED_X holds the value of the macro X, with the type that the source gave X. */
 #define TYPED "TUNE_TYPED_"
 
 static const char specifiers[] =

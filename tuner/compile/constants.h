@@ -22,8 +22,7 @@ void constants_write_type(const scan *s, const token *first, const token *name, 
  * and appends nothing, if no suffix is needed or none fits. */
 bool constants_write_suffix(const token *own, const token *hash, buffer *out);
 
-/* Whether a statement of constants declares `name` ahead of `before`, or anywhere if that is NULL.
- */
+/* Whether such a statement declares `name` ahead of `before`, or anywhere if that is NULL. */
 bool constants_declare(const scan *s, const token *name, const token *before);
 
 /* Appends lines that define the macro at `hash` anew, with the type that it was last given. */

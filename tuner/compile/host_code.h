@@ -18,9 +18,8 @@ bool host_code_learn(host_code *h, const char *log);
 /* Whether the token lies in something that is left out. `h` may be NULL. */
 bool host_code_covers(const host_code *h, const token *t);
 
-/* The error to show for the log of the last compile. If that only says that a name is missing, and
- * the name was left out for an earlier error, it is the earlier one. Valid until `h` is next used.
- */
+/* The error to show for the log of the last compile. If that only misses a name which was left out
+ * for an earlier error, it is the earlier one. Valid until `h` is next used. */
 const char *host_code_cause(const host_code *h, const char *log);
 
 /* Whether the first error of the log lies in a declaration that may be host code. */

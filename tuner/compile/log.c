@@ -75,8 +75,7 @@ const char *log_next_error(const char *error)
 }
 
 /* The compiler calls any error that stops it at once "catastrophic", and few of those are the
- * source's fault. A phrase lacks its first letter where some tools capitalise it and others do not.
- */
+ * source's fault. A phrase lacks its first letter where only some tools capitalise it. */
 static bool line_blames_machine(const char *line)
 {
     static const char of_machine[] =

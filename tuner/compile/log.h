@@ -18,8 +18,7 @@ void log_linked_resources(const char *log, const char *name, resources *needs);
 const char *log_first_error(const char *log);
 const char *log_next_error(const char *error);
 
-/* Where one of `phrases`, which | separates, stands in this line; or NULL. A line of quoted source
- * says nothing. */
+/* Finds any of `phrases` (separated by |) in this line. NULL if absent, or in quoted source. */
 const char *log_line_says(const char *line, const char *phrases);
 
 /* Whether the log tells of a fault of the machine, such as a full disk or a lack of memory. */

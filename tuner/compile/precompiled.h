@@ -1,7 +1,6 @@
 /* precompiled.h - a process's precompiled headers. All zero holds none. One thread at a time.
  * NVRTC writes one into a private folder. It is then opened and unlinked, so it goes when the
- * process does, however that ends. A failure here only makes compiles slower, so none is reported.
- */
+ * process does, however that ends. A failure only slows compiles down, so none is reported. */
 #ifndef COMPILE_PRECOMPILED_H
 #define COMPILE_PRECOMPILED_H
 

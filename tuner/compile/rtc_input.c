@@ -25,8 +25,7 @@ static bool defines_hidden_macro(const token *t)
 }
 
 /* Writes a header that includes a library's with the unit's macros undefined, because a tunable
- * called N or T would break it. They are defined anew afterwards: NVRTC has no #pragma push_macro.
- */
+ * called N or T would break it. They are then defined again, as NVRTC has no push_macro. */
 static void write_wrapper(const scan *s, const char *header, buffer *headers)
 {
     buffer_printf(headers, WRAPPER_PREFIX "%s%c", header, 0);

@@ -101,8 +101,7 @@ static const token *skip_one(const token *t)
     return token_among(t, "( [ {") ? token_after_group(t) : t + 1;
 }
 
-/* Skips what only opens or closes a scope, such as `namespace a {`. Gives `t` if it is no such
- * thing. */
+/* Skips what only opens or closes a scope, such as `namespace a {`. Otherwise gives `t`. */
 static const token *skip_punctuation(const token *t)
 {
     if (token_among(t, "; }"))

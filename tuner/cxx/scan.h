@@ -22,8 +22,7 @@ void scan_free(scan *s);
 size_t scan_count(const scan *s);
 const scanned_file *scan_at(const scan *s, size_t index);
 
-/* The file that a TOKEN_HEADER or a TOKEN_TESTED_HEADER names, or NULL if it is none of the user's.
- */
+/* The file that a header's name refers to, or NULL if it is none of the user's. */
 const scanned_file *scan_included(const scan *s, const token *header);
 
 /* The # of the line by which the unit defines `name`, or NULL. */

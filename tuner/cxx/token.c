@@ -282,8 +282,7 @@ const token *token_after_directive(const token *hash)
     return t;
 }
 
-/* A < may be a comparison, so the search gives up at anything that template arguments cannot hold.
- */
+/* A < may be a comparison, so the search gives up at what template arguments cannot hold. */
 static const token *after_angles(const token *open)
 {
     int depth = 0;
