@@ -7,7 +7,7 @@
 
 static tune_status replace_winner(sqlite3_stmt *row, void *d, tune_error *err)
 {
-    return db_reconsider_winner(d, sqlite3_column_int64(row, 0), err);
+    return db_update_winner(d, sqlite3_column_int64(row, 0), err);
 }
 
 tune_status db_put_check(db *d, int64_t kernel, int64_t problem, const stored_row *row,
@@ -53,8 +53,8 @@ tune_status db_each_checked(db *d, int64_t problem, row_visitor *visit, void *co
                     visit_row, &(row_walk){visit, context}, err);
 }
 
-tune_status db_each_barred(db *d, int64_t kernel, int64_t problem, bool in_either_mode,
-                           row_visitor *visit, void *context, tune_error *err)
+tune_status db_each_disqualified(db *d, int64_t kernel, int64_t problem, bool in_either_mode,
+                                 row_visitor *visit, void *context, tune_error *err)
 {
     return sql_each(
         d,
@@ -173,7 +173,7 @@ tune_status db_mark_flaky(db *d, const char *config, tune_error *err)
                    err);
 }
 
-bool served_holds_a_failure(const size_domain *domain, const served_sizes *all, size_t count)
+bool domain_has_failure(const size_domain *domain, const served_sizes *all, size_t count)
 {
     for (const served_sizes *s = all; s < all + count; s++)
         if (s->failed_size.rank && domain_contains(domain, &s->failed_size))
@@ -203,7 +203,7 @@ servability served_at(const served_sizes *all, size_t count, const size *size)
     bool is_covered_on_any_device = false;
     for (const served_sizes *s = all; s < all + count; s++) {
         const bool covers = domain_contains(&s->domain, size) &&
-                            !(has_failed && served_holds_a_failure(&s->domain, all, count));
+                            !(has_failed && domain_has_failure(&s->domain, all, count));
         const servability own = !covers ? SERVED_NOT : servability_at(s, size);
         here = s->is_on_device ? MAX(here, own) : here;
         is_covered_on_any_device |= covers;

@@ -23,8 +23,8 @@ tune_status db_each_checked(db *d, int64_t problem, row_visitor *visit, void *co
  * `in_either_mode` at its size in the other cache mode, and those that are flaky anywhere. Only
  * `config` and the result's verdict and message are filled in.
  */
-tune_status db_each_barred(db *d, int64_t kernel, int64_t problem, bool in_either_mode,
-                           row_visitor *visit, void *context, tune_error *err);
+tune_status db_each_disqualified(db *d, int64_t kernel, int64_t problem, bool in_either_mode,
+                                 row_visitor *visit, void *context, tune_error *err);
 
 /* Appends an item for each configuration of the kernel that is flaky. */
 tune_status db_list_flaky_configs(db *d, int64_t kernel, buffer *out, tune_error *err);
@@ -73,7 +73,7 @@ typedef enum {
 } servability;
 
 bool served_has_failed(const served_sizes *all, size_t count);
-bool served_holds_a_failure(const size_domain *domain, const served_sizes *all, size_t count);
+bool domain_has_failure(const size_domain *domain, const served_sizes *all, size_t count);
 
 /* A domain counts only if the configuration is not known to fail anywhere within it. */
 servability served_at(const served_sizes *all, size_t count, const size *size);

@@ -42,9 +42,9 @@ static tune_status review_row(sqlite3_stmt *row, void *context, tune_error *err)
     const int64_t id = sqlite3_column_int64(row, 0);
     const bool was_current = !sqlite3_column_int(row, 3);
     bool current;
-    TRY(r->code->vouches(r->code->context, &r->problem->device, &r->problem->size,
-                         column_text(row, 1), (uint64_t)sqlite3_column_int64(row, 2), &current,
-                         err));
+    TRY(r->code->is_current(r->code->context, &r->problem->device, &r->problem->size,
+                            column_text(row, 1), (uint64_t)sqlite3_column_int64(row, 2), &current,
+                            err));
     if (current != was_current)
         buffer_add(&r->flipped, &id, sizeof id);
     r->newly_stale += was_current && !current;
@@ -65,11 +65,11 @@ static tune_status review_problem(staleness_review *r, tune_error *err)
     TRY(sql_each_by_id(r->db,
                        "UPDATE OR FAIL measurements SET stale = NOT stale WHERE id BETWEEN ? AND ?",
                        &r->flipped, NULL, NULL, err));
-    return r->only_stale ? TUNE_OK : db_reconsider_winner(r->db, r->problem->id, err);
+    return r->only_stale ? TUNE_OK : db_update_winner(r->db, r->problem->id, err);
 }
 
-tune_status db_review_problem(db *d, const kernel_code *code, const stored_problem *problem,
-                              tune_error *err)
+tune_status db_update_staleness(db *d, const kernel_code *code, const stored_problem *problem,
+                                tune_error *err)
 {
     staleness_review r = {.db = d, .code = code, .problem = problem};
     const tune_status status = review_problem(&r, err);

@@ -12,8 +12,8 @@ typedef struct {
     const bundle *files;
 
     /* Whether these files would give `code` for the configuration. Rows come grouped by size. */
-    tune_status (*vouches)(void *context, const device *device, const size *size,
-                           const char *config, uint64_t code, bool *current, tune_error *err);
+    tune_status (*is_current)(void *context, const device *device, const size *size,
+                              const char *config, uint64_t code, bool *current, tune_error *err);
     void *context;
 } kernel_code;
 
@@ -31,8 +31,8 @@ tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64
 /* Works out again which of a problem's rows are stale. Use it when the spec's data files may have
  * changed although its code has not. */
 struct stored_problem;
-tune_status db_review_problem(db *d, const kernel_code *code, const struct stored_problem *problem,
-                              tune_error *err);
+tune_status db_update_staleness(db *d, const kernel_code *code,
+                                const struct stored_problem *problem, tune_error *err);
 
 /* Makes current again the stale rows that match `code`. Call inside a transaction, and choose the
  * winners afterwards. */

@@ -18,7 +18,7 @@ typedef tune_status input_reader(merge *m, db *from, tune_error *err);
 static tune_status gather_specs(merge *m, db *from, tune_error *err)
 {
     if (from->was_cut_short && from != m->to)
-        m->advisor->note_cut_short(m->advisor->context, from->path);
+        m->hooks->note_cut_short(m->hooks->context, from->path);
     return merge_gather_specs(m, from, err);
 }
 
@@ -39,7 +39,7 @@ static tune_status read_source(merge *m, db *from, input_reader *read, tune_erro
 static tune_status read_sources(merge *m, source_list sources, input_reader *read, tune_error *err)
 {
     for (size_t i = 0; i < sources.count; i++) {
-        TRY(cancel_check(m->advisor->cancel, err));
+        TRY(cancel_check(m->hooks->cancel, err));
         if (file_is_same(sources.paths[i], m->to->path))
             continue;
         db *from;
@@ -57,16 +57,16 @@ static tune_status update_staleness(sqlite3_stmt *row, void *context, tune_error
     const int64_t kernel = sqlite3_column_int64(row, 0);
     TRY(merge_revive_rows(m, kernel, err));
     TRY(merge_mark_superseded(m, kernel, err));
-    return cancel_check(m->advisor->cancel, err);
+    return cancel_check(m->hooks->cancel, err);
 }
 
 static tune_status rank_kernel(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
     const int64_t kernel = sqlite3_column_int64(row, 0);
-    TRY(m->advisor->load(m->advisor->context, m->to, kernel, err));
+    TRY(m->hooks->load(m->hooks->context, m->to, kernel, err));
     TRY(merge_choose_winners(m, kernel, err));
-    return cancel_check(m->advisor->cancel, err);
+    return cancel_check(m->hooks->cancel, err);
 }
 
 static tune_status take_rows(merge *m, source_list sources, tune_error *err)
@@ -191,10 +191,10 @@ static tune_status check_sources_exist(source_list sources, tune_error *err)
 }
 
 tune_status db_merge(const char *target, const char *const *paths, size_t count,
-                     const merge_advisor *advisor, merge_report *out, tune_error *err)
+                     const merge_hooks *hooks, merge_report *out, tune_error *err)
 {
     *out = (merge_report){0};
-    merge m = {.advisor = advisor, .report = out};
+    merge m = {.hooks = hooks, .report = out};
     const source_list sources = {paths, count};
     TRY(check_sources_exist(sources, err));
     /* The journal of a deleted file would be played back into one that was linked in its place. */

@@ -19,26 +19,26 @@ typedef struct {
     void (*note_cut_short)(void *context, const char *source);
     void *context;
     const cancel_flag *cancel; /* may be NULL */
-} merge_advisor;
+} merge_hooks;
 
 /* A kernel whose spec differed between the files. */
 typedef struct {
     char label[256];
-    char keeper[512];   /* the path of an input whose spec was kept */
-    int64_t went_stale; /* rows that were current in their own file */
-    bool bare_lost;     /* a file had imported it without a spec */
-} spec_clash;
+    char kept_from[512];      /* the path of an input whose spec was kept */
+    int64_t went_stale;       /* rows that were current in their own file */
+    bool displaced_bare_spec; /* a file had imported it without a spec */
+} spec_conflict;
 
 /* The counts are of the whole merged file, except for `added`. */
 typedef struct {
     int64_t rows, added, set_aside;
     int64_t unsettled; /* problems that need a final among the merged rows */
-    buffer clashes;    /* of spec_clash */
+    buffer conflicts;  /* of spec_conflict */
 } merge_report;
 
 /* Adds the sources, which are only read, to `target`, which may be new or one of them. A failure
- * changes nothing and creates no file. Free out->clashes either way. */
+ * changes nothing and creates no file. Free out->conflicts either way. */
 tune_status db_merge(const char *target, const char *const *sources, size_t count,
-                     const merge_advisor *advisor, merge_report *out, tune_error *err);
+                     const merge_hooks *hooks, merge_report *out, tune_error *err);
 
 #endif

@@ -8,7 +8,7 @@
 
 typedef struct {
     db *to;
-    const merge_advisor *advisor;
+    const merge_hooks *hooks;
     merge_report *report;
     int64_t last_target_file; /* the last rowid in merged_files before this merge */
 } merge;
@@ -68,7 +68,7 @@ tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64
 /* Makes current the rows from other versions of the spec that match the chosen version. */
 tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err);
 
-/* Fills in the report's clashes. Fails if rows went stale that no spec could bring back. */
+/* Fills in the report's conflicts. Fails if rows went stale that no spec could bring back. */
 tune_status merge_report_conflicts(merge *m, tune_error *err);
 
 /* merge_rows.c */

@@ -147,7 +147,7 @@ static tune_status read_row(const source_copy *c, sqlite3_stmt *row, sql_value v
                             copied_problem **problem, tune_error *err)
 {
     int verdict;
-    TRY(cancel_check(c->merge->advisor->cancel, err));
+    TRY(cancel_check(c->merge->hooks->cancel, err));
     TRY(find_problem(c, row, problem, err));
     TRY(column_choice(row, STATUS_AT, verdict_names, VERDICT_COUNT, &verdict, err));
     const double time_us = sqlite3_column_double(row, TIME_AT);

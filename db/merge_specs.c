@@ -54,7 +54,7 @@ static tune_status put_file(const spec_gathering *g, int64_t version, const char
 static tune_status keep_file(const spec_gathering *g, int64_t version, const char *path,
                              const char *text, tune_error *err)
 {
-    if (strcmp(path, g->merge->advisor->added_file) != 0)
+    if (strcmp(path, g->merge->hooks->added_file) != 0)
         return put_file(g, version, path, text, err);
     buffer both = {0}, joined = {0};
     tune_status status =
@@ -82,12 +82,11 @@ static tune_status keep_earlier_file(sqlite3_stmt *row, void *context, tune_erro
 static tune_status keep_spec(const spec_gathering *g, int64_t kernel, int64_t *version,
                              tune_error *err)
 {
-    const merge_advisor *advisor = g->merge->advisor;
+    const merge_hooks *hooks = g->merge->hooks;
     bundle *files;
-    TRY(advisor->load(advisor->context, g->from, kernel,
-                      err)); /* so that an error names this input */
+    TRY(hooks->load(hooks->context, g->from, kernel, err)); /* so that an error names this input */
     TRY(db_get_kernel(g->from, kernel, &files, NULL, err));
-    *version = (int64_t)bundle_hash_without(files, advisor->added_file);
+    *version = (int64_t)bundle_hash_without(files, hooks->added_file);
     tune_status status = TUNE_OK;
     for (size_t i = 0; status == TUNE_OK && i < bundle_count(files); i++)
         status = keep_file(g, *version, bundle_at(files, i).path, bundle_at(files, i).text, err);
@@ -249,38 +248,38 @@ tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err)
                     &others, err));
     if (!others)
         return TUNE_OK;
-    TRY(m->advisor->load(m->advisor->context, m->to, kernel, err));
-    return m->advisor->revive(m->advisor->context, m->to, kernel, err);
+    TRY(m->hooks->load(m->hooks->context, m->to, kernel, err));
+    return m->hooks->revive(m->hooks->context, m->to, kernel, err);
 }
 
 static tune_status report_conflict(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
-    spec_clash clash = {.bare_lost = sqlite3_column_int(row, 5)};
+    spec_conflict conflict = {.displaced_bare_spec = sqlite3_column_int(row, 5)};
     TRY(sql_integer(m->to,
                     QUERY("SELECT count(*) FROM measurements WHERE stale = 1 AND +id IN displaced"
                           " AND problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)",
                           sql_column(row, 0)),
-                    &clash.went_stale, err));
-    text_copy(clash.label, sizeof clash.label, column_text(row, 1));
-    text_copy(clash.keeper, sizeof clash.keeper, column_text(row, 3));
-    if (clash.went_stale && strcmp(column_text(row, 2), BARE_SCRIPT) == 0)
+                    &conflict.went_stale, err));
+    text_copy(conflict.label, sizeof conflict.label, column_text(row, 1));
+    text_copy(conflict.kept_from, sizeof conflict.kept_from, column_text(row, 3));
+    if (conflict.went_stale && strcmp(column_text(row, 2), BARE_SCRIPT) == 0)
         return fail(err, TUNE_BAD_INPUT,
                     "%.200s and %.200s have different kernels named %.100s, both imported without "
                     "a spec, and one would hide the other; import one again with --kernel "
                     "ANOTHER_NAME and a new --db, and merge that file instead",
-                    clash.keeper, column_text(row, 4), clash.label);
-    buffer_add(&m->report->clashes, &clash, sizeof clash);
-    return buffer_status(&m->report->clashes, err);
+                    conflict.kept_from, column_text(row, 4), conflict.label);
+    buffer_add(&m->report->conflicts, &conflict, sizeof conflict);
+    return buffer_status(&m->report->conflicts, err);
 }
 
 tune_status merge_report_conflicts(merge *m, tune_error *err)
 {
-    static const char clashes[] =
+    static const char conflicts[] =
         "SELECT id, label, k.script,"
         " (SELECT min(path) FROM input_specs WHERE kernel_id = k.id AND is_chosen),"
         " min(lost.path), max(lost.script = '" BARE_SCRIPT "')"
         " FROM kernels k JOIN input_specs lost ON kernel_id = id AND NOT is_chosen"
         " GROUP BY id ORDER BY label";
-    return sql_each(m->to, (sql_query){.text = clashes}, report_conflict, m, err);
+    return sql_each(m->to, (sql_query){.text = conflicts}, report_conflict, m, err);
 }

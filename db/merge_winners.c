@@ -46,7 +46,7 @@ static tune_status restore_final(db *d, int64_t problem, bool *is_restored, tune
 }
 
 typedef struct {
-    const merge_advisor *advisor;
+    const merge_hooks *hooks;
     int64_t id;
     uint64_t place;
 } first_finalist;
@@ -55,7 +55,7 @@ static tune_status keep_first(sqlite3_stmt *row, void *context, tune_error *err)
 {
     (void)err;
     first_finalist *l = context;
-    const uint64_t place = l->advisor->place(l->advisor->context, column_text(row, 1));
+    const uint64_t place = l->hooks->place(l->hooks->context, column_text(row, 1));
     if (!l->id || place < l->place) {
         l->id = sqlite3_column_int64(row, 0);
         l->place = place;
@@ -67,7 +67,7 @@ static tune_status keep_first(sqlite3_stmt *row, void *context, tune_error *err)
  * among equal times it must be the one that a single run would have picked. */
 static tune_status leave_unsettled(merge *m, int64_t problem, tune_error *err)
 {
-    first_finalist l = {.advisor = m->advisor};
+    first_finalist l = {.hooks = m->hooks};
     TRY(sql_each(m->to,
                  QUERY("SELECT id, config FROM measurements"
                        " WHERE problem_id = ?1 AND stale = 0 AND finalist AND time_us ="
@@ -82,7 +82,7 @@ static tune_status leave_unsettled(merge *m, int64_t problem, tune_error *err)
                       "  ORDER BY " HARDEST_BASELINE_FIRST " LIMIT 1) WHERE id = ?1",
                       sql_int(problem), sql_int_or_null(l.id)),
                 err));
-    return db_reconsider_winner(m->to, problem, err);
+    return db_update_winner(m->to, problem, err);
 }
 
 static tune_status choose_winner(sqlite3_stmt *row, void *context, tune_error *err)

@@ -249,10 +249,10 @@ tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_e
                     QUERY("DELETE FROM measurements WHERE problem_id = ? AND config = ?", id,
                           sql_text(config)),
                     err));
-    return db_reconsider_winner(d, problem, err);
+    return db_update_winner(d, problem, err);
 }
 
-tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err)
+tune_status db_update_winner(db *d, int64_t problem, tune_error *err)
 {
     /* The winner of a final stays unless another row is 5% faster, since a time from the search has
      * too few samples to beat it by less. */
@@ -278,7 +278,7 @@ tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err)
         err);
 }
 
-tune_status db_crown(db *d, const stored_problem *p, const stored_row *winner, tune_error *err)
+tune_status db_set_winner(db *d, const stored_problem *p, const stored_row *winner, tune_error *err)
 {
     return sql_run(d,
                    QUERY("WITH winner AS (SELECT m.id FROM problems p CROSS JOIN measurements m"

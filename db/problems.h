@@ -76,11 +76,12 @@ tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_e
 /* Chooses a provisional winner after rows have changed: the fastest row that has passed the deep
  * check or, if none has, the fastest of all. A finalist that was the winner stays so if it is about
  * as fast. */
-tune_status db_reconsider_winner(db *d, int64_t problem, tune_error *err);
+tune_status db_update_winner(db *d, int64_t problem, tune_error *err);
 
 /* Ends finals: stores the winner with p's ties and baselines, and marks the problem settled.
  * It does nothing if the row has since gone stale or failed. */
-tune_status db_crown(db *d, const stored_problem *p, const stored_row *winner, tune_error *err);
+tune_status db_set_winner(db *d, const stored_problem *p, const stored_row *winner,
+                          tune_error *err);
 
 tune_status db_put_search(db *d, int64_t problem, uint64_t hash, tune_error *err);
 tune_status db_has_search(db *d, int64_t problem, uint64_t hash, bool *found, tune_error *err);

@@ -30,8 +30,8 @@ static tune_status compare_code(judge *j, const char *json, uint64_t code, bool 
 }
 
 /* A row that the spec cannot even work out, as when it has other dimensions now, is stale. */
-static tune_status vouches(void *context, const device *device, const size *size, const char *json,
-                           uint64_t code, bool *current, tune_error *err)
+static tune_status is_current(void *context, const device *device, const size *size,
+                              const char *json, uint64_t code, bool *current, tune_error *err)
 {
     judge *j = context;
     *current = false;
@@ -52,7 +52,8 @@ tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tu
 {
     const spec_info *info = spec_about(s);
     judge j = {.spec = s};
-    const kernel_code code = {info->label, info->name, info->options, spec_files(s), vouches, &j};
+    const kernel_code code = {info->label,   info->name, info->options,
+                              spec_files(s), is_current, &j};
     return db_put_kernel(d, &code, out, newly_stale, err);
 }
 
@@ -61,15 +62,16 @@ tune_status spec_review(db *d, spec *s, const stored_problem *stored, const prob
 {
     judge j = {s, stored->size, stored->device, TUNE_OK, *now};
     TRY(db_begin(d, err));
-    return db_end(
-        d, db_review_problem(d, &(kernel_code){.vouches = vouches, .context = &j}, stored, err),
-        err);
+    return db_end(d,
+                  db_update_staleness(d, &(kernel_code){.is_current = is_current, .context = &j},
+                                      stored, err),
+                  err);
 }
 
 tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err)
 {
     judge j = {.spec = s};
-    return db_revive_rows(d, &(kernel_code){.vouches = vouches, .context = &j}, kernel, err);
+    return db_revive_rows(d, &(kernel_code){.is_current = is_current, .context = &j}, kernel, err);
 }
 
 typedef tune_status loader(bundle *files, const char *options, spec **out, tune_error *err);

@@ -8,7 +8,7 @@
 /* As db_put_kernel, with the spec as the judge of what is stale. Call inside a transaction. */
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err);
 
-/* As db_review_problem, against `now`, which the spec has just made for it. */
+/* As db_update_staleness, against `now`, which the spec has just made for it. */
 tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
                         tune_error *err);
 

@@ -10,7 +10,7 @@ static void read_list(const char *text, int rank)
     enum { READ_BACK = 16 };
     buffer sizes = {0};
     tune_error err = {0};
-    if (size_list_parse_for("add", text, rank, &sizes, &err) != TUNE_OK)
+    if (size_list_parse("add", text, rank, &sizes, &err) != TUNE_OK)
         REQUIRE(*err.message);
     for (size_t i = 0; i < ITEM_COUNT(size, &sizes) && i < READ_BACK; i++) {
         const size *read = &ITEMS(size, &sizes)[i];

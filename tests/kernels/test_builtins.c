@@ -366,7 +366,7 @@ static void huge_and_skinny_sizes_can_be_launched(void **state)
     for (size_t i = 0; i < COUNT(cases); i++) {
         spec *spec = open_spec(cases[i][0]);
         buffer sizes = {0};
-        MUST(size_list_parse(cases[i][1], spec_about(spec)->rank, &sizes, &err));
+        MUST(size_list_parse(NULL, cases[i][1], spec_about(spec)->rank, &sizes, &err));
         for (size_t j = 0; j < ITEM_COUNT(size, &sizes); j++)
             all_must_fit(spec, &ITEMS(size, &sizes)[j]);
         buffer_free(&sizes);

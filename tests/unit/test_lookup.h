@@ -92,7 +92,7 @@ static inline void store_problem(db *d, spec *s, kernel_ref kernel, recorded_pro
             store_vetting(d, s, kernel, p, &row);
         buffer_free(&json);
     }
-    assert_ok(db_reconsider_winner(d, p->id, &err));
+    assert_ok(db_update_winner(d, p->id, &err));
 }
 
 /* Closes the spec. */

@@ -9,7 +9,7 @@
 static void assert_list(const char *text, int rank, const char *expected)
 {
     buffer sizes = {0}, shown = {0};
-    assert_ok(size_list_parse(text, rank, &sizes, &err));
+    assert_ok(size_list_parse(NULL, text, rank, &sizes, &err));
     for (size_t i = 0; i < ITEM_COUNT(size, &sizes); i++)
         buffer_printf(&shown, "%s%s", i ? " " : "", size_format(&ITEMS(size, &sizes)[i]).text);
     assert_string_equal(buffer_text(&shown), expected);
@@ -20,7 +20,7 @@ static void assert_list(const char *text, int rank, const char *expected)
 static void assert_refused(const char *text, int rank, const char *why)
 {
     buffer sizes = {0};
-    assert_fails(size_list_parse(text, rank, &sizes, &err), TUNE_BAD_INPUT, why);
+    assert_fails(size_list_parse(NULL, text, rank, &sizes, &err), TUNE_BAD_INPUT, why);
     buffer_free(&sizes);
 }
 
@@ -188,7 +188,7 @@ TEST(junk_is_refused_or_gives_sound_sizes)
         buffer text = {0}, sizes = {0};
         for (uint64_t n = rng_below(&r, 7); n > 0; n--)
             buffer_add_text(&text, pieces[rng_below(&r, COUNT(pieces))]);
-        const tune_status status = size_list_parse(buffer_text(&text), 2, &sizes, &err);
+        const tune_status status = size_list_parse(NULL, buffer_text(&text), 2, &sizes, &err);
         accepted += status == TUNE_OK;
         assert_true(status == TUNE_OK ? sizes.length > 0 : status == TUNE_BAD_INPUT);
         for (size_t i = 0; i < ITEM_COUNT(size, &sizes); i++)

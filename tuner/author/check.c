@@ -29,7 +29,7 @@ tune_status check_choose_sizes(const spec *s, const char *given, const notifier 
     const char *usual = info->rank == 1 ? "1M" : info->rank <= 3 ? "1024" : "32";
     const char *own = *info->sizes ? info->sizes : usual;
     const tune_status status =
-        size_list_parse_for(info->label, given ? given : own, info->rank, sizes, err);
+        size_list_parse(info->label, given ? given : own, info->rank, sizes, err);
     const size_t count = ITEM_COUNT(size, sizes);
     if (count > MAX_CHECKED_SIZES) { /* keep sizes at even steps from the first to the last */
         for (size_t i = 0; i < MAX_CHECKED_SIZES; i++)

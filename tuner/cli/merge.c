@@ -39,24 +39,24 @@ static const char *plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void tell_of_clash(const spec_clash *c, const char *target)
+static void tell_of_conflict(const spec_conflict *c, const char *target)
 {
     fprintf(stderr, "note: the files differ in their spec of %s; %s has that of %s", c->label,
-            target, c->keeper);
+            target, c->kept_from);
     if (c->went_stale)
         fprintf(stderr,
                 ". %lld row%s with other values or code went stale. Stale rows are kept: tune a "
                 "spec that has their values and code with --db %s, and they are current again",
                 (long long)c->went_stale, plural(c->went_stale), target);
-    if (c->went_stale && c->bare_lost)
+    if (c->went_stale && c->displaced_bare_spec)
         fputs(". What was imported without a spec must be imported again", stderr);
     fputc('\n', stderr);
 }
 
 static void tell(const merge_report *r, int files, const char *target)
 {
-    for (size_t i = 0; i < ITEM_COUNT(spec_clash, &r->clashes); i++)
-        tell_of_clash(&ITEMS(spec_clash, &r->clashes)[i], target);
+    for (size_t i = 0; i < ITEM_COUNT(spec_conflict, &r->conflicts); i++)
+        tell_of_conflict(&ITEMS(spec_conflict, &r->conflicts)[i], target);
     if (r->set_aside)
         fprintf(stderr, "note: the view set_aside has %lld repeated measurement%s\n",
                 (long long)r->set_aside, plural(r->set_aside));
@@ -79,15 +79,15 @@ static tune_status merge_files(const arguments *args, const char *target, tune_e
     static cancel_flag interrupted;
     TRY(interrupt_catch(set_flag, &interrupted, err));
     spec *loaded = NULL;
-    const merge_advisor advisor = {ADDED_FILE,      load,        revive, place, note_cut_short,
-                                   (void *)&loaded, &interrupted};
+    const merge_hooks hooks = {ADDED_FILE,      load,        revive, place, note_cut_short,
+                               (void *)&loaded, &interrupted};
     const int count = args->word_count - 1;
     merge_report report;
     const tune_status status =
-        db_merge(target, args->words + 1, (size_t)count, &advisor, &report, err);
+        db_merge(target, args->words + 1, (size_t)count, &hooks, &report, err);
     if (status == TUNE_OK)
         tell(&report, count, target);
-    buffer_free(&report.clashes);
+    buffer_free(&report.conflicts);
     spec_close(loaded);
     return status == TUNE_INTERRUPTED ? fail(err, status, "interrupted; nothing was merged")
                                       : status;

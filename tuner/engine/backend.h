@@ -29,9 +29,9 @@ typedef struct {
     double deadline;    /* for its search, by clock_now; or 0 */
     double gpu_s;       /* spent on it; kept by the backend */
     double reference_s; /* what the reference took at its quickest, or 0; likewise */
-    bool reference_has_run; /* in this run; kept by the backend */
-    proposal proposal;      /* for its baseline; kept by the backend */
-    card_set too_small;     /* for it; likewise */
+    bool reference_has_run;            /* in this run; kept by the backend */
+    algorithm_choice algorithm_choice; /* for its baseline; kept by the backend */
+    card_set too_small;                /* for it; likewise */
     void *owner;
     int data_fd; /* open while problem.plan.data_path is set */
 } workload;

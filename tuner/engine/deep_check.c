@@ -107,8 +107,8 @@ tune_status deep_check_apply_stored_faults(task *t, tune_error *err)
     if (t->stored_faults.count > 0) /* the journal may hold rows that replace them */
         TRY(journal_save(r->journal, err));
     /* A fresh task heeds only its own cache mode, or neither mode's fault could ever be cleared. */
-    return db_each_barred(r->options.db, r->kernel.id, t->report->stored.id, !t->is_fresh,
-                          apply_fault, t, err);
+    return db_each_disqualified(r->options.db, r->kernel.id, t->report->stored.id, !t->is_fresh,
+                                apply_fault, t, err);
 }
 
 void deep_check_tell_weakness(task *t, const check_weakness *w)

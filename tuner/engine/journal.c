@@ -77,7 +77,7 @@ tune_status journal_set_winner(journal *j, const journal_row *row, tune_error *e
 {
     stored_row stored;
     TRY(to_stored_row(j, row, &stored, err));
-    return db_crown(j->options->db, &row->report->stored, &stored, err);
+    return db_set_winner(j->options->db, &row->report->stored, &stored, err);
 }
 
 static tune_status write_rows_of(journal *j, size_report *report, tune_error *err)
@@ -98,7 +98,7 @@ static tune_status write_rows_of(journal *j, size_report *report, tune_error *er
         if (row->is_check || row->result.is_flaky)
             TRY(db_put_check(d, j->kernel.id, report->stored.id, &stored, err));
     }
-    return has_results ? db_reconsider_winner(d, report->stored.id, err) : TUNE_OK;
+    return has_results ? db_update_winner(d, report->stored.id, err) : TUNE_OK;
 }
 
 /* In the order of the run's sizes, the first after `after` (or NULL) that has rows; or NULL. */

@@ -75,11 +75,11 @@ static tune_status convict_entrant(live_backend *l, const job *j, entrant *e,
     return remember(l, j, e, err);
 }
 
-/* Of the baselines, a proposal is the first to be suspected. */
+/* Of the baselines, a cuBLASLt algorithm is the first to be suspected. */
 static void blame_baseline(const card *c, job *j, const outcome *failure)
 {
-    if (c->sent_proposal.found || !c->sent_proposal.screened) {
-        j->work->proposal = NO_PROPOSAL;
+    if (c->sent_choice.found || !c->sent_choice.screened) {
+        j->work->algorithm_choice = NO_ALGORITHM_CHOICE;
         return;
     }
     j->without_baseline = true;
@@ -147,8 +147,8 @@ static tune_status finish_job(live_backend *l, const card *c, job *j, const race
     if (!j->without_baseline)
         j->baseline = news->result.baseline;
     j->tuned_baseline_us = news->result.tuned_baseline.time_us;
-    if (!j->work->proposal.screened && race_is_timed(j->kind))
-        j->work->proposal = news->result.proposal;
+    if (!j->work->algorithm_choice.screened && race_is_timed(j->kind))
+        j->work->algorithm_choice = news->result.algorithm_choice;
     text_copy(j->baseline_name, sizeof j->baseline_name,
               j->work->problem.plan.baseline.call == BASELINE_GEMM ? "cuBLAS" : "copy");
     backend_finish(&l->backend, j);

@@ -13,7 +13,7 @@ typedef struct {
     job *racing;                 /* in neither queue */
     entrant *sent[MAX_ENTRANTS]; /* those of its entrants that are in the race */
     int sent_count;
-    proposal sent_proposal;
+    algorithm_choice sent_choice;
     entrant *accused; /* of the last worker's death, until the card has shown itself sound */
     outcome accusation;
     const workload *last_raced; /* only ever compared */

@@ -47,7 +47,7 @@ static tune_status send_race(live_backend *l, card *c, tune_error *err)
     const workload *work = j->work;
     const bool is_timed = c->sent_count > 0 && race_is_timed(j->kind);
     const baseline_call baseline = is_timed ? work->problem.plan.baseline.call : BASELINE_NONE;
-    c->sent_proposal = baseline == BASELINE_GEMM ? work->proposal : NO_PROPOSAL;
+    c->sent_choice = baseline == BASELINE_GEMM ? work->algorithm_choice : NO_ALGORITHM_CHOICE;
     const double limit_s = l->options.launch_limit_s;
     const race_request request = {
         .kind = j->kind,
@@ -59,7 +59,7 @@ static tune_status send_race(live_backend *l, card *c, tune_error *err)
         .is_one_off = j->owns_work,
         .sanitizer = j->sanitizer,
         .with_baseline = j->kind == RACE_FINAL && !j->without_baseline && baseline != BASELINE_NONE,
-        .proposal = c->sent_proposal,
+        .algorithm_choice = c->sent_choice,
         .count = c->sent_count,
     };
     buffer_truncate(&l->message, 0);

@@ -139,7 +139,7 @@ static bool is_checked(const listing *l, purpose purpose)
         purpose >= AS_WINNER && !has_this_run_checked(l, l->point, &l->task->work.size);
     for (size_t i = 0; i < count; i++)
         if (all[i].is_on_device && is_enough(&all[i], &l->task->work.size, purpose) &&
-            !(needs_sound_domain && served_holds_a_failure(&all[i].domain, all, count)))
+            !(needs_sound_domain && domain_has_failure(&all[i].domain, all, count)))
             return true;
     return false;
 }

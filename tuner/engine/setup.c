@@ -135,7 +135,7 @@ static tune_status read_sizes(run_setup *s, const char *list, tune_error *err)
     if (!list && !*info->sizes)
         return fail(err, TUNE_BAD_INPUT, "which sizes? Add --sizes, as in --sizes 256..4096");
     const tune_status status =
-        size_list_parse_for(info->label, list ? list : info->sizes, info->rank, &s->sizes, err);
+        size_list_parse(info->label, list ? list : info->sizes, info->rank, &s->sizes, err);
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
 }
 

@@ -106,7 +106,7 @@ void supervisor_assign(supervisor *s, const gpu_list *gpus, int index)
 void supervisor_wake(supervisor *s)
 {
     const buffer message = {.data = (char *)&s->address, .length = sizeof s->address};
-    process_send(&s->worker, GPU_WAKE, &message);
+    process_send(&s->worker, GPU_CREATE_CONTEXT, &message);
 }
 
 static double limit_of(const supervisor *s)
@@ -184,11 +184,12 @@ static bool read_result(supervisor *s, int count, race_news *news)
     wire_get(&r, &news->result, sizeof news->result);
     wire_get(&r, news->outcomes, (size_t)count * sizeof news->outcomes[0]);
     news->result.error.message[sizeof news->result.error.message - 1] = '\0';
-    bool sound = !r.failed && is_sound(&news->result.reference) &&
-                 is_sound(&news->result.baseline) && is_sound(&news->result.tuned_baseline) &&
-                 (unsigned)news->result.proposal.way.rank < MAX_PROPOSALS &&
-                 (unsigned)news->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
-                 (unsigned)news->result.weakness.arg < MAX_ARGS;
+    bool sound =
+        !r.failed && is_sound(&news->result.reference) && is_sound(&news->result.baseline) &&
+        is_sound(&news->result.tuned_baseline) &&
+        (unsigned)news->result.algorithm_choice.algorithm.rank < MAX_HEURISTIC_ALGORITHMS &&
+        (unsigned)news->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
+        (unsigned)news->result.weakness.arg < MAX_ARGS;
     const bool all_tried =
         news->result.error.status == TUNE_OK && news->result.reference.verdict == VERDICT_OK;
     for (int i = 0; i < count; i++) {

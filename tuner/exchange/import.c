@@ -106,7 +106,7 @@ static tune_status store_problem(importer *m, recorded_problem *recorded, tune_e
     TRY(db_put_baselines(m->db, p, err));
     for (size_t i = 0; i < ITEM_COUNT(recorded_time, &recorded->times); i++)
         TRY(store_time(m, p, &work, &ITEMS(recorded_time, &recorded->times)[i], !known.id, err));
-    return db_reconsider_winner(m->db, p->id, err);
+    return db_update_winner(m->db, p->id, err);
 }
 
 static tune_status prepare(importer *m, db *d, tune_error *err)

@@ -22,18 +22,19 @@ static tune_status load_and_check(harness *h, baseline_algorithm algorithm, meas
 /* The second half of the candidates are cuBLASLt's choices when sums must keep full precision. */
 static baseline_algorithm nth_candidate(int n)
 {
-    return (baseline_algorithm){
-        .is_heuristic = true, .full_precision = n >= MAX_PROPOSALS, .rank = n % MAX_PROPOSALS};
+    return (baseline_algorithm){.is_heuristic = true,
+                                .full_precision = n >= MAX_HEURISTIC_ALGORITHMS,
+                                .rank = n % MAX_HEURISTIC_ALGORITHMS};
 }
 
 /* The second half is tried only if one of the first gives a wrong output. */
 static tune_status time_candidates(harness *h, measured_kernel *kernels, tune_error *err)
 {
-    int count = MAX_PROPOSALS;
+    int count = MAX_HEURISTIC_ALGORITHMS;
     for (int n = 0; n < count; n++) {
         TRY(load_and_check(h, nth_candidate(n), &kernels[n], err));
         if (kernels[n].result.verdict == VERDICT_WRONG_OUTPUT)
-            count = 2 * MAX_PROPOSALS;
+            count = 2 * MAX_HEURISTIC_ALGORITHMS;
     }
     return race_run(h, RACE_HEAT, 0, kernels, count, err);
 }
@@ -51,17 +52,17 @@ static const measured_kernel *fastest_of(const measured_kernel *kernels, int cou
 
 tune_status baselines_choose_algorithm(harness *h, tune_error *err)
 {
-    proposal *best = &h->output->result.proposal;
+    algorithm_choice *best = &h->output->result.algorithm_choice;
     if (best->screened)
         return TUNE_OK;
-    measured_kernel kernels[2 * MAX_PROPOSALS] = {0};
+    measured_kernel kernels[2 * MAX_HEURISTIC_ALGORITHMS] = {0};
     const tune_status status = time_candidates(h, kernels, err);
     if (status == TUNE_CUDA)
         return status;
     const measured_kernel *fastest = fastest_of(kernels, COUNT(kernels));
-    *best = (proposal){.screened = true,
-                       .found = fastest->result.sample_count > 0,
-                       .way = nth_candidate((int)(fastest - kernels))};
+    *best = (algorithm_choice){.screened = true,
+                               .found = fastest->result.sample_count > 0,
+                               .algorithm = nth_candidate((int)(fastest - kernels))};
     for (size_t i = 0; i < COUNT(kernels); i++)
         TRY(gpu_kernel_unload(kernels[i].kernel, err));
     return status;
@@ -82,10 +83,10 @@ static tune_status load_default(harness *h, int rank, measured_kernel *k, tune_e
 tune_status baselines_load(harness *h, measured_kernel *kernels, tune_error *err)
 {
     TRY(baselines_choose_algorithm(h, err));
-    const proposal best = h->output->result.proposal;
+    const algorithm_choice best = h->output->result.algorithm_choice;
     for (int rank = 0; rank < MAX_DEFAULT_ALGORITHMS; rank++)
         TRY(load_default(h, rank, &kernels[rank], err));
-    return best.found ? load_and_check(h, best.way, &kernels[MAX_DEFAULT_ALGORITHMS], err)
+    return best.found ? load_and_check(h, best.algorithm, &kernels[MAX_DEFAULT_ALGORITHMS], err)
                       : TUNE_OK;
 }
 

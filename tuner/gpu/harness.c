@@ -8,7 +8,7 @@ void harness_begin_race(harness *h, const race_input *in, race_output *out)
 {
     h->input = in;
     h->output = out;
-    out->result = (race_result){.proposal = in->request.proposal};
+    out->result = (race_result){.algorithm_choice = in->request.algorithm_choice};
     for (int i = 0; i < in->request.count; i++) {
         const planned_kernel *k = &in->entrants[i];
         out->entrants[i] = (outcome){.needs = launch_plan_needs(&k->plan, k->code.needs)};

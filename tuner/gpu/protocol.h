@@ -11,14 +11,14 @@
 #define SANITIZED_ALL "tune: all were launched"
 
 enum {
-    GPU_HELLO,  /* from the worker, when it starts: gpu_hello */
-    GPU_WAKE,   /* to it: gpu_address; it creates the CUDA context */
-    GPU_OPEN,   /* to it: gpu_address, then the support program */
-    GPU_READY,  /* from it: the GPU is open */
-    GPU_RACE,   /* to it: a race_input, with each program packed, up to the last entrant */
-    GPU_BUSY,   /* from it: gpu_activity, before anything that may crash or hang */
-    GPU_RESULT, /* from it: race_result, then an outcome for each entrant */
-    GPU_FAULT,  /* from it: a CUDA error's text; then it exits */
+    GPU_HELLO,          /* from the worker, when it starts: gpu_hello */
+    GPU_CREATE_CONTEXT, /* to it: gpu_address; it creates the CUDA context */
+    GPU_OPEN,           /* to it: gpu_address, then the support program */
+    GPU_READY,          /* from it: the GPU is open */
+    GPU_RACE,           /* to it: a race_input, with each program packed, up to the last entrant */
+    GPU_BUSY,           /* from it: gpu_activity, before anything that may crash or hang */
+    GPU_RESULT,         /* from it: race_result, then an outcome for each entrant */
+    GPU_FAULT,          /* from it: a CUDA error's text; then it exits */
 };
 
 typedef struct {

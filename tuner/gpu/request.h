@@ -36,10 +36,10 @@ enum { MAX_ENTRANTS = 32 };
 typedef struct {
     bool screened; /* they have been timed, so the other members are known */
     bool found;
-    baseline_algorithm way;
-} proposal;
+    baseline_algorithm algorithm;
+} algorithm_choice;
 
-#define NO_PROPOSAL ((proposal){.screened = true})
+#define NO_ALGORITHM_CHOICE ((algorithm_choice){.screened = true})
 
 typedef struct {
     race_kind kind;
@@ -51,19 +51,20 @@ typedef struct {
     bool is_one_off;   /* no other race will use this problem */
     sanitizer_tool sanitizer;
     bool with_baseline;
-    proposal proposal; /* unless it is screened, this race times the algorithms too */
-    int count;         /* of entrants; with none, only the reference runs */
+    algorithm_choice
+        algorithm_choice; /* unless it is screened, this race times the algorithms too */
+    int count;            /* of entrants; with none, only the reference runs */
 } race_request;
 
 typedef struct {
-    tune_error error;        /* unless TUNE_OK, no entrant was tried */
-    outcome reference;       /* unless it is ok, no entrant was tried */
-    outcome baseline;        /* of the library's default call; no samples if there is none */
-    outcome tuned_baseline;  /* of cuBLASLt's fastest algorithm; no samples if there is none */
-    proposal proposal;       /* to be passed in the next request */
-    check_weakness weakness; /* if the reference ran for this race */
-    bool crowded;            /* another problem was evicted for lack of GPU memory */
-    double reference_s;      /* that the reference took, if it ran for this race */
+    tune_error error;       /* unless TUNE_OK, no entrant was tried */
+    outcome reference;      /* unless it is ok, no entrant was tried */
+    outcome baseline;       /* of the library's default call; no samples if there is none */
+    outcome tuned_baseline; /* of cuBLASLt's fastest algorithm; no samples if there is none */
+    algorithm_choice algorithm_choice; /* to be passed in the next request */
+    check_weakness weakness;           /* if the reference ran for this race */
+    bool crowded;                      /* another problem was evicted for lack of GPU memory */
+    double reference_s;                /* that the reference took, if it ran for this race */
     double busy_s, waited_s; /* measuring; and waiting for another process to unlock the GPU */
 } race_result;
 

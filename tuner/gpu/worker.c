@@ -81,7 +81,8 @@ static tune_status answer_race(gpu_worker *w, buffer *message, tune_error *err)
     return TUNE_OK;
 }
 
-/* Reads the address that begins GPU_WAKE and GPU_OPEN, and finds that GPU's present index. */
+/* Reads the address that begins GPU_CREATE_CONTEXT and GPU_OPEN, and finds that GPU's present
+ * index. */
 static tune_status read_address(const gpu_worker *w, wire_reader *r, int *index, tune_error *err)
 {
     gpu_address wanted;
@@ -104,7 +105,7 @@ static tune_status open_with_support(gpu_worker *w, int index, wire_reader *r, t
     return status;
 }
 
-/* Answers GPU_WAKE and GPU_OPEN. */
+/* Answers GPU_CREATE_CONTEXT and GPU_OPEN. */
 static tune_status open_gpu(gpu_worker *w, int kind, const buffer *message, tune_error *err)
 {
     int index = 0;
@@ -113,10 +114,10 @@ static tune_status open_gpu(gpu_worker *w, int kind, const buffer *message, tune
     if (w->lock < 0)
         w->lock = gpu_lock_open(w->hello.gpus.uuids[index]);
     w->waited_s += gpu_lock_acquire(w->lock, announce_self); /* a new context disturbs it too */
-    const tune_status status =
-        kind == GPU_WAKE ? gpu_create_context(index, err) : open_with_support(w, index, &r, err);
+    const tune_status status = kind == GPU_CREATE_CONTEXT ? gpu_create_context(index, err)
+                                                          : open_with_support(w, index, &r, err);
     gpu_lock_release(w->lock);
-    if (status != TUNE_OK || kind == GPU_WAKE)
+    if (status != TUNE_OK || kind == GPU_CREATE_CONTEXT)
         return status;
     buffer_add(&w->opening, message->data, message->length);
     TRY(buffer_status(&w->opening, err));

@@ -239,13 +239,8 @@ static tune_status check_commas(const char *text, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status size_list_parse(const char *text, int rank, buffer *sizes, tune_error *err)
-{
-    return size_list_parse_for(NULL, text, rank, sizes, err);
-}
-
-tune_status size_list_parse_for(const char *label, const char *text, int rank, buffer *sizes,
-                                tune_error *err)
+tune_status size_list_parse(const char *label, const char *text, int rank, buffer *sizes,
+                            tune_error *err)
 {
     TRY(check_commas(text, err));
     size_list list = {rank, sizes, {0}, label};

@@ -37,13 +37,10 @@ tune_status size_check_volume(const size *s, tune_error *err);
 tune_status size_parse(const char *text, int rank, size *out, tune_error *err);
 
 /* Appends the distinct sizes of a list such as "256..4096,16x64Kx8,@file" to `sizes`, an array of
- * `size`, in the order written. */
-tune_status size_list_parse(const char *text, int rank, buffer *sizes, tune_error *err);
-
-/* The same, for one kernel: of a file's lines in the form "KERNEL: SIZE", as a miss log has them,
- * it takes only those that begin with `label`. */
-tune_status size_list_parse_for(const char *label, const char *text, int rank, buffer *sizes,
-                                tune_error *err);
+ * `size`, in the order written. Unless `label` is NULL, of the lines of a file in the form
+ * "KERNEL: SIZE", as a miss log has them, it takes only those that begin with `label`. */
+tune_status size_list_parse(const char *label, const char *text, int rank, buffer *sizes,
+                            tune_error *err);
 
 /* The product of its extents. */
 double size_volume(const size *s);

@@ -159,11 +159,11 @@ static tune_status choose_lt_algorithm(const gpu_problem *p, int rank, struct ge
     const struct cublas *c = p->gpu->cublas;
     TRY(describe_product(&c->lt, &p->plan, g, err));
     TRY(state_preference(&c->lt, g, err));
-    lt_heuristic offered[MAX_PROPOSALS];
+    lt_heuristic offered[MAX_HEURISTIC_ALGORITHMS];
     int count = 0;
     TRY_CUBLAS(c->lt.get_heuristics(c->lt_handle, g->operation, g->b_layout, g->a_layout,
-                                    g->c_layout, g->c_layout, g->preference, MAX_PROPOSALS, offered,
-                                    &count));
+                                    g->c_layout, g->c_layout, g->preference,
+                                    MAX_HEURISTIC_ALGORITHMS, offered, &count));
     if (rank >= count)
         return fail(err, TUNE_NOT_FOUND, "cuBLASLt has only %d proposals", count);
     TRY_CUBLAS(offered[rank].status);
