@@ -50,7 +50,7 @@ TEST(a_right_kernel_is_served_everywhere_after_a_few_sizes)
     model m = all_is_well(3);
     const awkward_walk w = walk(&m, (size){3, {1024, 1024, 1024}}, true);
     assert_int_equal(w.failure_count, 0);
-    assert_in_range(m.tries, 10, 16);
+    assert_in_range(m.tries, 10, 18);
     assert_domain(m, (size){3, {1024, 1024, 1024}}, "");
 }
 
@@ -86,6 +86,25 @@ TEST(each_dimension_is_once_long_while_the_others_are_short_and_odd)
         }
         assert_int_equal(found, 1);
     }
+}
+
+TEST(testing_the_alignment_of_the_wrong_dimension_is_found)
+{
+    for (int rank = 2; rank <= 4; rank++)
+        for (int pair = 0; pair < rank * rank; pair++) {
+            const int tested = pair / rank, meant = pair % rank;
+            model m = all_is_well(rank);
+            awkward_walk w;
+            awkward_start(&w,
+                          (awkward_setting){{rank, {512, 512, 512, 512}}, 8, allows, &m, NULL, 0});
+            while (awkward_next(&w))
+                if (w.at.extent[tested] % 4 == 0 && w.at.extent[meant] % 4 != 0)
+                    awkward_failed(&w, true);
+                else
+                    awkward_passed(&w);
+            for (int i = 0; i < rank; i++)
+                assert_int_equal(w.domain.multiple.extent[i], i == meant && i != tested ? 4 : 1);
+        }
 }
 
 static int64_t pick(rng *r, int64_t most)
@@ -155,6 +174,7 @@ int main(void)
         cmocka_unit_test(the_dimension_to_blame_and_its_multiple_are_found),
         cmocka_unit_test(what_the_constraints_forbid_is_not_held_against_it),
         cmocka_unit_test(each_dimension_is_once_long_while_the_others_are_short_and_odd),
+        cmocka_unit_test(testing_the_alignment_of_the_wrong_dimension_is_found),
         cmocka_unit_test(no_size_with_a_remainder_that_it_fails_on_is_served),
         cmocka_unit_test(a_failure_anywhere_outweighs_a_pass),
         cmocka_unit_test(a_pass_speaks_only_for_sizes_near_it),

@@ -16,7 +16,9 @@ typedef enum {
     SMALL,
     TINY,
     /* Then for each dimension one in which it is 1, and then one in which it alone is long.
-     * Launches often take another path there, such as splitting a sum over blocks. */
+     * Launches often take another path there, such as splitting a sum over blocks. Last, for
+     * each dimension one in which it alone is odd, for code that tests the wrong one's alignment.
+     */
     THIN,
 } shape;
 
@@ -24,7 +26,20 @@ enum { SMALL_EXTENT = 37, SHORT_EXTENT = 67, LARGEST_ODD_DIVISOR = 4096 };
 
 static int shape_count(int rank)
 {
-    return THIN + (rank > 1 ? 2 * rank : 1);
+    return THIN + (rank > 1 ? 3 * rank : 1);
+}
+
+/* Negative unless the shape is one of those in which a single dimension is odd. */
+static int lone_odd_dimension(int shape, int rank)
+{
+    return shape - (THIN + 2 * rank);
+}
+
+/* The shape whose kind of remainder this dimension has. */
+static int remainder_of(int shape, int rank, int dimension)
+{
+    const int odd = lone_odd_dimension(shape, rank);
+    return odd >= 0 && odd != dimension ? ALIGNED_64 : shape;
 }
 
 /* Large enough for several tiles in each dimension, and small enough to cost next to nothing. */
@@ -45,6 +60,8 @@ static int64_t target_of(const size *tuned, double growth, int shape, int dimens
         return (int64_t)fmin(own, SMALL_EXTENT + 6 * dimension);
     if (shape == TINY)
         return (int64_t)fmin(own, 7 - 2 * (dimension % 3));
+    if (lone_odd_dimension(shape, tuned->rank) >= 0)
+        return (int64_t)(middling * share / 2);
     if (shape == THIN + tuned->rank + dimension)
         return (int64_t)fmin(own * fmax(growth, 1), 2 * (double)middling_extent(tuned->rank));
     if (shape >= THIN + tuned->rank)
@@ -71,7 +88,8 @@ bool awkward_plain_size(const size *tuned, double growth, int index, size *out)
 {
     *out = *tuned;
     for (int i = 0; i < tuned->rank; i++)
-        out->extent[i] = with_remainder(index, target_of(tuned, growth, index, i));
+        out->extent[i] =
+            with_remainder(remainder_of(index, tuned->rank, i), target_of(tuned, growth, index, i));
     return index < shape_count(tuned->rank);
 }
 
@@ -138,7 +156,8 @@ static void move_towards(const awkward_walk *w, int shape, int64_t target, int d
             size moved = *s;
             for (int i = 0; i < s->rank; i++)
                 if (i == dimension || (together && tuned->extent[i] == own))
-                    moved.extent[i] = unit * with_remainder(shape, near / unit);
+                    moved.extent[i] =
+                        unit * with_remainder(remainder_of(shape, s->rank, dimension), near / unit);
             if (is_allowed(w, &moved)) {
                 *s = moved;
                 return;
@@ -152,7 +171,7 @@ static size allowed_size_near(const awkward_walk *w, int shape, const size *targ
     const size *tuned = &w->setting.tuned;
     size s = *targets;
     for (int i = 0; i < s.rank; i++)
-        s.extent[i] = with_remainder(shape, targets->extent[i]);
+        s.extent[i] = with_remainder(remainder_of(shape, s.rank, i), targets->extent[i]);
     if (is_allowed(w, &s))
         return s;
     s = *tuned;

@@ -1,9 +1,9 @@
 /* awkward.h - which sizes one configuration is checked at, around a tuned size, and where it may
  * then be served. It knows nothing of GPUs or specs: it names a size, and is told what happened.
  *
- * The sizes are odd, one off a power of two, aligned to only 2, 4, 8 and 64, larger, tiny, thin and
- * long. After a failure it finds the dimension to blame, and the multiple or the bound that this
- * must keep to. It then starts over within the narrower domain. */
+ * The sizes are odd, one off a power of two, aligned to only 2, 4, 8 and 64, larger, tiny, thin,
+ * long, and odd in one dimension alone. After a failure it finds the dimension to blame, and the
+ * multiple or the bound that this must keep to. It then starts over within the narrower domain. */
 #ifndef ENGINE_AWKWARD_H
 #define ENGINE_AWKWARD_H
 
@@ -18,7 +18,7 @@ typedef struct {
     int retest_count;
 } awkward_setting;
 
-enum { MOST_AWKWARD_FAILURES = 6, MOST_AWKWARD_SIZES = 96 };
+enum { MOST_AWKWARD_FAILURES = 6, MOST_AWKWARD_SIZES = 120 };
 
 typedef struct {
     awkward_setting setting;

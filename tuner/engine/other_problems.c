@@ -42,7 +42,7 @@ static tune_status make_workload(task *t, const other_problem *wanted, workload 
                 task_can_launch(t, &(config){.variant = CHECKER_VARIANT}, &work->size));
     if (!*is_made) {
         buffer_free(&data);
-        return status == TUNE_NO_MEMORY ? status : TUNE_OK;
+        return status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ? status : TUNE_OK;
     }
     work->problem.plan.leniency = work->inputs == INPUTS_WIDE ? LENIENCY_WIDE : LENIENCY_DERIVED;
     work->problem.plan.baseline.call = BASELINE_NONE;

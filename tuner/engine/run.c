@@ -174,10 +174,11 @@ static uint64_t guess_left(const backend_run *r)
 }
 
 /* Progress counts only what is in the database, so nothing is told while rows wait. */
-static void tell_progress(const run_group *group)
+static void tell_progress(const run_group *group, bool is_last)
 {
     run_progress all = group->runs->progress;
     all.sizes_done = 0;
+    all.is_last = is_last;
     for (const backend_run *r = group->runs; r < group->runs + group->count; r++) {
         if (!journal_is_empty(r->context.journal))
             return;
@@ -224,14 +225,16 @@ tune_status run_step(run_group *group, bool *is_over, tune_error *err)
         may_sleep &= r->is_over || is_waiting_for_jobs(r);
     }
     *is_over = all_over;
-    if (all_over)
+    if (all_over) {
+        tell_progress(group, true);
         return TUNE_OK;
+    }
     backend *first = runs->context.options.backend;
     if (first->advance)
         TRY(first->advance(first, may_sleep ? TICK_S : 0, err));
     for (backend_run *r = runs; r < runs + group->count; r++)
         TRY(take_next_job(r, err));
-    tell_progress(group);
+    tell_progress(group, false);
     return TUNE_OK;
 }
 

@@ -39,7 +39,7 @@ typedef struct {
     uint64_t done, failed; /* configurations tried in this run */
     uint64_t left;         /* a guess; UINT64_MAX if there is no telling */
     size_t sizes_done;
-    bool is_last;      /* the run is ending */
+    bool is_last;      /* every size has ended */
     size leading_size; /* the last in the list that has a correct configuration so far */
     double leading_us; /* or 0 */
     double leading_flops, leading_bytes;

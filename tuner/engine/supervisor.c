@@ -170,14 +170,6 @@ static bool read_activity(supervisor *s, int count)
     return true;
 }
 
-static bool is_sound(outcome *o)
-{
-    o->message[sizeof o->message - 1] = '\0';
-    return (unsigned)o->verdict < VERDICT_COUNT && (unsigned)o->sample_count <= MAX_SAMPLES &&
-           (unsigned)o->disturbances < DISTURBANCE_SETS && isfinite(o->max_error) &&
-           (o->sample_count == 0 || (isfinite(o->time_us) && o->time_us > 0));
-}
-
 static bool read_result(supervisor *s, int count, race_news *news)
 {
     wire_reader r = wire_reader_of(&s->message);
@@ -185,8 +177,9 @@ static bool read_result(supervisor *s, int count, race_news *news)
     wire_get(&r, news->outcomes, (size_t)count * sizeof news->outcomes[0]);
     news->result.error.message[sizeof news->result.error.message - 1] = '\0';
     bool sound =
-        !r.failed && is_sound(&news->result.reference) && is_sound(&news->result.baseline) &&
-        is_sound(&news->result.tuned_baseline) &&
+        !r.failed && outcome_validate(&news->result.reference) &&
+        outcome_validate(&news->result.baseline) &&
+        outcome_validate(&news->result.tuned_baseline) &&
         (unsigned)news->result.algorithm_choice.algorithm.rank < MAX_HEURISTIC_ALGORITHMS &&
         (unsigned)news->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
         (unsigned)news->result.weakness.arg < MAX_ARGS;
@@ -195,7 +188,7 @@ static bool read_result(supervisor *s, int count, race_news *news)
     for (int i = 0; i < count; i++) {
         outcome *o = &news->outcomes[i];
         const bool was_tried = s->is_timed ? o->sample_count > 0 : o->is_checked;
-        sound &= is_sound(o) && (!all_tried || o->verdict != VERDICT_OK || was_tried);
+        sound &= outcome_validate(o) && (!all_tried || o->verdict != VERDICT_OK || was_tried);
     }
     return sound;
 }

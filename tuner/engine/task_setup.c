@@ -136,8 +136,8 @@ static tune_status inherit_rows(task_setup *s, tune_error *err)
     task *t = s->task;
     db *d = t->run->options.db;
     stored_problem *stored = &t->report->stored;
-    /* Rows of format 1 were hashed before buffers of bools had inputs of their own. */
-    if (t->work.problem.reads_files || stored->predates_checks) {
+    /* The data may have changed although the spec has not: it can come from files or the caller. */
+    if (stored->origin == ORIGIN_MEASURED || t->work.problem.reads_files) {
         TRY(spec_review(d, t->run->options.spec, stored, &t->work.problem, err));
         TRY(db_find_problem(d, t->run->kernel.id, stored, err));
     }

@@ -74,8 +74,10 @@ tune_status measure_launch_unpadded(harness *h, const race_input *in, race_outpu
     measured_kernel kernels[MAX_ENTRANTS] = {0};
     harness_begin_race(h, in, out);
     TRY(load_entrants(h, kernels, err));
-    for (const measured_kernel *k = kernels; k < kernels + in->request.count; k++)
+    for (const measured_kernel *k = kernels; k < kernels + in->request.count; k++) {
         TRY(k->kernel ? gpu_launch_unpadded(k->kernel, err)
                       : fail(err, TUNE_LIMIT, "%s", k->result.message));
+        TRY(gpu_kernel_unload(k->kernel, err));
+    }
     return TUNE_OK;
 }

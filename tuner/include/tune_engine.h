@@ -87,7 +87,7 @@ typedef struct tune_run_options {
 
     /* Called on the thread that is inside the library, and with arguments that last for the call.
      * The only call on the run that they may make is tune_run_cancel. Progress is told up to twenty
-     * times a second, and once at the end. A message has no newline at its end. */
+     * times a second, and when all is done. A message has no newline at its end. */
     void (*on_progress)(void *context, const tune_progress *progress);
     void (*on_message)(void *context, tune_message_kind kind, const char *text);
     void *context;
