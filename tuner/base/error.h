@@ -15,10 +15,15 @@ void error_prefix(tune_error *err, const char *format, ...) __attribute__((forma
 #define fail(err, status, ...) (error_set((err), (status), __VA_ARGS__), (status))
 #define fail_no_memory(err) fail((err), TUNE_NO_MEMORY, "out of memory")
 
-/* Returns a failed call's status. Only for functions that hold nothing at that point. */
+/* Returns a failed call's status. Whatever the function holds at that point must be SCOPED. */
 #define TRY(call)                                                                                  \
     for (tune_status tried_ = (call); tried_ != TUNE_OK;)                                          \
     return tried_
+
+/* A local that TYPE_free ends when its scope is left, so that TRY may return past it:
+ * `SCOPED(buffer) text = {0};`. A Lua error skips that, so it is not for code inside sandbox_call.
+ */
+#define SCOPED(type) __attribute__((cleanup(type##_free))) type
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

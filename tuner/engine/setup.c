@@ -120,11 +120,9 @@ static tune_status become_shard(run_setup *s, const tune_run_options *o, tune_er
         s->live.gpus = (gpu_selection){GPUS_BY_RANK, 1, {s->shard.local_rank}};
     if (!o->jobs)
         s->live.jobs = MIN(s->shard.cores, pool_default_jobs());
-    buffer whole = s->db_path;
+    SCOPED(buffer) whole = s->db_path;
     s->db_path = (buffer){0};
-    const tune_status status = shard_path(&s->shard, buffer_text(&whole), &s->db_path, err);
-    buffer_free(&whole);
-    return status;
+    return shard_path(&s->shard, buffer_text(&whole), &s->db_path, err);
 }
 
 static tune_status read_sizes(run_setup *s, const char *list, tune_error *err)
