@@ -8,8 +8,7 @@ static int push_choice(lua_State *L, chooser *choose)
 {
     search *s = search_of(L);
     point chosen = NO_POINT;
-    tune_error err;
-    sandbox_check(L, choose(s->model, optional_variant(L, s, 2), &chosen, &err), &err);
+    sandbox_check(L, choose(s->model, optional_variant(L, s, 2), &chosen, sandbox_error(L)));
     push_config(L, s, chosen);
     return 1;
 }
@@ -31,8 +30,7 @@ static int suggest_near(lua_State *L)
     const lua_Integer changes = luaL_optinteger(L, 3, 1);
     luaL_argcheck(L, changes >= 1 && changes <= MAX_TUNABLES, 3, "expected 1 to 64");
     point chosen = NO_POINT;
-    tune_error err;
-    sandbox_check(L, model_suggest_near(s->model, centre, (int)changes, &chosen, &err), &err);
+    sandbox_check(L, model_suggest_near(s->model, centre, (int)changes, &chosen, sandbox_error(L)));
     push_config(L, s, chosen);
     return 1;
 }
@@ -41,8 +39,7 @@ static int predict(lua_State *L)
 {
     search *s = search_of(L);
     prediction guess = {0};
-    tune_error err;
-    sandbox_check(L, model_predict(s->model, check_config(L, s, 2), &guess, &err), &err);
+    sandbox_check(L, model_predict(s->model, check_config(L, s, 2), &guess, sandbox_error(L)));
     lua_pushnumber(L, guess.mean);
     lua_pushnumber(L, guess.deviation);
     return 2;
@@ -54,8 +51,7 @@ void push_model_object(lua_State *L, search *s)
         {"opening", opening}, {"suggest", suggest}, {"suggest_near", suggest_near},
         {"predict", predict}, {NULL, NULL},
     };
-    tune_error err;
     if (!s->model)
-        sandbox_check(L, model_create(s, &s->model, &err), &err);
+        sandbox_check(L, model_create(s, &s->model, sandbox_error(L)));
     push_methods(L, s, methods);
 }

@@ -41,8 +41,7 @@ static bool request(lua_State *L, search *s, int index)
     s->stopped = is_done(s);
     if (s->stopped || search_open_requests(s) >= (size_t)s->options.width)
         return false;
-    tune_error err;
-    sandbox_check(L, search_ask(s, wanted, &err), &err);
+    sandbox_check(L, search_ask(s, wanted, sandbox_error(L)));
     return true;
 }
 
@@ -177,8 +176,7 @@ static int leaders(lua_State *L)
 {
     search *s = search_of(L);
     const lua_Integer wanted = luaL_optinteger(L, 2, 1);
-    tune_error err;
-    sandbox_check(L, search_sort_answers(s, &err), &err);
+    sandbox_check(L, search_sort_answers(s, sandbox_error(L)));
     lua_newtable(L);
     for (size_t i = 0; i < ITEM_COUNT(observation, &s->scratch) && (lua_Integer)i < wanted; i++)
         if (isfinite(ITEMS(observation, &s->scratch)[i].cost))
@@ -223,8 +221,7 @@ static int hints(lua_State *L)
     luaL_argcheck(L, depth >= 0 && depth <= MAX_HINT_DEPTH, 2, "expected 0 to 32");
     prior priors[MAX_PRIORS];
     int count;
-    tune_error err;
-    sandbox_check(L, search_priors(s, priors, &count, &err), &err);
+    sandbox_check(L, search_priors(s, priors, &count, sandbox_error(L)));
     stored(L);
     observation last[MAX_PRIORS] = {{0}};
     point given[MAX_HINT_DEPTH * MAX_PRIORS];

@@ -114,8 +114,7 @@ point check_config(lua_State *L, const search *s, int index)
 bool is_in_space(lua_State *L, const search *s, point point)
 {
     bool contains = false;
-    tune_error err;
-    sandbox_check(L, space_contains(s->space, point, &contains, &err), &err);
+    sandbox_check(L, space_contains(s->space, point, &contains, sandbox_error(L)));
     return contains;
 }
 
@@ -135,8 +134,7 @@ static int count(lua_State *L)
 static int next_config(lua_State *L)
 {
     point at = (point)lua_tointeger(L, lua_upvalueindex(2));
-    tune_error err;
-    sandbox_check(L, space_next(search_of(L)->space, &at, &err), &err);
+    sandbox_check(L, space_next(search_of(L)->space, &at, sandbox_error(L)));
     lua_pushinteger(L, (lua_Integer)at);
     lua_replace(L, lua_upvalueindex(2));
     push_config(L, search_of(L), at);
@@ -155,8 +153,7 @@ static int draw(lua_State *L)
 {
     search *s = search_of(L);
     point drawn = NO_POINT;
-    tune_error err;
-    sandbox_check(L, search_draw(s, optional_variant(L, s, 2), &drawn, &err), &err);
+    sandbox_check(L, search_draw(s, optional_variant(L, s, 2), &drawn, sandbox_error(L)));
     push_config(L, s, drawn);
     return 1;
 }
@@ -169,8 +166,7 @@ static int neighbours(lua_State *L)
     size_t cursor = 0;
     for (int i = 1;; i++) {
         point near = NO_POINT;
-        tune_error err;
-        sandbox_check(L, space_next_neighbour(s->space, centre, &cursor, &near, &err), &err);
+        sandbox_check(L, space_next_neighbour(s->space, centre, &cursor, &near, sandbox_error(L)));
         if (near == NO_POINT)
             return 1;
         push_config(L, s, near);

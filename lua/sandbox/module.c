@@ -1,8 +1,8 @@
 #include "lua/sandbox/module.h"
 
+#include "lua/sandbox/sandbox.h"
 #include "model/config.h"
 
-#include <lauxlib.h>
 #include <math.h>
 
 /* The table is read once the script has returned it, so a script may still change it. */
@@ -37,11 +37,7 @@ static int range(lua_State *L)
         return luaL_error(L, "tune.range: over the limit of %d values", MAX_VALUES);
     lua_newtable(L);
     for (int i = 0; i <= steps; i++) {
-        const value v = value_of_number(range_item(first, step, i));
-        if (v.kind == VALUE_INT)
-            lua_pushinteger(L, v.integer);
-        else
-            lua_pushnumber(L, v.real);
+        sandbox_push_value(L, value_of_number(range_item(first, step, i)));
         lua_rawseti(L, -2, i + 1);
     }
     return 1;

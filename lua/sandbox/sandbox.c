@@ -24,6 +24,7 @@ struct sandbox {
     volatile double
         deadline;        /* 0 until a call has run long enough to be worth a look at the clock */
     tune_status failure; /* what the error in flight should be reported as */
+    tune_error error;    /* see sandbox_error */
 };
 
 struct sandbox_frame {
@@ -122,10 +123,16 @@ void sandbox_fail(lua_State *L, tune_status status, const char *format, ...)
     __builtin_unreachable();
 }
 
-void sandbox_check(lua_State *L, tune_status status, const tune_error *err)
+tune_error *sandbox_error(lua_State *L)
+{
+    return &box_of(L)->error;
+}
+
+void sandbox_check(lua_State *L, tune_status status)
 {
     if (status != TUNE_OK)
-        sandbox_fail(L, status == TUNE_NOT_FOUND ? TUNE_BAD_INPUT : status, "%s", err->message);
+        sandbox_fail(L, status == TUNE_NOT_FOUND ? TUNE_BAD_INPUT : status, "%s",
+                     sandbox_error(L)->message);
 }
 
 /* Lua shows only a byte's number for what is pasted along with code from a web page. */
@@ -139,41 +146,33 @@ static void fail_syntax(lua_State *L)
     lua_error(L);
 }
 
-static void run_file(lua_State *L, bundle_file file)
+/* Pushes what the file returns. If it cannot be read, this pushes nothing and sets sandbox_error.
+ */
+static tune_status run_file(lua_State *L, const char *path)
 {
+    bundle_file file;
+    TRY(bundle_get(box_of(L)->files, "", path, &file, sandbox_error(L)));
     const char *chunk_name = lua_pushfstring(L, "@%s", file.shown);
     if (luaL_loadbufferx(L, file.text, strlen(file.text), chunk_name, "t") != LUA_OK)
         fail_syntax(L);
     lua_remove(L, -2);
     lua_call(L, 0, 1);
+    return TUNE_OK;
 }
 
 void sandbox_run_script(lua_State *L)
 {
-    bundle *files = box_of(L)->files;
-    bundle_file script;
-    tune_error err;
-    sandbox_check(L, bundle_get(files, "", bundle_script(files), &script, &err), &err);
-    run_file(L, script);
-}
-
-bool sandbox_run_file(lua_State *L, const char *path, tune_error *err)
-{
-    bundle_file file;
-    if (bundle_get(box_of(L)->files, "", path, &file, err) != TUNE_OK)
-        return false;
-    run_file(L, file);
-    return true;
+    sandbox_check(L, run_file(L, bundle_script(box_of(L)->files)));
 }
 
 /* The registry key of the folder that `require` looks in, while that is not the script's own. */
 #define GUEST_FOLDER "tune.guest_folder"
 
-bool sandbox_run_guest(lua_State *L, const char *folder, const char *path, tune_error *err)
+bool sandbox_run_guest(lua_State *L, const char *folder, const char *path)
 {
     lua_pushstring(L, folder);
     lua_setfield(L, LUA_REGISTRYINDEX, GUEST_FOLDER);
-    const bool found = sandbox_run_file(L, path, err);
+    const bool found = run_file(L, path) == TUNE_OK;
     lua_pushnil(L);
     lua_setfield(L, LUA_REGISTRYINDEX, GUEST_FOLDER);
     return found;
@@ -189,9 +188,9 @@ static int require_beside(lua_State *L)
     if (!is_guest && lua_getfield(L, lua_upvalueindex(1), name) != LUA_TNIL)
         return 1;
     const char *path = lua_pushfstring(L, "%s%s.lua", folder, luaL_gsub(L, name, ".", "/"));
-    tune_error err;
-    if (!sandbox_run_file(L, path, &err))
-        return luaL_error(L, "require finds only files beside the script: %s", err.message);
+    if (run_file(L, path) != TUNE_OK)
+        return luaL_error(L, "require finds only files beside the script: %s",
+                          sandbox_error(L)->message);
     if (is_guest)
         return 1;
     if (lua_isnil(L, -1))

@@ -35,18 +35,17 @@ const char *sandbox_nudge(const sandbox_frame *innermost);
 /* Runs the bundle's script and pushes what it returns. */
 void sandbox_run_script(lua_State *L);
 
-/* The same for another file of the bundle. False, with nothing pushed, if it cannot be read. */
-bool sandbox_run_file(lua_State *L, const char *path, tune_error *err);
-
-/* The same for a script from elsewhere, whose `require` looks in `folder`. */
-bool sandbox_run_guest(lua_State *L, const char *folder, const char *path, tune_error *err);
+/* The same for a script from elsewhere, whose `require` looks in `folder`. False, with nothing
+ * pushed, if it cannot be read. */
+bool sandbox_run_guest(lua_State *L, const char *folder, const char *path);
 
 /* Raises an error that sandbox_call returns with `status`. */
 _Noreturn void sandbox_fail(lua_State *L, tune_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Raises `err` unless `status` is TUNE_OK. */
-void sandbox_check(lua_State *L, tune_status status, const tune_error *err);
+/* Raises the error of a call that has failed: `sandbox_check(L, call(..., sandbox_error(L)))`. */
+void sandbox_check(lua_State *L, tune_status status);
+tune_error *sandbox_error(lua_State *L);
 
 void sandbox_push_value(lua_State *L, value v);
 

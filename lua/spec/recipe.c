@@ -42,8 +42,7 @@ static void add_define(lua_State *L, spec *s, const char *macro, scope scope, re
     const spec_define define = {macro, field_take(L, s, macro ? macro : "defines", scope)};
     if (!define.field.lacking)
         buffer_add(&r->defines, &define, sizeof define);
-    tune_error err;
-    sandbox_check(L, buffer_status(&r->defines, &err), &err);
+    sandbox_check(L, buffer_status(&r->defines, sandbox_error(L)));
 }
 
 static void read_defines(lua_State *L, spec *s, int table, scope scope, recipe *r)

@@ -50,13 +50,13 @@ static void gather(lua_State *L, spec *s, const recipe *r, setting at, sources *
     buffer_truncate(&s->scratch, 0);
     for (size_t i = 0; i < COUNT(r->includes); i++)
         add_folders(L, s, &r->includes[i], at);
-    tune_error err;
-    sandbox_check(L, buffer_status(&s->scratch, &err), &err);
+    sandbox_check(L, buffer_status(&s->scratch, sandbox_error(L)));
     const bool is_text = strchr(given, '\n') || strstr(given, "__global__");
-    if ((is_text ? gather_inline(L, s, given, out, &err)
-                 : sources_gather(s->files, given, &s->scratch, out, &err)) != TUNE_OK) {
+    if ((is_text
+             ? gather_inline(L, s, given, out, sandbox_error(L))
+             : sources_gather(s->files, given, &s->scratch, out, sandbox_error(L))) != TUNE_OK) {
         sources_free(out);
-        spec_fail(L, s, "source", "%s", err.message);
+        spec_fail(L, s, "source", "%s", sandbox_error(L)->message);
     }
     lua_settop(L, base);
 }

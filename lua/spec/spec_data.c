@@ -65,17 +65,16 @@ static void load_file(lua_State *L, const question *q, const field *f, const hos
         field_fail(L, q->spec, f, q->at, "'%s' needs the name of a file, not %s", a->name,
                    luaL_typename(L, -1));
     bundle_file script;
-    tune_error err;
-    sandbox_check(L, bundle_get(q->spec->files, "", bundle_script(q->spec->files), &script, &err),
-                  &err);
+    sandbox_check(L, bundle_get(q->spec->files, "", bundle_script(q->spec->files), &script,
+                                sandbox_error(L)));
     buffer *path = &m->spec->scratch;
     buffer_truncate(path, 0);
     buffer_truncate(&m->file, 0);
     path_beside(script.shown, lua_tostring(L, -1), path);
-    sandbox_check(L, buffer_status(path, &err), &err);
-    if (file_read(buffer_text(path), &m->file, &err) != TUNE_OK ||
-        host_array_load(a, &m->file, buffer_text(path), &err) != TUNE_OK)
-        field_fail(L, q->spec, f, q->at, "%s", err.message);
+    sandbox_check(L, buffer_status(path, sandbox_error(L)));
+    if (file_read(buffer_text(path), &m->file, sandbox_error(L)) != TUNE_OK ||
+        host_array_load(a, &m->file, buffer_text(path), sandbox_error(L)) != TUNE_OK)
+        field_fail(L, q->spec, f, q->at, "%s", sandbox_error(L)->message);
     m->problem->reads_files = true;
 }
 

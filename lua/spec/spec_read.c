@@ -9,8 +9,7 @@ enum { SPEC_TABLE = 1, MAX_CONSTRAINTS = 1024 };
 
 static const char *keep_scratch(lua_State *L, spec *s)
 {
-    tune_error err;
-    sandbox_check(L, buffer_status(&s->scratch, &err), &err);
+    sandbox_check(L, buffer_status(&s->scratch, sandbox_error(L)));
     const char *kept = spec_keep_text(L, s, buffer_text(&s->scratch));
     buffer_truncate(&s->scratch, 0);
     return kept;
@@ -250,8 +249,7 @@ static void read_constraints(lua_State *L, spec *s, int table, int v)
         buffer_add(&s->rules, &(rule){v, f->tunables, c}, sizeof(rule));
     }
     s->needed[v] = needed;
-    tune_error err;
-    sandbox_check(L, buffer_status(&s->rules, &err), &err);
+    sandbox_check(L, buffer_status(&s->rules, sandbox_error(L)));
     lua_pop(L, 1);
 }
 
