@@ -63,25 +63,20 @@ static bool read_value(const char *text, value *out)
 static tune_status read_tunable(spec *s, const char *variant, tunable *t, const buffer *lines,
                                 tune_error *err)
 {
-    buffer key = {0}, all = {0};
+    SCOPED(buffer) key = {0}, all = {0};
     buffer_printf(&key, "%s:%s=", variant ? variant : "", t->name);
     FOR_EACH_ITEM (line, lines) {
         value v;
         if (strncmp(line, buffer_text(&key), key.length) == 0 && read_value(line + key.length, &v))
             buffer_add(&all, &v, sizeof v);
     }
-    const size_t count = values_sort(&all);
-    value *values =
-        key.failed || all.failed ? NULL : arena_array(&s->memory, count + 1, sizeof(value));
-    if (values && count)
-        *t = (tunable){t->name, memcpy(values, all.data, count * sizeof(value)), count};
-    buffer_free(&key);
-    buffer_free(&all);
-    if (!values)
-        return fail_no_memory(err);
-    if (count == 0 || count > MAX_VALUES)
+    TRY(buffer_status(&key, err));
+    TRY(buffer_status(&all, err));
+    t->count = values_sort(&all);
+    if (t->count == 0 || t->count > MAX_VALUES)
         return fail(err, TUNE_BAD_INPUT, "%s must have 1 to %d values", t->name, MAX_VALUES);
-    return TUNE_OK;
+    t->values = (const value *)arena_copy(&s->memory, all.data, t->count * sizeof(value));
+    return t->values ? TUNE_OK : fail_no_memory(err);
 }
 
 tune_status bare_read_values(spec *spec, tune_error *err)
@@ -107,7 +102,7 @@ static void write_values(const char *variant_name, const tunable *t, const varia
                          buffer *out)
 {
     const int i = other ? variant_find_tunable(other, t->name) : -1;
-    buffer all = {0};
+    SCOPED(buffer) all = {0};
     buffer_add(&all, t->values, t->count * sizeof(value));
     if (i >= 0)
         buffer_add(&all, other->tunables[i].values, other->tunables[i].count * sizeof(value));
@@ -118,7 +113,6 @@ static void write_values(const char *variant_name, const tunable *t, const varia
         buffer_add_text(out, "\n");
     }
     out->failed |= all.failed;
-    buffer_free(&all);
 }
 
 /* Appends the values that either layout has for the variant, and gives the fuller of the two. */
@@ -170,15 +164,13 @@ static tune_status name_dimensions(spec_draft *d, const layout *layout, tune_err
     return TUNE_OK;
 }
 
-static tune_status add_files(const spec_draft *d, const buffer *values, bundle *files,
-                             tune_error *err)
+static tune_status add_files(spec_draft *d, const layout *first, const buffer *values,
+                             bundle *files, tune_error *err)
 {
-    buffer script = {0};
-    tune_status status = draft_write(d, &script, err);
-    if (status == TUNE_OK)
-        status = bundle_add(files, BARE_SCRIPT, script.data, err);
-    buffer_free(&script);
-    TRY(status);
+    SCOPED(buffer) script = {0};
+    TRY(name_dimensions(d, first, err));
+    TRY(draft_write(d, &script, err));
+    TRY(bundle_add(files, BARE_SCRIPT, script.data, err));
     TRY(bundle_add(files, ADDED_FILE, buffer_text(values), err));
     return bundle_add(files, BARE_SOURCE, "#error this kernel was imported without its source\n",
                       err);
@@ -192,7 +184,7 @@ tune_status spec_make_bare(const char *name, int rank, const layout *first, cons
         return fail(err, TUNE_BAD_INPUT, "a size has 1 to %d dimensions", MAX_RANK);
     bundle *files;
     TRY(bundle_create(BARE_SCRIPT, NULL, &files, err));
-    buffer variants = {0}, values = {0};
+    SCOPED(buffer) variants = {0}, values = {0};
     join_layouts(first, second, &variants, &values);
     spec_draft d = {.heading = "The values are in " ADDED_FILE ".",
                     .name = name,
@@ -200,12 +192,8 @@ tune_status spec_make_bare(const char *name, int rank, const layout *first, cons
                     .tunables = {ITEMS(variant, &variants), (int)ITEM_COUNT(variant, &variants)},
                     .is_bare = true,
                     .failed = variants.failed || values.failed};
-    tune_status status = name_dimensions(&d, first, err);
-    if (status == TUNE_OK)
-        status = add_files(&d, &values, files, err);
+    const tune_status status = add_files(&d, first, &values, files, err);
     draft_free(&d);
-    buffer_free(&variants);
-    buffer_free(&values);
     if (status == TUNE_OK)
         return spec_load(files, "", out, err);
     bundle_destroy(files);

@@ -1,8 +1,7 @@
-/* Making the table costs more than most functions that take it, and one lookup calls dozens. So the
- * last one is kept, and is read-only so that no call can change what the next one sees. */
-#include "lua/spec/device_table.h"
-
-#include <lauxlib.h>
+/* device_table.c - the `device` that a spec's functions can ask for. Making the table costs more
+ * than most functions that take it, and one lookup calls dozens. So the last one is kept, and is
+ * read-only so that no call can change what the next one sees. */
+#include "lua/spec/spec_parts.h"
 
 /* Its address is the registry key of a copy of the last device. The table is its user value. */
 static const char last_key;

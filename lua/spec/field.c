@@ -2,8 +2,6 @@
  * names say what it needs. */
 #include "lua/spec/spec_parts.h"
 
-#include "lua/spec/device_table.h"
-
 #include "base/text.h"
 
 #include <math.h>
@@ -159,6 +157,20 @@ int field_push(lua_State *L, const spec *s, const field *f, setting at)
 {
     lua_pop(L, field_push_all(L, s, f, at) - 1);
     return lua_type(L, -1);
+}
+
+void field_add_texts(lua_State *L, const spec *s, const field *f, setting at, buffer *out)
+{
+    enum { MAX_TEXTS = 256 };
+    if (f->lacking)
+        return;
+    const int type = field_push(L, s, f, at);
+    if (type == LUA_TSTRING)
+        buffer_add_item(out, lua_tostring(L, -1));
+    else if (type != LUA_TNIL)
+        for (int i = 1, count = list_length(L, s, -1, f->name, MAX_TEXTS); i <= count; i++)
+            buffer_add_item(out, list_text(L, s, -1, i, f->name));
+    lua_pop(L, 1);
 }
 
 bool field_needs(const field *f, enum input_source from)

@@ -30,6 +30,14 @@ bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits)
            type_encode_real(type, lua_tonumber(L, index), bits);
 }
 
+void push_decoded_number(lua_State *L, data_type type, uint64_t bits)
+{
+    if (type_is_real(type))
+        lua_pushnumber(L, type_decode_real(type, bits));
+    else
+        lua_pushinteger(L, type_decode_int(type, bits));
+}
+
 bool host_array_store(lua_State *L, const host_array *a, uint64_t i, int index)
 {
     /* Lua's integers are signed, so the upper half of u64 arrives as negative numbers. */
@@ -105,11 +113,7 @@ static uint64_t check_index(lua_State *L, const host_array *a)
 static int get_element(lua_State *L)
 {
     const host_array *a = lua_touserdata(L, 1);
-    const uint64_t bits = load_bits(a->bytes, a->type, check_index(L, a));
-    if (type_is_real(a->type))
-        lua_pushnumber(L, type_decode_real(a->type, bits));
-    else
-        lua_pushinteger(L, type_decode_int(a->type, bits));
+    push_decoded_number(L, a->type, load_bits(a->bytes, a->type, check_index(L, a)));
     return 1;
 }
 
@@ -131,7 +135,7 @@ static int get_length(lua_State *L)
     return 1;
 }
 
-void host_array_push(lua_State *L, const host_array *a)
+void host_array_push(lua_State *L, host_array a)
 {
     static const luaL_Reg methods[] = {
         {"__index", get_element},
@@ -140,7 +144,7 @@ void host_array_push(lua_State *L, const host_array *a)
         {"__metatable", NULL},
         {NULL, NULL},
     };
-    *(host_array *)lua_newuserdatauv(L, sizeof *a, 0) = *a;
+    *(host_array *)lua_newuserdatauv(L, sizeof a, 0) = a;
     if (luaL_newmetatable(L, ARRAY_TYPE))
         luaL_setfuncs(L, methods, 0);
     lua_setmetatable(L, -2);
@@ -151,8 +155,9 @@ void host_array_push(lua_State *L, const host_array *a)
 }
 
 /* A script may have kept a reference to an array, so each is emptied before its bytes are freed. */
-void host_arrays_close(lua_State *L)
+void host_arrays_close(lua_State *L, void *unused)
 {
+    (void)unused;
     luaL_getsubtable(L, LUA_REGISTRYINDEX, OPEN_ARRAYS);
     for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i > 0; i--) {
         lua_rawgeti(L, -1, i);
@@ -161,5 +166,4 @@ void host_arrays_close(lua_State *L)
         lua_rawseti(L, -3, i);
         lua_pop(L, 1);
     }
-    lua_pop(L, 1);
 }

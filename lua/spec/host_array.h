@@ -16,6 +16,7 @@ typedef struct {
 
 /* Puts the bytes of the Lua value at `index` in *bits. False unless it is a number that fits. */
 bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits);
+void push_decoded_number(lua_State *L, data_type type, uint64_t bits); /* the reverse */
 
 /* Stores the Lua value at `index` as element i. False if the type cannot hold it. */
 bool host_array_store(lua_State *L, const host_array *a, uint64_t i, int index);
@@ -29,7 +30,7 @@ tune_status host_array_load(const host_array *a, const buffer *file, const char 
                             tune_error *err);
 
 /* Pushes an object that is indexed from 0, and works until host_arrays_close. */
-void host_array_push(lua_State *L, const host_array *a);
-void host_arrays_close(lua_State *L);
+void host_array_push(lua_State *L, host_array a);
+sandbox_body host_arrays_close;
 
 #endif

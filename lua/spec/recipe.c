@@ -4,8 +4,6 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { SPEC_TABLE = 1 };
-
 /* The tables that a key is looked for in, nearest first. */
 typedef struct {
     int tables[3], count;

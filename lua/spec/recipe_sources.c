@@ -7,20 +7,7 @@
 
 #include <string.h>
 
-enum { SPEC_TABLE = 1, MAX_FOLDERS = 256, MAX_SOURCE_CHOICES = 1024 };
-
-static void add_folders(lua_State *L, spec *s, const field *include, setting at)
-{
-    if (include->lacking) /* the reference skips folders that depend on tunables */
-        return;
-    const int type = field_push(L, s, include, at);
-    if (type == LUA_TSTRING)
-        buffer_add_item(&s->scratch, lua_tostring(L, -1));
-    else if (type != LUA_TNIL)
-        for (int i = 1, count = list_length(L, s, -1, "include", MAX_FOLDERS); i <= count; i++)
-            buffer_add_item(&s->scratch, list_text(L, s, -1, i, "include"));
-    lua_pop(L, 1);
-}
+enum { MAX_SOURCE_CHOICES = 1024 };
 
 /* Blank lines go first, so that the compiler's line numbers are the script's. */
 static tune_status gather_inline(lua_State *L, spec *s, const char *text, sources *out,
@@ -49,7 +36,7 @@ static void gather(lua_State *L, spec *s, const recipe *r, setting at, sources *
     const char *given = lua_tostring(L, -1);
     buffer_truncate(&s->scratch, 0);
     for (size_t i = 0; i < COUNT(r->includes); i++)
-        add_folders(L, s, &r->includes[i], at);
+        field_add_texts(L, s, &r->includes[i], at, &s->scratch);
     sandbox_check(L, buffer_status(&s->scratch, sandbox_error(L)));
     const bool is_text = strchr(given, '\n') || strstr(given, "__global__");
     if ((is_text
@@ -92,7 +79,7 @@ void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *
     }
 }
 
-static sources *place_of(const spec *s, const config *c)
+sources *recipe_sources(const spec *s, const config *c)
 {
     const recipe *r = recipe_of(s, c->variant);
     if (!r->source_tunables)
@@ -100,14 +87,9 @@ static sources *place_of(const spec *s, const config *c)
     return &r->sources[subset_number(&s->info.layout.variants[c->variant], r->source_tunables, c)];
 }
 
-const sources *recipe_sources(const spec *s, const config *c)
-{
-    return place_of(s, c);
-}
-
 void recipe_gather_sources(lua_State *L, spec *s, const config *c)
 {
-    sources *place = place_of(s, c);
+    sources *place = recipe_sources(s, c);
     if (!place->items.length)
         gather(L, s, recipe_of(s, c->variant), (setting){.config = c}, place);
 }

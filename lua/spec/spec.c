@@ -1,4 +1,4 @@
-/* spec.c - opening and closing a spec. */
+/* spec.c - opening, asking and closing a spec. */
 #include "lua/spec/spec_parts.h"
 
 #include "base/builtin.h"
@@ -13,16 +13,34 @@
 enum { SECONDS_A_CALL = 5 };
 
 typedef struct {
-    spec *spec;
-    const char *options;
-} loading;
+    question_body *body;
+    question question;
+} pending_question;
 
-static void load(lua_State *L, void *context)
+static void answer(lua_State *L, void *context)
 {
-    const loading *l = context;
-    globals_watch(L, l->spec);
+    const pending_question *pending = context;
+    pending->body(L, &pending->question);
+}
+
+tune_status spec_ask(spec *s, question_body *body, setting at, void *out, tune_error *err)
+{
+    return sandbox_call(s->box, answer, &(pending_question){body, {s, at, out}}, err);
+}
+
+static void run_script(lua_State *L, const question *q)
+{
+    globals_watch(L, q->spec);
     sandbox_run_script(L);
-    spec_read(L, l->spec, l->options);
+    spec_read(L, q->spec, q->out);
+}
+
+static tune_status load(spec *s, const char *options, tune_error *err)
+{
+    TRY(sandbox_open(s->files, SECONDS_A_CALL, &s->box, err));
+    TRY(globals_explain(spec_ask(s, run_script, (setting){0}, (void *)options, err), err));
+    TRY(libraries_note(s, err));
+    return spec_is_bare(s) ? bare_read_values(s, err) : spec_adopt_values(s, s->files, err);
 }
 
 static tune_status create(bundle *files, const char *options, bool only_launches, spec **out,
@@ -38,13 +56,7 @@ static tune_status create(bundle *files, const char *options, bool only_launches
     s->only_launches = only_launches;
     s->reference.variant = REFERENCE_VARIANT;
     s->checker.variant = CHECKER_VARIANT;
-    tune_status status = sandbox_open(files, SECONDS_A_CALL, &s->box, err);
-    if (status == TUNE_OK)
-        status = globals_explain(sandbox_call(s->box, load, &(loading){s, options}, err), err);
-    if (status == TUNE_OK)
-        status = libraries_note(s, err);
-    if (status == TUNE_OK)
-        status = spec_is_bare(s) ? bare_read_values(s, err) : spec_adopt_values(s, files, err);
+    const tune_status status = load(s, options, err);
     if (status == TUNE_OK)
         *out = s;
     else
@@ -62,25 +74,14 @@ tune_status spec_load_for_launches(bundle *files, const char *options, spec **ou
     return create(files, options, true, out, err);
 }
 
-static tune_status open_script(const char *name, const char *text, bundle **out, tune_error *err)
+static tune_status replace_script(bundle *files, const char *name, const char *text,
+                                  tune_error *err)
 {
-    if (text && !script_is_path(name))
-        return fail(err, TUNE_BAD_INPUT,
-                    "a spec that is given as text needs a file's name, such as %.80s.lua", name);
-    TRY(script_open(SCRIPT_KERNEL, name, out, err));
-    if (!text)
-        return TUNE_OK;
-    buffer plain = {0};
+    SCOPED(buffer) plain = {0};
     buffer_add_text(&plain, text);
-    tune_status status = buffer_status(&plain, err);
-    if (status == TUNE_OK)
-        status = text_normalise(&plain, name, err);
-    if (status == TUNE_OK)
-        status = bundle_add(*out, bundle_script(*out), buffer_text(&plain), err);
-    buffer_free(&plain);
-    if (status != TUNE_OK)
-        bundle_destroy(*out);
-    return status;
+    TRY(buffer_status(&plain, err));
+    TRY(text_normalise(&plain, name, err));
+    return bundle_add(files, bundle_script(files), buffer_text(&plain), err);
 }
 
 tune_status spec_open(const char *kernel, spec **out, tune_error *err)
@@ -96,14 +97,21 @@ tune_status spec_open_with(const char *kernel, const char *text, const script_ho
     const char *colon = strrchr(kernel, ':');
     if (colon && script_is_path(colon))
         colon = NULL;
-    char *name = strndup(kernel, colon ? (size_t)(colon - kernel) : strlen(kernel));
-    if (!name)
-        return fail_no_memory(err);
+    SCOPED(buffer) name = {0};
+    buffer_add(&name, kernel, colon ? (size_t)(colon - kernel) : strlen(kernel));
+    TRY(buffer_status(&name, err));
+    if (text && !script_is_path(buffer_text(&name)))
+        return fail(err, TUNE_BAD_INPUT,
+                    "a spec that is given as text needs a file's name, such as %.80s.lua",
+                    buffer_text(&name));
     bundle *files;
-    const tune_status status = open_script(name, text, &files, err);
-    free(name);
-    if (status != TUNE_OK)
+    TRY(script_open(SCRIPT_KERNEL, buffer_text(&name), &files, err));
+    const tune_status status =
+        text ? replace_script(files, buffer_text(&name), text, err) : TUNE_OK;
+    if (status != TUNE_OK) {
+        bundle_destroy(files);
         return status;
+    }
     bundle_set_host(files, host);
     return spec_load(files, colon ? colon + 1 : "", out, err);
 }

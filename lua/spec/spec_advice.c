@@ -20,7 +20,7 @@ typedef struct {
     spec *spec;
     setting at;
     int variant;
-    buffer rules;  /* of rule: those against other variants, its own from --set, its constraints */
+    buffer *rules; /* of rule: those against other variants, its own from --set, its constraints */
     size_t first;  /* the position of its first constraint in `rules` */
     bool too_many; /* an earlier count was too large to finish */
 } variant_counter;
@@ -29,7 +29,7 @@ static tune_status count_with(const variant_counter *c, size_t rule_count, uint6
                               tune_error *err)
 {
     space *space;
-    TRY(space_of_rules(c->spec, c->at, ITEMS(rule, &c->rules), rule_count, &space, err));
+    TRY(space_of_rules(c->spec, c->at, ITEMS(rule, c->rules), rule_count, &space, err));
     const tune_status status = space_count_quickly(space, count, err);
     space_destroy(space);
     return status;
@@ -43,7 +43,7 @@ static tune_status estimate_with(const variant_counter *c, size_t rule_count, do
     uint64_t combinations;
     layout_combinations(&(layout){&all->variants[c->variant], 1}, &combinations);
     space *space;
-    TRY(space_of_rules(c->spec, c->at, ITEMS(rule, &c->rules), rule_count, &space, err));
+    TRY(space_of_rules(c->spec, c->at, ITEMS(rule, c->rules), rule_count, &space, err));
     rng draws = {0};
     int hits = 0;
     tune_status status = TUNE_OK;
@@ -62,28 +62,21 @@ static tune_status estimate_with(const variant_counter *c, size_t rule_count, do
 static tune_status add_count(variant_counter *c, size_t rule_count, buffer *out, tune_error *err)
 {
     uint64_t count = SPACE_UNLISTED;
-    if (!c->too_many || rule_count == ITEM_COUNT(rule, &c->rules))
+    if (!c->too_many || rule_count == ITEM_COUNT(rule, c->rules))
         TRY(count_with(c, rule_count, &count, err));
     constraint_count next = {c->variant, NULL, (double)count, count == SPACE_UNLISTED, false};
     c->too_many |= next.is_estimate;
     if (next.is_estimate)
         TRY(estimate_with(c, rule_count, &next.left, err));
     if (rule_count > c->first)
-        next.place = ((const condition *)ITEMS(rule, &c->rules)[rule_count - 1].data)->place;
+        next.place = ((const condition *)ITEMS(rule, c->rules)[rule_count - 1].data)->place;
     buffer_add(out, &next, sizeof next);
     return buffer_status(out, err);
 }
 
-static void add_own_rules(variant_counter *c, const buffer *rules)
-{
-    for (size_t i = 0; i < ITEM_COUNT(rule, rules); i++)
-        if (ITEMS(rule, rules)[i].variant == c->variant)
-            buffer_add(&c->rules, &ITEMS(rule, rules)[i], sizeof(rule));
-}
-
 static void swap_rules(variant_counter *c, size_t a, size_t b)
 {
-    rule *rules = ITEMS(rule, &c->rules);
+    rule *rules = ITEMS(rule, c->rules);
     const rule kept = rules[a];
     rules[a] = rules[b];
     rules[b] = kept;
@@ -99,7 +92,7 @@ static tune_status try_alone(variant_counter *c, size_t index, size_t start, buf
     swap_rules(c, c->first, index);
     if (status != TUNE_OK || count > 0)
         return status;
-    const condition *culprit = ITEMS(rule, &c->rules)[index].data;
+    const condition *culprit = ITEMS(rule, c->rules)[index].data;
     buffer_truncate(out, start);
     buffer_add(out, &(constraint_count){c->variant, culprit->place, .rules_out = true},
                sizeof(constraint_count));
@@ -116,9 +109,9 @@ static const constraint_count *last_count(const buffer *counts)
 static tune_status add_counts(variant_counter *c, buffer *out, tune_error *err)
 {
     TRY(add_count(c, c->first, out, err));
-    const size_t start = out->length, count = ITEM_COUNT(rule, &c->rules);
+    const size_t start = out->length, count = ITEM_COUNT(rule, c->rules);
     for (size_t i = c->first; i < count && out->length == start; i++)
-        if (!ITEMS(rule, &c->rules)[i].tunables)
+        if (!ITEMS(rule, c->rules)[i].tunables)
             TRY(try_alone(c, i, start, out, err));
     for (size_t i = c->first;
          i < count && (last_count(out)->left > 0 || last_count(out)->is_estimate); i++) {
@@ -129,30 +122,34 @@ static tune_status add_counts(variant_counter *c, buffer *out, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status count_variant(variant_counter *c, buffer *out, tune_error *err)
+static tune_status count_variant(spec *s, setting at, int v, buffer *out, tune_error *err)
 {
     static const condition never = {0};
-    for (int v = 0; v < c->spec->info.layout.count; v++)
-        if (v != c->variant)
-            buffer_add(&c->rules, &(rule){v, 0, &never}, sizeof(rule));
-    add_own_rules(c, &c->spec->search_rules);
-    c->first = ITEM_COUNT(rule, &c->rules);
-    TRY(buffer_status(&c->rules, err));
-    while (c->first > 0 && ((const condition *)ITEMS(rule, &c->rules)[c->first - 1].data)->place)
-        c->first--;
-    return add_counts(c, out, err);
+    SCOPED(buffer) rules = {0};
+    for (int other = 0; other < s->info.layout.count; other++)
+        if (other != v)
+            buffer_add(&rules, &(rule){other, 0, &never}, sizeof(rule));
+    size_t constraints = 0;
+    for (size_t i = 0; i < ITEM_COUNT(rule, &s->search_rules); i++) {
+        const rule *r = &ITEMS(rule, &s->search_rules)[i];
+        if (r->variant != v)
+            continue;
+        buffer_add(&rules, r, sizeof *r);
+        constraints += ((const condition *)r->data)->place != NULL;
+    }
+    TRY(buffer_status(&rules, err));
+    return add_counts(
+        &(variant_counter){s, at, v, &rules, .first = ITEM_COUNT(rule, &rules) - constraints}, out,
+        err);
 }
 
 tune_status spec_count_constraints(spec *spec, setting at, buffer *out, tune_error *err)
 {
-    tune_status status = gather_search_rules(spec, err);
-    for (int v = 0; status == TUNE_OK && v < spec->info.layout.count; v++) {
-        variant_counter c = {.spec = spec, .at = at, .variant = v};
+    TRY(gather_search_rules(spec, err));
+    for (int v = 0; v < spec->info.layout.count; v++)
         if (is_searched(spec, v))
-            status = count_variant(&c, out, err);
-        buffer_free(&c.rules);
-    }
-    return status;
+            TRY(count_variant(spec, at, v, out, err));
+    return TUNE_OK;
 }
 
 static void write_culprits(const spec *s, const buffer *counts, buffer *out)
@@ -174,15 +171,11 @@ static void write_culprits(const spec *s, const buffer *counts, buffer *out)
 
 tune_status spec_fail_empty(spec *spec, setting at, tune_error *err)
 {
-    buffer counts = {0}, culprits = {0};
-    tune_status status = spec_count_constraints(spec, at, &counts, err);
+    SCOPED(buffer) counts = {0}, culprits = {0};
+    TRY(spec_count_constraints(spec, at, &counts, err));
     write_culprits(spec, &counts, &culprits);
-    if (status == TUNE_OK)
-        status = fail(err, TUNE_FAILED, "no configuration%s satisfies the constraints%s",
-                      spec->set_hash ? " of --set" : "", buffer_text(&culprits));
-    buffer_free(&counts);
-    buffer_free(&culprits);
-    return status;
+    return fail(err, TUNE_FAILED, "no configuration%s satisfies the constraints%s",
+                spec->set_hash ? " of --set" : "", buffer_text(&culprits));
 }
 
 static bool can_be_zero(const tunable *t)
@@ -239,30 +232,26 @@ static void write_warning(const spec *s, int v, int i, const tunable_use *use, b
 
 static tune_status advise_on_variant(spec *s, setting at, int v, buffer *warnings, tune_error *err)
 {
-    const layout *layout = &s->info.layout;
-    const variant *variant = &layout->variants[v];
+    const variant *variant = &s->info.layout.variants[v];
     const uint64_t suspects = suspects_of(s, v), runtime = s->info.runtime[v];
     uint64_t unused = suspects & ~runtime;
     /* Only the names in its unit matter, so a configuration that no run would try will do. */
-    config first;
-    point_to_config(layout, point_of_choice(layout, &(choice){.variant = v}), &first);
-    unit u;
+    const config first = first_config(s, v);
+    SCOPED(unit) u = {0};
     if (spec_unit(s, (setting){at.size, at.device, &first}, &u, NULL) != TUNE_OK)
         unused = 0;
     tunable_use uses[MAX_TUNABLES] = {0};
-    tune_status status = TUNE_OK;
-    for (uint64_t k = 0; status == TUNE_OK && unused && k < s->recipes[v].source_count; k++) {
+    for (uint64_t k = 0; unused && k < s->recipes[v].source_count; k++) {
         u.sources = &s->recipes[v].sources[k];
-        status = uses_find(&u, variant, uses, err);
+        TRY(uses_find(&u, variant, uses, err));
         for (int i = 0; i < variant->count; i++)
             unused &= ~((uint64_t)(uses[i].level == USE_REAL) << i);
     }
     unused |= suspects & runtime; /* these are no macros, so the source cannot use them */
-    for (int i = 0; status == TUNE_OK && i < variant->count; i++)
+    for (int i = 0; i < variant->count; i++)
         if (unused >> i & 1)
             write_warning(s, v, i, &uses[i], warnings);
-    unit_free(&u);
-    return status;
+    return TUNE_OK;
 }
 
 tune_status spec_unused_tunables(spec *spec, setting at, buffer *warnings, tune_error *err)

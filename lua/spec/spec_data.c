@@ -17,7 +17,7 @@ typedef struct {
     problem *problem;
     int index;      /* of the argument at hand */
     uint64_t first; /* element */
-    buffer file;
+    buffer *file;   /* holds a file while it is converted */
 } making;
 
 static host_array array_of(const making *m, int index, bool expected)
@@ -32,9 +32,8 @@ static const spec_arg *arg_of(const making *m)
     return &m->spec->recipes[0].args[m->index];
 }
 
-static void ask_elements(lua_State *L, void *context)
+static void ask_elements(lua_State *L, const question *q)
 {
-    const question *q = context;
     const making *m = q->out;
     const field *fill = &arg_of(m)->fill;
     const host_array a = array_of(m, m->index, false);
@@ -60,27 +59,26 @@ static void ask_elements(lua_State *L, void *context)
 /* The file's name is on top of the stack, and is relative to the script. */
 static void load_file(lua_State *L, const question *q, const field *f, const host_array *a)
 {
-    making *m = q->out;
+    const making *m = q->out;
     if (lua_type(L, -1) != LUA_TSTRING)
         field_fail(L, q->spec, f, q->at, "'%s' needs the name of a file, not %s", a->name,
                    luaL_typename(L, -1));
     bundle_file script;
     sandbox_check(L, bundle_get(q->spec->files, "", bundle_script(q->spec->files), &script,
                                 sandbox_error(L)));
-    buffer *path = &m->spec->scratch;
+    buffer *path = &q->spec->scratch;
     buffer_truncate(path, 0);
-    buffer_truncate(&m->file, 0);
+    buffer_truncate(m->file, 0);
     path_beside(script.shown, lua_tostring(L, -1), path);
     sandbox_check(L, buffer_status(path, sandbox_error(L)));
-    if (file_read(buffer_text(path), &m->file, sandbox_error(L)) != TUNE_OK ||
-        host_array_load(a, &m->file, buffer_text(path), sandbox_error(L)) != TUNE_OK)
+    if (file_read(buffer_text(path), m->file, sandbox_error(L)) != TUNE_OK ||
+        host_array_load(a, m->file, buffer_text(path), sandbox_error(L)) != TUNE_OK)
         field_fail(L, q->spec, f, q->at, "%s", sandbox_error(L)->message);
     m->problem->reads_files = true;
 }
 
-static void ask_input(lua_State *L, void *context)
+static void ask_input(lua_State *L, const question *q)
 {
-    const question *q = context;
     const making *m = q->out;
     const field *fill = &arg_of(m)->fill;
     const host_array a = array_of(m, m->index, false);
@@ -110,9 +108,8 @@ static tune_status make_input(making *m, setting at, tune_error *err)
     return TUNE_OK;
 }
 
-static void ask_expected_files(lua_State *L, void *context)
+static void ask_expected_files(lua_State *L, const question *q)
 {
-    const question *q = context;
     const making *m = q->out;
     const spec *s = q->spec;
     field_push(L, s, &s->expected, q->at);
@@ -135,24 +132,16 @@ static void push_argument(lua_State *L, const question *q, int index)
         field_fail(L, q->spec, &q->spec->expected, q->at, "'%s' is %s", arg->name,
                    arg->role == ROLE_MAP ? "a tensor map" : "scratch memory");
     uint64_t bits;
-    if (arg->role != ROLE_SCALAR) {
-        const host_array a = array_of(m, index, role_is_output(arg->role));
-        host_array_push(L, &a);
-    } else if (given_scalar(q->spec, q->at.size, arg, &bits)) {
-        if (type_is_real(arg->type))
-            lua_pushnumber(L, type_decode_real(arg->type, bits));
-        else
-            lua_pushinteger(L, type_decode_int(arg->type, bits));
-    } else if (arg->amount.ref) {
-        field_push(L, q->spec, &arg->amount, q->at);
-    } else {
-        lua_pushinteger(L, q->at.size->extent[arg->dimension]);
-    }
+    if (arg->role != ROLE_SCALAR)
+        host_array_push(L, array_of(m, index, role_is_output(arg->role)));
+    else if (given_scalar(q->spec, q->at.size, arg, &bits))
+        push_decoded_number(L, arg->type, bits);
+    else
+        push_scalar(L, q, arg);
 }
 
-static void ask_expected_function(lua_State *L, void *context)
+static void ask_expected_function(lua_State *L, const question *q)
 {
-    const question *q = context;
     const field *f = &q->spec->expected;
     lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     for (int k = 0; k < f->input_count; k++)
@@ -161,12 +150,6 @@ static void ask_expected_function(lua_State *L, void *context)
         else
             field_push_input(L, q->spec, f->inputs[k], q->at);
     lua_call(L, f->input_count, 0);
-}
-
-static void close_arrays(lua_State *L, void *unused)
-{
-    (void)unused;
-    host_arrays_close(L);
 }
 
 static void copy_given_outputs(const making *m, const size *size)
@@ -192,7 +175,7 @@ static tune_status make_outputs(making *m, setting at, tune_error *err)
             memcpy(end.bytes, start.bytes, end.length * type_size(end.type));
     }
     const tune_status status = spec_ask(m->spec, ask_expected_function, at, m, err);
-    const tune_status closed = sandbox_call(m->spec->box, close_arrays, NULL, NULL);
+    const tune_status closed = sandbox_call(m->spec->box, host_arrays_close, NULL, NULL);
     return status != TUNE_OK ? status : closed != TUNE_OK ? fail_no_memory(err) : TUNE_OK;
 }
 
@@ -223,26 +206,21 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
     return buffer_extend(&s->data, (size_t)total) ? TUNE_OK : fail_no_memory(err);
 }
 
-static tune_status make_all(making *m, setting at, tune_error *err)
-{
-    problem_plan *plan = &m->problem->plan;
-    plan->outputs_given = m->spec->expected.ref || given_has_outputs(m->spec, at.size);
-    TRY(lay_out(m->spec, plan, err));
-    for (m->index = 0; m->index < plan->buffer_count; m->index++)
-        if (plan->buffers[m->index].is_given)
-            TRY(make_input(m, at, err));
-    return plan->outputs_given ? make_outputs(m, at, err) : TUNE_OK;
-}
-
 tune_status data_make(spec *s, setting at, problem *p, tune_error *err)
 {
-    making m = {.spec = s, .problem = p};
-    const tune_status status = make_all(&m, at, err);
-    buffer_free(&m.file);
+    SCOPED(buffer) file = {0};
+    making m = {.spec = s, .problem = p, .file = &file};
+    p->plan.outputs_given = s->expected.ref || given_has_outputs(s, at.size);
+    TRY(lay_out(s, &p->plan, err));
+    for (; m.index < p->plan.buffer_count; m.index++)
+        if (p->plan.buffers[m.index].is_given)
+            TRY(make_input(&m, at, err));
+    if (p->plan.outputs_given)
+        TRY(make_outputs(&m, at, err));
     p->hash = problem_plan_hash(0, &p->plan);
-    if (status == TUNE_OK && s->data.length)
+    if (s->data.length)
         p->hash = hash_bytes(p->hash, s->data.data, s->data.length);
-    return status;
+    return TUNE_OK;
 }
 
 buffer spec_take_data(spec *spec)

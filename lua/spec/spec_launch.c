@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "lua/spec/host_array.h"
+#include "lua/spec/spec_fit.h"
 
 #include <string.h>
 
@@ -81,15 +82,20 @@ static void shape_of(lua_State *L, const question *q, const field *f, int64_t sh
         field_fail(L, q->spec, f, q->at, "expected one to three numbers, not %d", count);
 }
 
+void push_scalar(lua_State *L, const question *q, const spec_arg *arg)
+{
+    if (arg->amount.ref)
+        field_push(L, q->spec, &arg->amount, q->at);
+    else
+        lua_pushinteger(L, q->at.size->extent[arg->dimension]);
+}
+
 static uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
 {
     uint64_t bits = 0;
     if (given_scalar(q->spec, q->at.size, arg, &bits))
         return bits;
-    if (arg->amount.ref)
-        field_push(L, q->spec, &arg->amount, q->at);
-    else
-        lua_pushinteger(L, q->at.size->extent[arg->dimension]);
+    push_scalar(L, q, arg);
     const bool fits = lua_isboolean(L, -1) ? type_encode_int(arg->type, lua_toboolean(L, -1), &bits)
                                            : encode_lua_number(L, -1, arg->type, &bits);
     /* A constant that does not fit is wrong at every size. */
@@ -180,9 +186,8 @@ static void plan_scratch_fill(lua_State *L, const question *q, const spec_arg *a
     lua_pop(L, 1);
 }
 
-static void ask_launch(lua_State *L, void *context)
+static void ask_launch(lua_State *L, const question *q)
 {
-    const question *q = context;
     const recipe *r = recipe_of(q->spec, q->at.config->variant);
     launch_plan *plan = q->out;
     *plan = (launch_plan){.arg_count = r->arg_count, .symbols = r->symbols};
@@ -232,15 +237,13 @@ static double largest_shape(lua_State *L, const question *q, bool of_grid)
     return most;
 }
 
-static void ask_blocks(lua_State *L, void *context)
+static void ask_blocks(lua_State *L, const question *q)
 {
-    const question *q = context;
     *(double *)q->out = largest_shape(L, q, true);
 }
 
-static void ask_threads(lua_State *L, void *context)
+static void ask_threads(lua_State *L, const question *q)
 {
-    const question *q = context;
     *(double *)q->out = largest_shape(L, q, false);
 }
 
@@ -252,6 +255,25 @@ uint64_t spec_blocks_key(const spec *spec, const config *c)
         tunables |= step->grid.tunables | step->when.tunables;
     return hash_int(hash_int(0, (uint64_t)c->variant),
                     subset_number(&spec->info.layout.variants[c->variant], tunables, c));
+}
+
+uint64_t spec_fit_tunables(const spec *spec, int variant)
+{
+    uint64_t found = 0;
+    for (size_t i = 0; i < ITEM_COUNT(rule, &spec->rules); i++) {
+        const rule *r = &ITEMS(rule, &spec->rules)[i];
+        const field *f = &((const condition *)r->data)->constraint;
+        if (r->variant == variant && needs_problem(f))
+            found |= f->tunables;
+    }
+    const recipe *r = recipe_of(spec, variant);
+    for (const spec_step *s = r->steps; s < r->steps + r->step_count; s++)
+        found |= s->block.tunables | s->grid.tunables | s->shared.tunables | s->cluster.tunables |
+                 s->when.tunables | s->overlap.tunables;
+    /* Only spec_map.c knows a map's fields, so count all the tunables that the variant uses. */
+    for (const spec_arg *a = r->args; a < r->args + r->arg_count; a++)
+        found |= a->role == ROLE_MAP ? spec->needed[variant] : a->amount.tunables;
+    return found;
 }
 
 tune_status spec_threads(spec *spec, setting at, double *out, tune_error *err)

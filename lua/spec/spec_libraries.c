@@ -54,13 +54,12 @@ tune_status libraries_find(spec *s, unit *u, tune_error *err)
  * used, so that is not yet an error. Failing to hash its headers is one. */
 static tune_status hash_combination(spec *s, setting at, buffer *hashes, tune_error *err)
 {
-    unit u;
+    SCOPED(unit) u = {0};
     uint64_t known;
     const tune_status status = spec_unit(s, at, &u, err);
     const bool is_new = status == TUNE_OK && u.libraries && u.libraries_are_local;
     if (is_new && !find_hash_line(hashes->data, libraries_key(&u), &known))
         write_hash_line(libraries_key(&u), u.libraries, hashes);
-    unit_free(&u);
     const bool is_final = status == TUNE_NO_MEMORY || (status != TUNE_OK && u.libraries_are_local);
     return is_final ? status : buffer_status(hashes, err);
 }
@@ -73,10 +72,7 @@ static tune_status hash_recipe(spec *s, setting at, int v, buffer *hashes, tune_
     const uint64_t tunables = r->source_tunables | r->flags[0].tunables | r->flags[1].tunables;
     const bool has_flags = r->flags[0].ref || r->flags[1].ref;
     const uint64_t count = has_flags ? subset_count(variant, tunables) : 0;
-    config c = {.variant = v};
-    if (variant)
-        point_to_config(&s->info.layout, point_of_choice(&s->info.layout, &(choice){.variant = v}),
-                        &c);
+    config c = first_config(s, v);
     at.config = &c;
     for (uint64_t i = 0; i < count && i < MAX_CHOICES && !spec_was_late(s); i++) {
         subset_set(variant, tunables, i, &c);
@@ -98,12 +94,9 @@ tune_status libraries_note(spec *s, tune_error *err)
     size typical = {.rank = s->info.rank};
     for (int i = 0; i < typical.rank; i++)
         typical.extent[i] = TYPICAL_EXTENT;
-    buffer hashes = {0};
-    tune_status status = hash_recipes(s, (setting){&typical, &typical_gpu, NULL}, &hashes, err);
-    if (status == TUNE_OK && hashes.length)
-        status = bundle_add(s->files, HASHES_FILE, hashes.data, err);
-    buffer_free(&hashes);
-    return status;
+    SCOPED(buffer) hashes = {0};
+    TRY(hash_recipes(s, (setting){&typical, &typical_gpu, NULL}, &hashes, err));
+    return hashes.length ? bundle_add(s->files, HASHES_FILE, hashes.data, err) : TUNE_OK;
 }
 
 static bool may_have_local(const spec *s)
@@ -120,10 +113,9 @@ tune_status libraries_add_to_problem(spec *s, setting at, problem *p, tune_error
 {
     if (!may_have_local(s))
         return TUNE_OK;
-    buffer hashes = {0};
-    const tune_status status = hash_recipes(s, at, &hashes, err);
+    SCOPED(buffer) hashes = {0};
+    TRY(hash_recipes(s, at, &hashes, err));
     p->reads_files = true;
     p->local_libraries = hashes.length ? hash_text(0, hashes.data) : 0;
-    buffer_free(&hashes);
-    return status;
+    return TUNE_OK;
 }

@@ -8,6 +8,7 @@
 #include "lua/spec/spec_given.h"
 
 enum { MAX_OPTIONS = 16 };
+enum { SPEC_TABLE = 1 }; /* the stack index of the script's table while the spec is read */
 
 typedef struct {
     enum input_source {
@@ -153,18 +154,25 @@ static inline const recipe *recipe_of(const spec *s, int variant)
                                         : &s->recipes[variant];
 }
 
-/* The context of a sandbox_call that works something out from a loaded spec. */
+/* The configuration of a variant that has the first value of each tunable. */
+static inline config first_config(const spec *s, int variant)
+{
+    config c = {.variant = variant};
+    for (int i = 0; variant >= 0 && i < s->info.layout.variants[variant].count; i++)
+        c.values[i] = s->info.layout.variants[variant].tunables[i].values[0];
+    return c;
+}
+
+/* What is to be worked out from a loaded spec, and where the result goes. */
 typedef struct {
-    const spec *spec;
+    spec *spec;
     setting at;
     void *out;
 } question;
 
-static inline tune_status spec_ask(spec *s, sandbox_body *body, setting at, void *out,
-                                   tune_error *err)
-{
-    return sandbox_call(s->box, body, &(question){s, at, out}, err);
-}
+/* Runs `body` inside sandbox_call. */
+typedef void question_body(lua_State *L, const question *q);
+tune_status spec_ask(spec *s, question_body *body, setting at, void *out, tune_error *err);
 
 /* table.c: reading Lua tables */
 
@@ -188,7 +196,11 @@ const char *list_text(lua_State *L, const spec *s, int list, int position, const
 /* A value that can stand in a macro. Text is borrowed from Lua. */
 value value_at(lua_State *L, const spec *s, int index, const char *what);
 
-/* The position of `name` among `known`; otherwise an error that suggests or lists them. */
+/* Fails with a message that suggests one of `known`, or else lists them. */
+tune_status fail_unknown_name(const char *what, const char *name, const char *const *known,
+                              size_t count, tune_error *err);
+
+/* The position of `name` among `known`; otherwise it raises that message. */
 int choose_name(lua_State *L, const spec *s, const char *key, const char *what, const char *name,
                 const char *const *known, size_t count);
 
@@ -212,6 +224,10 @@ int argument_named(const spec *s, const char *name);
 int field_push_all(lua_State *L, const spec *s, const field *f, setting at);
 int field_push(lua_State *L, const spec *s, const field *f, setting at); /* one; returns its type */
 
+/* Appends, as items, the string or the list of strings that the field gives. It appends nothing
+ * for a field of the reference that depends on a tunable. */
+void field_add_texts(lua_State *L, const spec *s, const field *f, setting at, buffer *out);
+
 /* What the field's function gives when the dimensions are floats, which unlike Lua's integers do
  * not wrap. 0 if it is no function or gives no finite number. Pushes nothing. */
 double field_estimate(lua_State *L, const spec *s, const field *f, setting at);
@@ -226,6 +242,9 @@ int field_resolve(lua_State *L, spec *s, const char *name);
 _Noreturn void field_fail(lua_State *L, const spec *s, const field *f, setting at,
                           const char *format, ...) __attribute__((format(printf, 5, 6)));
 
+/* device_table.c: pushes the read-only `device` that a spec's functions can ask for. */
+void device_table_push(lua_State *L, const device *d);
+
 /* globals.c: refusing a tunable, a dimension, an option or `device` that is read as a global */
 
 void globals_watch(lua_State *L, spec *s);       /* before the script runs */
@@ -234,7 +253,7 @@ void globals_check(lua_State *L, const spec *s); /* once those names are known *
 /* Returns the status of a load, and adds advice if it may have failed for such a read. */
 tune_status globals_explain(tune_status status, tune_error *err);
 
-/* spec_read.c, spec_args.c, recipe.c: from the script's table, which is at index 1 */
+/* spec_read.c, spec_args.c, recipe.c: from the script's table */
 
 void spec_read(lua_State *L, spec *s, const char *options);
 
@@ -244,14 +263,14 @@ void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *
 /* Appends what a checker is passed after the spec's arguments. */
 void args_add_checkers(lua_State *L, spec *s, recipe *r);
 
-/* `table` holds what the recipe does not inherit from index 1. r->variant is set already. */
+/* `table` holds what the recipe does not inherit from the spec. r->variant is set already. */
 void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r);
 void recipe_free(recipe *r);
 
 /* recipe_sources.c, spec_reference.c */
 
 void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r);
-const sources *recipe_sources(const spec *s, const config *c);      /* empty until gathered */
+sources *recipe_sources(const spec *s, const config *c);            /* empty until gathered */
 void recipe_gather_sources(lua_State *L, spec *s, const config *c); /* unless they have been */
 void reference_read(lua_State *L, spec *s);
 void checker_read(lua_State *L, spec *s);
@@ -293,6 +312,7 @@ void given_free(given_data *given);
 int64_t count_at(lua_State *L, const question *q, const field *f, int index, int64_t most);
 bool truth_of(lua_State *L, const question *q, const field *f);
 uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer);
+void push_scalar(lua_State *L, const question *q, const spec_arg *arg); /* as the spec has it */
 
 /* Numbers that the field gives as a list or returns together. Returns how many, which is 0 for
  * nil, and fills in `out` unless they are more than `room`. */
@@ -310,6 +330,9 @@ void map_plan(lua_State *L, const question *q, const recipe *r, const spec_arg *
 
 bool needs_problem(const field *f); /* it asks for a dimension or the device */
 
+/* Evaluates one of s->rules for at.config. */
+tune_status constraint_holds(spec *s, setting at, const rule *r, bool *holds, tune_error *err);
+
 tune_status gather_search_rules(spec *s, tune_error *err);
 
 /* The space borrows the rules. */
@@ -317,7 +340,7 @@ tune_status space_of_rules(spec *s, setting at, const rule *rules, size_t count,
                            tune_error *err);
 
 /* Refuses a default that no size and no device could allow. */
-void default_check(lua_State *L, const spec *s);
+void default_check(lua_State *L, spec *s);
 
 /* Pushes nothing. False if the spec has no default. */
 bool default_at(lua_State *L, const spec *s, setting at, config *out);

@@ -30,6 +30,12 @@ static double take_amount(lua_State *L, const question *q, const field *f, const
     return number;
 }
 
+static double amount_of(lua_State *L, const question *q, const field *f)
+{
+    field_push(L, q->spec, f, q->at);
+    return take_amount(L, q, f, "it");
+}
+
 static void read_fill(lua_State *L, const question *q, const spec_arg *arg, bool is_bool,
                       plan_buffer *out)
 {
@@ -83,8 +89,7 @@ static tolerance tolerance_of(lua_State *L, const question *q, const spec_arg *a
 
 static double outliers_of(lua_State *L, const question *q, const spec_arg *arg)
 {
-    field_push(L, q->spec, &arg->outliers, q->at);
-    const double share = take_amount(L, q, &arg->outliers, "it");
+    const double share = amount_of(L, q, &arg->outliers);
     if (share >= 1)
         field_fail(L, q->spec, &arg->outliers, q->at,
                    "it is a share of the elements, such as 1e-6, and must be under 1");
@@ -143,10 +148,10 @@ static void push_gemm_field(lua_State *L, const question *q, const char *key)
         field_fail(L, q->spec, &q->spec->baseline, q->at, "a gemm needs the field %s", key);
 }
 
-static int64_t baseline_count(lua_State *L, const question *q, const char *key, int64_t most)
+static int64_t gemm_extent(lua_State *L, const question *q, const char *key)
 {
     push_gemm_field(L, q, key);
-    const int64_t count = count_at(L, q, &q->spec->baseline, -1, most);
+    const int64_t count = count_at(L, q, &q->spec->baseline, -1, INT32_MAX);
     lua_pop(L, 1);
     return count;
 }
@@ -210,25 +215,18 @@ static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
         out->bytes = (int64_t)fmin(bytes, 0x1p60);
         return;
     }
-    out->m = baseline_count(L, q, "m", INT32_MAX);
-    out->n = baseline_count(L, q, "n", INT32_MAX);
-    out->k = baseline_count(L, q, "k", INT32_MAX);
+    out->m = gemm_extent(L, q, "m");
+    out->n = gemm_extent(L, q, "n");
+    out->k = gemm_extent(L, q, "k");
     out->a = gemm_operand(L, q, "a", out->m * out->k);
     out->b = gemm_operand(L, q, "b", out->k * out->n);
     out->c = gemm_operand(L, q, "c", out->m * out->n);
     read_gemm_precision(L, q, out);
 }
 
-static double work_of(lua_State *L, const question *q, const field *f)
+static void ask_flops(lua_State *L, const question *q)
 {
-    field_push(L, q->spec, f, q->at);
-    return take_amount(L, q, f, "it");
-}
-
-static void ask_flops(lua_State *L, void *context)
-{
-    const question *q = context;
-    *(double *)q->out = work_of(L, q, &q->spec->flops);
+    *(double *)q->out = amount_of(L, q, &q->spec->flops);
 }
 
 tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err)
@@ -236,9 +234,8 @@ tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err)
     return spec_ask(spec, ask_flops, at, out, err);
 }
 
-static void ask_problem(lua_State *L, void *context)
+static void ask_problem(lua_State *L, const question *q)
 {
-    const question *q = context;
     const spec *s = q->spec;
     problem *p = q->out;
     memset(p, 0, sizeof *p);
@@ -246,8 +243,8 @@ static void ask_problem(lua_State *L, void *context)
     p->plan.has_checker = s->info.has_checker;
     for (int i = 0; i < s->info.arg_count; i++)
         plan_buffer_of(L, q, i, &p->plan.buffers[i]);
-    p->flops = work_of(L, q, &s->flops);
-    p->bytes = work_of(L, q, &s->bytes);
+    p->flops = amount_of(L, q, &s->flops);
+    p->bytes = amount_of(L, q, &s->bytes);
     read_baseline(L, q, &p->plan.baseline);
 }
 
@@ -312,12 +309,6 @@ static void choose_inputs(const spec *s, input_set inputs, problem *p)
     }
 }
 
-static tune_status hash_checker(spec *s, setting at, problem *p, tune_error *err)
-{
-    at.config = &(config){.variant = CHECKER_VARIANT};
-    return s->info.has_checker ? spec_code_hash(s, at, p, &p->hash, err) : TUNE_OK;
-}
-
 static tune_status make_problem(spec *spec, setting at, input_set inputs, problem *out,
                                 tune_error *err)
 {
@@ -327,7 +318,10 @@ static tune_status make_problem(spec *spec, setting at, input_set inputs, proble
     TRY(given_apply(spec, at.size, &out->plan, err));
     choose_inputs(spec, inputs, out);
     TRY(data_make(spec, at, out, err));
-    TRY(hash_checker(spec, at, out, err));
+    if (spec->info.has_checker) {
+        const config checker = {.variant = CHECKER_VARIANT};
+        TRY(spec_code_hash(spec, (setting){at.size, at.device, &checker}, out, &out->hash, err));
+    }
     TRY(libraries_add_to_problem(spec, at, out, err));
     if (out->plan.outputs_given)
         return TUNE_OK;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SPEC_TABLE = 1, MAX_CONSTRAINTS = 1024 };
+enum { MAX_CONSTRAINTS = 1024 };
 
 static const char *keep_scratch(lua_State *L, spec *s)
 {

@@ -1,8 +1,6 @@
 /* spec_reference.c - reading `reference`: a kernel, a Lua function or files; and `checker`. */
 #include "lua/spec/spec_parts.h"
 
-enum { SPEC_TABLE = 1 };
-
 /* A function that names no buffer is one of the options that picks a reference. */
 static bool names_a_buffer(lua_State *L, const spec *s)
 {

@@ -42,16 +42,15 @@ static bool has_kind(const tunable *t, value_kind kind)
 static tune_status read_value(const tunable *t, const char *text, value *out, tune_error *err)
 {
     const bool takes_numbers = has_kind(t, VALUE_INT) || has_kind(t, VALUE_REAL);
+    const value yes = {VALUE_BOOL, .integer = 1}, no = {VALUE_BOOL, .integer = 0};
     int64_t integer;
     double real;
     if (takes_numbers && text_to_int(text, &integer))
         *out = (value){VALUE_INT, .integer = integer};
     else if (takes_numbers && text_to_real(text, &real))
         *out = value_of_number(real);
-    else if (has_kind(t, VALUE_BOOL) && value_is_spelled((value){VALUE_BOOL, .integer = 0}, text))
-        *out = (value){VALUE_BOOL, .integer = 0};
-    else if (has_kind(t, VALUE_BOOL) && value_is_spelled((value){VALUE_BOOL, .integer = 1}, text))
-        *out = (value){VALUE_BOOL, .integer = 1};
+    else if (has_kind(t, VALUE_BOOL) && (value_is_spelled(yes, text) || value_is_spelled(no, text)))
+        *out = value_is_spelled(yes, text) ? yes : no;
     else if (has_kind(t, VALUE_TEXT) && text_is_one_line(text) && !text_ends_with(text, "\\"))
         *out = (value){VALUE_TEXT, .text = text};
     else
@@ -140,17 +139,13 @@ static tune_status note_added(spec *s, const buffer *added, tune_error *err)
 
 static tune_status add_lines(spec *spec, const char *noted, const char *text, tune_error *err)
 {
-    buffer lines = {0}, added = {0};
+    SCOPED(buffer) lines = {0}, added = {0};
     buffer_add_text(&added, noted);
     buffer_add_text(&lines, text);
-    tune_status status = buffer_status(&lines, err);
-    for (char *rest = lines.data; status == TUNE_OK && rest && *rest;)
-        status = add_line(spec, strsep(&rest, "\n"), &added, err);
-    if (status == TUNE_OK)
-        status = note_added(spec, &added, err);
-    buffer_free(&lines);
-    buffer_free(&added);
-    return status;
+    TRY(buffer_status(&lines, err));
+    for (char *rest = lines.data; rest && *rest;)
+        TRY(add_line(spec, strsep(&rest, "\n"), &added, err));
+    return note_added(spec, &added, err);
 }
 
 tune_status spec_adopt_values(spec *spec, const bundle *stored, tune_error *err)
@@ -245,31 +240,18 @@ typedef struct {
     buffer names; /* items */
 } set_progress;
 
-static tune_status fail_unknown(const char *what, const char *name, const buffer *known,
-                                tune_error *err)
+static void set_progress_free(set_progress *c)
 {
-    const char *const *names = ITEMS(const char *, known);
-    const size_t count = ITEM_COUNT(const char *, known);
-    const char *nearest = text_nearest(name, names, count);
-    if (nearest)
-        return fail(err, TUNE_BAD_INPUT, "unknown %s '%.80s'; did you mean '%s'?", what, name,
-                    nearest);
-    buffer listed = {0};
-    for (size_t i = 0; i < count; i++)
-        if (text_index(names[i], names, i) < 0)
-            buffer_printf(&listed, "%s%s", i ? ", " : "the choices are ", names[i]);
-    error_set(err, TUNE_BAD_INPUT, "unknown %s '%.80s'; %s", what, name,
-              count ? buffer_text(&listed) : "there are none");
-    buffer_free(&listed);
-    return TUNE_BAD_INPUT;
+    buffer_free(&c->added);
+    buffer_free(&c->names);
 }
 
-static tune_status fail_unknown_name(const spec *s, bool of_variant, const char *name,
-                                     tune_error *err)
+static tune_status fail_unknown_setting(const spec *s, bool of_variant, const char *name,
+                                        tune_error *err)
 {
     if (!of_variant && text_index(name, s->option_names, (size_t)s->option_count) >= 0)
         return fail(err, TUNE_BAD_INPUT, "%s is an option: write KERNEL:%s=VALUE", name, name);
-    buffer known = {0};
+    SCOPED(buffer) known = {0};
     for (int v = 0; v < s->info.layout.count; v++) {
         const variant *variant = &s->info.layout.variants[v];
         if (of_variant && variant->name)
@@ -277,9 +259,8 @@ static tune_status fail_unknown_name(const spec *s, bool of_variant, const char 
         for (int i = 0; !of_variant && i < variant->count; i++)
             buffer_add(&known, (const void *)&variant->tunables[i].name, sizeof variant->name);
     }
-    const tune_status status = fail_unknown(of_variant ? "variant" : "tunable", name, &known, err);
-    buffer_free(&known);
-    return status;
+    return fail_unknown_name(of_variant ? "variant" : "tunable", name, ITEMS(const char *, &known),
+                             ITEM_COUNT(const char *, &known), err);
 }
 
 static tune_status choose_variants(const spec *s, const assignment *a, set_progress *c,
@@ -288,7 +269,7 @@ static tune_status choose_variants(const spec *s, const assignment *a, set_progr
     FOR_EACH_ITEM (name, &a->texts) {
         const int v = layout_find_variant(&s->info.layout, name);
         if (v < 0)
-            return fail_unknown_name(s, true, name, err);
+            return fail_unknown_setting(s, true, name, err);
         c->named |= UINT64_C(1) << v;
     }
     return TUNE_OK;
@@ -322,7 +303,7 @@ static tune_status choose_values(spec *s, const assignment *a, set_progress *c, 
         TRY(narrow_tunable(s, v, i, a, c, err));
     }
     if (!known)
-        return fail_unknown_name(s, false, a->name, err);
+        return fail_unknown_setting(s, false, a->name, err);
     return used ? TUNE_OK
                 : fail(err, TUNE_BAD_INPUT, "no chosen variant has the tunable %s", a->name);
 }
@@ -356,27 +337,18 @@ static tune_status apply_all(spec *s, const char *const *settings, int count, bo
     return status;
 }
 
-static tune_status narrow(spec *s, const char *const *settings, int count, set_progress *c,
-                          tune_error *err)
-{
-    buffer_add_text(&c->added, added_in(s->files));
-    TRY(apply_all(s, settings, count, true, c, err));
-    TRY(apply_all(s, settings, count, false, c, err));
-    /* Setting a tunable excludes the variants that lack it, unless variants were named. */
-    const uint64_t searched = c->named ? c->named : c->with_tunable;
-    for (int v = 0; count > 0 && v < s->info.layout.count; v++)
-        if (!(searched >> v & 1) && !narrowing_of(s, v, WHOLE_VARIANT))
-            return fail_no_memory(err);
-    return note_added(s, &c->added, err);
-}
-
 tune_status spec_set(spec *spec, const char *const *settings, int count, tune_error *err)
 {
-    set_progress c = {0};
-    const tune_status status = narrow(spec, settings, count, &c, err);
-    buffer_free(&c.added);
-    buffer_free(&c.names);
-    return status;
+    SCOPED(set_progress) c = {0};
+    buffer_add_text(&c.added, added_in(spec->files));
+    TRY(apply_all(spec, settings, count, true, &c, err));
+    TRY(apply_all(spec, settings, count, false, &c, err));
+    /* Setting a tunable excludes the variants that lack it, unless variants were named. */
+    const uint64_t searched = c.named ? c.named : c.with_tunable;
+    for (int v = 0; count > 0 && v < spec->info.layout.count; v++)
+        if (!(searched >> v & 1) && !narrowing_of(spec, v, WHOLE_VARIANT))
+            return fail_no_memory(err);
+    return note_added(spec, &c.added, err);
 }
 
 bool spec_searches(const spec *spec, point point)

@@ -100,53 +100,44 @@ static void compare_step(const recipe *r, const spec_step *step, const outline *
 static tune_status compare_recipe(spec *s, setting at, arg_findings *out, tune_error *err)
 {
     const recipe *r = recipe_of(s, at.config->variant);
-    unit u;
-    outline o = {0};
-    tune_status status = spec_unit(s, at, &u, err);
-    const bool has_unit = status == TUNE_OK;
-    status = has_unit ? outline_read(&u, &o, err) : spec_was_late(s) ? status : TUNE_OK;
-    for (int i = 0; has_unit && status == TUNE_OK && i < r->step_count; i++)
+    SCOPED(unit) u = {0};
+    const tune_status status = spec_unit(s, at, &u, err);
+    if (status != TUNE_OK)
+        return spec_was_late(s) ? status : TUNE_OK;
+    SCOPED(outline) o = {0};
+    TRY(outline_read(&u, &o, err));
+    for (int i = 0; i < r->step_count; i++)
         compare_step(r, &r->steps[i], &o, buffer_item(&u.entries, i), out);
-    outline_free(&o);
-    unit_free(&u);
-    return status;
+    return TUNE_OK;
 }
 
 /* False if a constraint that uses no tunable rules the variant out. Such a variant is for another
  * type or GPU, and need not suit these arguments. */
-static tune_status is_possible_here(spec *s, setting at, int v, bool *out, tune_error *err)
+static tune_status is_possible_here(spec *s, setting at, bool *out, tune_error *err)
 {
+    const rule *rules = ITEMS(rule, &s->rules);
     *out = true;
-    const point first = point_of_choice(&s->info.layout, &(choice){.variant = v});
-    for (size_t i = 0; *out && i < ITEM_COUNT(rule, &s->rules); i++) {
-        const rule *r = &ITEMS(rule, &s->rules)[i];
-        if (r->variant != v || r->tunables)
-            continue;
-        space *space;
-        TRY(space_of_rules(s, at, r, 1, &space, err));
-        const tune_status status = space_contains(space, first, out, err);
-        space_destroy(space);
-        TRY(status);
-    }
+    for (size_t i = 0; *out && i < ITEM_COUNT(rule, &s->rules); i++)
+        if (rules[i].variant == at.config->variant && !rules[i].tunables)
+            TRY(constraint_holds(s, at, &rules[i], out, err));
     return TUNE_OK;
 }
 
 static tune_status compare_all(spec *s, setting at, arg_findings *out, tune_error *err)
 {
-    const layout *layout = &s->info.layout;
     config c = {.variant = REFERENCE_VARIANT};
-    const setting with_config = {at.size, at.device, &c};
+    at.config = &c;
     if (s->info.has_reference_kernel)
-        TRY(compare_recipe(s, with_config, out, err));
+        TRY(compare_recipe(s, at, out, err));
     c.variant = CHECKER_VARIANT;
     if (s->info.has_checker)
-        TRY(compare_recipe(s, with_config, out, err));
-    for (int v = 0; v < layout->count; v++) {
+        TRY(compare_recipe(s, at, out, err));
+    for (int v = 0; v < s->info.layout.count; v++) {
+        c = first_config(s, v);
         bool possible;
-        TRY(is_possible_here(s, at, v, &possible, err));
-        point_to_config(layout, point_of_choice(layout, &(choice){.variant = v}), &c);
+        TRY(is_possible_here(s, at, &possible, err));
         if (possible)
-            TRY(compare_recipe(s, with_config, out, err));
+            TRY(compare_recipe(s, at, out, err));
     }
     return TUNE_OK;
 }
@@ -154,11 +145,10 @@ static tune_status compare_all(spec *s, setting at, arg_findings *out, tune_erro
 tune_status spec_warn_of_args(spec *s, setting at, const notifier *to, tune_error *err)
 {
     arg_findings found = {0};
-    map told = {0};
+    SCOPED(map) told = {0};
     tune_status status = compare_all(s, at, &found, err);
     status = status == TUNE_OK ? buffer_status(&found.lines, err) : status;
     notify_new_warnings(to, &told, buffer_text(&found.lines));
-    map_free(&told);
     buffer_free(&found.lines);
     return status;
 }

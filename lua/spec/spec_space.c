@@ -11,11 +11,16 @@ typedef struct {
     bool *holds;
 } constraint_test;
 
-static void ask_constraint(lua_State *L, void *context)
+static void ask_constraint(lua_State *L, const question *q)
 {
-    const question *q = context;
     const constraint_test *test = q->out;
     *test->holds = truth_of(L, q, test->constraint);
+}
+
+tune_status constraint_holds(spec *s, setting at, const rule *r, bool *holds, tune_error *err)
+{
+    const condition *condition = r->data;
+    return spec_ask(s, ask_constraint, at, &(constraint_test){&condition->constraint, holds}, err);
 }
 
 static bool is_searched(const spec *s, const narrowing *n, const config *c)
@@ -26,21 +31,15 @@ static bool is_searched(const spec *s, const narrowing *n, const config *c)
     return narrowing_has(n, (size_t)tunable_find_value(t, c->values[n->tunable]));
 }
 
-typedef struct {
-    spec *spec;
-    setting at;
-} rule_context;
-
 static tune_status rule_holds(void *context, const rule *rule, const config *config, bool *holds,
                               tune_error *err)
 {
-    const rule_context *c = context;
+    const question *q = context;
     const condition *condition = rule->data;
-    *holds = is_searched(c->spec, condition->narrowing, config);
+    *holds = is_searched(q->spec, condition->narrowing, config);
     if (!condition->place)
         return TUNE_OK;
-    return spec_ask(c->spec, ask_constraint, (setting){c->at.size, c->at.device, config},
-                    &(constraint_test){&condition->constraint, holds}, err);
+    return constraint_holds(q->spec, (setting){q->at.size, q->at.device, config}, rule, holds, err);
 }
 
 tune_status spec_broken_constraint(spec *spec, setting at, const char **place, tune_error *err)
@@ -50,7 +49,7 @@ tune_status spec_broken_constraint(spec *spec, setting at, const char **place, t
     for (size_t i = 0; !*place && i < ITEM_COUNT(rule, &spec->rules); i++) {
         bool holds = true;
         if (rules[i].variant == at.config->variant)
-            TRY(rule_holds(&(rule_context){spec, at}, &rules[i], at.config, &holds, err));
+            TRY(constraint_holds(spec, at, &rules[i], &holds, err));
         *place = holds ? NULL : ((const condition *)rules[i].data)->place;
     }
     return TUNE_OK;
@@ -67,7 +66,7 @@ tune_status spec_allows(spec *spec, setting at, bool *allowed, tune_error *err)
 tune_status space_of_rules(spec *s, setting at, const rule *rules, size_t count, space **out,
                            tune_error *err)
 {
-    const rule_context context = {s, at};
+    const question context = {s, at, NULL};
     const rule_set set = {rules, count, rule_holds, &context, sizeof context};
     return space_create(&s->info.layout, &set, out, err);
 }
@@ -159,7 +158,7 @@ bool needs_problem(const field *f)
     return field_needs(f, FROM_DIMENSION) || field_needs(f, FROM_DEVICE);
 }
 
-void default_check(lua_State *L, const spec *s)
+void default_check(lua_State *L, spec *s)
 {
     config c;
     if (needs_problem(&s->default_config) || !default_at(L, s, (setting){0}, &c))
@@ -180,9 +179,8 @@ typedef struct {
     int count;
 } named_configs;
 
-static void ask_default(lua_State *L, void *context)
+static void ask_default(lua_State *L, const question *q)
 {
-    const question *q = context;
     named_configs *named = q->out;
     named->count = default_at(L, q->spec, q->at, named->configs);
 }
@@ -195,9 +193,8 @@ tune_status spec_default(spec *spec, setting at, config *out, bool *found, tune_
     return status;
 }
 
-static void ask_compared(lua_State *L, void *context)
+static void ask_compared(lua_State *L, const question *q)
 {
-    const question *q = context;
     named_configs *named = q->out;
     config base;
     const bool has_base = default_at(L, q->spec, q->at, &base);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { MAX_FLAGS = 256 };
-
 /* Pops the macro's value. nil leaves it undefined. */
 static void take_define(lua_State *L, const spec *s, const char *name, buffer *out)
 {
@@ -63,8 +61,7 @@ static void write_macros_of_same_file(lua_State *L, const spec *s, setting at, b
             continue;
         config c;
         if (!default_at(L, s, at, &c) || c.variant != v)
-            point_to_config(&s->info.layout,
-                            point_of_choice(&s->info.layout, &(choice){.variant = v}), &c);
+            c = first_config(s, v);
         write_macros(L, s, (setting){at.size, at.device, &c}, out);
         return;
     }
@@ -72,34 +69,21 @@ static void write_macros_of_same_file(lua_State *L, const spec *s, setting at, b
 
 /* A header that NVRTC finds by itself is not stored. That suits a library installed at a fixed
  * place, but not the user's own folders. */
-static void add_flag(lua_State *L, const question *q, const field *flags, const char *flag,
-                     buffer *out)
-{
-    const size_t prefix = strncmp(flag, "-I", 2) == 0                ? 2
-                          : strncmp(flag, "--include-path", 14) == 0 ? 14
-                                                                     : 0;
-    if (prefix && flag[prefix + strspn(flag + prefix, "= ")] != '/')
-        field_fail(L, q->spec, flags, q->at, "'%s': name the folder in the field include instead",
-                   flag);
-    buffer_add_item(out, flag);
-}
-
 static void write_flags(lua_State *L, const question *q, const field *flags, buffer *out)
 {
-    if (flags->lacking)
-        return;
-    const int type = field_push(L, q->spec, flags, q->at);
-    if (type == LUA_TSTRING)
-        add_flag(L, q, flags, lua_tostring(L, -1), out);
-    else if (type != LUA_TNIL)
-        for (int i = 1, count = list_length(L, q->spec, -1, "flags", MAX_FLAGS); i <= count; i++)
-            add_flag(L, q, flags, list_text(L, q->spec, -1, i, "flags"), out);
-    lua_pop(L, 1);
+    field_add_texts(L, q->spec, flags, q->at, out);
+    FOR_EACH_ITEM (flag, out) {
+        const size_t prefix = strncmp(flag, "-I", 2) == 0                ? 2
+                              : strncmp(flag, "--include-path", 14) == 0 ? 14
+                                                                         : 0;
+        if (prefix && flag[prefix + strspn(flag + prefix, "= ")] != '/')
+            field_fail(L, q->spec, flags, q->at,
+                       "'%s': name the folder in the field include instead", flag);
+    }
 }
 
-static void ask_unit(lua_State *L, void *context)
+static void ask_unit(lua_State *L, const question *q)
 {
-    const question *q = context;
     const recipe *r = recipe_of(q->spec, q->at.config->variant);
     unit *u = q->out;
     u->sources = recipe_sources(q->spec, q->at.config);
@@ -118,17 +102,16 @@ static void ask_unit(lua_State *L, void *context)
     }
 }
 
-static void ask_sources(lua_State *L, void *context)
+static void ask_sources(lua_State *L, const question *q)
 {
-    const question *q = context;
-    recipe_gather_sources(L, q->out, q->at.config);
+    recipe_gather_sources(L, q->spec, q->at.config);
 }
 
 tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err)
 {
     *out = (unit){0};
     if (!recipe_sources(spec, at.config)->items.length)
-        TRY(spec_ask(spec, ask_sources, at, spec, err));
+        TRY(spec_ask(spec, ask_sources, at, NULL, err));
     TRY(spec_ask(spec, ask_unit, at, out, err));
     TRY(buffer_status(&out->macros, err));
     TRY(buffer_status(&out->flags, err));
@@ -154,10 +137,8 @@ tune_status spec_code_hash(spec *spec, setting at, const problem *problem, uint6
 {
     launch_plan plan;
     TRY(spec_launch(spec, at, &plan, err));
-    unit u;
-    const tune_status status = spec_unit(spec, at, &u, err);
-    if (status == TUNE_OK)
-        *out = launch_plan_hash(unit_full_hash(problem->hash, &u), &plan);
-    unit_free(&u);
-    return status;
+    SCOPED(unit) u = {0};
+    TRY(spec_unit(spec, at, &u, err));
+    *out = launch_plan_hash(unit_full_hash(problem->hash, &u), &plan);
+    return TUNE_OK;
 }

@@ -58,12 +58,11 @@ tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t
     if (!spec_about(s)->has_output)
         notify_note(to, "no argument has the role out or inout, so there is no output to check");
     TRY(spec_warn_of_args(s, (setting){sizes, device, NULL}, to, err));
-    buffer warnings = {0};
+    SCOPED(buffer) warnings = {0};
     const tune_status status =
         spec_unused_tunables(s, (setting){sizes, device, NULL}, &warnings, err);
     FOR_EACH_ITEM (warning, &warnings)
         notify_warning(to, "%s", warning);
-    buffer_free(&warnings);
     note_broken_default(s, device, sizes, count, to);
     return status;
 }

@@ -61,11 +61,9 @@ tune_status spec_review(db *d, spec *s, const stored_problem *stored, const prob
                         tune_error *err)
 {
     judge j = {s, stored->size, stored->device, TUNE_OK, *now};
+    const kernel_code code = {.is_current = is_current, .context = &j};
     TRY(db_begin(d, err));
-    return db_end(d,
-                  db_update_staleness(d, &(kernel_code){.is_current = is_current, .context = &j},
-                                      stored, err),
-                  err);
+    return db_end(d, db_update_staleness(d, &code, stored, err), err);
 }
 
 tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err)
@@ -80,11 +78,10 @@ static tune_status fetch(db *d, int64_t kernel, loader *load, spec **out, tune_e
 {
     *out = NULL;
     bundle *files;
-    buffer options = {0};
+    SCOPED(buffer) options = {0};
     tune_status status = db_get_kernel(d, kernel, &files, &options, err);
     if (status == TUNE_OK)
         status = load(files, buffer_text(&options), out, err);
-    buffer_free(&options);
     if (status == TUNE_BAD_INPUT)
         return fail(err, TUNE_DATABASE, "%s: its copy of the spec does not load: %s", db_path(d),
                     err ? err->message : "");

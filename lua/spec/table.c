@@ -74,28 +74,29 @@ const char *spec_keep_text(lua_State *L, spec *s, const char *text)
     return memcpy(spec_allocate(L, s, bytes, 1), text, bytes);
 }
 
-static const char *push_unknown(lua_State *L, const char *what, const char *name,
-                                const char *const *known, size_t count)
+tune_status fail_unknown_name(const char *what, const char *name, const char *const *known,
+                              size_t count, tune_error *err)
 {
     const char *nearest = text_nearest(name, known, count);
     if (nearest)
-        return lua_pushfstring(L, "unknown %s '%s'; did you mean '%s'?", what, name, nearest);
-    lua_pushfstring(L, "unknown %s '%s'; %s", what, name,
-                    count ? "the choices are " : "there are none");
-    for (size_t i = 0; i < count; i++) {
-        lua_pushfstring(L, "%s%s", i ? ", " : "", known[i]);
-        lua_concat(L, 2);
-    }
-    return lua_tostring(L, -1);
+        return fail(err, TUNE_BAD_INPUT, "unknown %s '%.80s'; did you mean '%s'?", what, name,
+                    nearest);
+    SCOPED(buffer) listed = {0};
+    for (size_t i = 0; i < count; i++)
+        if (text_index(known[i], known, i) < 0)
+            buffer_printf(&listed, "%s%s", i ? ", " : "the choices are ", known[i]);
+    return fail(err, TUNE_BAD_INPUT, "unknown %s '%.80s'; %s", what, name,
+                count ? buffer_text(&listed) : "there are none");
 }
 
 int choose_name(lua_State *L, const spec *s, const char *key, const char *what, const char *name,
                 const char *const *known, size_t count)
 {
     const int index = text_index(name, known, count);
-    if (index < 0)
-        fail_near(L, s, key, NULL, push_unknown(L, what, name, known, count));
-    return index;
+    if (index >= 0)
+        return index;
+    fail_unknown_name(what, name, known, count, sandbox_error(L));
+    fail_near(L, s, key, NULL, sandbox_error(L)->message);
 }
 
 static _Noreturn void refuse_key(lua_State *L, const spec *s, int table, const char *key,
@@ -106,7 +107,8 @@ static _Noreturn void refuse_key(lua_State *L, const spec *s, int table, const c
         for (int part = -2; part < 0; part++)
             if (lua_type(L, part) == LUA_TSTRING && near.count < MAX_TABLE_WORDS)
                 near.words[near.count++] = lua_tostring(L, part);
-    fail_near(L, s, key, &near, push_unknown(L, "field", key, known, count));
+    fail_unknown_name("field", key, known, count, sandbox_error(L));
+    fail_near(L, s, key, &near, sandbox_error(L)->message);
 }
 
 static int check_table(lua_State *L, const spec *s, int index, const char *what)
