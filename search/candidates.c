@@ -65,7 +65,6 @@ static tune_status allocate(model *m, tune_error *err)
 {
     candidates *pool = &m->pool;
     const size_t capacity = MIN(m->search->space_count, MAX_CANDIDATES) + 1;
-    candidates_free(pool);
     pool->items = calloc(capacity, sizeof *pool->items);
     pool->projections = calloc(capacity, sizeof *pool->projections);
     pool->embeddings = calloc(capacity * geometry_width(m->geometry), sizeof *pool->embeddings);
@@ -102,20 +101,15 @@ static tune_status add_compiled(model *m, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status add_best_of(model *m, const prior_model *prior, tune_error *err)
-{
-    for (size_t i = 0; i < MIN(ITEM_COUNT(observation, &prior->sorted), BEST_OF_A_PRIOR); i++)
-        TRY(add(m, ITEMS(observation, &prior->sorted)[i].point, err));
-    return TUNE_OK;
-}
-
 tune_status candidates_refresh(model *m, int variant, tune_error *err)
 {
+    TRY(model_fit(m, err));
     if (!m->pool.items || (!holds_whole_space(m) && m->pool.count + ROOM_TO_GROW > MAX_CANDIDATES))
         TRY(fill(m, err));
     TRY(add_compiled(m, err));
-    for (int i = 0; i < MAX_PRIORS; i++)
-        TRY(add_best_of(m, &m->priors[i], err));
+    for (const prior_model *p = m->priors; p < m->priors + MAX_PRIORS; p++)
+        for (size_t i = 0; i < MIN(ITEM_COUNT(observation, &p->sorted), BEST_OF_A_PRIOR); i++)
+            TRY(add(m, ITEMS(observation, &p->sorted)[i].point, err));
     for (int i = 0; i < LEADERS_EXPANDED; i++)
         TRY(candidates_add_neighbours(m, m->leaders[variant + 1][i], err));
     return TUNE_OK;

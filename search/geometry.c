@@ -65,8 +65,7 @@ static void mark_irregular_values(const tunable *t, axis *a)
 
 static int compare_values(const void *a, const void *b)
 {
-    const double x = number_of(**(const value *const *)a), y = number_of(**(const value *const *)b);
-    return (x > y) - (x < y);
+    return value_compare(**(const value *const *)a, **(const value *const *)b);
 }
 
 static bool lay_out_in_order(const tunable *t, axis *a)
@@ -118,21 +117,19 @@ static bool lay_out_variant(geometry *g, int v)
     return g->axes[v] != NULL;
 }
 
-tune_status geometry_create(const layout *layout, geometry **out, tune_error *err)
+geometry *geometry_create(const layout *layout)
 {
-    *out = NULL;
     geometry *g = calloc(1, sizeof *g);
     if (!g)
-        return fail_no_memory(err);
+        return NULL;
     g->layout = layout;
     for (int v = 0; v < layout->count; v++) {
         if (!lay_out_variant(g, v)) {
             geometry_destroy(g);
-            return fail_no_memory(err);
+            return NULL;
         }
     }
-    *out = g;
-    return TUNE_OK;
+    return g;
 }
 
 void geometry_destroy(geometry *g)

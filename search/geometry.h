@@ -7,8 +7,8 @@
 
 typedef struct geometry geometry;
 
-/* Borrows `layout`. The caller ends *out with geometry_destroy. */
-tune_status geometry_create(const layout *layout, geometry **out, tune_error *err);
+/* Borrows `layout`. NULL if memory is out; else the caller ends it with geometry_destroy. */
+geometry *geometry_create(const layout *layout);
 void geometry_destroy(geometry *g); /* accepts NULL */
 
 /* How many floats an embedding has: at most MAX_EMBEDDING_WIDTH. */

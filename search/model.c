@@ -23,10 +23,9 @@ tune_status model_create(search *s, model **out, tune_error *err)
         return fail_no_memory(err);
     m->search = s;
     m->readings = 1;
-    if (geometry_create(space_layout(s->space), &m->geometry, err) == TUNE_OK) {
-        m->requested = gp_create(m->geometry);
-        m->answered = gp_create(m->geometry);
-    }
+    m->geometry = geometry_create(space_layout(s->space));
+    m->requested = m->geometry ? gp_create(m->geometry) : NULL;
+    m->answered = m->geometry ? gp_create(m->geometry) : NULL;
     if (!m->requested || !m->answered) {
         model_destroy(m);
         return fail_no_memory(err);
@@ -91,7 +90,6 @@ static tune_status draw_regular(model *m, int variant, point *out, tune_error *e
 
 tune_status model_opening(model *m, int variant, point *out, tune_error *err)
 {
-    TRY(model_fit(m, err));
     TRY(candidates_refresh(m, variant, err));
     *out = draw_compiled(m, variant);
     return *out == NO_POINT ? draw_regular(m, variant, out, err) : TUNE_OK;
@@ -140,7 +138,6 @@ static void consider(model *m, size_t from, selection *selection)
 /* Random candidates seldom include the very best point, so the favourite's neighbours join them. */
 tune_status model_suggest(model *m, int variant, point *out, tune_error *err)
 {
-    TRY(model_fit(m, err));
     TRY(candidates_refresh(m, variant, err));
     selection c = {variant, .favourite = NO_POINT};
     consider(m, 0, &c);
@@ -157,7 +154,6 @@ tune_status model_suggest_near(model *m, point centre, int changes, point *out, 
 {
     choice at;
     point_to_choice(space_layout(m->search->space), centre, &at);
-    TRY(model_fit(m, err));
     TRY(candidates_refresh(m, at.variant, err));
     TRY(candidates_add_neighbours(m, centre, err));
     selection c = {at.variant, &at, changes, .favourite = NO_POINT};

@@ -45,13 +45,15 @@ static int predict(lua_State *L)
     return 2;
 }
 
-void push_model_object(lua_State *L, search *s)
+int run_model(lua_State *L)
 {
     static const luaL_Reg methods[] = {
         {"opening", opening}, {"suggest", suggest}, {"suggest_near", suggest_near},
         {"predict", predict}, {NULL, NULL},
     };
+    search *s = search_of(L);
     if (!s->model)
         sandbox_check(L, model_create(s, &s->model, sandbox_error(L)));
     push_methods(L, s, methods);
+    return 1;
 }

@@ -71,7 +71,7 @@ prediction model_predict_candidate(const model *m, candidate *c, const float *em
 
 /* candidates.c */
 
-/* Makes sure that the pool has random points of the space, and what is near `variant`'s leaders. */
+/* Fits the model, then gives the pool random points and the neighbours of `variant`'s leaders. */
 tune_status candidates_refresh(model *m, int variant, tune_error *err);
 
 /* Adds the points near `centre`, once, and as far as there is room. */

@@ -12,18 +12,6 @@ bool prior_model_is_behind(const prior_model *m, const prior *prior)
     return m->id != prior->id || prior->count > read + read / 4;
 }
 
-static void learn(prior_model *m)
-{
-    const size_t count = ITEM_COUNT(observation, &m->sorted), kept = MIN(count, MOST_LEARNT);
-    gp_vector merits = {{0}};
-    for (size_t i = 0; i < kept; i++) {
-        const size_t position = thinned_position(i, kept, count);
-        gp_add(m->gp, ITEMS(observation, &m->sorted)[position].point);
-        merits.at[i] = ITEMS(float, &m->merits)[position];
-    }
-    m->weights = gp_weights(m->gp, &merits);
-}
-
 tune_status prior_model_read(prior_model *m, const prior *prior, const geometry *geometry,
                              tune_error *err)
 {
@@ -38,7 +26,14 @@ tune_status prior_model_read(prior_model *m, const prior *prior, const geometry 
     merits_of_sorted(sorted, prior->count, ITEMS(float, &m->merits));
     for (size_t i = 0; i < prior->count; i++)
         TRY(map_put(&m->by_point, sorted[i].point, i, err));
-    learn(m);
+    const size_t kept = MIN(prior->count, MOST_LEARNT);
+    gp_vector merits = {{0}};
+    for (size_t i = 0; i < kept; i++) {
+        const size_t position = thinned_position(i, kept, prior->count);
+        gp_add(m->gp, sorted[position].point);
+        merits.at[i] = ITEMS(float, &m->merits)[position];
+    }
+    m->weights = gp_weights(m->gp, &merits);
     return TUNE_OK;
 }
 

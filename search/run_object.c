@@ -167,8 +167,8 @@ static int history(lua_State *L)
     const lua_Integer skipped = luaL_optinteger(L, 2, 0);
     luaL_argcheck(L, skipped >= 0, 2, "expected a count");
     lua_newtable(L);
-    for (size_t i = (size_t)skipped; i < ITEM_COUNT(size_t, &s->answered); i++)
-        append_result(L, s, ITEMS(observation, &s->requests)[ITEMS(size_t, &s->answered)[i]]);
+    for (size_t i = (size_t)skipped; i < ITEM_COUNT(observation, &s->answered); i++)
+        append_result(L, s, ITEMS(observation, &s->answered)[i]);
     return 1;
 }
 
@@ -237,12 +237,6 @@ static int hints(lua_State *L)
     return 1;
 }
 
-static int model(lua_State *L)
-{
-    push_model_object(L, search_of(L));
-    return 1;
-}
-
 static int pending(lua_State *L)
 {
     lua_pushinteger(L, (lua_Integer)search_open_requests(search_of(L)));
@@ -292,7 +286,7 @@ void push_run_object(lua_State *L, search *s)
         {"history", history}, {"leaders", leaders},
         {"hints", hints},     {"budget", budget},
         {"expect", expect},   {"stored", stored},
-        {"model", model},     {"pending", pending},
+        {"model", run_model}, {"pending", pending},
         {"width", width},     {"seconds_left", seconds_left},
         {NULL, NULL},
     };

@@ -116,9 +116,7 @@ tune_status search_priors(const search *s, prior out[MAX_PRIORS], int *count, tu
 tune_status search_sort_answers(search *s, tune_error *err)
 {
     buffer_truncate(&s->scratch, 0);
-    for (size_t i = 0; i < ITEM_COUNT(size_t, &s->answered); i++)
-        buffer_add(&s->scratch, &ITEMS(observation, &s->requests)[ITEMS(size_t, &s->answered)[i]],
-                   sizeof(observation));
+    buffer_add(&s->scratch, s->answered.data, s->answered.length);
     observations_sort(ITEMS(observation, &s->scratch), ITEM_COUNT(observation, &s->scratch));
     return buffer_status(&s->scratch, err);
 }
@@ -157,7 +155,7 @@ tune_status search_answer(search *s, point point, double cost, tune_error *err)
         ITEMS(observation, &s->requests)[position].cost >= 0)
         return TUNE_OK;
     ITEMS(observation, &s->requests)[position].cost = cost;
-    buffer_add(&s->answered, &position, sizeof position);
+    buffer_add(&s->answered, &(observation){point, cost}, sizeof(observation));
     s->can_run = true;
     return buffer_status(&s->answered, err);
 }
@@ -165,11 +163,6 @@ tune_status search_answer(search *s, point point, double cost, tune_error *err)
 void search_stop(search *s)
 {
     s->stopped = true;
-}
-
-bool search_has_stopped(const search *s)
-{
-    return s->stopped;
 }
 
 uint64_t search_guess_left(const search *s)

@@ -57,7 +57,6 @@ tune_status search_answer(search *s, point point, double cost, tune_error *err);
 
 /* The strategy will not run again. */
 void search_stop(search *s);
-bool search_has_stopped(const search *s);
 
 /* How many more requests there will probably be; UINT64_MAX if there is no telling. */
 uint64_t search_guess_left(const search *s);

@@ -18,7 +18,7 @@ struct search {
     uint64_t expected;    /* the strategy's own guess */
     buffer requests;      /* of observation, in order; the cost is -1 until answered */
     map by_point;         /* positions in `requests` */
-    buffer answered;      /* of size_t: positions in `requests`, in the order answered */
+    buffer answered;      /* of observation, in the order answered */
     size_t taken;         /* requests that the caller has taken */
     int futile_requests;  /* in a row, each for something known or invalid */
     bool can_run, stopped;
@@ -35,7 +35,7 @@ static inline search *search_of(lua_State *L)
 
 static inline size_t search_open_requests(const search *s)
 {
-    return s->by_point.count - ITEM_COUNT(size_t, &s->answered);
+    return s->by_point.count - ITEM_COUNT(observation, &s->answered);
 }
 
 static inline bool search_has_requested(const search *s, point point)
@@ -67,7 +67,7 @@ bool is_in_space(lua_State *L, const search *s, point point);
 int optional_variant(lua_State *L, const search *s, int index);
 
 /* model_object.c */
-void push_model_object(lua_State *L, search *s);
+int run_model(lua_State *L); /* run:model() */
 
 /* run_object.c */
 void push_run_object(lua_State *L, search *s);

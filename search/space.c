@@ -25,13 +25,9 @@ static uint64_t next_to_bind(const rule_set *rules, int variant, uint64_t bound)
 
 static bool add_check(space *s, binding_order *r, const rule *rule, int depth)
 {
-    const variant *variant = &s->layout->variants[rule->variant];
-    uint64_t cases = 1;
-    for (int i = 0; i < variant->count; i++)
-        if (rule->tunables >> i & 1)
-            cases *= variant->tunables[i].count;
+    const uint64_t cases = subset_count(&s->layout->variants[rule->variant], rule->tunables);
     rule_check *added = &r->checks[r->first_check[depth + 1]++];
-    *added = (rule_check){rule, depth, NULL};
+    *added = (rule_check){rule, NULL};
     if (cases <= MAX_REMEMBERED)
         added->answers = arena_array(&s->memory, cases, 1);
     return added->answers || cases > MAX_REMEMBERED;
@@ -61,12 +57,10 @@ static bool plan_order(space *s, int v)
 
 static bool prepare(space *s, const rule_set *rules)
 {
-    if (rules) {
-        s->rules = *rules;
-        s->rules.context = arena_copy(&s->memory, rules->context, rules->context_size);
-    }
+    s->rules = rules ? *rules : (rule_set){0};
+    s->rules.context = arena_copy(&s->memory, s->rules.context, s->rules.context_size);
     s->orders = arena_array(&s->memory, (size_t)s->layout->count, sizeof *s->orders);
-    bool ready = s->orders && (!rules || s->rules.context);
+    bool ready = s->orders && s->rules.context;
     for (int v = 0; ready && v < s->layout->count; v++)
         ready = plan_order(s, v);
     return ready;
@@ -174,20 +168,15 @@ static tune_status seek(space *s, walk *w, int end, bool stay, tune_error *err)
     }
 }
 
-static tune_status seek_whole(space *s, walk *w, bool stay, tune_error *err)
-{
-    return seek(s, w, s->layout->variants[w->at.variant].count, stay, err);
-}
-
-/* As seek_whole, going on into the later variants. */
+/* As seek, for all of the tunables, and going on into the later variants. */
 static tune_status seek_any(space *s, walk *w, bool stay, tune_error *err)
 {
-    TRY(seek_whole(s, w, stay, err));
-    while (!w->found && w->at.variant + 1 < s->layout->count) {
+    for (;; stay = true) {
+        TRY(seek(s, w, s->layout->variants[w->at.variant].count, stay, err));
+        if (w->found || w->at.variant + 1 == s->layout->count)
+            return TUNE_OK;
         w->at = (choice){.variant = w->at.variant + 1};
-        TRY(seek_whole(s, w, true, err));
     }
-    return TUNE_OK;
 }
 
 static int compare_points(const void *a, const void *b)
@@ -252,7 +241,7 @@ tune_status space_contains(space *space, point point, bool *contains, tune_error
     *contains = false;
     if (point == NO_POINT)
         return TUNE_OK;
-    if (space->listing >= LISTED) {
+    if (space->listing == LISTED) {
         *contains = list_at(space, space_list_position(space, point)) == point;
         return TUNE_OK;
     }
@@ -274,7 +263,7 @@ tune_status space_restrict(space *space, const point *points, size_t count, tune
     sort_list(&kept);
     buffer_free(&space->list);
     space->list = kept;
-    space->listing = RESTRICTED;
+    space->listing = LISTED;
     return status == TUNE_OK ? buffer_status(&kept, err) : status;
 }
 
@@ -282,7 +271,7 @@ void space_filter(space *space, point_test *keeps, const void *context)
 {
     space->keeps = keeps;
     space->keeps_context = context;
-    if (space->listing < LISTED)
+    if (space->listing != LISTED)
         space->listing = NOT_LISTED_YET; /* what is left may be few enough */
     point *points = ITEMS(point, &space->list);
     size_t kept = 0;
@@ -311,8 +300,8 @@ static tune_status count_variant(space *s, int v, uint64_t give_up_at, uint64_t 
 
 static tune_status count_until(space *s, uint64_t give_up_at, uint64_t *count, tune_error *err)
 {
-    *count = s->listing >= LISTED ? ITEM_COUNT(point, &s->list) : 0;
-    for (int v = 0; s->listing < LISTED && v < s->layout->count; v++)
+    *count = s->listing == LISTED ? ITEM_COUNT(point, &s->list) : 0;
+    for (int v = 0; s->listing != LISTED && v < s->layout->count; v++)
         TRY(count_variant(s, v, give_up_at, count, err));
     if (s->effort >= give_up_at)
         *count = SPACE_UNLISTED;
@@ -332,14 +321,14 @@ tune_status space_count_quickly(space *space, uint64_t *count, tune_error *err)
 tune_status space_listed_count(space *space, uint64_t *count, tune_error *err)
 {
     TRY(space_make_list(space, err));
-    *count = space->listing >= LISTED ? ITEM_COUNT(point, &space->list) : SPACE_UNLISTED;
+    *count = space->listing == LISTED ? ITEM_COUNT(point, &space->list) : SPACE_UNLISTED;
     return TUNE_OK;
 }
 
 tune_status space_next(space *space, point *at, tune_error *err)
 {
     TRY(space_make_list(space, err));
-    if (space->listing >= LISTED) {
+    if (space->listing == LISTED) {
         *at = list_at(space, *at == NO_POINT ? 0 : space_list_position(space, *at + 1));
         return TUNE_OK;
     }

@@ -32,7 +32,7 @@ static size_t list_position_of_variant(const space *s, int variant)
 
 uint64_t space_variant_size(const space *space, int variant)
 {
-    if (space->listing >= LISTED)
+    if (space->listing == LISTED)
         return list_position_of_variant(space, variant + 1) -
                list_position_of_variant(space, variant);
     uint64_t combinations;
@@ -160,7 +160,7 @@ static int draw_variant(const space *s, rng *rng, int wanted)
 tune_status space_draw(space *space, rng *rng, draw_filter filter, point *out, tune_error *err)
 {
     TRY(space_make_list(space, err));
-    if (space->listing >= LISTED) {
+    if (space->listing == LISTED) {
         *out = draw_listed(space, rng, filter);
         return TUNE_OK;
     }
@@ -181,7 +181,7 @@ tune_status space_sample(space *space, rng *rng, int variant, point *out, size_t
     const uint64_t end = space->effort + wanted * EFFORT_OF_A_POINT;
     for (*count = 0; *count < wanted && space->effort < end; ++*count) {
         drawing d = {space, rng, {.variant = variant}, .found = NO_POINT};
-        if (space->listing >= LISTED) {
+        if (space->listing == LISTED) {
             d.found = draw_listed(space, rng, d.filter);
         } else {
             d.at.variant = draw_variant(space, rng, variant);

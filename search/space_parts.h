@@ -10,7 +10,6 @@ enum { EFFORT_OF_A_RULE = 20, MOST_EFFORT = 1 << 26 };
 
 typedef struct {
     const rule *rule;
-    int depth;        /* it runs once this many tunables are bound */
     uint8_t *answers; /* by the positions of its tunables; NULL if there would be too many */
 } rule_check;
 
@@ -28,7 +27,7 @@ struct space {
     const void *keeps_context;
     binding_order *orders;
     arena memory;
-    enum { NOT_LISTED_YET, TOO_LARGE_TO_LIST, LISTED, RESTRICTED } listing;
+    enum { NOT_LISTED_YET, TOO_LARGE_TO_LIST, LISTED } listing;
     buffer list;     /* of point, ascending */
     uint64_t effort; /* spent so far. Unlike a time limit, it stops every run at the same point */
 };

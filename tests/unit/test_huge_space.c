@@ -106,7 +106,8 @@ static double search_with(const char *name, space *space, uint64_t budget)
     assert_ok(script_open(SCRIPT_STRATEGY, name, &strategy, &err));
     assert_ok(
         search_create(strategy, space, &(search_options){.budget = budget, .width = 4}, &s, &err));
-    while (!search_has_stopped(s)) {
+    for (size_t before = SIZE_MAX; tried.count != before;) {
+        before = tried.count;
         assert_ok(search_step(s, &err));
         for (point p; (p = search_take_request(s)) != NO_POINT;) {
             assert_ok(map_put(&tried, p, 0, &err));
