@@ -28,8 +28,9 @@ static const char *keep_scratch(answer_builder *m)
     return copy;
 }
 
-static void copy_config(answer_builder *m, const layout *layout, const config *config)
+static void copy_config(answer_builder *m, const spec_info *info, const config *config)
 {
+    const layout *layout = &info->layout;
     tune_answer *a = m->answer;
     const variant *variant = &layout->variants[config->variant];
     a->point = point_of_config(layout, config);
@@ -45,16 +46,10 @@ static void copy_config(answer_builder *m, const layout *layout, const config *c
     }
     a->tunables = tunables;
     a->tunable_count = variant->count;
-}
-
-static void copy_runtime_macros(answer_builder *m, const spec_info *info, const config *config)
-{
-    for (uint64_t left = info->runtime[config->variant]; left; left &= left - 1) {
-        const int i = __builtin_ctzll(left);
-        value_write_define(info->layout.variants[config->variant].tunables[i].name,
-                           config->values[i], &m->scratch);
-    }
-    m->answer->runtime_macros = keep_scratch(m);
+    for (int i = 0; i < variant->count; i++)
+        if (info->runtime[config->variant] >> i & 1)
+            value_write_define(variant->tunables[i].name, config->values[i], &m->scratch);
+    a->runtime_macros = keep_scratch(m);
 }
 
 static void copy_launch(answer_builder *m, const unit *u, const launch_plan *plan)
@@ -99,8 +94,8 @@ static void copy_arg_names(answer_builder *m, const spec_info *info)
     for (int i = 0; names && i < info->arg_count; i++) {
         names[i] = keep(m, info->arg_names[i]);
         const char *dot = strchr(info->arg_names[i], '.');
-        if (text_index(dot ? dot + 1 : info->arg_names[i], info->dimensions, (size_t)info->rank) >=
-            0)
+        const char *member = dot ? dot + 1 : info->arg_names[i];
+        if (text_index(member, info->dimensions, (size_t)info->rank) >= 0)
             a->dimension_args |= UINT64_C(1) << i;
     }
     a->arg_names = names;
@@ -117,8 +112,7 @@ static tune_status fill(answer_builder *m, catalog *c, const chosen_config *choi
     a->match = choice->match;
     a->checked = choice->checked;
     a->is_settled = choice->is_settled;
-    copy_config(m, &info->layout, &choice->config);
-    copy_runtime_macros(m, info, &choice->config);
+    copy_config(m, info, &choice->config);
     copy_arg_names(m, info);
     if (choice->from) {
         a->time_us = choice->time_us;

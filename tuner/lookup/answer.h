@@ -52,10 +52,4 @@ struct tune_answer {
 tune_status answer_create(catalog *c, const device *device, const size *size,
                           const chosen_config *choice, tune_answer **out, tune_error *err);
 
-static inline const tune_answer *answer_retain(tune_answer *a)
-{
-    atomic_fetch_add_explicit(&a->users, 1, memory_order_relaxed);
-    return a;
-}
-
 #endif

@@ -3,6 +3,12 @@
 
 #include <string.h>
 
+static const tune_answer *answer_retain(tune_answer *a)
+{
+    atomic_fetch_add_explicit(&a->users, 1, memory_order_relaxed);
+    return a;
+}
+
 void answer_cache_init(answer_cache *cache)
 {
     for (int i = 0; i < CACHE_SETS; i++)

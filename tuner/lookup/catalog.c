@@ -25,22 +25,20 @@ static tune_status add_device(catalog *c, const stored_device *d, tune_error *er
     TRY(buffer_status(cards, err));
     if (!d->has_sizes)
         return TUNE_OK;
-    gpu_model *own = &ITEMS(gpu_model, cards)[i];
     const size_source source = {c->db, c->kernel.id, spec_about(c->spec)->rank, c->preferred};
-    if (!own->sizes)
-        TRY(size_index_create(source, &own->sizes, err));
-    return size_index_add_device(own->sizes, d->id, err);
+    return size_index_add_device(&ITEMS(gpu_model, cards)[i].sizes, source, d->id, err);
 }
 
-static tune_status load(catalog *c, buffer *devices, tune_error *err)
+static tune_status load(catalog *c, tune_error *err)
 {
+    SCOPED(buffer) devices = {0};
     TRY(spec_fetch_for_launches(c->db, c->kernel.id, &c->spec, err));
     c->kernel.files_hash = bundle_hash(spec_files(c->spec));
     c->own_hash = spec_own_hash(spec_files(c->spec));
     TRY(db_check_files(c->db, c->kernel, err));
-    TRY(db_list_devices(c->db, c->kernel.id, spec_about(c->spec)->rank, devices, err));
-    for (size_t i = 0; i < ITEM_COUNT(stored_device, devices); i++)
-        TRY(add_device(c, &ITEMS(stored_device, devices)[i], err));
+    TRY(db_list_devices(c->db, c->kernel.id, spec_about(c->spec)->rank, &devices, err));
+    for (size_t i = 0; i < ITEM_COUNT(stored_device, &devices); i++)
+        TRY(add_device(c, &ITEMS(stored_device, &devices)[i], err));
     return TUNE_OK;
 }
 
@@ -54,9 +52,7 @@ tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **
     c->db = d;
     c->kernel.id = kernel;
     c->preferred = preferred;
-    buffer devices = {0};
-    const tune_status status = load(c, &devices, err);
-    buffer_free(&devices);
+    const tune_status status = load(c, err);
     if (status == TUNE_OK)
         *out = c;
     else
@@ -176,31 +172,23 @@ tune_status catalog_has_fault(catalog *c, point point, const gpu_model *card, co
         *has = known;
         return TUNE_OK;
     }
-    buffer json = {0};
-    tune_status status = write_json(c, point, &json, err);
-    if (status == TUNE_OK)
-        status =
-            db_has_fault(c->db, c->kernel, json.data,
-                         (fault_filter){kind, card ? card->device.name : NULL, size}, has, err);
-    buffer_free(&json);
-    return status == TUNE_OK ? map_put(&c->faults, key, *has, err) : status;
+    SCOPED(buffer) json = {0};
+    TRY(write_json(c, point, &json, err));
+    const fault_filter filter = {kind, card ? card->device.name : NULL, size};
+    TRY(db_has_fault(c->db, c->kernel, json.data, filter, has, err));
+    return map_put(&c->faults, key, *has, err);
 }
 
 static tune_status read_served(catalog *c, point point, const gpu_model *card, tune_error *err)
 {
-    buffer json = {0}, found = {0};
-    tune_status status = write_json(c, point, &json, err);
-    if (status == TUNE_OK)
-        status = db_list_served(c->db, (served_key){c->kernel.id, c->own_hash, json.data},
-                                card ? card->device.name : NULL, &found, err);
-    buffer_free(&json);
-    if (status == TUNE_OK) {
-        buffer_add(&c->served, &found, sizeof found);
-        status = buffer_recover(&c->served, err);
-    }
-    if (status != TUNE_OK)
-        buffer_free(&found);
-    return status;
+    SCOPED(buffer) json = {0}, found = {0};
+    TRY(write_json(c, point, &json, err));
+    TRY(db_list_served(c->db, (served_key){c->kernel.id, c->own_hash, json.data},
+                       card ? card->device.name : NULL, &found, err));
+    buffer_add(&c->served, &found, sizeof found);
+    TRY(buffer_recover(&c->served, err));
+    found = (buffer){0}; /* the catalog owns it now */
+    return TUNE_OK;
 }
 
 tune_status catalog_servability(catalog *c, point point, const gpu_model *card, const size *size,
@@ -215,12 +203,4 @@ tune_status catalog_servability(catalog *c, point point, const gpu_model *card, 
     const buffer *known = &ITEMS(buffer, &c->served)[position];
     *out = served_at(ITEMS(served_sizes, known), ITEM_COUNT(served_sizes, known), size);
     return TUNE_OK;
-}
-
-tuned_row *find_row(const tuned_size *t, point point, size_t count)
-{
-    for (size_t i = 0; i < count && i < row_count(t); i++)
-        if (row_at(t, i)->point == point)
-            return row_at(t, i);
-    return NULL;
 }

@@ -59,7 +59,4 @@ tune_status catalog_has_fault(catalog *c, point point, const gpu_model *card, co
 tune_status catalog_servability(catalog *c, point point, const gpu_model *card, const size *size,
                                 servability *out, tune_error *err);
 
-/* Searches the first `count` of the rows that have been read. NULL if it is not there. */
-tuned_row *find_row(const tuned_size *t, point point, size_t count);
-
 #endif

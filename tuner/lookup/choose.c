@@ -1,10 +1,8 @@
 #include "lookup/choose.h"
 
 #include "lookup/forecast.h"
-#include "lookup/neighbours.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { FIRST_RUNNERS_UP = 32, OLDEST_ARCH = 50 };
 
@@ -103,9 +101,11 @@ static tune_status check_limits(config_search *q, resources most, tune_error *er
 static bool has_failed_here(const config_search *q, point point)
 {
     const tuned_size *here = q->own.here;
-    const tuned_row *own = here ? find_row(here, point, ALL_ROWS) : NULL;
-    if (own || !here || here->origin != ORIGIN_MEASURED)
-        return own && own->verdict != VERDICT_OK;
+    for (size_t i = 0; here && i < row_count(here); i++)
+        if (row_at(here, i)->point == point)
+            return row_at(here, i)->verdict != VERDICT_OK;
+    if (!here || here->origin != ORIGIN_MEASURED)
+        return false;
     bool code_has_failed = false;
     for (size_t i = 0; i < row_count(here) && row_at(here, 0)->verdict != VERDICT_OK; i++) {
         choice failed;
@@ -308,9 +308,12 @@ static double dissimilarity(const config_search *q, const neighbourhood *near)
            fabs(log2((double)device_sms(own) / device_sms(other)));
 }
 
-/* `others` has room for every card. */
-static tune_status try_other_cards(config_search *q, neighbourhood *others, tune_error *err)
+static tune_status try_other_cards(config_search *q, tune_error *err)
 {
+    SCOPED(buffer) sorted = {0};
+    neighbourhood *others =
+        buffer_extend(&sorted, ITEM_COUNT(gpu_model, &q->catalog->cards) * sizeof *others);
+    TRY(buffer_status(&sorted, err));
     size_t count = 0;
     for (size_t i = 0; i < ITEM_COUNT(gpu_model, &q->catalog->cards); i++) {
         const gpu_model *other = &ITEMS(gpu_model, &q->catalog->cards)[i];
@@ -337,13 +340,10 @@ tune_status choose_config(catalog *c, const device *device, const size *size, ch
     const gpu_model *own = card_of(c, device);
     if (own)
         TRY(try_own_card(&q, own, err));
+    if (!q.found)
+        TRY(try_other_cards(&q, err));
     if (q.found)
         return TUNE_OK;
-    neighbourhood *others = calloc(ITEM_COUNT(gpu_model, &c->cards) + 1, sizeof *others);
-    const tune_status status = others ? try_other_cards(&q, others, err) : fail_no_memory(err);
-    free(others);
-    if (status != TUNE_OK || q.found)
-        return status;
     if (q.launch_error.status != TUNE_OK)
         return fail(err, q.launch_error.status, "%s", q.launch_error.message);
     return fail(err, TUNE_NO_ANSWER,

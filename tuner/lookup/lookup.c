@@ -53,11 +53,10 @@ static tune_status open_file(const char *path, db **out, tune_error *err)
 
 static tune_status set_up(tune_db *db, const char *path, tune_error *err)
 {
-    buffer usual = {0};
-    const tune_status status = path ? TUNE_OK : db_default_path(&usual, err);
+    SCOPED(buffer) usual = {0};
+    if (!path)
+        TRY(db_default_path(&usual, err));
     db->path = path_absolute(path ? path : buffer_text(&usual));
-    buffer_free(&usual);
-    TRY(status);
     db->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!db->path || !db->c_locale)
         return fail_no_memory(err);
@@ -86,23 +85,39 @@ tune_status tune_open(const char *path, unsigned flags, tune_db **out, tune_erro
     return status;
 }
 
+typedef struct {
+    pthread_mutex_t *mutex;
+    locale_t callers_locale;
+} handle_lock;
+
+/* Also switches the thread to the C locale: Lua prints numbers and compares strings by the locale,
+ * and a spec must behave here as it did in the tuner. */
+static handle_lock lock_handle(tune_db *db)
+{
+    pthread_mutex_lock(&db->lock);
+    return (handle_lock){&db->lock, uselocale(db->c_locale)};
+}
+
+static void handle_lock_free(handle_lock *held)
+{
+    uselocale(held->callers_locale);
+    pthread_mutex_unlock(held->mutex);
+}
+
 tune_status tune_reload(tune_db *db, tune_error *err)
 {
     if (!db)
         return fail(err, TUNE_BAD_INPUT, "tune_reload: the handle is NULL");
     /* Open under the lock, so that a slow reload cannot replace a later one's file with an older
      * one. */
-    pthread_mutex_lock(&db->lock);
+    SCOPED(handle_lock) held = lock_handle(db);
     connection fresh = {0};
-    const tune_status status = open_file(db->path, &fresh.file, err);
-    if (status == TUNE_OK) {
-        close_connection(&db->connection);
-        db->connection = fresh;
-        db->generation++;
-        answer_cache_clear(&db->answers);
-    }
-    pthread_mutex_unlock(&db->lock);
-    return status;
+    TRY(open_file(db->path, &fresh.file, err));
+    close_connection(&db->connection);
+    db->connection = fresh;
+    db->generation++;
+    answer_cache_clear(&db->answers);
+    return TUNE_OK;
 }
 
 void tune_close(tune_db *db)
@@ -116,21 +131,6 @@ void tune_close(tune_db *db)
         freelocale(db->c_locale);
     free(db->path);
     free(db);
-}
-
-/* Also switches the thread to the C locale: Lua prints numbers and compares strings by the locale,
- * and a spec must behave here as it did in the tuner. Returns the thread's own locale, for
- * unlock_handle. */
-static locale_t lock_handle(tune_db *db)
-{
-    pthread_mutex_lock(&db->lock);
-    return uselocale(db->c_locale);
-}
-
-static void unlock_handle(tune_db *db, locale_t callers)
-{
-    uselocale(callers);
-    pthread_mutex_unlock(&db->lock);
 }
 
 /* The position of the kernel's catalog, or the number of catalogs. */
@@ -260,14 +260,12 @@ static tune_status ask(tune_db *db, const query *q, const tune_answer **out, tun
     if (*out)
         return TUNE_OK;
     /* Filling the cache under the lock keeps an answer from before a reload out of it. */
-    const locale_t callers = lock_handle(db);
+    SCOPED(handle_lock) held = lock_handle(db);
     tune_answer *answer = NULL;
-    const tune_status status = compute_answer(db, q, &answer, err);
-    if (status == TUNE_OK)
-        answer_cache_put(&db->answers, key, answer);
-    unlock_handle(db, callers);
+    TRY(compute_answer(db, q, &answer, err));
+    answer_cache_put(&db->answers, key, answer);
     *out = answer;
-    return status;
+    return TUNE_OK;
 }
 
 tune_status tune_lookup(tune_db *db, const char *kernel, const char *device, int arch,
@@ -283,8 +281,10 @@ tune_status tune_private_lookup(tune_db *db, const char *kernel, const device *d
     return ask(db, &(query){kernel, device->name, device->arch, device, size, rank}, out, err);
 }
 
-static tune_status read_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
+tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
 {
+    *rank = 0;
+    SCOPED(handle_lock) held = lock_handle(db);
     catalog *c = NULL;
     TRY(db_begin(db->connection.file, err));
     TRY(db_end(db->connection.file, find_catalog(db, kernel, &c, err), err));
@@ -292,38 +292,22 @@ static tune_status read_rank(tune_db *db, const char *kernel, int *rank, tune_er
     return TUNE_OK;
 }
 
-tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
-{
-    *rank = 0;
-    const locale_t callers = lock_handle(db);
-    const tune_status status = read_rank(db, kernel, rank, err);
-    unlock_handle(db, callers);
-    return status;
-}
-
-static tune_status fetch_code(tune_db *db, const tune_answer *a, answer_code *out, tune_error *err)
-{
-    if (a->generation != db->generation)
-        return fail(err, TUNE_NOT_FOUND, "the database was reloaded meanwhile");
-    if (a->plan.step_count == 0)
-        return fail(err, TUNE_BAD_INPUT,
-                    "%s was imported without a spec, so it has no source to launch", a->label);
-    const catalog *c =
-        ITEMS(catalog *, &db->connection.catalogs)[position_of(&db->connection, a->kernel.id)];
-    config config;
-    point_to_config(&spec_about(c->spec)->layout, a->point, &config);
-    TRY(spec_unit(c->spec, (setting){&a->size, &a->device, &config}, &out->unit, err));
-    buffer_add(&out->sources.items, out->unit.sources->items.data, out->unit.sources->items.length);
-    out->unit.sources = &out->sources;
-    TRY(buffer_status(&out->sources.items, err));
-    return db_get_program(db->connection.file, a->unit, a->device.arch, &out->stored, err);
-}
-
 tune_status tune_private_code(tune_db *db, const tune_answer *answer, answer_code *out,
                               tune_error *err)
 {
-    const locale_t callers = lock_handle(db);
-    const tune_status status = fetch_code(db, answer, out, err);
-    unlock_handle(db, callers);
-    return status;
+    SCOPED(handle_lock) held = lock_handle(db);
+    if (answer->generation != db->generation)
+        return fail(err, TUNE_NOT_FOUND, "the database was reloaded meanwhile");
+    if (answer->plan.step_count == 0)
+        return fail(err, TUNE_BAD_INPUT,
+                    "%s was imported without a spec, so it has no source to launch", answer->label);
+    const connection *o = &db->connection;
+    const catalog *c = ITEMS(catalog *, &o->catalogs)[position_of(o, answer->kernel.id)];
+    config config;
+    point_to_config(&spec_about(c->spec)->layout, answer->point, &config);
+    TRY(spec_unit(c->spec, (setting){&answer->size, &answer->device, &config}, &out->unit, err));
+    buffer_add(&out->sources.items, out->unit.sources->items.data, out->unit.sources->items.length);
+    out->unit.sources = &out->sources;
+    TRY(buffer_status(&out->sources.items, err));
+    return db_get_program(o->file, answer->unit, answer->device.arch, &out->stored, err);
 }

@@ -71,14 +71,13 @@ void miss_log_note(miss_log *log, const char *label, const size *size)
 {
     if (!log->path || log->lines.count >= MAX_SIZES)
         return;
-    buffer line = {0};
+    SCOPED(buffer) line = {0};
     buffer_printf(&line, "%s: %s", label, size_format(size).text);
-    FILE *file = line.failed || map_find(&log->lines, hash_line(line.data), NULL)
-                     ? NULL
-                     : fopen(log->path, "a+e");
+    if (line.failed || map_find(&log->lines, hash_line(line.data), NULL))
+        return;
+    FILE *file = fopen(log->path, "a+e");
     if (file) {
         append_once(log, file, line.data);
         fclose(file); /* which also unlocks it */
     }
-    buffer_free(&line);
 }

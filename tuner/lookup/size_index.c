@@ -14,15 +14,6 @@ struct size_index {
     buffer chunks;  /* of size_chunk, by rising volume, with gaps where nothing has been read */
 };
 
-tune_status size_index_create(size_source source, size_index **out, tune_error *err)
-{
-    *out = calloc(1, sizeof **out);
-    if (!*out)
-        return fail_no_memory(err);
-    (*out)->source = source;
-    return TUNE_OK;
-}
-
 static void free_chunk(size_chunk *chunk)
 {
     for (size_t i = 0; i < chunk->count; i++)
@@ -42,10 +33,14 @@ void size_index_destroy(size_index *index)
     free(index);
 }
 
-tune_status size_index_add_device(size_index *index, int64_t device, tune_error *err)
+tune_status size_index_add_device(size_index **index, size_source source, int64_t device,
+                                  tune_error *err)
 {
-    buffer_add(&index->devices, &device, sizeof device);
-    return buffer_status(&index->devices, err);
+    if (!*index && !(*index = calloc(1, sizeof **index)))
+        return fail_no_memory(err);
+    (*index)->source = source;
+    buffer_add(&(*index)->devices, &device, sizeof device);
+    return buffer_status(&(*index)->devices, err);
 }
 
 typedef struct {

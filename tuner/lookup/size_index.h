@@ -15,13 +15,11 @@ typedef struct {
     cache_mode preferred;
 } size_source;
 
-/* The caller ends *out with size_index_destroy. */
-tune_status size_index_create(size_source source, size_index **out, tune_error *err);
+/* Creates *index if it is NULL; the caller ends it with size_index_destroy. Call this before any
+ * chunk is read. If two devices have the same problem, the first one's counts. */
+tune_status size_index_add_device(size_index **index, size_source source, int64_t device,
+                                  tune_error *err);
 void size_index_destroy(size_index *index); /* accepts NULL */
-
-/* Call this before any chunk is read. If two devices have the same problem, the first one's
- * counts. */
-tune_status size_index_add_device(size_index *index, int64_t device, tune_error *err);
 
 /* log2 of one extent of several sizes, side by side so that the search for them vectorises. */
 enum { LANES = 16 };

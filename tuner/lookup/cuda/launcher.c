@@ -52,17 +52,19 @@ static tune_status load_and_prepare(const tune_answer *answer, loaded_kernel *k,
     return module_prepare(&k->module, &k->code, &answer->plan, err);
 }
 
-static tune_status load(const tune_answer *answer, answer_code *code, loaded_kernel *k,
+static tune_status load(tune_cuda *cuda, const tune_answer *answer, loaded_kernel *k,
                         tune_error *err)
 {
-    k->code = code->stored;
-    code->stored = (program){0};
+    SCOPED(answer_code) code = {0};
+    TRY(tune_private_code(cuda->db, answer, &code, err));
+    k->code = code.stored;
+    code.stored = (program){0};
     /* A CUBIN from a newer toolkit may be more than this driver can load. */
     if (k->code.image.length && load_and_prepare(answer, k, err) == TUNE_OK)
         return TUNE_OK;
     TRY(module_unload(&k->module, err));
     program_free(&k->code);
-    TRY(compile(answer, &code->unit, &k->code, err));
+    TRY(compile(answer, &code.unit, &k->code, err));
     return load_and_prepare(answer, k, err);
 }
 
@@ -72,11 +74,7 @@ static tune_status add_kernel(tune_cuda *cuda, const tune_answer *answer, tune_e
     if (!k)
         return fail_no_memory(err);
     k->symbols_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    answer_code code = {0};
-    tune_status status = tune_private_code(cuda->db, answer, &code, err);
-    if (status == TUNE_OK)
-        status = load(answer, &code, k, err);
-    answer_code_free(&code);
+    tune_status status = load(cuda, answer, k, err);
     buffer_free(&k->code.image);
     if (status == TUNE_OK) {
         pthread_mutex_lock(&cuda->ready_lock);

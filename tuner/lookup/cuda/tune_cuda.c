@@ -85,9 +85,14 @@ typedef struct {
     bool only_prepare;
 
     int gpu;
-    const tune_answer *answer; /* to be released, whatever happens */
+    const tune_answer *answer;
     loaded_kernel *loaded;
 } call;
+
+static void call_free(call *c)
+{
+    tune_answer_release(c->answer);
+}
 
 static tune_status refuse_if_capturing(const call *c, tune_error *err)
 {
@@ -122,10 +127,8 @@ static tune_status make_ready(tune_cuda *cuda, call *c, tune_error *err)
 tune_status tune_cuda_prepare(tune_cuda *cuda, const char *kernel, const int64_t *size, int rank,
                               tune_error *err)
 {
-    call c = {.kernel = kernel, .size = size, .rank = rank, .only_prepare = true};
-    const tune_status status = make_ready(cuda, &c, err);
-    tune_answer_release(c.answer);
-    return status;
+    SCOPED(call) c = {.kernel = kernel, .size = size, .rank = rank, .only_prepare = true};
+    return make_ready(cuda, &c, err);
 }
 
 static bool is_callers(arg_role role)
@@ -135,15 +138,13 @@ static bool is_callers(arg_role role)
 
 static tune_status fail_count(const tune_answer *a, int given, tune_error *err)
 {
-    buffer names = {0};
+    SCOPED(buffer) names = {0};
     int wanted = 0;
     for (int i = 0; i < a->arg_count; i++)
         if (is_callers(a->plan.args[i].role))
             buffer_printf(&names, "%s%s", wanted++ ? ", " : "", a->arg_names[i]);
-    error_set(err, TUNE_BAD_INPUT, "%s takes %d buffers (%s), and %d were given", a->label, wanted,
-              buffer_text(&names), given);
-    buffer_free(&names);
-    return TUNE_BAD_INPUT;
+    return fail(err, TUNE_BAD_INPUT, "%s takes %d buffers (%s), and %d were given", a->label,
+                wanted, buffer_text(&names), given);
 }
 
 static tune_status place_buffers(const tune_answer *a, void *const *buffers, int count,
@@ -253,20 +254,15 @@ tune_status tune_cuda_launch_with(tune_cuda *cuda, const char *kernel, const int
                                   const tune_scalar *scalars, int scalar_count,
                                   struct CUstream_st *stream, tune_error *err)
 {
-    call c = {.kernel = kernel, .size = size, .rank = rank, .stream = stream};
+    SCOPED(call) c = {.kernel = kernel, .size = size, .rank = rank, .stream = stream};
     uint64_t values[MAX_ARGS];
-    tune_status status = make_ready(cuda, &c, err);
-    if (status == TUNE_OK) {
-        for (int i = 0; i < c.answer->plan.arg_count; i++)
-            values[i] = c.answer->plan.args[i].value;
-        status = place_buffers(c.answer, buffers, buffer_count, values, err);
-    }
-    for (int i = 0; status == TUNE_OK && i < scalar_count; i++)
-        status = place_scalar(c.answer, scalars ? &scalars[i] : NULL, values, err);
-    if (status == TUNE_OK)
-        status = launch(&cuda->gpus[c.gpu], &c, values, err);
-    tune_answer_release(c.answer);
-    return status;
+    TRY(make_ready(cuda, &c, err));
+    for (int i = 0; i < c.answer->plan.arg_count; i++)
+        values[i] = c.answer->plan.args[i].value;
+    TRY(place_buffers(c.answer, buffers, buffer_count, values, err));
+    for (int i = 0; i < scalar_count; i++)
+        TRY(place_scalar(c.answer, scalars ? &scalars[i] : NULL, values, err));
+    return launch(&cuda->gpus[c.gpu], &c, values, err);
 }
 
 tune_status tune_cuda_launch(tune_cuda *cuda, const char *kernel, const int64_t *size, int rank,
