@@ -50,7 +50,7 @@ TEST(a_failure_costs_more_than_any_time)
 {
     trials all = TABLE(false, 0, 1e30);
     assert_true(isinf(trials_find(&all, 0)->cost));
-    assert_int_equal(trials_best(&all, NULL)->standing.point, 1);
+    assert_int_equal(trials_best(&all, NULL)->result.point, 1);
     trials_free(&all);
 }
 
@@ -79,7 +79,7 @@ TEST(a_slower_card_sends_its_own_leaders)
 {
     trials all = TABLE(true, 100, 125, 121, 122, 123, 124, 131);
     FOR_EACH_TRIAL (c, &all)
-        c->timing_group = c->standing.point == 0 ? 1 : c->standing.point < 6 ? 2 : 3;
+        c->timing_group = c->result.point == 0 ? 1 : c->result.point < 6 ? 2 : 3;
     assert_list(finals_choose_finalists(&all, NO_POINT, &nobody), LIST(0, 2, 3, 4, 5));
     trials_free(&all);
 }
@@ -224,7 +224,7 @@ TEST(the_best_always_enters_and_a_failure_never_does)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         trials all = random_first_looks(&(rng){seed});
         const point_list finalists = finals_choose_finalists(&all, 1, &LIST(2, 3, 4));
-        assert_int_equal(finalists.points[0], trials_best(&all, NULL)->standing.point);
+        assert_int_equal(finalists.points[0], trials_best(&all, NULL)->result.point);
         for (int i = 0; i < finalists.count; i++)
             assert_true(trial_is_correct(trials_find(&all, finalists.points[i])));
         trials_free(&all);

@@ -31,7 +31,7 @@ typedef struct {
     double reference_s; /* what the reference took at its quickest, or 0; likewise */
     bool reference_has_run;            /* in this run; kept by the backend */
     algorithm_choice algorithm_choice; /* for its baseline; kept by the backend */
-    card_set too_small;                /* for it; likewise */
+    card_set full_cards;               /* for it; likewise */
     void *owner;
     int data_fd; /* open while problem.plan.data_path is set */
 } workload;
@@ -48,8 +48,8 @@ typedef struct {
     int card; /* that timed it: a position in backend.gpus */
     launch_plan plan;
     build *build;
-    uint64_t unit;     /* unit_hash(0, ...) */
-    uint64_t twin_key; /* see twins.h; 0 until it is needed */
+    uint64_t unit;      /* unit_hash(0, ...) */
+    uint64_t cache_key; /* see result_cache.h; 0 until it is needed */
 } entrant;
 
 typedef struct job {
@@ -59,7 +59,7 @@ typedef struct job {
     bool is_own_reference;    /* its one entrant stands in for the reference too */
     sanitizer_tool sanitizer; /* for RACE_SANITIZE */
     bool urgent;              /* compile it ahead of the rest */
-    card_set shunned;         /* it goes to these only if there is no other */
+    card_set avoided_cards;   /* it goes to these only if there is no other */
     bool is_ready;            /* for a GPU; kept by the backend */
     bool cancelled;           /* it came back untried */
     tune_error error;         /* unless TUNE_OK, this size cannot be measured */
@@ -105,7 +105,7 @@ struct backend {
     int width;         /* how many jobs of one size keep it busy */
     int driver, nvrtc; /* versions, or 0 */
     uint64_t hash;     /* of whatever else decides its answers */
-    char caveat[512];  /* for the user, or "" */
+    char note[512];    /* for the user, or "" */
     job_queue waiting, finished;
 
     /* Takes out of `space` what the backend has no answer for. May be NULL. */

@@ -15,7 +15,7 @@ static tune_status pass(task *t, trial *c, tune_error *err)
     c->passed = PASSED_DEEP_CHECK;
     c->is_checked_in_this_run = true;
     journal_row row = {
-        .point = c->standing.point, .result.max_error = c->max_error, .is_check = true};
+        .point = c->result.point, .result.max_error = c->max_error, .is_check = true};
     TRY(task_complete_row(t, &row, err));
     return journal_add(t->run->journal, &row, err);
 }
@@ -82,8 +82,8 @@ tune_status deep_check_clear_stored_faults(task *t, tune_error *err)
     point_list doubted = {0};
     FOR_EACH_TRIAL (c, &t->trials)
         if (trial_is_correct(c) && !c->replaces_fault &&
-            map_find(&t->stored_faults, c->standing.point, NULL))
-            point_list_add(&doubted, c->standing.point);
+            map_find(&t->stored_faults, c->result.point, NULL))
+            point_list_add(&doubted, c->result.point);
     TRY(deep_check_advance(t, doubted.points, (size_t)doubted.count, err));
     for (int i = 0; t->checks_out == 0 && i < doubted.count; i++) {
         trials_find(&t->trials, doubted.points[i])->replaces_fault = true;
@@ -96,7 +96,7 @@ static tune_status apply_fault(const stored_row *row, void *context, tune_error 
 {
     task *t = context;
     const trial *c = trials_find(&t->trials, point_of_json(t->run->layout, row->config));
-    return trial_is_correct(c) ? task_disqualify(t, c->standing.point, &row->result, err) : TUNE_OK;
+    return trial_is_correct(c) ? task_disqualify(t, c->result.point, &row->result, err) : TUNE_OK;
 }
 
 tune_status deep_check_apply_stored_faults(task *t, tune_error *err)

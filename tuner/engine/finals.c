@@ -9,7 +9,7 @@ static point_list choose_finalists(const task *t)
 {
     point_list shown = {0};
     const trial *searched = trials_best(&t->trials, t->run->options.spec);
-    point_list_add(&shown, searched ? searched->standing.point : NO_POINT);
+    point_list_add(&shown, searched ? searched->result.point : NO_POINT);
     point_list_add(&shown, t->report->default_config.point);
     for (int i = 0; i < t->report->compared_count; i++)
         point_list_add(&shown, t->report->compared[i].point);
@@ -73,13 +73,13 @@ static tune_status save_result(task *t, const entrant *winner, tune_error *err)
 static tune_status retake_disturbed(task *t, tune_error *err)
 {
     FOR_EACH_TRIAL (c, &t->trials)
-        if (c->is_retaken && c->standing.disturbances)
+        if (c->is_retaken && c->result.disturbances)
             return TUNE_OK;
     FOR_EACH_TRIAL (c, &t->trials)
-        if (t->jobs_out < HEAT_SIZE && c->standing.disturbances && !c->is_inherited &&
+        if (t->jobs_out < HEAT_SIZE && c->result.disturbances && !c->is_inherited &&
             !c->is_time_trusted) {
             c->is_retaken = true;
-            TRY(task_submit_first_look(t, c->standing.point, err));
+            TRY(task_submit_first_look(t, c->result.point, err));
         }
     return TUNE_OK;
 }
@@ -118,7 +118,7 @@ tune_status finals_advance(task *t, tune_error *err)
     /* The earlier leader may since have failed, or been timed again. */
     const trial *leader = trials_best(&t->trials, NULL);
     t->trials.best_cost = leader ? leader->cost : 0;
-    t->work.best_us = leader ? leader->standing.time_us : 0;
+    t->work.best_us = leader ? leader->result.time_us : 0;
     const bool winner_stands = t->report->stored.settled && t->report->measured == 0 &&
                                trial_is_correct(trials_find(&t->trials, t->stored_winner));
     if (leader && !winner_stands)

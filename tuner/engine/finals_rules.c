@@ -39,7 +39,7 @@ static const trial *best_not_entered(const trials *all, const point_list *entere
     const trial *best = NULL;
     FOR_EACH_TRIAL (c, all)
         if (trial_is_correct(c) && (!best || c->cost < best->cost) &&
-            !point_list_has(entered, c->standing.point) &&
+            !point_list_has(entered, c->result.point) &&
             count_in_group(all, entered, c->timing_group) < quota)
             best = c;
     return best;
@@ -60,7 +60,7 @@ static void enter_leaders_of_groups(const trials *all, point_list *entered)
         for (const trial *next;
              entered->count < MAX_ENTRANTS &&
              is_within(all, next = best_not_entered(all, entered, quota), GROUP_RATIO);)
-            point_list_add(entered, next->standing.point);
+            point_list_add(entered, next->result.point);
 }
 
 point_list finals_choose_finalists(const trials *all, point stored_winner, const point_list *shown)
@@ -68,8 +68,8 @@ point_list finals_choose_finalists(const trials *all, point stored_winner, const
     point_list leaders = {0}, finalists = {0};
     for (const trial *next;
          leaders.count < FINALISTS && (next = best_not_entered(all, &leaders, FINALISTS));) {
-        point_list_add(&leaders, next->standing.point);
-        enter_if_within(all, next->standing.point,
+        point_list_add(&leaders, next->result.point);
+        enter_if_within(all, next->result.point,
                         next->is_time_trusted ? FINALIST_RATIO : CONTENDER_RATIO, &finalists);
     }
     enter_if_within(all, stored_winner, CONTENDER_RATIO, &finalists);
@@ -97,7 +97,7 @@ static bool is_in_doubt(const trials *all, const trial *c)
 static const trial *first_left_out(const trials *all, const point_list *finalists)
 {
     FOR_EACH_TRIAL (c, all)
-        if (is_in_doubt(all, c) && !point_list_has(finalists, c->standing.point))
+        if (is_in_doubt(all, c) && !point_list_has(finalists, c->result.point))
             return c;
     return NULL;
 }
@@ -122,7 +122,7 @@ point_list finals_choose_heat(const trials *all, const point_list *finalists)
             size = HEAT_SIZE;
     FOR_EACH_TRIAL (c, all)
         if (heat.count < size && is_in_doubt(all, c) && had_same_warm_up(c, left_out))
-            point_list_add(&heat, c->standing.point);
+            point_list_add(&heat, c->result.point);
     return heat;
 }
 
@@ -143,7 +143,7 @@ void finals_review_heat(trials *all, const point_list *heat, const double *costs
         /* The database does not say which card timed a row, so one row says nothing of another. */
         const bool needs_own_heat = c->is_inherited && has_several_cards &&
                                     is_within(all, c, GROUP_RATIO) &&
-                                    !point_list_has(heat, c->standing.point);
+                                    !point_list_has(heat, c->result.point);
         c->is_time_trusted |= had_same_warm_up(c, member) && !needs_own_heat;
     }
 }
@@ -151,25 +151,25 @@ void finals_review_heat(trials *all, const point_list *heat, const double *costs
 /* The standard error of a median, from the interquartile range, for roughly normal noise. */
 static double relative_error(const trial *c)
 {
-    return 0.93 * c->standing.spread / sqrt(c->standing.samples);
+    return 0.93 * c->result.spread / sqrt(c->result.samples);
 }
 
 static bool is_tied(const trial *c, const trial *best)
 {
     /* A single sample is a recorded time: no noise is known, so only the same cost ties. */
-    if (c->standing.samples == 1)
+    if (c->result.samples == 1)
         return c->cost == best->cost;
     /* One that was dropped from the race early had plainly lost, however its samples scatter. */
     const double noise = 3 * hypot(relative_error(c), relative_error(best));
-    return c->standing.samples >= best->standing.samples &&
+    return c->result.samples >= best->result.samples &&
            c->cost <= best->cost * (1 + LEAST_GAP + fmin(noise, MOST_NOISE));
 }
 
 /* One that was dropped early may only look faster, because the GPU slowed down afterwards. */
 static bool is_ahead(const trial *a, const trial *b)
 {
-    return a->standing.samples != b->standing.samples ? a->standing.samples > b->standing.samples
-                                                      : a->cost < b->cost;
+    return a->result.samples != b->result.samples ? a->result.samples > b->result.samples
+                                                  : a->cost < b->cost;
 }
 
 int finals_pick_winner(const trials *all, const point_list *finalists, point stored_winner,

@@ -10,7 +10,7 @@ enum { RACECHECK_LENGTH = 4100, RACECHECK_SIDE = 132 };
 static bool is_due(const task *t, const last_checks *sent, const trial *c, last_check check)
 {
     const run_context *r = t->run;
-    const point point = c->standing.point;
+    const point point = c->result.point;
     const bool is_wanted = r->options.only_verifies ? spec_searches(r->options.spec, point)
                                                     : point == t->stored_winner;
     if (!trial_is_correct(c) || !is_wanted || map_find(&sent->points[check], point, NULL))
@@ -68,12 +68,12 @@ static tune_status submit_next(task *t, last_checks *sent, last_check check, boo
             continue;
         size own = t->work.size;
         if (check == LAST_RACECHECK)
-            TRY(find_small_size(t, c->standing.point, &own, err));
+            TRY(find_small_size(t, c->result.point, &own, err));
         if (due.count > 0 && !size_equal(&own, &wanted.size))
             continue;
         wanted.size = own;
-        TRY(map_put(&sent->points[check], c->standing.point, 0, err));
-        point_list_add(&due, c->standing.point);
+        TRY(map_put(&sent->points[check], c->result.point, 0, err));
+        point_list_add(&due, c->result.point);
     }
     bool is_made;
     *any = due.count > 0;

@@ -20,7 +20,7 @@ static bool still_holds(backend *base, const size *size, point point, const stor
     }
 }
 
-static live_backend *next_of(const live_backend *l)
+static live_backend *next_backend(const live_backend *l)
 {
     return (live_backend *)l->backend.next;
 }
@@ -33,7 +33,7 @@ static tune_status begin(backend *base, job *j, tune_error *err)
         return TUNE_OK;
     for (int i = 0; i < base->gpu_count; i++)
         if (l->cards[i].supervisor)
-            supervisor_wake(l->cards[i].supervisor);
+            supervisor_create_context(l->cards[i].supervisor);
     return compile_support(l, err);
 }
 
@@ -55,7 +55,7 @@ static tune_status open_cards_when_ready(live_backend *l, tune_error *err)
 static bool is_idle(backend *base)
 {
     live_backend *l = (live_backend *)base;
-    sort_out_waiting(l);
+    update_waiting_jobs(l);
     if (TAILQ_EMPTY(&base->waiting))
         return false;
     for (const job *j = TAILQ_FIRST(&base->waiting); j; j = TAILQ_NEXT(j, link))
@@ -70,12 +70,12 @@ static bool is_idle(backend *base)
 static tune_status service(live_backend *first, tune_error *err)
 {
     pool *shared = first->pool;
-    for (live_backend *l = first; l; l = next_of(l))
-        TRY(hear_cards(l, err));
+    for (live_backend *l = first; l; l = next_backend(l))
+        TRY(poll_workers(l, err));
     TRY(pool_service(shared, err));
-    for (live_backend *l = first; l; l = next_of(l)) {
+    for (live_backend *l = first; l; l = next_backend(l)) {
         TRY(open_cards_when_ready(l, err));
-        sort_out_waiting(l);
+        update_waiting_jobs(l);
         TRY(start_races(l, err));
     }
     return TUNE_OK;
@@ -86,12 +86,12 @@ static tune_status advance(backend *base, double seconds, tune_error *err)
     live_backend *first = (live_backend *)base;
     const pool *shared = first->pool;
     TRY(service(first, err));
-    for (const live_backend *l = first; l; l = next_of(l))
+    for (const live_backend *l = first; l; l = next_backend(l))
         if (!TAILQ_EMPTY(&l->backend.finished))
             return TUNE_OK;
     watch w = {0};
     pool_watch(shared, &w);
-    for (const live_backend *l = first; l; l = next_of(l))
+    for (const live_backend *l = first; l; l = next_backend(l))
         for (int i = 0; i < l->backend.gpu_count; i++)
             if (l->cards[i].supervisor)
                 supervisor_watch(l->cards[i].supervisor, &w);
@@ -108,7 +108,7 @@ static void destroy(backend *base)
 {
     live_backend *l = (live_backend *)base;
     for (int i = 0; i < base->gpu_count; i++)
-        supervisor_dismiss(l->cards[i].supervisor); /* so that they all die at once */
+        supervisor_kill(l->cards[i].supervisor); /* so that they all die at once */
     for (int i = 0; i < base->gpu_count; i++) {
         job_destroy(l->cards[i].racing);
         supervisor_destroy(l->cards[i].supervisor);
@@ -126,9 +126,9 @@ typedef struct {
     spec *spec;
     const live_options *options;
     gpu_list gpus;
-    supervisor *scout; /* the worker that listed them, until it has one of its own */
+    supervisor *first_worker; /* the worker that listed them, until it has one of its own */
     backend *first;
-} founding;
+} backend_builder;
 
 static tune_status join_pool(live_backend *l, live_backend *first, tune_error *err)
 {
@@ -142,10 +142,10 @@ static tune_status join_pool(live_backend *l, live_backend *first, tune_error *e
     return TUNE_OK;
 }
 
-static tune_status find_or_add_backend(founding *f, const device *model, live_backend **out,
+static tune_status find_or_add_backend(backend_builder *b, const device *model, live_backend **out,
                                        tune_error *err)
 {
-    backend **place = &f->first;
+    backend **place = &b->first;
     while (*place && !device_equal(&(*place)->device, model))
         place = &(*place)->next;
     *out = (live_backend *)*place;
@@ -154,15 +154,15 @@ static tune_status find_or_add_backend(founding *f, const device *model, live_ba
     live_backend *l = *out = calloc(1, sizeof *l);
     if (!l)
         return fail_no_memory(err);
-    l->spec = f->spec;
-    l->options = *f->options;
-    const int cores = f->options->jobs ? f->options->jobs : pool_default_jobs();
+    l->spec = b->spec;
+    l->options = *b->options;
+    const int cores = b->options->jobs ? b->options->jobs : pool_default_jobs();
     l->backend = (backend){.device = *model,
                            .origin = ORIGIN_MEASURED,
-                           .cache = f->options->cache,
+                           .cache = b->options->cache,
                            .cores = cores,
                            .width = 2 * cores,
-                           .driver = f->gpus.driver_version,
+                           .driver = b->gpus.driver_version,
                            .still_holds = still_holds,
                            .is_idle = is_idle,
                            .begin = begin,
@@ -171,53 +171,53 @@ static tune_status find_or_add_backend(founding *f, const device *model, live_ba
                            .destroy = destroy};
     backend_init(&l->backend);
     *place = &l->backend;
-    return join_pool(l, (live_backend *)f->first, err);
+    return join_pool(l, (live_backend *)b->first, err);
 }
 
-static tune_status add_card(founding *f, int index, tune_error *err)
+static tune_status add_card(backend_builder *b, int index, tune_error *err)
 {
-    if (index >= f->gpus.count)
+    if (index >= b->gpus.count)
         return fail(err, TUNE_NO_GPU,
                     "no usable GPU: there is no GPU %d; `tune devices` lists them", index);
     live_backend *l;
-    TRY(find_or_add_backend(f, &f->gpus.devices[index], &l, err));
+    TRY(find_or_add_backend(b, &b->gpus.devices[index], &l, err));
     const int position = l->backend.gpu_count++;
     l->backend.gpus[position].index = index;
-    l->backend.peaks = f->gpus.peaks[index];
+    l->backend.peaks = b->gpus.peaks[index];
     l->backend.width += 2;
     l->working |= card_bit(position);
-    card *c = &l->cards[position];
-    c->supervisor = f->scout;
-    f->scout = NULL;
+    card_state *c = &l->cards[position];
+    c->supervisor = b->first_worker;
+    b->first_worker = NULL;
     if (!c->supervisor)
-        TRY(supervisor_create(f->options->worker_program, &c->supervisor, err));
-    supervisor_assign(c->supervisor, &f->gpus, index);
+        TRY(supervisor_create(b->options->worker_program, &c->supervisor, err));
+    supervisor_assign(c->supervisor, &b->gpus, index);
     return TUNE_OK;
 }
 
-static tune_status add_cards(founding *f, tune_error *err)
+static tune_status add_cards(backend_builder *b, tune_error *err)
 {
-    TRY(supervisor_create(f->options->worker_program, &f->scout, err));
-    TRY(supervisor_list_gpus(f->scout, f->options->cancel, &f->gpus, err));
-    if (f->gpus.count < 1)
+    TRY(supervisor_create(b->options->worker_program, &b->first_worker, err));
+    TRY(supervisor_list_gpus(b->first_worker, b->options->cancel, &b->gpus, err));
+    if (b->gpus.count < 1)
         return fail(err, TUNE_NO_GPU, "no usable GPU: none is visible");
-    const gpu_selection *wanted = &f->options->gpus;
+    const gpu_selection *wanted = &b->options->gpus;
     if (wanted->kind == GPUS_BY_RANK)
-        return add_card(f, wanted->indices[0] % f->gpus.count, err);
+        return add_card(b, wanted->indices[0] % b->gpus.count, err);
     const bool all = wanted->kind == GPUS_ALL;
-    for (int i = 0; i < (all ? f->gpus.count : wanted->count); i++)
-        TRY(add_card(f, all ? i : wanted->indices[i], err));
+    for (int i = 0; i < (all ? b->gpus.count : wanted->count); i++)
+        TRY(add_card(b, all ? i : wanted->indices[i], err));
     return TUNE_OK;
 }
 
 tune_status live_backend_create(spec *spec, const live_options *options, backend **out,
                                 tune_error *err)
 {
-    founding f = {.spec = spec, .options = options};
-    const tune_status status = add_cards(&f, err);
-    supervisor_destroy(f.scout);
+    backend_builder b = {.spec = spec, .options = options};
+    const tune_status status = add_cards(&b, err);
+    supervisor_destroy(b.first_worker);
     if (status != TUNE_OK)
-        backend_destroy(f.first);
-    *out = status == TUNE_OK ? f.first : NULL;
+        backend_destroy(b.first);
+    *out = status == TUNE_OK ? b.first : NULL;
     return status;
 }

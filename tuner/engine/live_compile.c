@@ -25,8 +25,8 @@ static bool check_limits(const live_backend *l, entrant *e, const resources *nee
 }
 
 /* What cannot be launched is not even compiled. */
-static tune_status enter(live_backend *l, const job *j, const config *config, bool urgent,
-                         entrant *e, tune_error *err)
+static tune_status request_build(live_backend *l, const job *j, const config *config, bool urgent,
+                                 entrant *e, tune_error *err)
 {
     const setting at = {&j->work->size, &l->backend.device, config};
     TRY(spec_launch(l->spec, at, &e->plan, err));
@@ -47,13 +47,13 @@ tune_status compile_job(live_backend *l, job *j, tune_error *err)
     for (int i = 0; i < j->count; i++) {
         config c;
         point_to_config(&spec_about(l->spec)->layout, j->entrants[i].point, &c);
-        TRY(enter(l, j, &c, j->urgent, &j->entrants[i], err));
+        TRY(request_build(l, j, &c, j->urgent, &j->entrants[i], err));
     }
     if (j->work->problem.plan.has_checker)
-        TRY(enter(l, j, &(config){.variant = CHECKER_VARIANT}, true, &j->checker, err));
+        TRY(request_build(l, j, &(config){.variant = CHECKER_VARIANT}, true, &j->checker, err));
     if (j->work->problem.plan.outputs_given)
         return TUNE_OK;
-    return enter(l, j, &j->work->reference, true, &j->reference, err);
+    return request_build(l, j, &j->work->reference, true, &j->reference, err);
 }
 
 /* False while it is compiling. After that, its verdict says whether it can race. */
@@ -80,10 +80,10 @@ static bool is_compiled(const live_backend *l, entrant *e)
 /* A first look is answered by an earlier one at the same CUBIN and plan, and any by a failure. */
 static void answer_from_twin(const live_backend *l, const job *j, entrant *e)
 {
-    if (!e->twin_key)
-        e->twin_key = launch_plan_hash(
+    if (!e->cache_key)
+        e->cache_key = launch_plan_hash(
             hash_int(problem_key(j->work), program_checksum(build_program(e->build))), &e->plan);
-    const twin *known = twins_find(&l->twins, e->twin_key);
+    const twin *known = twins_find(&l->twins, e->cache_key);
     if (known && (j->kind == RACE_SCREEN || known->result.verdict != VERDICT_OK)) {
         e->result = known->result;
         e->card = known->card;
@@ -112,7 +112,7 @@ static readiness readiness_of(const live_backend *l, job *j)
     return any_runs && j->reference.result.verdict == VERDICT_OK ? READY_TO_RACE : NOTHING_TO_RACE;
 }
 
-void sort_out_waiting(live_backend *l)
+void update_waiting_jobs(live_backend *l)
 {
     for (job *j = TAILQ_FIRST(&l->backend.waiting), *next; j; j = next) {
         next = TAILQ_NEXT(j, link);

@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "engine/live_backend.h"
+#include "engine/result_cache.h"
 #include "engine/supervisor.h"
-#include "engine/twins.h"
 
 /* One GPU, and the race that it has in hand. */
 typedef struct {
@@ -13,14 +13,14 @@ typedef struct {
     job *racing;                 /* in neither queue */
     entrant *sent[MAX_ENTRANTS]; /* those of its entrants that are in the race */
     int sent_count;
-    algorithm_choice sent_choice;
-    entrant *accused; /* of the last worker's death, until the card has shown itself sound */
-    outcome accusation;
+    algorithm_choice sent_algorithm;
+    entrant *suspect; /* of the last worker's death, until the card has shown itself sound */
+    outcome suspect_failure;
     const workload *last_raced; /* only ever compared */
     bool crowded;               /* the sizes do not all fit it at once */
-    int own_deaths;             /* in a row, with no kernel to blame */
+    int card_failures;          /* in a row, with no kernel to blame */
     double waited_s;
-} card;
+} card_state;
 
 typedef struct live_backend {
     backend backend;
@@ -30,9 +30,9 @@ typedef struct live_backend {
     pool *pool;
     build *support; /* NULL until the first job */
     bool opened;
-    card cards[MAX_GPUS]; /* in the order of backend.gpus */
-    card_set working;     /* those that are not lost */
-    int next_card;        /* gets the first choice of jobs */
+    card_state cards[MAX_GPUS]; /* in the order of backend.gpus */
+    card_set working;           /* those that are not lost */
+    int next_card;              /* gets the first choice of jobs */
     twins twins;
     buffer message;
     map warnings_told; /* by the compiler; only the first backend has any */
@@ -54,14 +54,14 @@ tune_status compile_job(live_backend *l, job *j, tune_error *err);
 tune_status compile_support(live_backend *l, tune_error *err);
 
 /* Finishes the waiting jobs that need no GPU, and marks those that are ready for one. */
-void sort_out_waiting(live_backend *l);
+void update_waiting_jobs(live_backend *l);
 
 /* live_race.c */
 
 tune_status start_races(live_backend *l, tune_error *err);
 
-/* live_news.c */
+/* live_results.c */
 
-tune_status hear_cards(live_backend *l, tune_error *err);
+tune_status poll_workers(live_backend *l, tune_error *err);
 
 #endif

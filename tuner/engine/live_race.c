@@ -4,8 +4,9 @@
 /* Never empty while a card works: the last resort fails the job, which ends it too. */
 static card_set cards_for(const live_backend *l, const job *j)
 {
-    const card_set roomy = l->working & ~j->work->too_small, wanted = roomy & ~j->shunned;
-    return wanted ? wanted : roomy ? roomy : l->working;
+    const card_set with_room = l->working & ~j->work->full_cards,
+                   wanted = with_room & ~j->avoided_cards;
+    return wanted ? wanted : with_room ? with_room : l->working;
 }
 
 /* Quick sizes go first: each answer lets a strategy ask for another compile. But under a deadline
@@ -17,7 +18,7 @@ static bool goes_before(const workload *a, const workload *b)
 
 static job *choose_job(const live_backend *l, int position)
 {
-    const card *c = &l->cards[position];
+    const card_state *c = &l->cards[position];
     job *chosen = NULL;
     bool same_size_waits = false;
     for (job *j = TAILQ_FIRST(&l->backend.waiting); j; j = TAILQ_NEXT(j, link)) {
@@ -41,13 +42,13 @@ static void pack_entrant(const entrant *e, buffer *message)
     program_pack(e->build ? build_program(e->build) : &(program){0}, message);
 }
 
-static tune_status send_race(live_backend *l, card *c, tune_error *err)
+static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
 {
     const job *j = c->racing;
     const workload *work = j->work;
     const bool is_timed = c->sent_count > 0 && race_is_timed(j->kind);
     const baseline_call baseline = is_timed ? work->problem.plan.baseline.call : BASELINE_NONE;
-    c->sent_choice = baseline == BASELINE_GEMM ? work->algorithm_choice : NO_ALGORITHM_CHOICE;
+    c->sent_algorithm = baseline == BASELINE_GEMM ? work->algorithm_choice : NO_ALGORITHM_CHOICE;
     const double limit_s = l->options.launch_limit_s;
     const race_request request = {
         .kind = j->kind,
@@ -59,7 +60,7 @@ static tune_status send_race(live_backend *l, card *c, tune_error *err)
         .is_one_off = j->owns_work,
         .sanitizer = j->sanitizer,
         .with_baseline = j->kind == RACE_FINAL && !j->without_baseline && baseline != BASELINE_NONE,
-        .algorithm_choice = c->sent_choice,
+        .algorithm_choice = c->sent_algorithm,
         .count = c->sent_count,
     };
     buffer_truncate(&l->message, 0);
@@ -83,7 +84,7 @@ static tune_status send_race(live_backend *l, card *c, tune_error *err)
 
 static tune_status start_race(live_backend *l, int position, tune_error *err)
 {
-    card *c = &l->cards[position];
+    card_state *c = &l->cards[position];
     job *j = choose_job(l, position);
     if (!j)
         return TUNE_OK;
@@ -100,15 +101,15 @@ static tune_status start_race(live_backend *l, int position, tune_error *err)
 tune_status start_races(live_backend *l, tune_error *err)
 {
     /* A size that has just failed must be heard of before more of its jobs fail the same way. */
-    const job *unheard = TAILQ_LAST(&l->backend.finished, job_queue);
-    if (unheard &&
-        (unheard->error.status != TUNE_OK || unheard->reference.result.verdict != VERDICT_OK))
+    const job *uncollected = TAILQ_LAST(&l->backend.finished, job_queue);
+    if (uncollected && (uncollected->error.status != TUNE_OK ||
+                        uncollected->reference.result.verdict != VERDICT_OK))
         return TUNE_OK;
     for (int i = 0, first = l->next_card; i < l->backend.gpu_count; i++) {
         const int position = (first + i) % l->backend.gpu_count;
-        card *c = &l->cards[position];
+        card_state *c = &l->cards[position];
         if (c->supervisor && supervisor_is_idle(c->supervisor))
-            TRY(c->accused ? send_race(l, c, err) : start_race(l, position, err));
+            TRY(c->suspect ? send_race(l, c, err) : start_race(l, position, err));
     }
     return TUNE_OK;
 }

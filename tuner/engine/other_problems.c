@@ -18,10 +18,10 @@ static bool find_reference(const task *t, const size *size, config *out)
         return false;
     point lowest = NO_POINT;
     FOR_EACH_TRIAL (c, &t->trials) {
-        if (!trial_is_correct(c) || c->standing.point > lowest)
+        if (!trial_is_correct(c) || c->result.point > lowest)
             continue;
-        point_to_config(t->run->layout, c->standing.point, out);
-        lowest = task_can_launch(t, out, size) ? c->standing.point : lowest;
+        point_to_config(t->run->layout, c->result.point, out);
+        lowest = task_can_launch(t, out, size) ? c->result.point : lowest;
     }
     if (lowest != NO_POINT)
         point_to_config(t->run->layout, lowest, out);

@@ -68,8 +68,8 @@ static tune_status rank_trials(listing *l, tune_error *err)
 {
     const task *t = l->task;
     FOR_EACH_TRIAL (c, &t->trials) {
-        const bool is_winner = c->standing.point == t->stored_winner && t->stage != STAGE_SEARCH;
-        const ranked_point ranked = {c->standing.point, is_winner ? 0 : c->cost};
+        const bool is_winner = c->result.point == t->stored_winner && t->stage != STAGE_SEARCH;
+        const ranked_point ranked = {c->result.point, is_winner ? 0 : c->cost};
         if (trial_is_correct(c))
             buffer_add(&l->ranked, &ranked, sizeof ranked);
     }
@@ -291,8 +291,8 @@ static tune_status want_default(listing *l, tune_error *err)
         return TUNE_OK;
     /* A slow default costs too much to check, so it is served as "not checked". But if it has
      * failed at other sizes while serving as the reference, a lookup has to know where. */
-    const bool is_worth_it = usual->standing.time_us < SLOW_DEFAULT_US || t->reference_failures > 0;
-    return is_worth_it ? want(l, usual->standing.point, AS_DEFAULT, err) : TUNE_OK;
+    const bool is_worth_it = usual->result.time_us < SLOW_DEFAULT_US || t->reference_failures > 0;
+    return is_worth_it ? want(l, usual->result.point, AS_DEFAULT, err) : TUNE_OK;
 }
 
 static tune_status list_for_serving(listing *l, tune_error *err)

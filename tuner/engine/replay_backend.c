@@ -123,7 +123,7 @@ static tune_status set_up(replay_backend *r, spec *spec, const replay_options *o
     r->backend.device = chosen->problem.device;
     r->backend.cache = chosen->problem.cache;
     TRY(index_sizes(r, name, sizes, err));
-    text_copy(r->backend.caveat, sizeof r->backend.caveat,
+    text_copy(r->backend.note, sizeof r->backend.note,
               recording_caveat(&r->recording, name, "spec").text);
     if (!*r->backend.device.name)
         text_copy(r->backend.device.name, sizeof r->backend.device.name,

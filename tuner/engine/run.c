@@ -242,8 +242,8 @@ static tune_status begin_backend_run(backend_run *r, const backend_run *first, t
 {
     run_context *c = &r->context;
     const run_options *o = &c->options;
-    if (*o->backend->caveat)
-        notify_note(&o->notices, "%s", o->backend->caveat);
+    if (*o->backend->note)
+        notify_note(&o->notices, "%s", o->backend->note);
     if (r == first)
         TRY(store_spec(o, &c->kernel, err));
     c->kernel = first->context.kernel;

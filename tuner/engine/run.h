@@ -13,22 +13,23 @@ typedef struct {
     verdict verdict;
     double time_us, spread;
     int samples, disturbances;
-} standing;
+} config_result;
 
-static inline standing standing_of(point point, const outcome *o)
+static inline config_result standing_of(point point, const outcome *o)
 {
-    return (standing){point, o->verdict, o->time_us, o->spread, o->sample_count, o->disturbances};
+    return (config_result){point,     o->verdict,      o->time_us,
+                           o->spread, o->sample_count, o->disturbances};
 }
 
 typedef struct {
     size size;
     tune_status status;
     char *problem; /* why the status is not TUNE_OK */
-    standing winner, default_config;
+    config_result winner, default_config;
     bool winner_is_checked; /* in depth; and then: */
     float winner_error;     /* as max_error in outcome */
-    standing searched;      /* the best of the values that were searched: see spec_searches */
-    standing compared[MAX_COMPARED];
+    config_result searched; /* the best of the values that were searched: see spec_searches */
+    config_result compared[MAX_COMPARED];
     int compared_count;
     stored_problem stored;
     int verdicts[VERDICT_COUNT]; /* of every current row */

@@ -12,10 +12,10 @@ enum { UNSET = -1 };
 /* What mpirun or srun says of this process. */
 typedef struct {
     int64_t rank, size, local_rank, local_size;
-} launch;
+} launcher_info;
 
 /* UNSET too for anything that is no count. */
-static int64_t variable(const char *name)
+static int64_t count_from_env(const char *name)
 {
     const char *text = getenv(name);
     int64_t number;
@@ -24,29 +24,30 @@ static int64_t variable(const char *name)
 }
 
 /* A batch script has SLURM_PROCID and SLURM_NTASKS even without srun, but no step. */
-static launch read_srun(void)
+static launcher_info read_srun(void)
 {
-    const int64_t tasks = variable("SLURM_STEP_NUM_TASKS");
-    const int64_t nodes = variable("SLURM_STEP_NUM_NODES");
-    return (launch){variable("SLURM_PROCID"), tasks, variable("SLURM_LOCALID"),
-                    nodes > 0 ? howmany(tasks, nodes) : UNSET};
+    const int64_t tasks = count_from_env("SLURM_STEP_NUM_TASKS");
+    const int64_t nodes = count_from_env("SLURM_STEP_NUM_NODES");
+    return (launcher_info){count_from_env("SLURM_PROCID"), tasks, count_from_env("SLURM_LOCALID"),
+                           nodes > 0 ? howmany(tasks, nodes) : UNSET};
 }
 
 /* Under mpirun, Slurm's variables are those of the daemon that it started on the node. */
-static launch read_launch(void)
+static launcher_info read_launcher(void)
 {
-    const launch open_mpi = {variable("OMPI_COMM_WORLD_RANK"), variable("OMPI_COMM_WORLD_SIZE"),
-                             variable("OMPI_COMM_WORLD_LOCAL_RANK"),
-                             variable("OMPI_COMM_WORLD_LOCAL_SIZE")};
-    const launch mpich = {variable("PMI_RANK"), variable("PMI_SIZE"), variable("MPI_LOCALRANKID"),
-                          variable("MPI_LOCALNRANKS")};
-    const launch srun = read_srun();
+    const launcher_info open_mpi = {
+        count_from_env("OMPI_COMM_WORLD_RANK"), count_from_env("OMPI_COMM_WORLD_SIZE"),
+        count_from_env("OMPI_COMM_WORLD_LOCAL_RANK"), count_from_env("OMPI_COMM_WORLD_LOCAL_SIZE")};
+    const launcher_info mpich = {count_from_env("PMI_RANK"), count_from_env("PMI_SIZE"),
+                                 count_from_env("MPI_LOCALRANKID"),
+                                 count_from_env("MPI_LOCALNRANKS")};
+    const launcher_info srun = read_srun();
     if (open_mpi.size != UNSET)
         return open_mpi;
     /* srun --mpi=pmi2 sets the first two as well. */
-    const bool is_sruns =
+    const bool is_from_srun =
         mpich.local_rank == UNSET && mpich.rank == srun.rank && mpich.size == srun.size;
-    return mpich.size != UNSET && !is_sruns ? mpich : srun;
+    return mpich.size != UNSET && !is_from_srun ? mpich : srun;
 }
 
 /* Leaves *out alone outside a job array. */
@@ -54,9 +55,11 @@ static tune_status read_array(share *out, tune_error *err)
 {
     if (!getenv("SLURM_ARRAY_TASK_ID"))
         return TUNE_OK;
-    const int64_t id = variable("SLURM_ARRAY_TASK_ID"), count = variable("SLURM_ARRAY_TASK_COUNT");
-    const int64_t first = variable("SLURM_ARRAY_TASK_MIN"), last = variable("SLURM_ARRAY_TASK_MAX");
-    const int64_t step = MAX(variable("SLURM_ARRAY_TASK_STEP"), 1);
+    const int64_t id = count_from_env("SLURM_ARRAY_TASK_ID"),
+                  count = count_from_env("SLURM_ARRAY_TASK_COUNT");
+    const int64_t first = count_from_env("SLURM_ARRAY_TASK_MIN"),
+                  last = count_from_env("SLURM_ARRAY_TASK_MAX");
+    const int64_t step = MAX(count_from_env("SLURM_ARRAY_TASK_STEP"), 1);
     if (first == UNSET || id < first || id > last || (id - first) % step != 0 ||
         (last - first) / step + 1 != count)
         return fail(err, TUNE_BAD_INPUT,
@@ -66,7 +69,7 @@ static tune_status read_array(share *out, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status detect(launch l, share *out, tune_error *err)
+static tune_status detect(launcher_info l, share *out, tune_error *err)
 {
     share array = {0};
     TRY(read_array(&array, err));
@@ -107,9 +110,10 @@ static tune_status parse(const char *text, share *out, tune_error *err)
 }
 
 /* A launcher may or may not have bound its tasks to cores of their own. */
-static int share_of_cores(launch l)
+static int share_of_cores(launcher_info l)
 {
-    const int64_t asked = variable("SLURM_CPUS_PER_TASK"), granted = variable("SLURM_CPUS_ON_NODE");
+    const int64_t asked = count_from_env("SLURM_CPUS_PER_TASK"),
+                  granted = count_from_env("SLURM_CPUS_ON_NODE");
     const int64_t cores = granted > 0 ? granted : sysconf(_SC_NPROCESSORS_ONLN);
     const int64_t part = MAX(cores / MAX(l.local_size, 1), 1);
     return (int)(asked > 0 ? MIN(asked, part) : part);
@@ -117,7 +121,7 @@ static int share_of_cores(launch l)
 
 tune_status shard_read(const char *text, shard *out, tune_error *err)
 {
-    const launch l = read_launch();
+    const launcher_info l = read_launcher();
     *out = (shard){.local_rank = l.size == UNSET ? 0 : (int)MAX(l.local_rank, 0),
                    .cores = share_of_cores(l)};
     return strcmp(text, "auto") == 0 ? detect(l, &out->share, err) : parse(text, &out->share, err);

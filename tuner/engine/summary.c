@@ -56,8 +56,8 @@ static void ratio_cell(table *t, double theirs_us, double ours_us)
 }
 
 /* The cells after the first. */
-static void add_standing(table *t, const run_summary *s, const size_report *r, const standing *c,
-                         const char *remark)
+static void add_result(table *t, const run_summary *s, const size_report *r, const config_result *c,
+                       const char *remark)
 {
     const bool ok = c->verdict == VERDICT_OK;
     table_cell(t, "%s", ok ? format_time(c->time_us).text : verdict_names[c->verdict]);
@@ -78,18 +78,18 @@ static void add_standing(table *t, const run_summary *s, const size_report *r, c
 static void add_size(table *t, const run_summary *s, const size_report *r)
 {
     table_cell(t, "%s", size_format(&r->size).text);
-    add_standing(t, s, r, &r->winner,
-                 !r->stored.settled ? " (so far)"
-                 : r->stored.ties   ? " (tie)"
-                                    : "");
+    add_result(t, s, r, &r->winner,
+               !r->stored.settled ? " (so far)"
+               : r->stored.ties   ? " (tie)"
+                                  : "");
     if (has_set_row(s, r)) {
         table_cell(t, "  --set");
-        add_standing(t, s, r, &r->searched, "");
+        add_result(t, s, r, &r->searched, "");
     }
     for (int i = 0; i < r->compared_count; i++)
         if (r->compared[i].point != NO_POINT) {
             table_cell(t, "  against");
-            add_standing(t, s, r, &r->compared[i], "");
+            add_result(t, s, r, &r->compared[i], "");
         }
 }
 

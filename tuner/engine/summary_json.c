@@ -4,7 +4,7 @@
 #include "base/json_text.h"
 #include "model/format.h"
 
-static json_t *json_standing(const layout *layout, const standing *c)
+static json_t *json_result(const layout *layout, const config_result *c)
 {
     if (c->point == NO_POINT)
         return json_null();
@@ -17,7 +17,7 @@ static json_t *json_standing(const layout *layout, const standing *c)
 
 static json_t *json_winner(const layout *layout, const size_report *r)
 {
-    json_t *winner = json_standing(layout, &r->winner);
+    json_t *winner = json_result(layout, &r->winner);
     if (!json_is_object(winner))
         return winner;
     json_t *error = !r->winner_is_checked ? json_null()
@@ -40,7 +40,7 @@ static json_t *json_size(const run_summary *s, const size_report *r)
     json_t *compared = json_array(), *statuses = json_object();
     int failed = 0;
     for (int i = 0; i < r->compared_count; i++)
-        failed |= json_array_append_new(compared, json_standing(layout, &r->compared[i]));
+        failed |= json_array_append_new(compared, json_result(layout, &r->compared[i]));
     for (int v = 0; v < VERDICT_COUNT; v++)
         if (r->verdicts[v])
             failed |= json_object_set_new(statuses, verdict_names[v], json_integer(r->verdicts[v]));
@@ -49,8 +49,8 @@ static json_t *json_size(const run_summary *s, const size_report *r)
     return json_pack("{so sb so so si so so ss? so so so so so si ss?}", "size",
                      failed ? NULL : json_numbers(r->size.extent, r->size.rank), "finished",
                      p->settled, "winner", json_winner(layout, r), "best_of_set",
-                     s->is_narrowed ? json_standing(layout, &r->searched) : json_null(), "ties",
-                     p->settled ? p->ties : 0, "default", json_standing(layout, &r->default_config),
+                     s->is_narrowed ? json_result(layout, &r->searched) : json_null(), "ties",
+                     p->settled ? p->ties : 0, "default", json_result(layout, &r->default_config),
                      "compared", compared, "baseline", has_baseline ? p->baseline : NULL,
                      "baseline_us", json_figure(has_baseline ? p->baseline_us : 0),
                      "tuned_baseline_us", json_figure(has_baseline ? p->tuned_baseline_us : 0),

@@ -20,7 +20,7 @@ struct supervisor {
     worker_state state;
     gpu_address address;
     gpu_list gpus;
-    buffer opening; /* the GPU_OPEN message */
+    buffer open_message; /* the GPU_OPEN message */
     buffer message;
     bool is_timed;
     launch_limits limits;
@@ -77,7 +77,7 @@ tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_l
     return status;
 }
 
-void supervisor_dismiss(supervisor *s)
+void supervisor_kill(supervisor *s)
 {
     if (!s)
         return;
@@ -89,10 +89,10 @@ void supervisor_destroy(supervisor *s)
 {
     if (!s)
         return;
-    supervisor_dismiss(s);
+    supervisor_kill(s);
     process_stop(&s->worker);
     process_stop(&s->spare);
-    buffer_free(&s->opening);
+    buffer_free(&s->open_message);
     buffer_free(&s->message);
     free(s);
 }
@@ -103,7 +103,7 @@ void supervisor_assign(supervisor *s, const gpu_list *gpus, int index)
     memcpy(s->address.uuid, gpus->uuids[index], sizeof s->address.uuid);
 }
 
-void supervisor_wake(supervisor *s)
+void supervisor_create_context(supervisor *s)
 {
     const buffer message = {.data = (char *)&s->address, .length = sizeof s->address};
     process_send(&s->worker, GPU_CREATE_CONTEXT, &message);
@@ -116,7 +116,7 @@ static double limit_of(const supervisor *s)
     return s->activity.who == BUSY_WITH_REFERENCE ? s->limits.reference_s : s->limits.entrant_s;
 }
 
-static void expect(supervisor *s, gpu_activity activity)
+static void set_activity(supervisor *s, gpu_activity activity)
 {
     s->activity = activity;
     s->worker.deadline =
@@ -126,22 +126,22 @@ static void expect(supervisor *s, gpu_activity activity)
 static void enter_state(supervisor *s, worker_state state)
 {
     s->state = state;
-    expect(s, (gpu_activity){BUSY_WITH_ITSELF, false});
+    set_activity(s, (gpu_activity){BUSY_WITH_ITSELF, false});
 }
 
-static void send_opening(supervisor *s)
+static void send_open_message(supervisor *s)
 {
-    if (s->opening.length)
-        process_send(&s->worker, GPU_OPEN, &s->opening);
-    enter_state(s, s->opening.length ? OPENING : CLOSED);
+    if (s->open_message.length)
+        process_send(&s->worker, GPU_OPEN, &s->open_message);
+    enter_state(s, s->open_message.length ? OPENING : CLOSED);
 }
 
 tune_status supervisor_open(supervisor *s, const program *support, tune_error *err)
 {
-    buffer_add(&s->opening, &s->address, sizeof s->address);
-    program_pack(support, &s->opening);
-    TRY(buffer_status(&s->opening, err));
-    send_opening(s);
+    buffer_add(&s->open_message, &s->address, sizeof s->address);
+    program_pack(support, &s->open_message);
+    TRY(buffer_status(&s->open_message, err));
+    send_open_message(s);
     return TUNE_OK;
 }
 
@@ -166,49 +166,49 @@ static bool read_activity(supervisor *s, int count)
     wire_get(&r, &activity, sizeof activity);
     if (r.failed || activity.who < BUSY_WITH_BASELINE || activity.who >= count)
         return false;
-    expect(s, activity);
+    set_activity(s, activity);
     return true;
 }
 
-static bool read_result(supervisor *s, int count, race_news *news)
+static bool read_result(supervisor *s, int count, race_reply *reply)
 {
     wire_reader r = wire_reader_of(&s->message);
-    wire_get(&r, &news->result, sizeof news->result);
-    wire_get(&r, news->outcomes, (size_t)count * sizeof news->outcomes[0]);
-    news->result.error.message[sizeof news->result.error.message - 1] = '\0';
-    bool sound =
-        !r.failed && outcome_validate(&news->result.reference) &&
-        outcome_validate(&news->result.baseline) &&
-        outcome_validate(&news->result.tuned_baseline) &&
-        (unsigned)news->result.algorithm_choice.algorithm.rank < MAX_HEURISTIC_ALGORITHMS &&
-        (unsigned)news->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
-        (unsigned)news->result.weakness.arg < MAX_ARGS;
+    wire_get(&r, &reply->result, sizeof reply->result);
+    wire_get(&r, reply->outcomes, (size_t)count * sizeof reply->outcomes[0]);
+    reply->result.error.message[sizeof reply->result.error.message - 1] = '\0';
+    bool is_valid =
+        !r.failed && outcome_validate(&reply->result.reference) &&
+        outcome_validate(&reply->result.baseline) &&
+        outcome_validate(&reply->result.tuned_baseline) &&
+        (unsigned)reply->result.algorithm_choice.algorithm.rank < MAX_HEURISTIC_ALGORITHMS &&
+        (unsigned)reply->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
+        (unsigned)reply->result.weakness.arg < MAX_ARGS;
     const bool all_tried =
-        news->result.error.status == TUNE_OK && news->result.reference.verdict == VERDICT_OK;
+        reply->result.error.status == TUNE_OK && reply->result.reference.verdict == VERDICT_OK;
     for (int i = 0; i < count; i++) {
-        outcome *o = &news->outcomes[i];
+        outcome *o = &reply->outcomes[i];
         const bool was_tried = s->is_timed ? o->sample_count > 0 : o->is_checked;
-        sound &= outcome_validate(o) && (!all_tried || o->verdict != VERDICT_OK || was_tried);
+        is_valid &= outcome_validate(o) && (!all_tried || o->verdict != VERDICT_OK || was_tried);
     }
-    return sound;
+    return is_valid;
 }
 
 /* After a fault CUDA is unusable in that process, and nothing but its death stops a kernel. */
-static tune_status replace_worker(supervisor *s, process_event event, int kind, race_news *news,
+static tune_status replace_worker(supervisor *s, process_event event, int kind, race_reply *reply,
                                   tune_error *err)
 {
     if (!process_stop(&s->worker))
         return fail(err, TUNE_NO_GPU, "it has locked up, and its worker cannot be killed");
-    news->state = RACE_ABORTED;
-    news->culprit = s->activity.who;
-    news->failure = (outcome){0};
+    reply->state = RACE_ABORTED;
+    reply->culprit = s->activity.who;
+    reply->failure = (outcome){0};
     if (event == PROCESS_LATE) {
-        outcome_fail(&news->failure, VERDICT_TIMEOUT, "still running after %g s", limit_of(s));
-        news->failure.limit_s = limit_of(s);
+        outcome_fail(&reply->failure, VERDICT_TIMEOUT, "still running after %g s", limit_of(s));
+        reply->failure.limit_s = limit_of(s);
     } else if (event == PROCESS_MESSAGE && kind == GPU_FAULT) {
-        outcome_fail(&news->failure, VERDICT_CRASH, "%s", buffer_text(&s->message));
+        outcome_fail(&reply->failure, VERDICT_CRASH, "%s", buffer_text(&s->message));
     } else {
-        outcome_fail(&news->failure, VERDICT_CRASH, "the GPU worker %s",
+        outcome_fail(&reply->failure, VERDICT_CRASH, "the GPU worker %s",
                      event == PROCESS_GONE ? s->worker.ending : "sent nonsense");
     }
     if (s->spare.pid)
@@ -216,13 +216,13 @@ static tune_status replace_worker(supervisor *s, process_event event, int kind, 
     else
         TRY(process_start(&s->worker, s->program, GPU_WORKER, err));
     s->spare = (process){0};
-    send_opening(s);
+    send_open_message(s);
     return process_start(&s->spare, s->program, GPU_WORKER, err);
 }
 
-tune_status supervisor_listen(supervisor *s, int count, race_news *news, tune_error *err)
+tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_error *err)
 {
-    news->state = RACE_RUNNING;
+    reply->state = RACE_RUNNING;
     for (;;) {
         int kind = 0;
         const process_event event = process_receive(&s->worker, &kind, &s->message);
@@ -234,12 +234,12 @@ tune_status supervisor_listen(supervisor *s, int count, race_news *news, tune_er
         } else if (event == PROCESS_MESSAGE && kind == GPU_READY && s->state == OPENING) {
             enter_state(s, IDLE);
         } else if (event == PROCESS_MESSAGE && kind == GPU_RESULT && s->state == RACING &&
-                   read_result(s, count, news)) {
-            news->state = RACE_ENDED;
+                   read_result(s, count, reply)) {
+            reply->state = RACE_ENDED;
             enter_state(s, IDLE);
             return TUNE_OK;
         } else if (event != PROCESS_MESSAGE || kind != GPU_BUSY || !read_activity(s, count)) {
-            return replace_worker(s, event, kind, news, err);
+            return replace_worker(s, event, kind, reply, err);
         }
     }
 }

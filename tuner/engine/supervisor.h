@@ -11,7 +11,7 @@ typedef struct supervisor supervisor;
 
 /* Starts `program`, which it borrows, as a worker. End *out with supervisor_destroy either way. */
 tune_status supervisor_create(const char *program, supervisor **out, tune_error *err);
-void supervisor_dismiss(supervisor *s); /* accepts NULL; kills its workers and does not wait */
+void supervisor_kill(supervisor *s);    /* accepts NULL; kills its workers and does not wait */
 void supervisor_destroy(supervisor *s); /* accepts NULL */
 
 /* Waits for a new worker to say which GPUs there are; TUNE_NO_GPU if none. */
@@ -22,7 +22,7 @@ tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_l
 void supervisor_assign(supervisor *s, const gpu_list *gpus, int index);
 
 /* Lets the worker make its context while the support kernels compile. */
-void supervisor_wake(supervisor *s);
+void supervisor_create_context(supervisor *s);
 
 tune_status supervisor_open(supervisor *s, const program *support, tune_error *err);
 
@@ -45,11 +45,11 @@ typedef struct {
     outcome outcomes[MAX_ENTRANTS];
     int culprit;     /* if aborted: as in gpu_activity */
     outcome failure; /* and its crash or timeout */
-} race_news;
+} race_reply;
 
 /* Never blocks, but for replacing a dead worker. `count` is the race's number of entrants. After
  * TUNE_NO_GPU the card is of no more use. */
-tune_status supervisor_listen(supervisor *s, int count, race_news *news, tune_error *err);
+tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_error *err);
 void supervisor_watch(const supervisor *s, watch *w);
 
 #endif

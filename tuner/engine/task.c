@@ -38,7 +38,7 @@ tune_status task_submit(task *t, race_kind kind, const point_list *entrants, car
     TRY(hints_add_compiled(t->run->hints, first, err));
     TRY(job_create(kind, &t->work, entrants->points, entrants->count, &j, err));
     j->reference.point = reference_point(t->run->layout, &t->work);
-    j->shunned = ~cards;
+    j->avoided_cards = ~cards;
     j->urgent = kind != RACE_SCREEN || first == t->report->default_config.point;
     for (int i = 0; i < t->report->compared_count; i++)
         j->urgent |= first == t->report->compared[i].point;
@@ -115,9 +115,9 @@ void task_leave_finals(task *t)
     t->stage = task_is_measured(t) ? STAGE_CHECKS : STAGE_ENDED;
 }
 
-static standing standing_or_none(const trial *c)
+static config_result result_or_none(const trial *c)
 {
-    return c ? c->standing : (standing){.point = NO_POINT};
+    return c ? c->result : (config_result){.point = NO_POINT};
 }
 
 void task_fill_report(task *t)
@@ -131,16 +131,16 @@ void task_fill_report(task *t)
     report->stored.settled = trial_is_correct(winner);
     if (!report->stored.settled)
         winner = trials_best(all, NULL);
-    report->winner = standing_or_none(winner);
+    report->winner = result_or_none(winner);
     report->winner_is_checked = winner && winner->passed == PASSED_DEEP_CHECK;
     report->winner_error = winner ? winner->max_error : 0;
-    const bool was_searched = winner && spec_searches(spec, winner->standing.point);
-    report->searched = standing_or_none(was_searched ? winner : trials_best(all, spec));
-    report->default_config = standing_or_none(trials_find(all, report->default_config.point));
+    const bool was_searched = winner && spec_searches(spec, winner->result.point);
+    report->searched = result_or_none(was_searched ? winner : trials_best(all, spec));
+    report->default_config = result_or_none(trials_find(all, report->default_config.point));
     for (int i = 0; i < report->compared_count; i++)
-        report->compared[i] = standing_or_none(trials_find(all, report->compared[i].point));
+        report->compared[i] = result_or_none(trials_find(all, report->compared[i].point));
     FOR_EACH_TRIAL (c, all)
-        report->verdicts[c->standing.verdict]++;
+        report->verdicts[c->result.verdict]++;
     const bool has_result = t->run->options.only_verifies ? winner != NULL : report->stored.settled;
     if (!report->problem && t->stage == STAGE_ENDED) /* else it stays TUNE_INTERRUPTED */
         report->status = has_result ? TUNE_OK : TUNE_FAILED;

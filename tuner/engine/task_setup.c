@@ -95,7 +95,7 @@ static void join_slices(task *t, int count)
     t->report->stored.settled = false;
     FOR_EACH_TRIAL (c, &t->trials) {
         c->is_time_trusted = true;
-        c->timing_group = slice_of(spec_about(t->run->options.spec), c->standing.point, count);
+        c->timing_group = slice_of(spec_about(t->run->options.spec), c->result.point, count);
     }
 }
 

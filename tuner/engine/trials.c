@@ -17,7 +17,7 @@ tune_status trials_put(trials *all, point point, const outcome *result, trial **
         TRY(map_put(&all->positions, point, all->positions.count, err));
     }
     *out = c;
-    c->standing = standing_of(point, result);
+    c->result = standing_of(point, result);
     c->cost = outcome_cost(result);
     c->needs = result->needs;
     if (trial_is_correct(c) && (all->best_cost == 0 || c->cost < all->best_cost))
@@ -49,7 +49,7 @@ const trial *trials_best(const trials *all, spec *searched_by)
     const trial *best = NULL;
     FOR_EACH_TRIAL (c, all)
         if (trial_is_correct(c) && (!best || c->cost < best->cost) &&
-            (!searched_by || spec_searches(searched_by, c->standing.point)))
+            (!searched_by || spec_searches(searched_by, c->result.point)))
             best = c;
     return best;
 }

@@ -12,7 +12,7 @@ double outcome_cost(const outcome *o);
 typedef enum { PASSED_FIRST_LOOK, PASSED_FIRST_INPUTS, PASSED_DEEP_CHECK } check_progress;
 
 typedef struct {
-    standing standing;
+    config_result result;
     double cost;
     resources needs;
     int timing_group;     /* the card or the slice that timed it, if there are several; else 0 */
@@ -27,7 +27,7 @@ typedef struct {
 
 static inline bool trial_is_correct(const trial *c) /* accepts NULL */
 {
-    return c && c->standing.verdict == VERDICT_OK;
+    return c && c->result.verdict == VERDICT_OK;
 }
 
 /* All zero is empty. A pointer to a trial is valid until another point is added. */

@@ -1,4 +1,4 @@
-#include "engine/twins.h"
+#include "engine/result_cache.h"
 
 enum { MOST_REMEMBERED = 1 << 15 }; /* about 25 MB; past it, a twin costs a measurement */
 

@@ -1,7 +1,7 @@
-/* twins.h - first looks by CUBIN and launch plan, so that configurations which differ in neither
- * are measured once. All zero is empty. */
-#ifndef ENGINE_TWINS_H
-#define ENGINE_TWINS_H
+/* result_cache.h - first looks by CUBIN and launch plan, so that configurations which differ in
+ * neither are measured once. All zero is empty. */
+#ifndef ENGINE_RESULT_CACHE_H
+#define ENGINE_RESULT_CACHE_H
 
 #include "base/buffer.h"
 #include "base/map.h"
