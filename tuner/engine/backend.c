@@ -24,14 +24,11 @@ static bool write_memory_file(workload *work, const buffer *data)
     return true;
 }
 
-tune_status workload_share_data(workload *work, buffer data, tune_error *err)
+tune_status workload_share_data(workload *work, const buffer *data, tune_error *err)
 {
-    const tune_status status =
-        data.length == 0 || write_memory_file(work, &data)
-            ? TUNE_OK
-            : fail(err, TUNE_SYSTEM, "cannot hold the problem's data: %s", strerror(errno));
-    buffer_free(&data);
-    return status;
+    if (data->length > 0 && !write_memory_file(work, data))
+        return fail(err, TUNE_SYSTEM, "cannot hold the problem's data: %s", strerror(errno));
+    return TUNE_OK;
 }
 
 void workload_end(workload *work)
@@ -43,28 +40,18 @@ void workload_end(workload *work)
 tune_status job_create(race_kind kind, workload *work, const point *points, int count, job **out,
                        tune_error *err)
 {
-    job *j = *out = calloc(1, sizeof *j + (size_t)count * sizeof j->entrants[0]);
-    if (!j)
+    job *j = calloc(1, sizeof *j + (size_t)count * sizeof j->entrants[0]);
+    if (!j || !(j->work = work ? work : calloc(1, sizeof *work))) {
+        free(j);
         return fail_no_memory(err);
+    }
     j->kind = kind;
-    j->work = work;
+    j->owns_work = !work;
     j->count = count;
     for (int i = 0; i < count; i++)
         j->entrants[i].point = points[i];
+    *out = j;
     return TUNE_OK;
-}
-
-tune_status job_create_with_workload(race_kind kind, const point *points, int count, job **out,
-                                     tune_error *err)
-{
-    workload *work = calloc(1, sizeof *work);
-    const tune_status status =
-        work ? job_create(kind, work, points, count, out, err) : fail_no_memory(err);
-    if (status == TUNE_OK)
-        (*out)->owns_work = true;
-    else
-        free(work);
-    return status;
 }
 
 void job_destroy(job *j)
@@ -88,19 +75,11 @@ void backend_init(backend *backend)
     TAILQ_INIT(&backend->finished);
 }
 
-static void destroy_jobs(job_queue *queue)
-{
-    for (job *j = TAILQ_FIRST(queue), *next; j; j = next) {
-        next = TAILQ_NEXT(j, link);
-        job_destroy(j);
-    }
-}
-
 void backend_drop_jobs(backend *backend)
 {
-    destroy_jobs(&backend->waiting);
-    destroy_jobs(&backend->finished);
-    backend_init(backend);
+    TAILQ_CONCAT(&backend->finished, &backend->waiting, link);
+    for (job *j; (j = backend_collect(backend));)
+        job_destroy(j);
 }
 
 void backend_destroy(backend *backend)

@@ -36,8 +36,8 @@ typedef struct {
     int data_fd; /* open while problem.plan.data_path is set */
 } workload;
 
-/* Puts the problem's data where GPU workers can read it, until workload_end. Frees `data`. */
-tune_status workload_share_data(workload *work, buffer data, tune_error *err);
+/* Puts the problem's data where GPU workers can read it, until workload_end. */
+tune_status workload_share_data(workload *work, const buffer *data, tune_error *err);
 void workload_end(workload *work);
 
 typedef struct {
@@ -76,11 +76,9 @@ typedef struct job {
 
 typedef TAILQ_HEAD(job_queue, job) job_queue;
 
+/* Borrows `work`. If that is NULL, the job gets a workload of its own, which starts as zeros. */
 tune_status job_create(race_kind kind, workload *work, const point *points, int count, job **out,
                        tune_error *err);
-/* The job owns its workload, which starts as zeros. */
-tune_status job_create_with_workload(race_kind kind, const point *points, int count, job **out,
-                                     tune_error *err);
 void job_destroy(job *j); /* accepts NULL; before its backend is destroyed */
 
 typedef struct {

@@ -38,15 +38,14 @@ tune_status hints_create(db *d, int64_t kernel, const spec_info *about, hints **
     if (!h)
         return fail_no_memory(err);
     *h = (hints){.db = d, .layout = &about->layout};
-    buffer problems = {0};
-    const tune_status status = db_list_problems(d, kernel, &problems, err);
-    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(stored_problem, &problems); i++) {
+    SCOPED(buffer) problems = {0};
+    TRY(db_list_problems(d, kernel, &problems, err));
+    for (size_t i = 0; i < ITEM_COUNT(stored_problem, &problems); i++) {
         const hint_source stored = {ITEMS(stored_problem, &problems)[i], .kind = SOURCE_STORED};
         if (stored.problem.size.rank == about->rank)
             buffer_add(&h->sources, &stored, sizeof stored);
     }
-    buffer_free(&problems);
-    return status == TUNE_OK ? buffer_status(&h->sources, err) : status;
+    return buffer_status(&h->sources, err);
 }
 
 void hints_destroy(hints *h)

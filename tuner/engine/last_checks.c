@@ -24,13 +24,13 @@ static bool is_due(const task *t, const last_checks *sent, const trial *c, last_
 typedef struct {
     const task *task;
     config config;
-    buffer served; /* of served_sizes */
+    const buffer *served; /* of served_sizes */
 } served_config;
 
 static bool is_served_at(void *context, const size *size)
 {
     const served_config *s = context;
-    return served_at(ITEMS(served_sizes, &s->served), ITEM_COUNT(served_sizes, &s->served), size) >=
+    return served_at(ITEMS(served_sizes, s->served), ITEM_COUNT(served_sizes, s->served), size) >=
                SERVED_PROVEN_AFAR &&
            task_can_launch(s->task, &s->config, size);
 }
@@ -39,17 +39,16 @@ static bool is_served_at(void *context, const size *size)
 static tune_status find_small_size(const task *t, point point, size *out, tune_error *err)
 {
     const run_options *options = &t->run->options;
-    served_config s = {.task = t};
+    SCOPED(buffer) served = {0};
+    served_config s = {.task = t, .served = &served};
     point_to_config(t->run->layout, point, &s.config);
     served_key key;
     TRY(task_served_key(t, point, &key, err));
-    const tune_status status =
-        db_list_served(options->db, key, options->backend->device.name, &s.served, err);
+    TRY(db_list_served(options->db, key, options->backend->device.name, &served, err));
     awkward_walk w;
     awkward_start(&w, (awkward_setting){t->work.size, 1, is_served_at, .context = &s});
     *out = awkward_size_near(&w, t->work.size.rank == 1 ? RACECHECK_LENGTH : RACECHECK_SIDE);
-    buffer_free(&s.served);
-    return status;
+    return TUNE_OK;
 }
 
 /* Submits those that are due this check at the same size as the first of them. */
@@ -104,7 +103,7 @@ void last_checks_take_wide(task *t, const job *j)
             verdict_is_fault(e->result.verdict) || e->result.verdict == VERDICT_TIMEOUT;
         if (!has_failed || !once_mark(t->run->once, WIDE_INPUTS_FAILED))
             continue;
-        buffer name = {0};
+        SCOPED(buffer) name = {0};
         point_write(t->run->layout, e->point, &name);
         notify_warning(
             &t->run->options.notices,
@@ -112,7 +111,6 @@ void last_checks_take_wide(task *t, const job *j)
             "%.*s. If real data can be so large, say so with `fill`",
             buffer_text(&name), size_format(&t->work.size).text, WIDE_FACTOR,
             outcome_finding_length(&e->result), e->result.message);
-        buffer_free(&name);
     }
 }
 

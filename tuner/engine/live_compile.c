@@ -6,14 +6,10 @@
 
 tune_status compile_support(live_backend *l, tune_error *err)
 {
-    sources files;
-    unit u;
-    tune_status status = support_unit(&files, &u, err);
-    if (status == TUNE_OK)
-        status = pool_request(l->pool, l->backend.device.arch, &u, true, &l->support, err);
-    unit_free(&u);
-    sources_free(&files);
-    return status;
+    SCOPED(sources) files = {0};
+    SCOPED(unit) u = {0};
+    TRY(support_unit(&files, &u, err));
+    return pool_request(l->pool, l->backend.device.arch, &u, true, &l->support, err);
 }
 
 static bool check_limits(const live_backend *l, entrant *e, const resources *needs)
@@ -32,14 +28,10 @@ static tune_status request_build(live_backend *l, const job *j, const config *co
     TRY(spec_launch(l->spec, at, &e->plan, err));
     if (!check_limits(l, e, NULL))
         return TUNE_OK;
-    unit u;
-    tune_status status = spec_unit(l->spec, at, &u, err);
-    if (status == TUNE_OK) {
-        e->unit = unit_hash(0, &u);
-        status = pool_request(l->pool, l->backend.device.arch, &u, urgent, &e->build, err);
-    }
-    unit_free(&u);
-    return status;
+    SCOPED(unit) u = {0};
+    TRY(spec_unit(l->spec, at, &u, err));
+    e->unit = unit_hash(0, &u);
+    return pool_request(l->pool, l->backend.device.arch, &u, urgent, &e->build, err);
 }
 
 tune_status compile_job(live_backend *l, job *j, tune_error *err)

@@ -36,17 +36,15 @@ static tune_status make_workload(task *t, const other_problem *wanted, workload 
     *work = (workload){.size = wanted->size, .inputs = wanted->inputs, .owner = t->work.owner};
     const setting at = {&work->size, &t->run->options.backend->device, NULL};
     const tune_status status = spec_problem_with(spec, at, work->inputs, &work->problem, err);
-    buffer data = spec_take_data(spec);
+    SCOPED(buffer) data = spec_take_data(spec);
     *is_made = status == TUNE_OK &&
                (!spec_about(spec)->has_checker ||
                 task_can_launch(t, &(config){.variant = CHECKER_VARIANT}, &work->size));
-    if (!*is_made) {
-        buffer_free(&data);
+    if (!*is_made)
         return status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ? status : TUNE_OK;
-    }
     work->problem.plan.leniency = work->inputs == INPUTS_WIDE ? LENIENCY_WIDE : LENIENCY_DERIVED;
     work->problem.plan.baseline.call = BASELINE_NONE;
-    return workload_share_data(work, data, err);
+    return workload_share_data(work, &data, err);
 }
 
 /* With no `reference`, the one entrant is compared with its own output. */
@@ -54,7 +52,7 @@ static tune_status submit(task *t, const other_problem *wanted, const config *re
                           const point *points, int count, bool *is_made, tune_error *err)
 {
     job *j;
-    TRY(job_create_with_workload(wanted->kind, points, count, &j, err));
+    TRY(job_create(wanted->kind, NULL, points, count, &j, err));
     const tune_status status = make_workload(t, wanted, j->work, is_made, err);
     if (status != TUNE_OK || !*is_made) {
         job_destroy(j);

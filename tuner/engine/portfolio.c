@@ -50,11 +50,11 @@ typedef struct {
 typedef struct {
     const portfolio *portfolio;
     const task *task;
-    buffer ranked; /* of ranked_point: the correct ones, the winner first and then by cost */
+    buffer *ranked; /* of ranked_point: the correct ones, the winner first and then by cost */
     buffer *out;
     point point; /* the configuration that read_served was last called for */
     served_key key;
-    buffer served; /* of served_sizes */
+    buffer *served; /* of served_sizes */
 } listing;
 
 static int compare_ranked(const void *a, const void *b)
@@ -71,12 +71,12 @@ static tune_status rank_trials(listing *l, tune_error *err)
         const bool is_winner = c->result.point == t->stored_winner && t->stage != STAGE_SEARCH;
         const ranked_point ranked = {c->result.point, is_winner ? 0 : c->cost};
         if (trial_is_correct(c))
-            buffer_add(&l->ranked, &ranked, sizeof ranked);
+            buffer_add(l->ranked, &ranked, sizeof ranked);
     }
-    if (l->ranked.length)
-        qsort(l->ranked.data, ITEM_COUNT(ranked_point, &l->ranked), sizeof(ranked_point),
+    if (l->ranked->length)
+        qsort(l->ranked->data, ITEM_COUNT(ranked_point, l->ranked), sizeof(ranked_point),
               compare_ranked);
-    return buffer_status(&l->ranked, err);
+    return buffer_status(l->ranked, err);
 }
 
 tune_status portfolio_note_checked(portfolio *p, point point, tune_error *err)
@@ -94,15 +94,15 @@ static tune_status read_served(listing *l, point point, tune_error *err)
 {
     const run_options *options = &l->task->run->options;
     l->point = point;
-    buffer_truncate(&l->served, 0);
+    buffer_truncate(l->served, 0);
     TRY(task_served_key(l->task, point, &l->key, err));
-    TRY(db_list_served(options->db, l->key, options->backend->device.name, &l->served, err));
-    served_sizes *all = ITEMS(served_sizes, &l->served);
+    TRY(db_list_served(options->db, l->key, options->backend->device.name, l->served, err));
+    served_sizes *all = ITEMS(served_sizes, l->served);
     size_t kept = 0;
-    for (size_t i = 0; i < ITEM_COUNT(served_sizes, &l->served); i++)
+    for (size_t i = 0; i < ITEM_COUNT(served_sizes, l->served); i++)
         if (!options->fresh || has_this_run_checked(l, point, &all[i].tuned_size))
             all[kept++] = all[i];
-    buffer_truncate(&l->served, kept * sizeof *all);
+    buffer_truncate(l->served, kept * sizeof *all);
     return TUNE_OK;
 }
 
@@ -133,8 +133,8 @@ static bool is_enough(const served_sizes *s, const size *own, purpose purpose)
  * checked again, which narrows its domain. */
 static bool is_checked(const listing *l, purpose purpose)
 {
-    const served_sizes *all = ITEMS(served_sizes, &l->served);
-    const size_t count = ITEM_COUNT(served_sizes, &l->served);
+    const served_sizes *all = ITEMS(served_sizes, l->served);
+    const size_t count = ITEM_COUNT(served_sizes, l->served);
     const bool needs_sound_domain =
         purpose >= AS_WINNER && !has_this_run_checked(l, l->point, &l->task->work.size);
     for (size_t i = 0; i < count; i++)
@@ -178,10 +178,10 @@ static tune_status want_leaders(listing *l, tune_error *err)
 {
     const task *t = l->task;
     spec *spec = t->run->options.spec;
-    const ranked_point *ranked = ITEMS(ranked_point, &l->ranked);
+    const ranked_point *ranked = ITEMS(ranked_point, l->ranked);
     const double winner_cost = trials_find(&t->trials, ranked->point)->cost;
     leader_set leaders = {0};
-    for (size_t i = 0; i < MIN(ITEM_COUNT(ranked_point, &l->ranked), ROWS_CONSULTED) &&
+    for (size_t i = 0; i < MIN(ITEM_COUNT(ranked_point, l->ranked), ROWS_CONSULTED) &&
                        leaders_have_room(&leaders, ranked[i].cost / winner_cost);
          i++) {
         config c;
@@ -234,8 +234,8 @@ static tune_status find_best_at(listing *l, const size *size, bool skips_alike, 
     int already_checked = 0;
     bool has_skipped = false;
     *is_done = true;
-    for (size_t i = 0; i < MIN(ITEM_COUNT(ranked_point, &l->ranked), MOST_RANKED); i++) {
-        const point point = ITEMS(ranked_point, &l->ranked)[i].point;
+    for (size_t i = 0; i < MIN(ITEM_COUNT(ranked_point, l->ranked), MOST_RANKED); i++) {
+        const point point = ITEMS(ranked_point, l->ranked)[i].point;
         config c;
         choice values;
         point_to_config(layout, point, &c);
@@ -252,7 +252,7 @@ static tune_status find_best_at(listing *l, const size *size, bool skips_alike, 
             return add_once(l, point, err);
         already_checked += was_checked;
         const servability there =
-            served_at(ITEMS(served_sizes, &l->served), ITEM_COUNT(served_sizes, &l->served), size);
+            served_at(ITEMS(served_sizes, l->served), ITEM_COUNT(served_sizes, l->served), size);
         if ((!is_excluded && there != SERVED_NOT) || already_checked == MOST_FAILED)
             return TUNE_OK;
         note_failure(layout, &values, &failed);
@@ -298,7 +298,7 @@ static tune_status want_default(listing *l, tune_error *err)
 static tune_status list_for_serving(listing *l, tune_error *err)
 {
     const task *t = l->task;
-    const point winner = ITEMS(ranked_point, &l->ranked)->point;
+    const point winner = ITEMS(ranked_point, l->ranked)->point;
     const bool is_new = t->stage == STAGE_CHECKS && winner == t->stored_winner &&
                         winner != l->portfolio->reported_winner;
     TRY(want(l, winner, is_new ? AS_NEW_WINNER : AS_WINNER, err));
@@ -315,8 +315,8 @@ static tune_status list_for_serving(listing *l, tune_error *err)
 
 static tune_status list_all(listing *l, tune_error *err)
 {
-    for (size_t i = 0; i < ITEM_COUNT(ranked_point, &l->ranked); i++) {
-        const point point = ITEMS(ranked_point, &l->ranked)[i].point;
+    for (size_t i = 0; i < ITEM_COUNT(ranked_point, l->ranked); i++) {
+        const point point = ITEMS(ranked_point, l->ranked)[i].point;
         if (spec_searches(l->task->run->options.spec, point))
             TRY(want(l, point, AS_WINNER, err));
     }
@@ -325,12 +325,11 @@ static tune_status list_all(listing *l, tune_error *err)
 
 tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error *err)
 {
-    listing l = {p, p->task, .out = out};
-    tune_status status = rank_trials(&l, err);
-    if (status == TUNE_OK && l.ranked.length > 0)
-        status =
-            p->task->run->options.only_verifies ? list_all(&l, err) : list_for_serving(&l, err);
-    buffer_free(&l.ranked);
-    buffer_free(&l.served);
-    return status;
+    SCOPED(buffer) ranked = {0};
+    SCOPED(buffer) served = {0};
+    listing l = {p, p->task, &ranked, .out = out, .served = &served};
+    TRY(rank_trials(&l, err));
+    if (ranked.length == 0)
+        return TUNE_OK;
+    return p->task->run->options.only_verifies ? list_all(&l, err) : list_for_serving(&l, err);
 }

@@ -63,7 +63,7 @@ tune_status reference_choose(reference_chooser *r, space *searched, tune_error *
 static tune_status fail_for_reference(const reference_chooser *r, const outcome *why,
                                       tune_error *err)
 {
-    buffer who = {0};
+    SCOPED(buffer) who = {0};
     if (r->work->reference.variant == REFERENCE_VARIANT) {
         buffer_add_text(&who, r->work->problem.plan.outputs_given ? "the reference"
                                                                   : "the reference kernel");
@@ -71,10 +71,8 @@ static tune_status fail_for_reference(const reference_chooser *r, const outcome 
         config_write(space_layout(r->allowed), &r->work->reference, &who);
         buffer_add_text(&who, ", whose output stands in for a reference,");
     }
-    error_set(err, TUNE_FAILED, "%s failed with %s: %s", buffer_text(&who),
-              verdict_names[why->verdict], why->message);
-    buffer_free(&who);
-    return TUNE_FAILED;
+    return fail(err, TUNE_FAILED, "%s failed with %s: %s", buffer_text(&who),
+                verdict_names[why->verdict], why->message);
 }
 
 tune_status reference_replace(reference_chooser *r, const outcome *why, tune_error *err)

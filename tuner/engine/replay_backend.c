@@ -83,13 +83,12 @@ static tune_status read_recording(replay_backend *r, spec *spec, const char *pat
                                   tune_error *err)
 {
     const spec_info *info = spec_about(spec);
-    buffer text = {0};
+    SCOPED(buffer) text = {0};
     tune_status status = read_text(spec, path, &text, err);
     if (status == TUNE_OK)
         status = recording_parse((csv_source){.text = buffer_text(&text), .name = name},
                                  &info->layout, info->rank, &r->recording, err);
     r->backend.hash = hash_text(0, buffer_text(&text));
-    buffer_free(&text);
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
 }
 
@@ -112,25 +111,6 @@ static tune_status index_sizes(replay_backend *r, const char *name, buffer *size
     return buffer_status(sizes, err);
 }
 
-static tune_status set_up(replay_backend *r, spec *spec, const replay_options *options,
-                          buffer *sizes, tune_error *err)
-{
-    const char *name = options->path ? options->path : spec_about(spec)->recording;
-    TRY(read_recording(r, spec, options->path, name, err));
-    const recording_filter filter = {options->device, NULL, options->cache, options->any_cache};
-    const recorded_problem *chosen;
-    TRY(recording_choose(&r->recording, name, &filter, false, &chosen, err));
-    r->backend.device = chosen->problem.device;
-    r->backend.cache = chosen->problem.cache;
-    TRY(index_sizes(r, name, sizes, err));
-    text_copy(r->backend.note, sizeof r->backend.note,
-              recording_caveat(&r->recording, name, "spec").text);
-    if (!*r->backend.device.name)
-        text_copy(r->backend.device.name, sizeof r->backend.device.name,
-                  options->device ? options->device : "unnamed card");
-    return TUNE_OK;
-}
-
 tune_status replay_backend_create(spec *spec, const replay_options *options, buffer *sizes,
                                   backend **out, tune_error *err)
 {
@@ -145,10 +125,19 @@ tune_status replay_backend_create(spec *spec, const replay_options *options, buf
                            .begin = begin,
                            .destroy = destroy};
     backend_init(&r->backend);
-    const tune_status status = set_up(r, spec, options, sizes, err);
-    if (status == TUNE_OK)
-        *out = &r->backend;
-    else
-        destroy(&r->backend);
-    return status;
+    *out = &r->backend;
+    const char *name = options->path ? options->path : spec_about(spec)->recording;
+    TRY(read_recording(r, spec, options->path, name, err));
+    const recording_filter filter = {options->device, NULL, options->cache, options->any_cache};
+    const recorded_problem *chosen;
+    TRY(recording_choose(&r->recording, name, &filter, false, &chosen, err));
+    r->backend.device = chosen->problem.device;
+    r->backend.cache = chosen->problem.cache;
+    TRY(index_sizes(r, name, sizes, err));
+    text_copy(r->backend.note, sizeof r->backend.note,
+              recording_caveat(&r->recording, name, "spec").text);
+    if (!*r->backend.device.name)
+        text_copy(r->backend.device.name, sizeof r->backend.device.name,
+                  options->device ? options->device : "unnamed card");
+    return TUNE_OK;
 }

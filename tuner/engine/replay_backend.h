@@ -12,7 +12,7 @@ typedef struct {
 } replay_options;
 
 /* Borrows `spec`. If `sizes` (an array of size) is empty, the recorded sizes are put in it.
- * The caller ends *out with backend_destroy. */
+ * The caller ends *out with backend_destroy, even on failure. */
 tune_status replay_backend_create(spec *spec, const replay_options *options, buffer *sizes,
                                   backend **out, tune_error *err);
 

@@ -21,14 +21,20 @@ typedef struct {
     search *search;
 } replay;
 
+static void replay_free(replay *r)
+{
+    search_destroy(r->search);
+    space_destroy(r->space);
+    bundle_destroy(r->strategy);
+    for (int i = 0; i < r->prior_count; i++)
+        buffer_free(&r->priors[i].observations);
+}
+
 static tune_status read_table(const char *path, result_table *out, tune_error *err)
 {
-    buffer text;
-    tune_status status = input_read_recording(path, &text, err);
-    if (status == TUNE_OK)
-        status = csv_read((csv_source){buffer_text(&text), path}, out, err);
-    buffer_free(&text);
-    return status;
+    SCOPED(buffer) text = {0};
+    TRY(input_read_recording(path, &text, err));
+    return csv_read((csv_source){buffer_text(&text), path}, out, err);
 }
 
 static void tell_caveat(const replay *r, const recording *rows, const char *path)
@@ -81,18 +87,14 @@ static tune_status offer_prior(replay *r, const recorded_problem *p, tune_error 
 
 static tune_status read_prior(replay *r, const char *path, tune_error *err)
 {
-    result_table table = {0};
-    recording other = {0};
-    tune_status status = read_table(path, &table, err);
-    if (status == TUNE_OK)
-        status = recording_of_table(&table, &r->out->layout, 0, &other, err);
-    result_table_free(&table);
-    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(recorded_problem, &other.problems); i++)
-        status = offer_prior(r, &ITEMS(recorded_problem, &other.problems)[i], err);
-    if (status == TUNE_OK)
-        tell_caveat(r, &other, path);
-    recording_free(&other);
-    return status;
+    SCOPED(result_table) table = {0};
+    SCOPED(recording) other = {0};
+    TRY(read_table(path, &table, err));
+    TRY(recording_of_table(&table, &r->out->layout, 0, &other, err));
+    for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &other.problems); i++)
+        TRY(offer_prior(r, &ITEMS(recorded_problem, &other.problems)[i], err));
+    tell_caveat(r, &other, path);
+    return TUNE_OK;
 }
 
 static tune_status give_priors(void *context, prior out[MAX_PRIORS], int *count, tune_error *err)
@@ -105,24 +107,6 @@ static tune_status give_priors(void *context, prior out[MAX_PRIORS], int *count,
             (prior){(size_t)*count, ITEMS(observation, rows), ITEM_COUNT(observation, rows)};
     }
     return TUNE_OK;
-}
-
-static tune_status prepare(replay *r, tune_error *err)
-{
-    const replay_search_options *o = r->options;
-    TRY(script_open(SCRIPT_STRATEGY, o->strategy, &r->strategy, err));
-    TRY(read_recording(r, o->path, err));
-    for (int i = 0; i < o->prior_count; i++)
-        TRY(read_prior(r, o->priors[i], err));
-    TRY(space_create(&r->out->layout, NULL, &r->space, err));
-    const buffer *points = &r->out->problem->points;
-    TRY(space_restrict(r->space, ITEMS(point, points), ITEM_COUNT(point, points), err));
-    const search_options options = {.budget = o->budget,
-                                    .seed = o->seed,
-                                    .width = o->in_flight,
-                                    .priors = give_priors,
-                                    .context = r};
-    return search_create(r->strategy, r->space, &options, &r->search, err);
 }
 
 /* Log-normal, and fixed by the seed and the point, so that all strategies meet the same times. */
@@ -158,16 +142,21 @@ static tune_status play(replay *r, tune_error *err)
 tune_status replay_search(const replay_search_options *options, replay_result *out, tune_error *err)
 {
     *out = (replay_result){0};
-    replay r = {.options = options, .out = out};
-    tune_status status = prepare(&r, err);
-    if (status == TUNE_OK)
-        status = play(&r, err);
-    search_destroy(r.search);
-    space_destroy(r.space);
-    bundle_destroy(r.strategy);
-    for (int i = 0; i < r.prior_count; i++)
-        buffer_free(&r.priors[i].observations);
-    return status;
+    SCOPED(replay) r = {.options = options, .out = out};
+    TRY(script_open(SCRIPT_STRATEGY, options->strategy, &r.strategy, err));
+    TRY(read_recording(&r, options->path, err));
+    for (int i = 0; i < options->prior_count; i++)
+        TRY(read_prior(&r, options->priors[i], err));
+    TRY(space_create(&out->layout, NULL, &r.space, err));
+    const buffer *points = &out->problem->points;
+    TRY(space_restrict(r.space, ITEMS(point, points), ITEM_COUNT(point, points), err));
+    const search_options search = {.budget = options->budget,
+                                   .seed = options->seed,
+                                   .width = options->in_flight,
+                                   .priors = give_priors,
+                                   .context = &r};
+    TRY(search_create(r.strategy, r.space, &search, &r.search, err));
+    return play(&r, err);
 }
 
 void replay_result_free(replay_result *r)

@@ -15,11 +15,10 @@ static bool has_set_row(const run_summary *s, const size_report *r)
     return s->is_narrowed && r->searched.point != NO_POINT && r->searched.point != r->winner.point;
 }
 
-static tally tally_up(const run_summary *s)
+static tally tally_up(const run_summary *s, size_t report_count)
 {
     tally t = {.baseline = "baseline"};
-    for (size_t i = 0; i < s->count; i++) {
-        const size_report *r = &s->reports[i];
+    for (const size_report *r = s->reports; r < s->reports + report_count; r++) {
         t.measured += r->measured;
         for (int v = 0; v < VERDICT_COUNT; v++) {
             t.verdicts[v] += r->verdicts[v];
@@ -38,13 +37,6 @@ static tally tally_up(const run_summary *s)
         t.baseline = r->stored.baseline_us > 0 ? r->stored.baseline : t.baseline;
     }
     return t;
-}
-
-static tally tally_all(const run_summary *s)
-{
-    run_summary all = *s;
-    all.count *= (size_t)backend_count(s->backend);
-    return tally_up(&all);
 }
 
 static void ratio_cell(table *t, double theirs_us, double ours_us)
@@ -97,19 +89,16 @@ static void write_title(const run_summary *s, bool names_gpus, FILE *out)
 {
     const backend *backend = s->backend;
     fprintf(out, "%s on %s", s->kernel->label, backend->device.name);
+    const char *before_list = backend->gpu_count > 1 ? " (GPUs " : " (GPU ";
     for (int i = 0; names_gpus && i < backend->gpu_count; i++)
-        fprintf(out, "%s%d",
-                i > 0                    ? ","
-                : backend->gpu_count > 1 ? " (GPUs "
-                                         : " (GPU ",
-                backend->gpus[i].index);
+        fprintf(out, "%s%d", i == 0 ? before_list : ",", backend->gpus[i].index);
     fprintf(out, "%s, %s cache%s\n\n", names_gpus ? ")" : "", cache_mode_names[backend->cache],
             backend->origin == ORIGIN_REPLAYED ? ": replayed from a recording, not measured" : "");
 }
 
 static tune_status write_table(const run_summary *s, bool names_gpus, FILE *out, tune_error *err)
 {
-    const tally sums = tally_up(s);
+    const tally sums = tally_up(s, s->count);
     if (sums.winners == 0)
         return TUNE_OK;
     write_title(s, names_gpus, out);
@@ -150,11 +139,11 @@ static tune_status write_winners(const run_summary *s, FILE *out, tune_error *er
 {
     for (run_summary model = *s; model.backend; summary_next_model(&model))
         TRY(write_table(&model, s->backend->next || s->backend->gpu_count > 1, out, err));
-    const tally sums = tally_all(s);
+    const tally sums = tally_up(s, s->count * (size_t)backend_count(s->backend));
     write_legend(&sums, out);
     if (sums.rows == 0)
         return TUNE_OK;
-    buffer line = {0};
+    SCOPED(buffer) line = {0};
     buffer_printf(&line, "%s %d configuration%s in %s",
                   s->backend->origin == ORIGIN_REPLAYED ? "Replayed" : "Measured", sums.measured,
                   sums.measured == 1 ? "" : "s", format_duration(s->seconds).text);
@@ -163,16 +152,14 @@ static tune_status write_winners(const run_summary *s, FILE *out, tune_error *er
     buffer_add_text(&line, sums.rows > sums.verdicts[VERDICT_OK] ? ". Failed: " : "");
     write_failure_counts(sums.verdicts, &line);
     fprintf(out, "%s.\n", buffer_text(&line));
-    const tune_status status = buffer_status(&line, err);
-    buffer_free(&line);
-    return status;
+    return buffer_status(&line, err);
 }
 
 static tune_status write_verified_size(const run_summary *s, const size_report *r, FILE *out,
                                        tune_error *err)
 {
     const uint64_t budget = s->options->budget;
-    buffer failures = {0};
+    SCOPED(buffer) failures = {0};
     write_failure_counts(r->verdicts, &failures);
     fprintf(out, "%s at %s: %d of %d configuration%s right%s%s%s\n", s->kernel->label,
             problem_format(s->options, r).text, r->verdicts[VERDICT_OK], r->measured,
@@ -180,9 +167,7 @@ static tune_status write_verified_size(const run_summary *s, const size_report *
             budget && (uint64_t)r->measured >= budget
                 ? " (a sample: --budget takes more, and --set others)"
                 : "");
-    const tune_status status = buffer_status(&failures, err);
-    buffer_free(&failures);
-    return status;
+    return buffer_status(&failures, err);
 }
 
 static tune_status write_verdict(const run_summary *s, FILE *out, tune_error *err)

@@ -12,11 +12,8 @@ bool task_can_launch(const task *t, const config *c, const size *size)
         spec_launch(spec, at, &plan, NULL) != TUNE_OK ||
         launch_plan_fits(&plan, NULL, at.device, NULL) != TUNE_OK)
         return false;
-    unit u = {0};
-    const bool compiles =
-        !spec_unit_needs_size(spec, c->variant) || spec_unit(spec, at, &u, NULL) == TUNE_OK;
-    unit_free(&u);
-    return compiles;
+    SCOPED(unit) u = {0};
+    return !spec_unit_needs_size(spec, c->variant) || spec_unit(spec, at, &u, NULL) == TUNE_OK;
 }
 
 tune_status task_served_key(const task *t, point point, served_key *out, tune_error *err)

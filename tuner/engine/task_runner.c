@@ -96,13 +96,12 @@ static void tell_if_no_reference(const task *t)
         !spec_about(run->options.spec)->has_output || !once_mark(run->once, TOLD_OF_NO_REFERENCE))
         return;
     const bool is_default = t->report->default_config.point != NO_POINT;
-    buffer name = {0};
+    SCOPED(buffer) name = {0};
     config_write(run->layout, &t->work.reference, &name);
     notify_note(&run->options.notices,
                 "the spec has no reference, so outputs are checked against those of %s%s%s",
                 is_default ? "its default, " : "", buffer_text(&name),
                 is_default ? "" : ", or else of the next that runs");
-    buffer_free(&name);
 }
 
 tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_report *report,

@@ -101,7 +101,7 @@ static void join_slices(task *t, int count)
 
 typedef struct {
     const task_setup *setup;
-    buffer configs; /* items */
+    buffer *configs; /* items */
 } foreign_rows;
 
 static tune_status note_if_foreign(const stored_row *row, void *context, tune_error *err)
@@ -112,8 +112,8 @@ static tune_status note_if_foreign(const stored_row *row, void *context, tune_er
     point point;
     TRY(allowed_point_of(f->setup, row, &point, err));
     if (point == NO_POINT || !backend->still_holds(backend, &t->work.size, point, row))
-        buffer_add_item(&f->configs, row->config);
-    return buffer_status(&f->configs, err);
+        buffer_add_item(f->configs, row->config);
+    return buffer_status(f->configs, err);
 }
 
 /* Rows of another recording must not be ranked with this one's. Marking them stale would not do:
@@ -122,12 +122,13 @@ static tune_status remove_foreign_rows(const task_setup *s, tune_error *err)
 {
     db *d = s->task->run->options.db;
     const int64_t problem = s->task->report->stored.id;
-    foreign_rows f = {.setup = s};
-    tune_status status = db_each_row(d, problem, ROWS_AS_STORED, note_if_foreign, &f, err);
-    if (status == TUNE_OK && f.configs.length && (status = db_begin(d, err)) == TUNE_OK)
-        status = db_end(d, db_remove_rows(d, problem, &f.configs, err), err);
-    buffer_free(&f.configs);
-    return status;
+    SCOPED(buffer) configs = {0};
+    TRY(db_each_row(d, problem, ROWS_AS_STORED, note_if_foreign, &(foreign_rows){s, &configs},
+                    err));
+    if (configs.length == 0)
+        return TUNE_OK;
+    TRY(db_begin(d, err));
+    return db_end(d, db_remove_rows(d, problem, &configs, err), err);
 }
 
 /* Reviews the stored rows, and makes trials of those that still hold. */
@@ -196,7 +197,8 @@ static tune_status make_problem(task *t, tune_error *err)
 {
     const run_options *options = &t->run->options;
     TRY(spec_problem(options->spec, task_setting(t, NULL), &t->work.problem, err));
-    TRY(workload_share_data(&t->work, spec_take_data(options->spec), err));
+    SCOPED(buffer) data = spec_take_data(options->spec);
+    TRY(workload_share_data(&t->work, &data, err));
     t->report->stored = (stored_problem){.device = options->backend->device,
                                          .size = t->work.size,
                                          .cache = options->backend->cache,

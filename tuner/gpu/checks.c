@@ -82,7 +82,7 @@ static tune_status retest(harness *h, const measured_kernel *k, check_conditions
 
 static void explain_flaky(const harness *h, measured_kernel *k, check_conditions c)
 {
-    buffer variables = {0};
+    SCOPED(buffer) variables = {0};
     if (k->who >= 0)
         cubin_write_variables(&h->input->entrants[k->who].code.image, &variables);
     if (variables.length && !c.load)
@@ -95,7 +95,6 @@ static void explain_flaky(const harness *h, measured_kernel *k, check_conditions
                      c.load ? "only beside other work" : "in some launches more than in others",
                      k->result.message);
     k->result.is_flaky = true;
-    buffer_free(&variables);
 }
 
 static tune_status explain_wrong_output(harness *h, measured_kernel *k, check_conditions c,
@@ -219,11 +218,9 @@ static check_conditions under_load(const measured_kernel *k, int load, check_con
 /* Only a __device__ variable can carry state from one launch to the next. */
 static bool has_variables(const harness *h, const measured_kernel *k)
 {
-    buffer variables = {0};
+    SCOPED(buffer) variables = {0};
     cubin_write_variables(&h->input->entrants[k->who].code.image, &variables);
-    const bool has = variables.length > 0 || variables.failed;
-    buffer_free(&variables);
-    return has;
+    return variables.length > 0 || variables.failed;
 }
 
 /* In the other checks, a later step finds in shared memory what the step before it left. */

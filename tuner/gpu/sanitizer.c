@@ -25,8 +25,7 @@ enum { POLL_US = 20000, LINES_OF_A_REPORT = 4 };
 typedef struct {
     harness *harness;
     const buffer *opening;
-    buffer tool; /* its path */
-    buffer log;  /* what it printed in its last run */
+    const char *tool; /* its path */
 } sanitizer;
 
 static void pack_kernel(const planned_kernel *k, buffer *out)
@@ -74,7 +73,8 @@ static tune_status await_tool(const sanitizer *s, pid_t pid, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status run_tool(sanitizer *s, int request, int log, tune_error *err)
+static tune_status run_tool(const sanitizer *s, int request, int log, buffer *printed,
+                            tune_error *err)
 {
     char self[32], request_path[48], log_path[48];
     snprintf(self, sizeof self, "/proc/%ld/exe", (long)getpid());
@@ -84,7 +84,7 @@ static tune_status run_tool(sanitizer *s, int request, int log, tune_error *err)
     /* Without padding, an overrun may land in the next buffer. The worker counts a kernel's
      * parameters by asking for one too many, which is an API error. Racecheck's warnings are of
      * threads in one warp, and would use up the print limit ahead of an error. */
-    const char *const argv[] = {s->tool.data,
+    const char *const argv[] = {s->tool,
                                 "--tool",
                                 sanitizer_tool_name(s->harness->input->request.sanitizer),
                                 finds_races ? "--racecheck-report" : "--padding",
@@ -108,23 +108,23 @@ static tune_status run_tool(sanitizer *s, int request, int log, tune_error *err)
     if (pid == 0)
         exec_tool((char *const *)argv, log);
     TRY(await_tool(s, pid, err));
-    return file_read(log_path, &s->log, err);
+    return file_read(log_path, printed, err);
 }
 
-static tune_status run_on(sanitizer *s, int first, int count, tune_error *err)
+static tune_status run_on(const sanitizer *s, int first, int count, buffer *printed,
+                          tune_error *err)
 {
-    buffer packed = {0};
+    SCOPED(buffer) packed = {0};
     pack_request(s, first, count, &packed);
     const int request = memfd_create("tune-request", MFD_CLOEXEC);
     const int log = memfd_create("tune-sanitizer", MFD_CLOEXEC);
     const bool is_ready = request >= 0 && log >= 0 && !packed.failed &&
                           write(request, packed.data, packed.length) == (ssize_t)packed.length;
     const tune_status status = is_ready
-                                   ? run_tool(s, request, log, err)
+                                   ? run_tool(s, request, log, printed, err)
                                    : fail(err, TUNE_SYSTEM, "cannot start it: %s", strerror(errno));
     close(request);
     close(log);
-    buffer_free(&packed);
     return status;
 }
 
@@ -141,7 +141,7 @@ static const char *find_report(const char *log_text)
 
 static void fail_with_report(sanitizer_tool tool, const char *report, outcome *result)
 {
-    buffer text = {0};
+    SCOPED(buffer) text = {0};
     for (int i = 0; i < LINES_OF_A_REPORT && strncmp(report, MARK, strlen(MARK)) == 0; i++) {
         report += strlen(MARK) + strspn(report + strlen(MARK), " ");
         const size_t length = strcspn(report, "\n");
@@ -152,15 +152,14 @@ static void fail_with_report(sanitizer_tool tool, const char *report, outcome *r
     outcome_fail(result, is_race ? VERDICT_WRONG_OUTPUT : VERDICT_OUT_OF_BOUNDS,
                  "compute-sanitizer's %s:%s", sanitizer_tool_name(tool), buffer_text(&text));
     result->is_flaky = is_race;
-    buffer_free(&text);
 }
 
 /* The tool takes seconds to start, so all kernels run together, and are bisected on a report. */
-static tune_status check_entrants(sanitizer *s, int first, int count, tune_error *err)
+static tune_status check_entrants(const sanitizer *s, int first, int count, tune_error *err)
 {
-    buffer_truncate(&s->log, 0);
-    TRY(run_on(s, first, count, err));
-    const char *text = buffer_text(&s->log), *report = find_report(text);
+    SCOPED(buffer) printed = {0};
+    TRY(run_on(s, first, count, &printed, err));
+    const char *text = buffer_text(&printed), *report = find_report(text);
     if (report && count > 1) {
         TRY(check_entrants(s, first, count / 2, err));
         return check_entrants(s, first + count / 2, count - count / 2, err);
@@ -182,12 +181,10 @@ static tune_status check_entrants(sanitizer *s, int first, int count, tune_error
 
 void sanitizer_check(harness *h, const buffer *opening, const race_input *in, race_output *out)
 {
-    sanitizer s = {.harness = h, .opening = opening};
     harness_begin_race(h, in, out);
+    SCOPED(buffer) tool = {0};
     tune_error err;
-    if (toolkit_find_program(SANITIZER_PROGRAM, &s.tool, &err) != TUNE_OK ||
-        check_entrants(&s, 0, in->request.count, &err) != TUNE_OK)
+    if (toolkit_find_program(SANITIZER_PROGRAM, &tool, &err) != TUNE_OK ||
+        check_entrants(&(sanitizer){h, opening, tool.data}, 0, in->request.count, &err) != TUNE_OK)
         out->result.error = err;
-    buffer_free(&s.tool);
-    buffer_free(&s.log);
 }

@@ -97,12 +97,10 @@ static tune_status read_address(const gpu_worker *w, wire_reader *r, int *index,
 
 static tune_status open_with_support(gpu_worker *w, int index, wire_reader *r, tune_error *err)
 {
-    program support = {0};
-    const tune_status status = program_unpack(r, &support)
-                                   ? gpu_open(index, &support, &w->harness.gpu, err)
-                                   : fail_no_memory(err);
-    program_free(&support);
-    return status;
+    SCOPED(program) support = {0};
+    if (!program_unpack(r, &support))
+        return fail_no_memory(err);
+    return gpu_open(index, &support, &w->harness.gpu, err);
 }
 
 /* Answers GPU_CREATE_CONTEXT and GPU_OPEN. */

@@ -114,21 +114,20 @@ static tune_status write_parameter_sizes(cudaKernel_t kernel, buffer *out, int *
 static tune_status check_parameters(cudaKernel_t kernel, const char *name, const launch_plan *plan,
                                     const plan_step *step, tune_error *err)
 {
-    buffer wanted = {0}, passed = {0};
+    SCOPED(buffer) wanted = {0};
+    SCOPED(buffer) passed = {0};
     parameters ours;
     lay_out_parameters(plan, step, (uint64_t[MAX_ARGS]){0}, (CUtensorMap[MAX_MAPS]){0}, &ours);
     for (int i = 0; i < ours.count; i++)
         buffer_printf(&passed, "%s%zu", i ? ", " : "", ours.sizes[i]);
     int count = 0;
-    tune_status status =
-        passed.failed ? fail_no_memory(err) : write_parameter_sizes(kernel, &wanted, &count, err);
-    if (status == TUNE_OK && strcmp(buffer_text(&wanted), buffer_text(&passed)) != 0)
-        status = fail(err, TUNE_BAD_INPUT,
-                      "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", name,
-                      count, buffer_text(&wanted), ours.count, buffer_text(&passed));
-    buffer_free(&wanted);
-    buffer_free(&passed);
-    return status;
+    TRY(buffer_status(&passed, err));
+    TRY(write_parameter_sizes(kernel, &wanted, &count, err));
+    if (strcmp(buffer_text(&wanted), buffer_text(&passed)) != 0)
+        return fail(err, TUNE_BAD_INPUT,
+                    "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", name,
+                    count, buffer_text(&wanted), ours.count, buffer_text(&passed));
+    return TUNE_OK;
 }
 
 static int64_t volume(const int64_t shape[3])
