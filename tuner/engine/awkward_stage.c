@@ -13,80 +13,44 @@ enum { MOST_WORKERS_LOST = 6, COST_OF_A_HANG = 3 };
 
 enum { MOST_RETESTS = 8 };
 
-typedef struct {
+typedef struct awkward_member {
     task *task;
     point point;
     config config;
     awkward_walk walk;
     outcome failures[MOST_AWKWARD_FAILURES]; /* one for each of walk.failures */
-    size retests[MOST_RETESTS];
-    bool is_waiting; /* to be submitted at walk.at */
+    buffer retests;                          /* of size */
+    bool is_waiting;                         /* to be submitted at walk.at */
     bool all_sizes_checked;
     bool is_deferred; /* until after the final */
     int workers_lost;
 } member;
 
-/* All zero is no round. */
-typedef struct {
-    bool is_idle_round;
-    buffer points; /* of point: the members, and then any that get only the deep check */
-    size_t member_count;
-    member *members; /* NULL until the deep check is over */
-    const member *first_to_crash;
-    int step; /* of the walks, which use the two sets of inputs by turns */
-} check_round;
-
-struct awkward_stage {
-    portfolio *portfolio; /* of the task whose turn it is, or NULL */
-    task *task;
-    check_round round;
-    map checked; /* lent to each portfolio */
-};
-
 #define FOR_EACH_MEMBER(m, r)                                                                      \
     for (member * (m) = (r)->members; (m) && (m) < (r)->members + (r)->member_count; (m)++)
 
-tune_status awkward_stage_create(awkward_stage **out, tune_error *err)
+bool awkward_stage_take_turn(task *t)
 {
-    *out = calloc(1, sizeof **out);
-    return *out ? TUNE_OK : fail_no_memory(err);
-}
-
-void awkward_stage_destroy(awkward_stage *s)
-{
-    if (s)
-        map_free(&s->checked);
-    free(s);
-}
-
-const task *awkward_stage_turn(const awkward_stage *s)
-{
-    return s->task;
-}
-
-bool awkward_stage_take_turn(awkward_stage *s, portfolio *p)
-{
-    if (!s->task) {
-        s->task = p->task;
-        s->portfolio = p;
-        p->checked = &s->checked;
-    }
-    return s->task == p->task;
+    if (!t->run->awkward_turn)
+        t->run->awkward_turn = t;
+    return t->run->awkward_turn == t;
 }
 
 static void clear_round(check_round *r)
 {
+    FOR_EACH_MEMBER (m, r)
+        buffer_free(&m->retests);
     buffer_free(&r->points);
     free(r->members);
     *r = (check_round){0};
 }
 
-void awkward_stage_end_turn(awkward_stage *s, const task *t)
+void awkward_stage_end_turn(awkward_stage *s)
 {
-    if (s->task != t)
-        return;
+    run_context *run = s->portfolio.task->run;
+    if (run->awkward_turn == s->portfolio.task)
+        run->awkward_turn = NULL;
     clear_round(&s->round);
-    *s = (awkward_stage){.checked = s->checked};
 }
 
 static bool can_launch(void *context, const size *size)
@@ -108,16 +72,11 @@ static tune_status start_walk(member *m, task *t, point point, tune_error *err)
     point_to_config(t->run->layout, point, &m->config);
     served_key key;
     TRY(task_served_key(t, point, &key, err));
-    buffer failed = {0};
-    const tune_status status =
-        db_list_failed_sizes(t->run->options.db, key, MOST_RETESTS, &failed, err);
-    const int count = (int)ITEM_COUNT(size, &failed);
-    for (int i = 0; i < count; i++)
-        m->retests[i] = ITEMS(size, &failed)[i];
-    awkward_start(&m->walk, (awkward_setting){t->work.size, portfolio_growth(t), can_launch, m,
-                                              m->retests, count});
-    buffer_free(&failed);
-    return status;
+    TRY(db_list_failed_sizes(t->run->options.db, key, MOST_RETESTS, &m->retests, err));
+    awkward_start(&m->walk,
+                  (awkward_setting){t->work.size, portfolio_growth(t), can_launch, m,
+                                    ITEMS(size, &m->retests), (int)ITEM_COUNT(size, &m->retests)});
+    return TUNE_OK;
 }
 
 static tune_status start_walks(check_round *r, task *t, tune_error *err)
@@ -201,8 +160,8 @@ static tune_status take_result(awkward_stage *s, member *m, other_result *result
     if (result->state != OTHER_PASSED)
         defer_if_idle_round(&s->round, m);
     if (result->state == OTHER_FAILED && m->is_deferred) {
-        buffer_add(&s->portfolio->failed_idle_check, &m->point, sizeof m->point);
-        TRY(buffer_status(&s->portfolio->failed_idle_check, err));
+        buffer_add(&s->portfolio.failed_idle_check, &m->point, sizeof m->point);
+        TRY(buffer_status(&s->portfolio.failed_idle_check, err));
     }
     if (result->state == OTHER_FAILED)
         return take_failure(&s->round, m, &result->outcome, err);
@@ -218,7 +177,7 @@ tune_status awkward_stage_take(awkward_stage *s, const job *j, tune_error *err)
 {
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
         other_result result;
-        TRY(other_problem_read(s->task, j, e, &result, err));
+        TRY(other_problem_read(s->portfolio.task, j, e, &result, err));
         FOR_EACH_MEMBER (m, &s->round)
             if (m->point == e->point)
                 TRY(take_result(s, m, &result, err));
@@ -226,14 +185,14 @@ tune_status awkward_stage_take(awkward_stage *s, const job *j, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status store_member(portfolio *p, const member *m, tune_error *err)
+static tune_status store_member(const member *m, tune_error *err)
 {
     const run_options *options = &m->task->run->options;
     const int64_t problem = m->task->report->stored.id;
     const awkward_walk *w = &m->walk;
     served_key key;
     TRY(task_served_key(m->task, m->point, &key, err));
-    TRY(portfolio_note_checked(p, m->point, err));
+    TRY(portfolio_note_checked(m->task, m->point, err));
     if (options->fresh)
         TRY(db_forget_served(options->db, key, problem, err));
     served_sizes served = {.domain = w->domain,
@@ -270,21 +229,22 @@ static void tell_of_member(portfolio *p, const member *m)
 
 static tune_status end_round(awkward_stage *s, tune_error *err)
 {
-    TRY(journal_begin_save(s->task->run->journal, err));
+    journal *journal = s->portfolio.task->run->journal;
+    TRY(journal_begin_save(journal, err));
     tune_status status = TUNE_OK;
     FOR_EACH_MEMBER (m, &s->round)
         if (status == TUNE_OK && is_still_in(m))
-            status = store_member(s->portfolio, m, err);
-    TRY(journal_end_save(s->task->run->journal, status, err));
+            status = store_member(m, err);
+    TRY(journal_end_save(journal, status, err));
     FOR_EACH_MEMBER (m, &s->round)
-        tell_of_member(s->portfolio, m);
+        tell_of_member(&s->portfolio, m);
     clear_round(&s->round);
     return TUNE_OK;
 }
 
 static tune_status start_round(awkward_stage *s, tune_error *err)
 {
-    TRY(portfolio_list_unchecked(s->portfolio, &s->round.points, err));
+    TRY(portfolio_list_unchecked(&s->portfolio, &s->round.points, err));
     s->round.member_count = ITEM_COUNT(point, &s->round.points);
     return TUNE_OK;
 }
@@ -301,7 +261,7 @@ tune_status awkward_stage_start_idle_round(awkward_stage *s, const point_list *a
 tune_status awkward_stage_advance_round(awkward_stage *s, tune_error *err)
 {
     check_round *r = &s->round;
-    task *t = s->task;
+    task *t = s->portfolio.task;
     if (!r->members)
         TRY(deep_check_advance(t, ITEMS(point, &r->points), ITEM_COUNT(point, &r->points), err));
     if (t->checks_out > 0)
@@ -314,7 +274,7 @@ tune_status awkward_stage_advance_round(awkward_stage *s, tune_error *err)
 
 tune_status awkward_stage_advance(awkward_stage *s, tune_error *err)
 {
-    while (s->task->checks_out == 0 && !task_needs_new_final(s->task)) {
+    while (s->portfolio.task->checks_out == 0 && !task_needs_new_final(s->portfolio.task)) {
         if (s->round.points.length == 0)
             TRY(start_round(s, err));
         if (s->round.points.length == 0)

@@ -6,19 +6,26 @@
 
 #include "engine/portfolio.h"
 
-typedef struct awkward_stage awkward_stage;
+/* Private to awkward_stage.c. All zero is no round. */
+typedef struct {
+    bool is_idle_round;
+    buffer points; /* of point: the members, and then any that get only the deep check */
+    size_t member_count;
+    struct awkward_member *members; /* NULL until the deep check is over */
+    const struct awkward_member *first_to_crash;
+    int step; /* of the walks, which use the two sets of inputs by turns */
+} check_round;
 
-/* The caller ends *out with awkward_stage_destroy, once no task has the turn. */
-tune_status awkward_stage_create(awkward_stage **out, tune_error *err);
-void awkward_stage_destroy(awkward_stage *s); /* accepts NULL */
+typedef struct {
+    portfolio portfolio;
+    check_round round;
+} awkward_stage;
 
-const task *awkward_stage_turn(const awkward_stage *s); /* whose it is, or NULL */
+/* Returns whether the turn is, or now becomes, this task's. */
+bool awkward_stage_take_turn(task *t);
+void awkward_stage_end_turn(awkward_stage *s); /* if it has it; frees the round */
 
-/* Returns whether the turn is, or now becomes, that of p->task. Borrows `p` until the turn ends. */
-bool awkward_stage_take_turn(awkward_stage *s, portfolio *p);
-void awkward_stage_end_turn(awkward_stage *s, const task *t); /* if it is that task's */
-
-/* The rest work on the task whose turn it is. */
+/* The rest are for the task whose turn it is. */
 
 /* Starts a round of idle checks, during the search. It stores only the members that pass at every
  * size. `also` get only the deep check. */

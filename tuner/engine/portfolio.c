@@ -79,14 +79,14 @@ static tune_status rank_trials(listing *l, tune_error *err)
     return buffer_status(l->ranked, err);
 }
 
-tune_status portfolio_note_checked(portfolio *p, point point, tune_error *err)
+tune_status portfolio_note_checked(const task *t, point point, tune_error *err)
 {
-    return map_put(p->checked, size_hash(point, &p->task->work.size), 0, err);
+    return map_put(&t->run->awkward_checked, size_hash(point, &t->work.size), 0, err);
 }
 
 static bool has_this_run_checked(const listing *l, point point, const size *tuned)
 {
-    return map_find(l->portfolio->checked, size_hash(point, tuned), NULL);
+    return map_find(&l->task->run->awkward_checked, size_hash(point, tuned), NULL);
 }
 
 /* A fresh run goes only by what it has found itself. */

@@ -8,7 +8,6 @@
 
 typedef struct {
     task *task;
-    map *checked;             /* what this run has checked where; lent by the awkward stage */
     buffer failed_idle_check; /* of point: they are checked again after the final */
     point reported_winner;    /* the user has been told where it is served; or NO_POINT */
 } portfolio;
@@ -17,7 +16,7 @@ typedef struct {
  * was found is stored, ask again: others may have to take the place of those that failed. During
  * the search, the best so far counts as the winner. */
 tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error *err);
-tune_status portfolio_note_checked(portfolio *p, point point, tune_error *err);
+tune_status portfolio_note_checked(const task *t, point point, tune_error *err);
 
 /* The `growth` for the task's awkward sizes: as much as costs little. */
 double portfolio_growth(const task *t);

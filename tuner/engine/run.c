@@ -19,7 +19,6 @@ enum { MAX_ACTIVE_SIZES = 8 };
 /* The work on one backend. */
 typedef struct {
     run_context context;
-    awkward_stage *awkward;
     size_report *reports;
     task_runner *active[MAX_ACTIVE_SIZES];
     int active_count;
@@ -109,9 +108,8 @@ static tune_status start_size(backend_run *r, tune_error *err)
     if (waiting)
         buffer_truncate(&r->reopened, (waiting - 1) * sizeof(size_t));
     task_runner **slot = &r->active[r->active_count];
-    const tune_status status =
-        task_runner_start(&r->context, r->awkward, &r->reports[position], deadline,
-                          r->context.options.fresh && !waiting, slot, err);
+    const tune_status status = task_runner_start(&r->context, &r->reports[position], deadline,
+                                                 r->context.options.fresh && !waiting, slot, err);
     r->active_count += *slot != NULL;
     return status;
 }
@@ -195,8 +193,7 @@ static void tell_progress(const run_group *group, bool is_last)
 static bool is_waiting_for_jobs(const backend_run *r)
 {
     for (int i = 0; i < r->active_count; i++)
-        if (task_runner_task(r->active[i])->stage == STAGE_CHECKS &&
-            !awkward_stage_turn(r->awkward))
+        if (task_runner_task(r->active[i])->stage == STAGE_CHECKS && !r->context.awkward_turn)
             return false; /* it can take its turn at once */
     return r->active_count > 0;
 }
@@ -252,7 +249,6 @@ static tune_status begin_backend_run(backend_run *r, const backend_run *first, t
     c->search_hash = hash_search(o, c->kernel);
     r->start = clock_now();
     TRY(journal_create(o, c->kernel, &c->journal, err));
-    TRY(awkward_stage_create(&r->awkward, err));
     return hints_create(o->db, c->kernel.id, spec_about(o->spec), &c->hints, err);
 }
 
@@ -265,7 +261,7 @@ static tune_status end_backend_run(backend_run *r, tune_status status, tune_erro
         status = fail(err, unsaved.status, "%s", unsaved.message);
     while (r->active_count > 0)
         end_size(r, 0);
-    awkward_stage_destroy(r->awkward);
+    map_free(&c->awkward_checked);
     hints_destroy(c->hints);
     journal_destroy(c->journal);
     buffer_free(&c->json);

@@ -17,17 +17,19 @@ typedef struct {
     uint64_t search_hash, own_hash; /* the latter from spec_own_hash */
     journal *journal;
     hints *hints;
-    uint64_t tried, failed; /* configurations, for the run's progress */
-    buffer json;            /* for task_served_key */
-    map *flaky;             /* the points that this run has found flaky, on any backend */
-    once_set *once;         /* likewise for all backends */
+    uint64_t tried, failed;          /* configurations, for the run's progress */
+    buffer json;                     /* for task_served_key */
+    const struct task *awkward_turn; /* the one that is in its awkward-size stage, or NULL */
+    map awkward_checked;             /* which points that stage has checked around which sizes */
+    map *flaky;                      /* the points that this run has found flaky, on any backend */
+    once_set *once;                  /* likewise for all backends */
 } run_context;
 
 /* STAGE_CHECKS is the awkward-size stage and then the last checks. If either disqualifies a
  * configuration, the task goes back to STAGE_FINALS. */
 typedef enum { STAGE_SEARCH, STAGE_FINALS, STAGE_CHECKS, STAGE_ENDED } task_stage;
 
-typedef struct {
+typedef struct task {
     run_context *run;
     size_report *report;
     workload work;

@@ -1,6 +1,7 @@
 #include "engine/task_runner.h"
 
 #include "base/clock.h"
+#include "engine/awkward_stage.h"
 #include "engine/deep_check.h"
 #include "engine/finals.h"
 #include "engine/last_checks.h"
@@ -25,8 +26,7 @@ struct task_runner {
     task task;
     task_setup setup;
     search *search;
-    awkward_stage *awkward;
-    portfolio portfolio;
+    awkward_stage awkward;
     last_checks last_checks;
     int tries_at_idle_round;
 };
@@ -38,7 +38,7 @@ static tune_status absorb_own_error(task_runner *r, tune_status status, tune_err
     if (status != TUNE_TOO_LARGE && status != TUNE_FAILED && status != TUNE_NOT_FOUND)
         return status;
     t->stage = STAGE_ENDED;
-    awkward_stage_end_turn(r->awkward, t);
+    awkward_stage_end_turn(&r->awkward);
     backend_cancel(t->run->options.backend, &t->work, true);
     if (t->report->problem)
         return TUNE_OK;
@@ -104,8 +104,8 @@ static void tell_if_no_reference(const task *t)
                 is_default ? "" : ", or else of the next that runs");
 }
 
-tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_report *report,
-                              double deadline, bool is_fresh, task_runner **out, tune_error *err)
+tune_status task_runner_start(run_context *run, size_report *report, double deadline, bool is_fresh,
+                              task_runner **out, tune_error *err)
 {
     task_runner *r = *out = calloc(1, sizeof *r);
     if (!r)
@@ -113,9 +113,9 @@ tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_rep
     task *t = &r->task;
     *t = (task){.run = run, .report = report, .stored_winner = NO_POINT, .is_fresh = is_fresh};
     t->work = (workload){.size = report->size, .deadline = deadline, .owner = r};
-    r->awkward = awkward;
+    r->awkward.portfolio.task = t;
     TRY(absorb_own_error(r, task_set_up(t, &r->setup, err), err));
-    r->portfolio = (portfolio){.task = t, .reported_winner = r->setup.settled_winner};
+    r->awkward.portfolio.reported_winner = r->setup.settled_winner;
     if (t->stage == STAGE_SEARCH)
         TRY(start_search(r, err));
     tell_if_no_reference(t);
@@ -125,11 +125,11 @@ tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_rep
 void task_runner_end(task_runner *r)
 {
     task_fill_report(&r->task);
-    awkward_stage_end_turn(r->awkward, &r->task);
+    awkward_stage_end_turn(&r->awkward);
     search_destroy(r->search);
     task_setup_free(&r->setup);
     last_checks_free(&r->last_checks);
-    buffer_free(&r->portfolio.failed_idle_check);
+    buffer_free(&r->awkward.portfolio.failed_idle_check);
     workload_end(&r->task.work);
     trials_free(&r->task.trials);
     map_free(&r->task.stored_faults);
@@ -197,7 +197,7 @@ static tune_status advance_idle_checks(task_runner *r, tune_error *err)
 {
     task *t = &r->task;
     backend *backend = t->run->options.backend;
-    const task *turn = awkward_stage_turn(r->awkward);
+    const task *turn = t->run->awkward_turn;
     const bool has_work = turn ? turn == t : is_idle_round_due(r);
     if (!backend->is_idle || t->checks_out > 0 || !has_work || !backend->is_idle(backend))
         return TUNE_OK;
@@ -206,26 +206,26 @@ static tune_status advance_idle_checks(task_runner *r, tune_error *err)
         const point_list contenders = t->report->measured >= TRIES_BEFORE_CONTENDERS
                                           ? finals_contenders_now(t)
                                           : (point_list){0};
-        awkward_stage_take_turn(r->awkward, &r->portfolio);
-        TRY(awkward_stage_start_idle_round(r->awkward, &contenders, err));
+        awkward_stage_take_turn(t);
+        TRY(awkward_stage_start_idle_round(&r->awkward, &contenders, err));
     }
-    TRY(awkward_stage_advance_round(r->awkward, err));
+    TRY(awkward_stage_advance_round(&r->awkward, err));
     if (t->checks_out == 0)
-        awkward_stage_end_turn(r->awkward, t);
+        awkward_stage_end_turn(&r->awkward);
     return TUNE_OK;
 }
 
 static tune_status advance_checks(task_runner *r, tune_error *err)
 {
     task *t = &r->task;
-    if (!awkward_stage_take_turn(r->awkward, &r->portfolio))
+    if (!awkward_stage_take_turn(t))
         return TUNE_OK;
-    TRY(awkward_stage_advance(r->awkward, err));
+    TRY(awkward_stage_advance(&r->awkward, err));
     if (t->checks_out == 0 && !task_needs_new_final(t))
         TRY(last_checks_advance(t, &r->last_checks, err));
     if (t->checks_out > 0)
         return TUNE_OK;
-    awkward_stage_end_turn(r->awkward, t);
+    awkward_stage_end_turn(&r->awkward);
     TRY(deep_check_apply_stored_faults(t, err));
     if (task_needs_new_final(t))
         return finals_advance(t, err);
@@ -307,7 +307,7 @@ static tune_status take_other_problem(task_runner *r, const job *j, tune_error *
     task *t = &r->task;
     other_problem_count_failures(t, j);
     if (j->kind == RACE_AWKWARD_CHECK)
-        return awkward_stage_take(r->awkward, j, err);
+        return awkward_stage_take(&r->awkward, j, err);
     if (j->kind == RACE_SANITIZE)
         return last_checks_take_sanitized(t, j, err);
     if (j->work->inputs == INPUTS_SECOND)

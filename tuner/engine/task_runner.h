@@ -4,14 +4,14 @@
 #ifndef ENGINE_TASK_RUNNER_H
 #define ENGINE_TASK_RUNNER_H
 
-#include "engine/awkward_stage.h"
+#include "engine/task.h"
 
 typedef struct task_runner task_runner;
 
-/* Borrows `run`, `awkward` and `report`. `deadline` is as in workload. Unless *out is NULL, the
+/* Borrows `run` and `report`. `deadline` is as in workload. Unless *out is NULL, the
  * caller ends it with task_runner_end, even on failure; that fills the report. */
-tune_status task_runner_start(run_context *run, awkward_stage *awkward, size_report *report,
-                              double deadline, bool is_fresh, task_runner **out, tune_error *err);
+tune_status task_runner_start(run_context *run, size_report *report, double deadline, bool is_fresh,
+                              task_runner **out, tune_error *err);
 void task_runner_end(task_runner *r);
 
 tune_status task_runner_advance(task_runner *r, tune_error *err);
