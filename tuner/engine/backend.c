@@ -82,13 +82,13 @@ void backend_drop_jobs(backend *backend)
         job_destroy(j);
 }
 
-void backend_destroy(backend *backend)
+void backend_destroy(backend *first)
 {
-    if (!backend)
+    if (!first)
         return;
-    backend_destroy(backend->next); /* they borrow from the first */
-    backend_drop_jobs(backend);
-    backend->destroy(backend);
+    backend_destroy(first->next); /* they borrow from the first */
+    backend_drop_jobs(first);
+    first->destroy(first);
 }
 
 int backend_count(const backend *first)

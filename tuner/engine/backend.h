@@ -1,8 +1,9 @@
-/* backend.h - where a run gets its times: compile and GPU workers, or a recording that stands in
- * for them. Jobs go in and come back finished, in any order. */
+/* backend.h - where a run gets its times: compile and GPU workers, or a recording of their
+ * results. Jobs go in and come back finished, in any order. */
 #ifndef ENGINE_BACKEND_H
 #define ENGINE_BACKEND_H
 
+#include "base/hash.h"
 #include "compile/pool.h"
 #include "db/problems.h"
 #include "gpu/protocol.h"
@@ -19,27 +20,36 @@ static inline card_set card_bit(int position)
     return (card_set)1 << position;
 }
 
-/* One size, as a backend needs to know it. */
+/* The problem at one size, as a backend needs to know it. */
 typedef struct {
     size size;
     input_set inputs;
     problem problem;
-    config reference;   /* what says which output is right: a configuration, or REFERENCE_VARIANT */
-    double best_us;     /* so far, or 0 */
-    double deadline;    /* for its search, by clock_now; or 0 */
-    double gpu_s;       /* spent on it; kept by the backend */
-    double reference_s; /* what the reference took at its quickest, or 0; likewise */
-    bool reference_has_run;            /* in this run; kept by the backend */
-    algorithm_choice algorithm_choice; /* for its baseline; kept by the backend */
-    card_set full_cards;               /* for it; likewise */
-    void *owner;
-    int data_fd; /* open while problem.plan.data_path is set */
+    config reference; /* gives the right output: a configuration, or REFERENCE_VARIANT */
+    double best_us;   /* so far, or 0 */
+    double deadline;  /* for its search, by clock_now; or 0 */
+    void *owner;      /* of its jobs; the backend does not use it */
+    int data_fd;      /* open while problem.plan.data_path is set */
+
+    /* Kept by the backend. */
+    double gpu_s;                      /* spent on it */
+    double reference_s;                /* the reference's shortest run, or 0 */
+    bool reference_has_run;            /* without failing, in this run */
+    algorithm_choice algorithm_choice; /* for its baseline */
+    card_set full_cards;               /* those that had too little free memory for it */
 } workload;
 
 /* Puts the problem's data where GPU workers can read it, until workload_end. */
 tune_status workload_share_data(workload *work, const buffer *data, tune_error *err);
 void workload_end(workload *work);
 
+/* Workloads with the same key can share their buffers on a GPU. */
+static inline uint64_t workload_key(const workload *work)
+{
+    return size_hash(hash_int(work->problem.hash, work->inputs), &work->size);
+}
+
+/* A kernel in a job. */
 typedef struct {
     point point;
     outcome result;
@@ -52,15 +62,20 @@ typedef struct {
     uint64_t cache_key; /* see result_cache.h; 0 until it is needed */
 } entrant;
 
+static inline bool is_untried(const entrant *e)
+{
+    return e->result.verdict == VERDICT_OK && e->result.sample_count == 0 && !e->result.is_checked;
+}
+
 typedef struct job {
     race_kind kind;
     workload *work;
-    bool owns_work;           /* which no other job has, so the GPU need not keep it */
-    bool is_own_reference;    /* its one entrant stands in for the reference too */
+    bool owns_work;           /* no other job uses `work`, so the GPU need not keep it */
+    bool is_own_reference;    /* its one entrant is also the reference */
     sanitizer_tool sanitizer; /* for RACE_SANITIZE */
     bool urgent;              /* compile it ahead of the rest */
     card_set avoided_cards;   /* it goes to these only if there is no other */
-    bool is_ready;            /* for a GPU; kept by the backend */
+    bool is_ready;            /* it has compiled; kept by the backend */
     bool cancelled;           /* it came back untried */
     tune_error error;         /* unless TUNE_OK, this size cannot be measured */
     entrant reference, checker;
@@ -68,7 +83,7 @@ typedef struct job {
     outcome baseline;
     double tuned_baseline_us; /* or 0 */
     char baseline_name[32];
-    bool without_baseline;
+    bool without_baseline; /* the baseline has cost a worker, and is not run again */
     TAILQ_ENTRY(job) link;
     int count;
     entrant entrants[];
@@ -81,6 +96,7 @@ tune_status job_create(race_kind kind, workload *work, const point *points, int 
                        tune_error *err);
 void job_destroy(job *j); /* accepts NULL; before its backend is destroyed */
 
+/* What the summary reports of one card. */
 typedef struct {
     int index; /* CUDA's */
     int races;
@@ -88,7 +104,7 @@ typedef struct {
     bool is_lost;
 } gpu_record;
 
-/* A backend stands for one model of GPU. A job is never split between its cards. */
+/* There is one backend for each model of GPU. A job is never split between its cards. */
 typedef struct backend backend;
 struct backend {
     backend *next; /* that of another model, or NULL */
@@ -96,14 +112,14 @@ struct backend {
     peak_rates peaks;
     gpu_record gpus[MAX_GPUS];
     int gpu_count;   /* 0 for a recording */
-    tune_error loss; /* unless TUNE_OK, no card is left, and this ended the last */
+    tune_error loss; /* unless TUNE_OK, why its last card was dropped */
     origin origin;
     cache_mode cache;
     int cores;
     int width;         /* how many jobs of one size keep it busy */
     int driver, nvrtc; /* versions, or 0 */
     uint64_t hash;     /* of whatever else decides its answers */
-    char note[512];    /* for the user, or "" */
+    char note[512];    /* to tell the user when the run starts, or "" */
     job_queue waiting, finished;
 
     /* Takes out of `space` what the backend has no answer for. May be NULL. */
@@ -118,16 +134,16 @@ struct backend {
     /* Begins the job that was just added to `waiting`. */
     tune_status (*begin)(backend *backend, job *j, tune_error *err);
 
-    /* These two are for the first backend, on behalf of all, and may be NULL. `advance` moves jobs
-     * along, sleeping up to `seconds` if none has finished. */
+    /* These two are called only on the first backend, act for all, and may be NULL. `advance` moves
+     * jobs along, and sleeps up to `seconds` if none has finished. */
     tune_status (*advance)(backend *backend, double seconds, tune_error *err);
     pool_totals (*compiles)(const backend *backend);
+
     void (*destroy)(backend *backend);
 };
 
 void backend_init(backend *backend);
-void backend_destroy(
-    backend *backend); /* accepts NULL; ends its jobs, and the backends that follow */
+void backend_destroy(backend *first);     /* accepts NULL; ends all the backends and their jobs */
 void backend_drop_jobs(backend *backend); /* those in its queues */
 int backend_count(const backend *first);
 

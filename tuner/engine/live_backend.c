@@ -69,10 +69,9 @@ static bool is_idle(backend *base)
 
 static tune_status service(live_backend *first, tune_error *err)
 {
-    pool *shared = first->pool;
     for (live_backend *l = first; l; l = next_backend(l))
         TRY(poll_workers(l, err));
-    TRY(pool_service(shared, err));
+    TRY(pool_service(first->pool, err));
     for (live_backend *l = first; l; l = next_backend(l)) {
         TRY(open_cards_when_ready(l, err));
         update_waiting_jobs(l);
@@ -84,13 +83,12 @@ static tune_status service(live_backend *first, tune_error *err)
 static tune_status advance(backend *base, double seconds, tune_error *err)
 {
     live_backend *first = (live_backend *)base;
-    const pool *shared = first->pool;
     TRY(service(first, err));
     for (const live_backend *l = first; l; l = next_backend(l))
         if (!TAILQ_EMPTY(&l->backend.finished))
             return TUNE_OK;
     watch w = {0};
-    pool_watch(shared, &w);
+    pool_watch(first->pool, &w);
     for (const live_backend *l = first; l; l = next_backend(l))
         for (int i = 0; i < l->backend.gpu_count; i++)
             if (l->cards[i].supervisor)
@@ -116,36 +114,23 @@ static void destroy(backend *base)
     if (l == l->first)
         pool_destroy(l->pool);
     map_free(&l->warnings_told);
-    twins_free(&l->twins);
+    result_cache_free(&l->cache);
     buffer_free(&l->message);
     free(l);
 }
 
-/* The backends in the making. */
 typedef struct {
     spec *spec;
     const live_options *options;
     gpu_list gpus;
-    supervisor *first_worker; /* the worker that listed them, until it has one of its own */
-    backend *first;
+    supervisor *first_worker; /* it has listed the GPUs, and goes on to serve the first card */
+    backend **first;
 } backend_builder;
-
-static tune_status join_pool(live_backend *l, live_backend *first, tune_error *err)
-{
-    backend *backend = &l->backend;
-    l->first = first;
-    l->pool = first->pool;
-    TRY(l == l->first ? pool_create(l->options.worker_program, backend->cores, backend->device.arch,
-                                    l->options.compile_limit_s, &l->pool, err)
-                      : pool_check_arch(backend->device.arch, err));
-    backend->nvrtc = pool_compiler_version(l->pool);
-    return TUNE_OK;
-}
 
 static tune_status find_or_add_backend(backend_builder *b, const device *model, live_backend **out,
                                        tune_error *err)
 {
-    backend **place = &b->first;
+    backend **place = b->first;
     while (*place && !device_equal(&(*place)->device, model))
         place = &(*place)->next;
     *out = (live_backend *)*place;
@@ -171,7 +156,13 @@ static tune_status find_or_add_backend(backend_builder *b, const device *model, 
                            .destroy = destroy};
     backend_init(&l->backend);
     *place = &l->backend;
-    return join_pool(l, (live_backend *)b->first, err);
+    l->first = (live_backend *)*b->first;
+    l->pool = l->first->pool;
+    TRY(l->pool ? pool_check_arch(model->arch, err)
+                : pool_create(l->options.worker_program, cores, model->arch,
+                              l->options.compile_limit_s, &l->pool, err));
+    l->backend.nvrtc = pool_compiler_version(l->pool);
+    return TUNE_OK;
 }
 
 static tune_status add_card(backend_builder *b, int index, tune_error *err)
@@ -213,11 +204,9 @@ static tune_status add_cards(backend_builder *b, tune_error *err)
 tune_status live_backend_create(spec *spec, const live_options *options, backend **out,
                                 tune_error *err)
 {
-    backend_builder b = {.spec = spec, .options = options};
+    *out = NULL;
+    backend_builder b = {.spec = spec, .options = options, .first = out};
     const tune_status status = add_cards(&b, err);
     supervisor_destroy(b.first_worker);
-    if (status != TUNE_OK)
-        backend_destroy(b.first);
-    *out = status == TUNE_OK ? b.first : NULL;
     return status;
 }

@@ -1,5 +1,4 @@
-/* live_backend.h - the backends that compile and measure: one for each model of GPU, on one pool.
- */
+/* live_backend.h - the backends that compile and measure. They share one pool of compilers. */
 #ifndef ENGINE_LIVE_BACKEND_H
 #define ENGINE_LIVE_BACKEND_H
 
@@ -8,7 +7,7 @@
 #include "engine/backend.h"
 
 typedef struct {
-    enum { GPUS_LISTED, GPUS_ALL, GPUS_BY_RANK } kind; /* by rank: the first, modulo their number */
+    enum { GPUS_LISTED, GPUS_ALL, GPUS_BY_RANK } kind; /* by rank: indices[0] modulo their count */
     int count, indices[MAX_GPUS];                      /* CUDA's, all different */
 } gpu_selection;
 
@@ -24,7 +23,7 @@ typedef struct {
 } live_options;
 
 /* Borrows `spec`. TUNE_NO_GPU if one is missing. *out is the first GPU's backend, and the others
- * follow it by `next`. The caller ends them all with one backend_destroy. */
+ * follow it by `next`. The caller ends them all with one backend_destroy, even on failure. */
 tune_status live_backend_create(spec *spec, const live_options *options, backend **out,
                                 tune_error *err);
 

@@ -1,5 +1,4 @@
-/* live_compile.c - a job from its request until it is ready to race, or turns out to need no GPU.
- */
+/* live_compile.c - compiles a job's kernels, and finds out whether it then needs a GPU. */
 #include "engine/live_parts.h"
 
 #include "gpu/support_unit.h"
@@ -69,19 +68,6 @@ static bool is_compiled(const live_backend *l, entrant *e)
     return true;
 }
 
-/* A first look is answered by an earlier one at the same CUBIN and plan, and any by a failure. */
-static void answer_from_twin(const live_backend *l, const job *j, entrant *e)
-{
-    if (!e->cache_key)
-        e->cache_key = launch_plan_hash(
-            hash_int(problem_key(j->work), program_checksum(build_program(e->build))), &e->plan);
-    const twin *known = twins_find(&l->twins, e->cache_key);
-    if (known && (j->kind == RACE_SCREEN || known->result.verdict != VERDICT_OK)) {
-        e->result = known->result;
-        e->card = known->card;
-    }
-}
-
 typedef enum { COMPILING, READY_TO_RACE, NOTHING_TO_RACE } readiness;
 
 static readiness readiness_of(const live_backend *l, job *j)
@@ -91,7 +77,7 @@ static readiness readiness_of(const live_backend *l, job *j)
         if (!is_compiled(l, e))
             return COMPILING;
         if (is_untried(e))
-            answer_from_twin(l, j, e);
+            result_cache_answer(&l->cache, j, e);
         any_runs |= is_untried(e);
     }
     if (any_runs && !(is_compiled(l, &j->reference) && is_compiled(l, &j->checker)))

@@ -1,7 +1,7 @@
 /* live_race.c - which job each idle card gets, and sending it there. */
 #include "engine/live_parts.h"
 
-/* Never empty while a card works: the last resort fails the job, which ends it too. */
+/* Never empty while a card works. If none has room, the job goes to any, and fails there. */
 static card_set cards_for(const live_backend *l, const job *j)
 {
     const card_set with_room = l->working & ~j->work->full_cards,
@@ -9,8 +9,8 @@ static card_set cards_for(const live_backend *l, const job *j)
     return wanted ? wanted : with_room ? with_room : l->working;
 }
 
-/* Quick sizes go first: each answer lets a strategy ask for another compile. But under a deadline
- * the others would then never have their turn, so there the GPU's time is shared out. */
+/* Sizes with short launches go first, since each result lets a strategy ask for another compile.
+ * Under a deadline that would starve the other sizes, so then all get an equal share of the GPU. */
 static bool goes_before(const workload *a, const workload *b)
 {
     return a->deadline > 0 ? a->gpu_s < b->gpu_s : a->best_us < b->best_us;
@@ -52,8 +52,8 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
     const double limit_s = l->options.launch_limit_s;
     const race_request request = {
         .kind = j->kind,
-        .cache = j->owns_work ? CACHE_WARM : l->backend.cache, /* which needs the fewest copies */
-        .problem_key = problem_key(work),
+        .cache = j->owns_work ? CACHE_WARM : l->backend.cache, /* warm needs the fewest copies */
+        .problem_key = workload_key(work),
         .problem = work->problem.plan,
         .to_beat_us = work->best_us,
         .limit_s = limit_s,
@@ -71,13 +71,13 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
         pack_entrant(c->sent[i], &l->message);
     TRY(buffer_status(&l->message, err));
 
-    /* A reference is written to be plain, not quick, though not at any price where the size is not
-     * tuned. Any reference may be launched twice, as is any kernel for a warm sample or a check. */
-    const bool is_plain = work->reference.variant == REFERENCE_VARIANT && !j->owns_work;
+    /* The spec's reference may be slow, so at a tuned size it gets much longer. Any reference may
+     * be launched twice, and so is every kernel in a warm sample or a check. */
+    const bool may_be_slow = work->reference.variant == REFERENCE_VARIANT && !j->owns_work;
     const bool launches_twice = l->backend.cache == CACHE_WARM || !is_timed;
     supervisor_start_race(
         c->supervisor, &l->message, is_timed,
-        (launch_limits){(launches_twice ? 2 : 1) * limit_s, (is_plain ? 24 : 2) * limit_s});
+        (launch_limits){(launches_twice ? 2 : 1) * limit_s, (may_be_slow ? 24 : 2) * limit_s});
     c->last_raced = work;
     return TUNE_OK;
 }
@@ -100,7 +100,7 @@ static tune_status start_race(live_backend *l, int position, tune_error *err)
 
 tune_status start_races(live_backend *l, tune_error *err)
 {
-    /* A size that has just failed must be heard of before more of its jobs fail the same way. */
+    /* Let the run collect a failure first, or more jobs of that size would fail the same way. */
     const job *uncollected = TAILQ_LAST(&l->backend.finished, job_queue);
     if (uncollected && (uncollected->error.status != TUNE_OK ||
                         uncollected->reference.result.verdict != VERDICT_OK))

@@ -1,4 +1,4 @@
-/* live_results.c - what a card sends back: results, deaths, and whose fault those are. */
+/* live_results.c - takes the GPU workers' results, and decides what to blame when one dies. */
 #include "engine/live_parts.h"
 
 #include "base/text.h"
@@ -15,7 +15,7 @@ static card_set bit_of(const live_backend *l, const card_state *c)
     return card_bit(position_of(l, c));
 }
 
-/* The job waits again, to be run without whoever has a verdict by then. */
+/* When the job is run again, the entrants that have failed by then are left out. */
 static void requeue_job(live_backend *l, card_state *c)
 {
     if (c->racing)
@@ -60,22 +60,7 @@ static void set_failure(outcome *result, const outcome *failure)
     result->needs = needs;
 }
 
-static tune_status remember(live_backend *l, const job *j, const entrant *e, tune_error *err)
-{
-    if (e->result.verdict == VERDICT_OK && j->kind != RACE_SCREEN)
-        return TUNE_OK;
-    return is_untried(e) ? TUNE_OK
-                         : twins_add(&l->twins, e->cache_key, &(twin){e->result, e->card}, err);
-}
-
-static tune_status blame_entrant(live_backend *l, const job *j, entrant *e, const outcome *failure,
-                                 tune_error *err)
-{
-    set_failure(&e->result, failure);
-    return remember(l, j, e, err);
-}
-
-/* Of the baselines, a cuBLASLt algorithm is the first to be suspected. */
+/* A cuBLASLt algorithm is the likelier cause, so it is given up before the default call is. */
 static void blame_baseline(const card_state *c, job *j, const outcome *failure)
 {
     if (c->sent_algorithm.found || !c->sent_algorithm.screened) {
@@ -86,6 +71,8 @@ static void blame_baseline(const card_state *c, job *j, const outcome *failure)
     set_failure(&j->baseline, failure);
 }
 
+/* A reference that has worked before shows that the card is at fault. Otherwise it is tried on the
+ * other cards before it is blamed. */
 static void blame_reference(live_backend *l, card_state *c, job *j, const outcome *failure)
 {
     const bool has_others = others_with_room(l, c, j) & ~j->avoided_cards;
@@ -97,9 +84,9 @@ static void blame_reference(live_backend *l, card_state *c, job *j, const outcom
         set_failure(&j->reference.result, failure);
 }
 
-/* A card that fails takes a sound kernel with it. So an entrant is blamed only once the card has
- * run the reference again, in a race with no entrants. */
-static void take_death(live_backend *l, card_state *c, const race_reply *reply)
+/* A failing card makes a correct kernel crash too. So an entrant is only a suspect until the card
+ * has run the reference again, in a race with no entrants. */
+static void take_worker_death(live_backend *l, card_state *c, const race_reply *reply)
 {
     job *j = c->racing;
     const bool is_cards_fault = !j || c->suspect || reply->culprit == BUSY_WITH_ITSELF;
@@ -135,27 +122,29 @@ static void update_card(live_backend *l, card_state *c, const race_result *resul
 static tune_status finish_job(live_backend *l, const card_state *c, job *j, const race_reply *reply,
                               tune_error *err)
 {
-    j->work->gpu_s += reply->result.busy_s;
-    if (reply->result.reference_s > 0 &&
-        (j->work->reference_s == 0 || reply->result.reference_s < j->work->reference_s))
-        j->work->reference_s = reply->result.reference_s;
-    j->weakness = reply->result.weakness;
-    j->error = reply->result.error;
-    j->reference.result = reply->result.reference;
-    j->work->reference_has_run |=
+    const race_result *result = &reply->result;
+    workload *work = j->work;
+    work->gpu_s += result->busy_s;
+    if (result->reference_s > 0 &&
+        (work->reference_s == 0 || result->reference_s < work->reference_s))
+        work->reference_s = result->reference_s;
+    j->weakness = result->weakness;
+    j->error = result->error;
+    j->reference.result = result->reference;
+    work->reference_has_run |=
         j->error.status == TUNE_OK && j->reference.result.verdict == VERDICT_OK;
     if (!j->without_baseline)
-        j->baseline = reply->result.baseline;
-    j->tuned_baseline_us = reply->result.tuned_baseline.time_us;
-    if (!j->work->algorithm_choice.screened && race_is_timed(j->kind))
-        j->work->algorithm_choice = reply->result.algorithm_choice;
+        j->baseline = result->baseline;
+    j->tuned_baseline_us = result->tuned_baseline.time_us;
+    if (!work->algorithm_choice.screened && race_is_timed(j->kind))
+        work->algorithm_choice = result->algorithm_choice;
     text_copy(j->baseline_name, sizeof j->baseline_name,
-              j->work->problem.plan.baseline.call == BASELINE_GEMM ? "cuBLAS" : "copy");
+              work->problem.plan.baseline.call == BASELINE_GEMM ? "cuBLAS" : "copy");
     backend_finish(&l->backend, j);
     for (int i = 0; i < c->sent_count; i++) {
         c->sent[i]->result = reply->outcomes[i];
         c->sent[i]->card = position_of(l, c);
-        TRY(remember(l, j, c->sent[i], err));
+        TRY(result_cache_add(&l->cache, j, c->sent[i], err));
     }
     return TUNE_OK;
 }
@@ -167,8 +156,10 @@ static tune_status take_result(live_backend *l, card_state *c, const race_reply 
     entrant *suspect = c->suspect;
     requeue_job(l, c);
     update_card(l, c, &reply->result);
-    if (suspect)
-        return blame_entrant(l, j, suspect, &c->suspect_failure, err);
+    if (suspect) {
+        set_failure(&suspect->result, &c->suspect_failure);
+        return result_cache_add(&l->cache, j, suspect, err);
+    }
     /* Cards of one model have the same memory, but something else may be using this one's. */
     if (reply->result.error.status == TUNE_TOO_LARGE && others_with_room(l, c, j)) {
         j->work->full_cards |= bit_of(l, c);
@@ -190,7 +181,7 @@ static tune_status poll_worker(live_backend *l, card_state *c, tune_error *err)
         return status;
     if (reply.state != RACE_ABORTED)
         return c->racing ? take_result(l, c, &reply, err) : TUNE_OK;
-    take_death(l, c, &reply);
+    take_worker_death(l, c, &reply);
     return TUNE_OK;
 }
 

@@ -1,26 +1,47 @@
 #include "engine/result_cache.h"
 
-enum { MOST_REMEMBERED = 1 << 15 }; /* about 25 MB; past it, a twin costs a measurement */
+enum { MOST_RESULTS = 1 << 15 }; /* about 25 MB; a full cache is emptied */
 
-const twin *twins_find(const twins *t, uint64_t key)
+typedef struct {
+    outcome result;
+    int card; /* as in entrant */
+} cached_result;
+
+/* A failure holds for every kind of job, but a time only for another first look. */
+static bool is_reusable(const job *j, const outcome *result)
 {
+    return j->kind == RACE_SCREEN || result->verdict != VERDICT_OK;
+}
+
+void result_cache_answer(const result_cache *cache, const job *j, entrant *e)
+{
+    if (!e->cache_key)
+        e->cache_key = launch_plan_hash(
+            hash_int(workload_key(j->work), program_checksum(build_program(e->build))), &e->plan);
     size_t position;
-    return map_find(&t->by_key, key, &position) ? &ITEMS(twin, &t->known)[position] : NULL;
+    if (!map_find(&cache->positions, e->cache_key, &position))
+        return;
+    const cached_result *known = &ITEMS(cached_result, &cache->results)[position];
+    if (is_reusable(j, &known->result)) {
+        e->result = known->result;
+        e->card = known->card;
+    }
 }
 
-tune_status twins_add(twins *t, uint64_t key, const twin *first_look, tune_error *err)
+tune_status result_cache_add(result_cache *cache, const job *j, const entrant *e, tune_error *err)
 {
-    if (first_look->result.disturbances)
+    if (is_untried(e) || !is_reusable(j, &e->result) || e->result.disturbances)
         return TUNE_OK;
-    if (ITEM_COUNT(twin, &t->known) == MOST_REMEMBERED)
-        twins_free(t);
-    buffer_add(&t->known, first_look, sizeof *first_look);
-    TRY(buffer_status(&t->known, err));
-    return map_put(&t->by_key, key, ITEM_COUNT(twin, &t->known) - 1, err);
+    if (ITEM_COUNT(cached_result, &cache->results) == MOST_RESULTS)
+        result_cache_free(cache);
+    const size_t position = ITEM_COUNT(cached_result, &cache->results);
+    buffer_add(&cache->results, &(cached_result){e->result, e->card}, sizeof(cached_result));
+    TRY(buffer_status(&cache->results, err));
+    return map_put(&cache->positions, e->cache_key, position, err);
 }
 
-void twins_free(twins *t)
+void result_cache_free(result_cache *cache)
 {
-    map_free(&t->by_key);
-    buffer_free(&t->known);
+    map_free(&cache->positions);
+    buffer_free(&cache->results);
 }

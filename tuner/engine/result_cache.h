@@ -1,26 +1,21 @@
-/* result_cache.h - first looks by CUBIN and launch plan, so that configurations which differ in
- * neither are measured once. All zero is empty. */
+/* result_cache.h - results by problem, CUBIN and launch plan, so that configurations that differ in
+ * none of these are measured once. It holds first looks and failures. All zero is empty. */
 #ifndef ENGINE_RESULT_CACHE_H
 #define ENGINE_RESULT_CACHE_H
 
-#include "base/buffer.h"
 #include "base/map.h"
-#include "model/outcome.h"
+#include "engine/backend.h"
 
 typedef struct {
-    outcome result;
-    int card; /* as in entrant */
-} twin;
+    map positions;
+    buffer results;
+} result_cache;
 
-typedef struct {
-    map by_key;
-    buffer known;
-} twins;
+/* Gives a compiled entrant of `j` the result of an equal one, if that can serve for this job. */
+void result_cache_answer(const result_cache *cache, const job *j, entrant *e);
 
-const twin *twins_find(const twins *t, uint64_t key); /* or NULL */
-
-/* Replaces what was known. A flagged time is left out. */
-tune_status twins_add(twins *t, uint64_t key, const twin *first_look, tune_error *err);
-void twins_free(twins *t); /* leaves it empty */
+/* Keeps the result of an entrant that result_cache_answer has seen, unless it was disturbed. */
+tune_status result_cache_add(result_cache *cache, const job *j, const entrant *e, tune_error *err);
+void result_cache_free(result_cache *cache); /* leaves it empty */
 
 #endif

@@ -7,7 +7,7 @@
 #include "engine/share.h"
 #include "model/size_domain.h"
 
-/* A configuration's standing at one size. */
+/* What a report needs of one configuration's outcome at one size. */
 typedef struct {
     point point; /* NO_POINT if there is none */
     verdict verdict;
@@ -15,19 +15,13 @@ typedef struct {
     int samples, disturbances;
 } config_result;
 
-static inline config_result standing_of(point point, const outcome *o)
-{
-    return (config_result){point,     o->verdict,      o->time_us,
-                           o->spread, o->sample_count, o->disturbances};
-}
-
 typedef struct {
     size size;
     tune_status status;
     char *problem; /* why the status is not TUNE_OK */
     config_result winner, default_config;
-    bool winner_is_checked; /* in depth; and then: */
-    float winner_error;     /* as max_error in outcome */
+    bool winner_is_checked; /* it has passed the deep check */
+    float winner_error;     /* the max_error that the deep check found */
     config_result searched; /* the best of the values that were searched: see spec_searches */
     config_result compared[MAX_COMPARED];
     int compared_count;
@@ -46,8 +40,7 @@ typedef struct {
     double leading_flops, leading_bytes;
 } run_progress;
 
-/* A configuration that is right at a tuned size, and not at all the others that it is allowed at.
- */
+/* A configuration that is right at a tuned size, but fails at another that it is allowed at. */
 typedef struct {
     point point;
     size_domain domain; /* where it is served */
@@ -60,7 +53,7 @@ typedef struct {
     void (*progress)(void *context, const run_progress *progress);
     void (*failure)(void *context, const size_report *report, point point, const outcome *result);
     void (*size_ended)(void *context, const size_report *report);
-    /* Of a winner; where the run only verifies, of any configuration. */
+    /* Called for a winner or, if the run only verifies, for any configuration. */
     void (*confined)(void *context, const size_report *report, const confinement *found);
     void *context;
 } run_observer;
@@ -76,7 +69,7 @@ typedef struct {
     double budget_s; /* for the searches of all sizes together, or 0 */
     uint64_t seed;
     share slice;        /* of each size's space, and of `budget` */
-    bool fresh;         /* take no stored time on trust */
+    bool fresh;         /* measure again whatever is stored */
     bool sanitizes;     /* also put the winners through compute-sanitizer */
     bool only_verifies; /* check all that was searched as a winner would be, and hold no finals */
     db *earlier; /* unless NULL, its winners are tried whatever the strategy; it is only read */
@@ -84,7 +77,7 @@ typedef struct {
     notifier notices;
 } run_options;
 
-/* The searches on every backend, which one loop turns. */
+/* The searches on all the backends. */
 typedef struct run_group run_group;
 
 /* Borrows all that `options` points to. `reports` has room for each size, backend after backend.
@@ -96,9 +89,8 @@ tune_status run_begin(const run_options *options, size_report *reports, run_grou
  * by itself nor a backend's `loss` is an error. */
 tune_status run_step(run_group *group, bool *is_over, tune_error *err);
 
-/* Saves what was measured, fills the reports, and frees `group`, which may be NULL. `status` is
- * that of the last step, and is returned unless saving fails. The backends are of no further use.
- */
+/* Saves what was measured, fills the reports, and frees `group`, which may be NULL. Returns the
+ * last step's `status` unless saving fails. The backends cannot be used for another run. */
 tune_status run_end(run_group *group, tune_status status, tune_error *err);
 void size_report_free(size_report *report);
 

@@ -14,7 +14,7 @@ typedef struct {
     int64_t rank, size, local_rank, local_size;
 } launcher_info;
 
-/* UNSET too for anything that is no count. */
+/* UNSET if the variable is absent, or is not a count. */
 static int64_t count_from_env(const char *name)
 {
     const char *text = getenv(name);
@@ -109,7 +109,7 @@ static tune_status parse(const char *text, share *out, tune_error *err)
     return TUNE_OK;
 }
 
-/* A launcher may or may not have bound its tasks to cores of their own. */
+/* A launcher need not bind its processes to cores, so the node's cores are divided among them. */
 static int share_of_cores(launcher_info l)
 {
     const int64_t asked = count_from_env("SLURM_CPUS_PER_TASK"),

@@ -11,8 +11,8 @@ typedef struct {
     int64_t key;     /* to sort by */
 } listed_size;
 
-/* In tries at a small size, where compiling is the cost. A launch costs as much at about 10^9
- * elements or, with three dimensions or more as in a product, at 50 times as many. */
+/* The cost of trying a configuration, where compiling it costs 1. Its launches cost as much at
+ * about 10^9 elements. With three or more dimensions, as in a matmul, it takes 50 times as many. */
 static double guess_cost(const size *s)
 {
     return 1 + size_volume(s) / (s->rank < 3 ? 1e9 : 5e10);
@@ -45,8 +45,7 @@ static int compare_sizes(const void *a, const void *b)
     return (difference > 0) - (difference < 0);
 }
 
-/* Sorts the sizes along their widest dimension, and says how many go to the first `lower` shares.
- */
+/* Sorts the sizes by their widest dimension, and returns how many the first `lower` shares get. */
 static size_t cut(listed_size *sizes, size_t count, int lower, int shares)
 {
     const int d = widest_dimension(sizes, count);
@@ -90,7 +89,7 @@ tune_status share_sizes(share own, buffer *sizes, tune_error *err)
     return TUNE_OK;
 }
 
-/* Numbers the choice among all combinations of the tunables that are macros, and counts those. */
+/* The choice's index among all *count combinations of the compile-time tunables. */
 static uint64_t number_of_program(const spec_info *kernel, const choice *c, uint64_t *count)
 {
     uint64_t number = 0;
@@ -118,7 +117,7 @@ int slice_of(const spec_info *kernel, point point, int count)
     uint64_t programs;
     const uint64_t program = number_of_program(kernel, &c, &programs);
     const uint64_t number = programs < slices ? point : program;
-    /* Dealt like cards, each round from a random seat: else a slice could get only one value of a
-     * tunable, and with it all that is slow or that a constraint rules out. */
+    /* Round robin, with a random offset for each round. Without it a slice could get only one value
+     * of a tunable, and that value might always be slow, or ruled out by a constraint. */
     return (int)((number % slices + hash_int(0, number / slices) % slices) % slices);
 }

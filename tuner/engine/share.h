@@ -1,4 +1,4 @@
-/* share.h - one job divided among tasks that never talk. Every task works out the same division. */
+/* share.h - dividing sizes or a space among shards. They never talk, so each computes the same. */
 #ifndef ENGINE_SHARE_H
 #define ENGINE_SHARE_H
 
@@ -11,8 +11,8 @@ typedef struct {
     int index, count;
 } share;
 
-/* Leaves in `sizes` (an array of size, with at least one for each share) only this share's:
- * neighbours, of about the same cost as any other share's. Their order is kept. */
+/* Keeps only this share's `sizes`, in their order. They lie close together, and cost about as much
+ * as any other share's. `sizes` is an array of size, with at least one for each share. */
 tune_status share_sizes(share own, buffer *sizes, tune_error *err);
 
 /* Which of `count` slices of a kernel's space has the point. It is the same at every size, and for

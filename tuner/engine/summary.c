@@ -7,9 +7,10 @@
 typedef struct {
     int measured, verdicts[VERDICT_COUNT], rows, winners;
     const char *baseline;
-    bool any_tie, any_unfinished, any_flagged, any_outsider, any_error, any_exact;
+    bool any_tie, any_unfinished, any_disturbed, any_set_row, any_error, any_exact;
 } tally;
 
+/* Whether the best of what --set asked for is not the winner, and so gets a row of its own. */
 static bool has_set_row(const run_summary *s, const size_report *r)
 {
     return s->is_narrowed && r->searched.point != NO_POINT && r->searched.point != r->winner.point;
@@ -27,11 +28,11 @@ static tally tally_up(const run_summary *s, size_t report_count)
         if (r->winner.point == NO_POINT)
             continue;
         t.winners++;
-        t.any_outsider |= has_set_row(s, r);
+        t.any_set_row |= has_set_row(s, r);
         t.any_error |= r->winner_error > 0;
         t.any_exact |= r->winner_is_checked && r->winner_error == 0 && s->kernel->has_output &&
                        !s->kernel->has_checker;
-        t.any_flagged |= r->winner.disturbances != 0;
+        t.any_disturbed |= r->winner.disturbances != 0;
         t.any_unfinished |= !r->stored.settled;
         t.any_tie |= r->stored.settled && r->stored.ties > 0;
         t.baseline = r->stored.baseline_us > 0 ? r->stored.baseline : t.baseline;
@@ -47,7 +48,7 @@ static void ratio_cell(table *t, double theirs_us, double ours_us)
         table_cell(t, "%s", "");
 }
 
-/* The cells after the first. */
+/* Ends a row that has its first cell. */
 static void add_result(table *t, const run_summary *s, const size_report *r, const config_result *c,
                        const char *remark)
 {
@@ -124,11 +125,11 @@ static void write_legend(const tally *sums, FILE *out)
             out);
     else if (sums->any_exact)
         fputs("No error: each winner's output is exactly the right one.\n", out);
-    if (sums->any_outsider)
+    if (sums->any_set_row)
         fputs("--set: the best of what was asked for, under a winner that it did not beat.\n", out);
     if (sums->any_tie)
         fputs("(tie): the finals could not tell it from another; `tune show` lists them.\n", out);
-    if (sums->any_flagged)
+    if (sums->any_disturbed)
         fputs("(shared, throttled): the GPU was so while it was timed; --fresh measures again.\n",
               out);
     if (sums->any_unfinished)

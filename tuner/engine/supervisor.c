@@ -8,7 +8,7 @@
 
 /* For whatever is not a launch: starting CUDA, loading cuBLAS, filling 100 GB. */
 #define SET_UP_LIMIT_S 120.0
-/* Checking the output follows the launch. The worker itself holds a launch to the exact limit. */
+/* For checking the output after a launch. The worker itself holds a launch to the exact limit. */
 #define GRACE_S 0.5
 
 typedef enum { CLOSED, OPENING, IDLE, RACING } worker_state;
@@ -16,45 +16,25 @@ typedef enum { CLOSED, OPENING, IDLE, RACING } worker_state;
 struct supervisor {
     const char *program;
     process worker;
-    process spare; /* once one has died: the next, with CUDA started but no context yet */
+    process spare; /* after a first death, the next worker starts CUDA ahead of need */
     worker_state state;
     gpu_address address;
-    gpu_list gpus;
-    buffer open_message; /* the GPU_OPEN message */
+    buffer open_message; /* GPU_OPEN, which each new worker is sent */
     buffer message;
     bool is_timed;
     launch_limits limits;
     gpu_activity activity;
 };
 
-static tune_status read_hello(supervisor *s, tune_error *err)
+static tune_status read_hello(const supervisor *s, gpu_list *out, tune_error *err)
 {
     gpu_hello hello;
     wire_reader r = wire_reader_of(&s->message);
     wire_get(&r, &hello, sizeof hello);
     if (r.failed || hello.error.status != TUNE_OK)
         return fail(err, TUNE_NO_GPU, "%.900s", hello.error.message);
-    s->gpus = hello.gpus;
+    *out = hello.gpus;
     return TUNE_OK;
-}
-
-static tune_status await_hello(supervisor *s, const cancel_flag *cancel, tune_error *err)
-{
-    s->worker.deadline = clock_now() + SET_UP_LIMIT_S;
-    int kind = 0;
-    process_event event;
-    while ((event = process_receive(&s->worker, &kind, &s->message)) == PROCESS_QUIET) {
-        watch w = {0};
-        watch_add(&w, &s->worker);
-        TRY(watch_wait(&w, 0.1, err));
-        TRY(cancel_check(cancel, err));
-    }
-    s->worker.deadline = 0;
-    if (event == PROCESS_MESSAGE && kind == GPU_HELLO)
-        return read_hello(s, err);
-    process_stop(&s->worker);
-    return fail(err, TUNE_NO_GPU, "the process that looked for one %s",
-                event == PROCESS_LATE ? "never answered" : s->worker.ending);
 }
 
 tune_status supervisor_create(const char *program, supervisor **out, tune_error *err)
@@ -70,10 +50,25 @@ tune_status supervisor_create(const char *program, supervisor **out, tune_error 
 tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_list *out,
                                  tune_error *err)
 {
-    const tune_status status = await_hello(s, cancel, err);
-    if (status == TUNE_NO_GPU)
+    *out = (gpu_list){0};
+    s->worker.deadline = clock_now() + SET_UP_LIMIT_S;
+    int kind = 0;
+    process_event event;
+    while ((event = process_receive(&s->worker, &kind, &s->message)) == PROCESS_QUIET) {
+        watch w = {0};
+        watch_add(&w, &s->worker);
+        TRY(watch_wait(&w, 0.1, err));
+        TRY(cancel_check(cancel, err));
+    }
+    s->worker.deadline = 0;
+    if (event != PROCESS_MESSAGE || kind != GPU_HELLO) {
+        process_stop(&s->worker);
+        return fail(err, TUNE_NO_GPU, "no usable GPU: the process that looked for one %s",
+                    event == PROCESS_LATE ? "never answered" : s->worker.ending);
+    }
+    const tune_status status = read_hello(s, out, err);
+    if (status != TUNE_OK)
         error_prefix(err, "no usable GPU");
-    *out = s->gpus;
     return status;
 }
 
@@ -172,19 +167,19 @@ static bool read_activity(supervisor *s, int count)
 
 static bool read_result(supervisor *s, int count, race_reply *reply)
 {
+    race_result *result = &reply->result;
     wire_reader r = wire_reader_of(&s->message);
-    wire_get(&r, &reply->result, sizeof reply->result);
+    wire_get(&r, result, sizeof *result);
     wire_get(&r, reply->outcomes, (size_t)count * sizeof reply->outcomes[0]);
-    reply->result.error.message[sizeof reply->result.error.message - 1] = '\0';
-    bool is_valid =
-        !r.failed && outcome_validate(&reply->result.reference) &&
-        outcome_validate(&reply->result.baseline) &&
-        outcome_validate(&reply->result.tuned_baseline) &&
-        (unsigned)reply->result.algorithm_choice.algorithm.rank < MAX_HEURISTIC_ALGORITHMS &&
-        (unsigned)reply->result.weakness.kind <= WEAKNESS_UNTOUCHED &&
-        (unsigned)reply->result.weakness.arg < MAX_ARGS;
+    result->error.message[sizeof result->error.message - 1] = '\0';
+    bool is_valid = !r.failed && outcome_validate(&result->reference) &&
+                    outcome_validate(&result->baseline) &&
+                    outcome_validate(&result->tuned_baseline) &&
+                    (unsigned)result->algorithm_choice.algorithm.rank < MAX_HEURISTIC_ALGORITHMS &&
+                    (unsigned)result->weakness.kind <= WEAKNESS_UNTOUCHED &&
+                    (unsigned)result->weakness.arg < MAX_ARGS;
     const bool all_tried =
-        reply->result.error.status == TUNE_OK && reply->result.reference.verdict == VERDICT_OK;
+        result->error.status == TUNE_OK && result->reference.verdict == VERDICT_OK;
     for (int i = 0; i < count; i++) {
         outcome *o = &reply->outcomes[i];
         const bool was_tried = s->is_timed ? o->sample_count > 0 : o->is_checked;
@@ -193,7 +188,7 @@ static bool read_result(supervisor *s, int count, race_reply *reply)
     return is_valid;
 }
 
-/* After a fault CUDA is unusable in that process, and nothing but its death stops a kernel. */
+/* After a fault CUDA is unusable in that process, and only killing it stops a hung kernel. */
 static tune_status replace_worker(supervisor *s, process_event event, int kind, race_reply *reply,
                                   tune_error *err)
 {
@@ -230,7 +225,7 @@ tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_er
         if (event == PROCESS_QUIET)
             return TUNE_OK;
         if (event == PROCESS_MESSAGE && kind == GPU_HELLO) {
-            TRY(read_hello(s, err));
+            TRY(read_hello(s, &(gpu_list){0}, err));
         } else if (event == PROCESS_MESSAGE && kind == GPU_READY && s->state == OPENING) {
             enter_state(s, IDLE);
         } else if (event == PROCESS_MESSAGE && kind == GPU_RESULT && s->state == RACING &&

@@ -18,16 +18,16 @@ void supervisor_destroy(supervisor *s); /* accepts NULL */
 tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_list *out,
                                  tune_error *err);
 
-/* Says which GPU this worker, and each that follows it, is for. Needed before all below. */
+/* Says which GPU this worker, and each that follows it, is for. Call it before any below. */
 void supervisor_assign(supervisor *s, const gpu_list *gpus, int index);
 
 /* Lets the worker make its context while the support kernels compile. */
 void supervisor_create_context(supervisor *s);
 
+/* Has this worker, and each that follows it, open the GPU and load the support kernels. */
 tune_status supervisor_open(supervisor *s, const program *support, tune_error *err);
 
-/* Whether the GPU is open and has no race. A worker that is not listening would hold up the sender.
- */
+/* Whether the GPU is open and has no race. Sending to a busy worker would block. */
 bool supervisor_is_idle(const supervisor *s);
 
 typedef struct {
@@ -43,11 +43,11 @@ typedef struct {
     enum { RACE_RUNNING, RACE_ENDED, RACE_ABORTED } state;
     race_result result; /* if ended */
     outcome outcomes[MAX_ENTRANTS];
-    int culprit;     /* if aborted: as in gpu_activity */
+    int culprit;     /* if aborted: whose code was running, as in gpu_activity */
     outcome failure; /* and its crash or timeout */
 } race_reply;
 
-/* Never blocks, but for replacing a dead worker. `count` is the race's number of entrants. After
+/* Blocks only to replace a dead worker. `count` is the race's number of entrants. After
  * TUNE_NO_GPU the card is of no more use. */
 tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_error *err);
 void supervisor_watch(const supervisor *s, watch *w);

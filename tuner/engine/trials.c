@@ -17,7 +17,8 @@ tune_status trials_put(trials *all, point point, const outcome *result, trial **
         TRY(map_put(&all->positions, point, all->positions.count, err));
     }
     *out = c;
-    c->result = standing_of(point, result);
+    c->result = (config_result){point,          result->verdict,      result->time_us,
+                                result->spread, result->sample_count, result->disturbances};
     c->cost = outcome_cost(result);
     c->needs = result->needs;
     if (trial_is_correct(c) && (all->best_cost == 0 || c->cost < all->best_cost))
