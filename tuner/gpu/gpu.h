@@ -68,7 +68,7 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
 typedef struct {
     bool is_heuristic;   /* offered by cuBLASLt's heuristics; otherwise a default call */
     bool full_precision; /* partial sums may not be kept in the output's type */
-    int rank;            /* from 0, and below MAX_HEURISTIC_ALGORITHMS or MAX_DEFAULT_WAYS */
+    int rank;            /* below MAX_HEURISTIC_ALGORITHMS or MAX_DEFAULT_ALGORITHMS */
 } baseline_algorithm;
 
 enum { MAX_HEURISTIC_ALGORITHMS = 8, MAX_DEFAULT_ALGORITHMS = 2 };

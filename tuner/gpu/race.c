@@ -9,23 +9,16 @@
  * are kept and flagged, so that the run can end, until several in a row have been clean. */
 enum { MAX_RETAKES = 40, RETAKE_PAUSE_US = 20000, CLEAN_SAMPLES_TO_FORGET = 8 };
 
-static tune_status sample_between_probes(const harness *h, const measured_kernel *k,
-                                         double *time_us, int *disturbances, tune_error *err)
-{
-    int before, after;
-    h->announce((gpu_activity){k->who, true});
-    TRY(gpu_probe(h->gpu, &before, err));
-    TRY(gpu_sample(k->kernel, k->launches, time_us, err));
-    TRY(gpu_probe(h->gpu, &after, err));
-    *disturbances = before | after;
-    return TUNE_OK;
-}
-
 static tune_status sample_undisturbed(harness *h, const measured_kernel *k, double *time_us,
                                       int *disturbances, tune_error *err)
 {
     for (;;) {
-        TRY(sample_between_probes(h, k, time_us, disturbances, err));
+        int before, after;
+        h->announce((gpu_activity){k->who, true});
+        TRY(gpu_probe(h->gpu, &before, err));
+        TRY(gpu_sample(k->kernel, k->launches, time_us, err));
+        TRY(gpu_probe(h->gpu, &after, err));
+        *disturbances = before | after;
         h->clean_samples = *disturbances ? 0 : h->clean_samples + 1;
         if (h->clean_samples >= CLEAN_SAMPLES_TO_FORGET)
             h->retakes = 0;

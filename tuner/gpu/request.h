@@ -51,9 +51,8 @@ typedef struct {
     bool is_one_off;   /* no other race will use this problem */
     sanitizer_tool sanitizer;
     bool with_baseline;
-    algorithm_choice
-        algorithm_choice; /* unless it is screened, this race times the algorithms too */
-    int count;            /* of entrants; with none, only the reference runs */
+    algorithm_choice algorithm_choice; /* unless screened, this race times the algorithms too */
+    int count;                         /* of entrants; with none, only the reference runs */
 } race_request;
 
 typedef struct {

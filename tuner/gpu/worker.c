@@ -81,8 +81,7 @@ static tune_status answer_race(gpu_worker *w, buffer *message, tune_error *err)
     return TUNE_OK;
 }
 
-/* Reads the address that begins GPU_CREATE_CONTEXT and GPU_OPEN, and finds that GPU's present
- * index. */
+/* Reads the address that begins GPU_CREATE_CONTEXT and GPU_OPEN, and finds the GPU's index now. */
 static tune_status read_address(const gpu_worker *w, wire_reader *r, int *index, tune_error *err)
 {
     gpu_address wanted;

@@ -14,9 +14,8 @@ static tune_status queue_load_kernel(gpu *g, int load, double time_us, tune_erro
     int64_t cycles = (int64_t)(time_us * g->full_clock_khz / 1e3);
     void *args[] = {(void *)&g->zeros, &count, &seed, &cycles};
     const dim3 grid = {(unsigned)g->device.sms, 1, 1}, block = {load % 2 ? 512 : 256, 1, 1};
-    TRY_CUDA(cudaLaunchKernel(g->support[SUPPORT_background_load], grid, block, args, 0,
-                              g->load_stream));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaLaunchKernel(g->support[SUPPORT_background_load], grid, block, args, 0,
+                                        g->load_stream));
 }
 
 static tune_status queue_load(gpu *g, check_conditions c, tune_error *err)
@@ -38,8 +37,7 @@ static tune_status queue_side_by_side(gpu_kernel *k, check_conditions c, tune_er
     TRY(queue_load(g, c, err));
     TRY(kernel_enqueue_many(k, MAX(c.launches, 1), err));
     TRY_CUDA(cudaEventRecord(g->stop, g->load_stream));
-    TRY_CUDA(cudaStreamWaitEvent(g->stream, g->stop, 0));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaStreamWaitEvent(g->stream, g->stop, 0));
 }
 
 /* The two run as branches of one graph. Work that is launched on a second stream can leave the
@@ -57,5 +55,5 @@ tune_status launch_under_load(gpu_kernel *k, check_conditions c, tune_error *err
         TRY_CUDA(cudaGraphLaunch(graph, g->stream));
     }
     TRY(cuda_status(cudaStreamSynchronize(g->stream), "the kernel", err));
-    return graph ? cuda_status(cudaGraphExecDestroy(graph), "cudaGraphExecDestroy", err) : TUNE_OK;
+    return graph ? CUDA_STATUS(cudaGraphExecDestroy(graph)) : TUNE_OK;
 }

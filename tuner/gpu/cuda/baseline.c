@@ -21,10 +21,9 @@ static tune_status enqueue_copy_kernel(gpu_kernel *k, int nth, tune_error *err)
 static tune_status enqueue_memcpy(gpu_kernel *k, int nth, tune_error *err)
 {
     const int copy = nth % k->own_copy_count;
-    TRY_CUDA(cudaMemcpyAsync(copy_at(&k->to, copy), copy_at(&k->from, copy),
-                             16 * vectors_to_copy(k->problem), cudaMemcpyDeviceToDevice,
-                             k->problem->gpu->stream));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaMemcpyAsync(copy_at(&k->to, copy), copy_at(&k->from, copy),
+                                       16 * vectors_to_copy(k->problem), cudaMemcpyDeviceToDevice,
+                                       k->problem->gpu->stream));
 }
 
 static tune_status set_up_copy(gpu_kernel *k, int rank, tune_error *err)
@@ -52,8 +51,7 @@ static tune_status set_up(gpu_kernel *k, baseline_algorithm algorithm, tune_erro
         return fail(err, TUNE_NOT_FOUND, "the spec has no such baseline");
     /* A library loads its code in its first call. */
     TRY(k->enqueue(k, 0, err));
-    TRY_CUDA(cudaStreamSynchronize(k->problem->gpu->stream));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaStreamSynchronize(k->problem->gpu->stream));
 }
 
 tune_status gpu_baseline_load(gpu_problem *p, baseline_algorithm algorithm, gpu_kernel **out,

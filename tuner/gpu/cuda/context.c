@@ -43,14 +43,21 @@ static tune_status load_support(gpu *g, const program *support, tune_error *err)
         /* Load it now: a lazy load behind `block_stream` would wait for that to time out. */
         TRY_CUDA(cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, g->support[i++]));
     }
-    TRY_CUDA(cudaFuncSetAttribute(g->support[SUPPORT_poison_shared],
-                                  cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                  g->device.max_shared));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaFuncSetAttribute(g->support[SUPPORT_poison_shared],
+                                            cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                            g->device.max_shared));
 }
 
-static tune_status set_up(gpu *g, int index, const program *support, tune_error *err)
+tune_status gpu_create_context(int index, tune_error *err)
 {
+    return CUDA_STATUS(cudaSetDevice(index));
+}
+
+tune_status gpu_open(int index, const program *support, gpu **out, tune_error *err)
+{
+    gpu *g = *out = calloc(1, sizeof *g);
+    if (!g)
+        return fail_no_memory(err);
     TRY(cuda_describe(index, &g->device, NULL, err));
     TRY_CUDA(cudaSetDevice(index));
     TRY_CUDA(cudaStreamCreateWithFlags(&g->stream, cudaStreamNonBlocking));
@@ -67,20 +74,7 @@ static tune_status set_up(gpu *g, int index, const program *support, tune_error 
     TRY_CUDA(cudaHostAlloc((void **)&g->mailbox, sizeof *g->mailbox, cudaHostAllocMapped));
     *g->mailbox = (mailbox){0};
     TRY_CUDA(cudaDeviceGetAttribute(&g->full_clock_khz, cudaDevAttrClockRate, index));
-    TRY_CUDA(cudaStreamSynchronize(g->stream));
-    return TUNE_OK;
-}
-
-tune_status gpu_create_context(int index, tune_error *err)
-{
-    TRY_CUDA(cudaSetDevice(index));
-    return TUNE_OK;
-}
-
-tune_status gpu_open(int index, const program *support, gpu **out, tune_error *err)
-{
-    *out = calloc(1, sizeof **out);
-    return *out ? set_up(*out, index, support, err) : fail_no_memory(err);
+    return CUDA_STATUS(cudaStreamSynchronize(g->stream));
 }
 
 tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void **args,
@@ -94,14 +88,12 @@ tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void *
         kernel == SUPPORT_block_stream || kernel == SUPPORT_peek || kernel == SUPPORT_probe;
     const dim3 grid = {(unsigned)(enough < most ? enough : most), 1, 1};
     const dim3 block = {alone ? 1 : SUPPORT_BLOCK, 1, 1};
-    TRY_CUDA(cudaLaunchKernel(g->support[kernel], grid, block, args, 0, g->stream));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaLaunchKernel(g->support[kernel], grid, block, args, 0, g->stream));
 }
 
 tune_status capture_begin(gpu *g, tune_error *err)
 {
-    TRY_CUDA(cudaStreamBeginCapture(g->stream, cudaStreamCaptureModeRelaxed));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaStreamBeginCapture(g->stream, cudaStreamCaptureModeRelaxed));
 }
 
 tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_error *err)
@@ -118,14 +110,13 @@ tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_e
 
 tune_status inspections_clear(gpu *g, int count, tune_error *err)
 {
-    TRY_CUDA(cudaMemsetAsync(g->inspections, 0, (size_t)count * sizeof *g->inspections, g->stream));
-    return TUNE_OK;
+    return CUDA_STATUS(
+        cudaMemsetAsync(g->inspections, 0, (size_t)count * sizeof *g->inspections, g->stream));
 }
 
 tune_status inspections_fetch(gpu *g, int count, inspection *out, tune_error *err)
 {
     TRY_CUDA(cudaMemcpyAsync(out, g->inspections, (size_t)count * sizeof *out,
                              cudaMemcpyDeviceToHost, g->stream));
-    TRY_CUDA(cudaStreamSynchronize(g->stream));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaStreamSynchronize(g->stream));
 }

@@ -4,7 +4,6 @@
 
 #include <cudaTypedefs.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define MAX_FENCED_BYTES (UINT64_C(1) << 30)
@@ -149,9 +148,8 @@ static tune_status launch_beside_fence(gpu_kernel *k, bool at_end, tune_error *e
         const fenced_block *own = &k->problem->gpu->fences->blocks[i];
         uint64_t bytes = 0;
         kernel_buffer(k, i, 0, &bytes);
-        const CUdeviceptr start =
-            own->start + (at_end ? own->bytes - roundup(bytes, FENCED_ALIGNMENT) : 0);
-        memcpy((void *)&moved[i], &start, sizeof moved[i]);
+        const uint64_t offset = at_end ? own->bytes - roundup(bytes, FENCED_ALIGNMENT) : 0;
+        moved[i] = as_address(own->start + offset);
     }
     const tune_status status = launch_moved(k, moved, err);
     if (status == TUNE_CUDA)

@@ -47,7 +47,7 @@ tune_status module_unload(module *m, tune_error *err)
 {
     cudaLibrary_t library = m->library;
     *m = (module){0};
-    return library ? cuda_status(cudaLibraryUnload(library), "cudaLibraryUnload", err) : TUNE_OK;
+    return library ? CUDA_STATUS(cudaLibraryUnload(library)) : TUNE_OK;
 }
 
 /* A kernel's parameters. Struct members are laid out as in C, and take at most 8 bytes each. */
@@ -168,13 +168,6 @@ tune_status module_prepare(const module *m, const program *code, const launch_pl
         TRY(check_parameters(m->kernels[step->entry], name, plan, step, err));
     }
     return TUNE_OK;
-}
-
-static void *as_address(uint64_t value)
-{
-    void *address;
-    memcpy((void *)&address, &value, sizeof address);
-    return address;
 }
 
 /* A variable, and the buffer that fills it. */

@@ -2,10 +2,11 @@
 #ifndef GPU_CUDA_LAUNCH_H
 #define GPU_CUDA_LAUNCH_H
 
-#include "gpu/cuda/map_encoder.h"
 #include "model/program.h"
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <string.h>
 
 /* TUNE_LIMIT for a refused launch and TUNE_TOO_LARGE for a refused allocation, which both leave
  * CUDA usable; TUNE_CUDA for the rest. */
@@ -20,11 +21,30 @@ static inline tune_status cuda_status(cudaError_t error, const char *call, tune_
 }
 
 /* For functions whose tune_error is named `err`. */
+#define CUDA_STATUS(call) cuda_status((call), #call, err)
 #define TRY_CUDA(call) TRY(cuda_status((call), #call, err))
 
 /* TUNE_NO_GPU, saying why, unless there is at least one. Neither creates a context. */
 tune_status cuda_count_devices(int *count, tune_error *err);
 tune_status cuda_describe(int index, device *out, char uuid[40] /* or NULL */, tune_error *err);
+
+/* A device address that was kept as a number. */
+static inline void *as_address(uint64_t value)
+{
+    void *address;
+    memcpy((void *)&address, &value, sizeof address);
+    return address;
+}
+
+/* The driver's function, for map_encoder.c. It is found at run time, so nothing links libcuda. */
+typedef __typeof__(cuTensorMapEncodeTiled) *map_encoder;
+
+/* *out is NULL if the driver has none. */
+tune_status map_encoder_find(map_encoder *out, tune_error *err);
+
+/* `map` must have passed tensor_map_fits. Queues nothing, so it may be called during a capture. */
+tune_status map_encode(map_encoder encoder, const tensor_map *map, uint64_t address,
+                       CUtensorMap *out, tune_error *err);
 
 /* All zero is nothing loaded. */
 typedef struct {

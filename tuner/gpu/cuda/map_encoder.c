@@ -1,8 +1,5 @@
-#include "gpu/cuda/map_encoder.h"
-
+/* map_encoder.c - turning a tensor map and an address into the bytes that a kernel takes. */
 #include "gpu/cuda/launch.h"
-
-#include <string.h>
 
 _Static_assert(sizeof(CUtensorMap) == MAP_BYTES, "plans count on a map's size");
 
@@ -52,10 +49,8 @@ static CUresult ask_driver(map_encoder encoder, const tensor_map *map, uint64_t 
     }
     for (int i = 0; i < map->rank - 1; i++)
         stride_bytes[i] = (cuuint64_t)map->strides[i] * type_size(map->type);
-    void *base;
-    memcpy((void *)&base, &address, sizeof base);
-    return encoder(out, data_type_of(map), map->rank, base, shape, stride_bytes, box, every_element,
-                   CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(map), promotion_of(map),
+    return encoder(out, data_type_of(map), map->rank, as_address(address), shape, stride_bytes, box,
+                   every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(map), promotion_of(map),
                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
@@ -64,8 +59,7 @@ static tune_status bind_context(tune_error *err)
 {
     int gpu;
     TRY_CUDA(cudaGetDevice(&gpu));
-    TRY_CUDA(cudaSetDevice(gpu));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaSetDevice(gpu));
 }
 
 tune_status map_encode(map_encoder encoder, const tensor_map *map, uint64_t address,

@@ -61,11 +61,10 @@ static tune_status poison_buffer(gpu_kernel *k, int index, poison_kind poison, i
         return support_launch(p->gpu, SUPPORT_poison, count, args, err);
     }
     const int byte = is_by_type ? element_types[b->type].poison : (int)poison_bytes[poison];
-    TRY_CUDA(copies == 1 || b->role == ROLE_SCRATCH
-                 ? cudaMemsetAsync(data, byte, bytes, p->gpu->stream)
-                 : cudaMemset2DAsync(data, own->data.stride, byte, bytes, (size_t)copies,
-                                     p->gpu->stream));
-    return TUNE_OK;
+    if (copies == 1 || b->role == ROLE_SCRATCH)
+        return CUDA_STATUS(cudaMemsetAsync(data, byte, bytes, p->gpu->stream));
+    return CUDA_STATUS(
+        cudaMemset2DAsync(data, own->data.stride, byte, bytes, (size_t)copies, p->gpu->stream));
 }
 
 tune_status poison_buffers(gpu_kernel *k, poison_kind poison, int copies, bool output_is_known,
@@ -93,7 +92,6 @@ tune_status poison_shared_memory(gpu *g, poison_kind poison, tune_error *err)
     void *args[] = {&words, &pattern};
     /* Launch twice as many blocks as SMs, so that none is missed. */
     const dim3 grid = {2 * (unsigned)g->device.sms, 1, 1}, block = {DEVICE_MAX_THREADS, 1, 1};
-    TRY_CUDA(
+    return CUDA_STATUS(
         cudaLaunchKernel(g->support[SUPPORT_poison_shared], grid, block, args, bytes, g->stream));
-    return TUNE_OK;
 }

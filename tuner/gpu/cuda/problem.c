@@ -38,8 +38,8 @@ static int copies_for(const gpu_problem *p)
 tune_status copies_allocate(buffer_copies *c, uint64_t bytes, int count, tune_error *err)
 {
     c->stride = padded(bytes);
-    TRY_CUDA(cudaMalloc((void **)&c->allocation, GUARD_BYTES + (uint64_t)count * c->stride));
-    return TUNE_OK;
+    return CUDA_STATUS(
+        cudaMalloc((void **)&c->allocation, GUARD_BYTES + (uint64_t)count * c->stride));
 }
 
 tune_status copies_fill(gpu *g, const buffer_copies *c, uint64_t length, element_source from,
@@ -237,7 +237,7 @@ static tune_status grow_scratch(gpu_problem *p, uint64_t bytes, tune_error *err)
     if (bytes <= p->scratch_bytes)
         return TUNE_OK;
     char *larger = NULL, *smaller = p->scratch;
-    const tune_status status = cuda_status(cudaMalloc((void **)&larger, bytes), "cudaMalloc", err);
+    const tune_status status = CUDA_STATUS(cudaMalloc((void **)&larger, bytes));
     if (status == TUNE_TOO_LARGE && p->gpu->fences) {
         TRY(fences_release(p->gpu, err));
         return grow_scratch(p, bytes, err);
@@ -248,8 +248,7 @@ static tune_status grow_scratch(gpu_problem *p, uint64_t bytes, tune_error *err)
     TRY(status);
     p->scratch = larger;
     p->scratch_bytes = bytes;
-    TRY_CUDA(cudaFree(smaller));
-    return TUNE_OK;
+    return CUDA_STATUS(cudaFree(smaller));
 }
 
 static uint64_t value_of(const gpu_kernel *k, int index, int copy)

@@ -11,10 +11,8 @@ static tune_status queue_between_events(gpu_kernel *k, cudaGraphExec_t graph, tu
 {
     gpu *g = k->problem->gpu;
     TRY_CUDA(cudaEventRecord(g->start, g->stream));
-    TRY(graph ? cuda_status(cudaGraphLaunch(graph, g->stream), "cudaGraphLaunch", err)
-              : k->enqueue(k, 0, err));
-    TRY_CUDA(cudaEventRecord(g->stop, g->stream));
-    return TUNE_OK;
+    TRY(graph ? CUDA_STATUS(cudaGraphLaunch(graph, g->stream)) : k->enqueue(k, 0, err));
+    return CUDA_STATUS(cudaEventRecord(g->stop, g->stream));
 }
 
 /* Times `graph`, or without one a single launch. */
