@@ -229,7 +229,7 @@ static void tell_of_member(portfolio *p, const member *m)
 
 static tune_status end_round(awkward_stage *s, tune_error *err)
 {
-    journal *journal = s->portfolio.task->run->journal;
+    journal *journal = &s->portfolio.task->run->journal;
     TRY(journal_begin_save(journal, err));
     tune_status status = TUNE_OK;
     FOR_EACH_MEMBER (m, &s->round)

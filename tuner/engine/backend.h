@@ -115,6 +115,7 @@ struct backend {
     tune_error loss; /* unless TUNE_OK, why its last card was dropped */
     origin origin;
     cache_mode cache;
+    pool *pool; /* of compilers, which the first backend owns; NULL for a recording */
     int cores;
     int width;         /* how many jobs of one size keep it busy */
     int driver, nvrtc; /* versions, or 0 */
@@ -134,10 +135,9 @@ struct backend {
     /* Begins the job that was just added to `waiting`. */
     tune_status (*begin)(backend *backend, job *j, tune_error *err);
 
-    /* These two are called only on the first backend, act for all, and may be NULL. `advance` moves
-     * jobs along, and sleeps up to `seconds` if none has finished. */
+    /* Moves the jobs of all the backends along, and sleeps up to `seconds` if none has finished. It
+     * is called only on the first, and may be NULL. */
     tune_status (*advance)(backend *backend, double seconds, tune_error *err);
-    pool_totals (*compiles)(const backend *backend);
 
     void (*destroy)(backend *backend);
 };

@@ -17,7 +17,7 @@ static tune_status pass(task *t, trial *c, tune_error *err)
     journal_row row = {
         .point = c->result.point, .result.max_error = c->max_error, .is_check = true};
     TRY(task_complete_row(t, &row, err));
-    return journal_add(t->run->journal, &row, err);
+    return journal_add(&t->run->journal, &row, err);
 }
 
 static point_list due_after(const task *t, check_progress passed, const point *points, size_t count)
@@ -101,11 +101,11 @@ static tune_status apply_fault(const stored_row *row, void *context, tune_error 
 
 tune_status deep_check_apply_stored_faults(task *t, tune_error *err)
 {
-    const run_context *r = t->run;
+    run_context *r = t->run;
     if (!task_is_measured(t))
         return TUNE_OK;
     if (t->stored_faults.count > 0) /* the journal may hold rows that replace them */
-        TRY(journal_save(r->journal, err));
+        TRY(journal_save(&r->journal, err));
     /* A fresh task heeds only its own cache mode, or neither mode's fault could ever be cleared. */
     return db_each_disqualified(r->options.db, r->kernel.id, t->report->stored.id, !t->is_fresh,
                                 apply_fault, t, err);

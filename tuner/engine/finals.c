@@ -39,7 +39,7 @@ static tune_status note_rival(const stored_row *row, void *context, tune_error *
 
 static tune_status write_result(task *t, const entrant *winner, tune_error *err)
 {
-    const run_context *r = t->run;
+    run_context *r = t->run;
     db *d = r->options.db;
     stored_problem *stored = &t->report->stored;
     TRY(db_put_problem(d, r->kernel.id, stored, err));
@@ -55,7 +55,7 @@ static tune_status write_result(task *t, const entrant *winner, tune_error *err)
         return TUNE_OK;
     journal_row row = {.point = winner->point};
     TRY(task_complete_row(t, &row, err));
-    TRY(journal_set_winner(r->journal, &row, err));
+    TRY(journal_set_winner(&r->journal, &row, err));
     if (!winner->build)
         return TUNE_OK;
     return db_put_program(d, winner->unit, r->options.backend->device.arch,
@@ -65,8 +65,8 @@ static tune_status write_result(task *t, const entrant *winner, tune_error *err)
 /* Stores in one transaction the rows, that the search is finished, and `winner` unless NULL. */
 static tune_status save_result(task *t, const entrant *winner, tune_error *err)
 {
-    TRY(journal_begin_save(t->run->journal, err));
-    return journal_end_save(t->run->journal, write_result(t, winner, err), err);
+    TRY(journal_begin_save(&t->run->journal, err));
+    return journal_end_save(&t->run->journal, write_result(t, winner, err), err);
 }
 
 /* What was timed on a disturbed GPU gets another first look, unless one such was disturbed too. */

@@ -3,48 +3,16 @@
 #include "base/clock.h"
 #include "db/checks.h"
 
-#include <stdlib.h>
-
-struct journal {
-    const run_options *options;
-    kernel_ref kernel;
-    buffer rows; /* of journal_row */
-    buffer json; /* of the configuration being written */
-    double last_save;
-};
-
-tune_status journal_create(const run_options *options, kernel_ref kernel, journal **out,
-                           tune_error *err)
+void journal_free(journal *j)
 {
-    if (!(*out = malloc(sizeof **out)))
-        return fail_no_memory(err);
-    **out = (journal){.options = options, .kernel = kernel};
-    return TUNE_OK;
-}
-
-void journal_destroy(journal *j)
-{
-    if (!j)
-        return;
     buffer_free(&j->rows);
     buffer_free(&j->json);
-    free(j);
 }
 
 tune_status journal_add(journal *j, const journal_row *row, tune_error *err)
 {
     buffer_add(&j->rows, row, sizeof *row);
     return buffer_status(&j->rows, err);
-}
-
-bool journal_is_empty(const journal *j)
-{
-    return j->rows.length == 0;
-}
-
-double journal_last_save(const journal *j)
-{
-    return j->last_save;
 }
 
 /* *out borrows from j->json. */
@@ -138,7 +106,7 @@ tune_status journal_end_save(journal *j, tune_status status, tune_error *err)
 
 tune_status journal_save(journal *j, tune_error *err)
 {
-    if (journal_is_empty(j))
+    if (j->rows.length == 0)
         return TUNE_OK;
     TRY(journal_begin_save(j, err));
     return journal_end_save(j, TUNE_OK, err);

@@ -5,8 +5,6 @@
 
 #include "engine/run.h"
 
-typedef struct journal journal;
-
 typedef struct {
     size_report *report; /* whose `stored` problem gets its id when its first row is saved */
     point point;
@@ -16,14 +14,18 @@ typedef struct {
     bool is_check; /* it says only that the stored row passed the deep check, with max_error */
 } journal_row;
 
-/* Borrows `options`. The caller ends *out with journal_destroy, which saves nothing. */
-tune_status journal_create(const run_options *options, kernel_ref kernel, journal **out,
-                           tune_error *err);
-void journal_destroy(journal *j); /* accepts NULL */
+/* The caller sets the first two, and leaves the rest zero. */
+typedef struct {
+    const run_options *options; /* borrowed */
+    kernel_ref kernel;
+    buffer rows;      /* of journal_row: those that are not saved yet */
+    buffer json;      /* of the configuration being written */
+    double last_save; /* by clock_now, or 0 */
+} journal;
+
+void journal_free(journal *j); /* saves nothing */
 
 tune_status journal_add(journal *j, const journal_row *row, tune_error *err);
-bool journal_is_empty(const journal *j);
-double journal_last_save(const journal *j); /* by clock_now, or 0 */
 tune_status journal_save(journal *j, tune_error *err);
 
 /* journal_save in two halves, as db_begin and db_end, for more writes in the same transaction. */

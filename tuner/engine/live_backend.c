@@ -71,7 +71,7 @@ static tune_status service(live_backend *first, tune_error *err)
 {
     for (live_backend *l = first; l; l = next_backend(l))
         TRY(poll_workers(l, err));
-    TRY(pool_service(first->pool, err));
+    TRY(pool_service(first->backend.pool, err));
     for (live_backend *l = first; l; l = next_backend(l)) {
         TRY(open_cards_when_ready(l, err));
         update_waiting_jobs(l);
@@ -88,18 +88,13 @@ static tune_status advance(backend *base, double seconds, tune_error *err)
         if (!TAILQ_EMPTY(&l->backend.finished))
             return TUNE_OK;
     watch w = {0};
-    pool_watch(first->pool, &w);
+    pool_watch(first->backend.pool, &w);
     for (const live_backend *l = first; l; l = next_backend(l))
         for (int i = 0; i < l->backend.gpu_count; i++)
             if (l->cards[i].supervisor)
                 supervisor_watch(l->cards[i].supervisor, &w);
     TRY(watch_wait(&w, seconds, err));
     return service(first, err);
-}
-
-static pool_totals compiles(const backend *base)
-{
-    return pool_work_done(((const live_backend *)base)->pool);
 }
 
 static void destroy(backend *base)
@@ -112,7 +107,7 @@ static void destroy(backend *base)
         supervisor_destroy(l->cards[i].supervisor);
     }
     if (l == l->first)
-        pool_destroy(l->pool);
+        pool_destroy(l->backend.pool);
     map_free(&l->warnings_told);
     result_cache_free(&l->cache);
     buffer_free(&l->message);
@@ -152,16 +147,15 @@ static tune_status find_or_add_backend(backend_builder *b, const device *model, 
                            .is_idle = is_idle,
                            .begin = begin,
                            .advance = advance,
-                           .compiles = compiles,
                            .destroy = destroy};
     backend_init(&l->backend);
     *place = &l->backend;
     l->first = (live_backend *)*b->first;
-    l->pool = l->first->pool;
-    TRY(l->pool ? pool_check_arch(model->arch, err)
-                : pool_create(l->options.worker_program, cores, model->arch,
-                              l->options.compile_limit_s, &l->pool, err));
-    l->backend.nvrtc = pool_compiler_version(l->pool);
+    l->backend.pool = l->first->backend.pool;
+    TRY(l->backend.pool ? pool_check_arch(model->arch, err)
+                        : pool_create(l->options.worker_program, cores, model->arch,
+                                      l->options.compile_limit_s, &l->backend.pool, err));
+    l->backend.nvrtc = pool_compiler_version(l->backend.pool);
     return TUNE_OK;
 }
 

@@ -8,7 +8,7 @@ tune_status compile_support(live_backend *l, tune_error *err)
     SCOPED(sources) files = {0};
     SCOPED(unit) u = {0};
     TRY(support_unit(&files, &u, err));
-    return pool_request(l->pool, l->backend.device.arch, &u, true, &l->support, err);
+    return pool_request(l->backend.pool, l->backend.device.arch, &u, true, &l->support, err);
 }
 
 static bool check_limits(const live_backend *l, entrant *e, const resources *needs)
@@ -30,7 +30,7 @@ static tune_status request_build(live_backend *l, const job *j, const config *co
     SCOPED(unit) u = {0};
     TRY(spec_unit(l->spec, at, &u, err));
     e->unit = unit_hash(0, &u);
-    return pool_request(l->pool, l->backend.device.arch, &u, urgent, &e->build, err);
+    return pool_request(l->backend.pool, l->backend.device.arch, &u, urgent, &e->build, err);
 }
 
 tune_status compile_job(live_backend *l, job *j, tune_error *err)

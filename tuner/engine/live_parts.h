@@ -25,8 +25,7 @@ typedef struct live_backend {
     backend backend;
     spec *spec;
     live_options options;
-    struct live_backend *first; /* it owns the pool */
-    pool *pool;
+    struct live_backend *first;
     build *support;             /* of the tuner's own kernels; NULL until the first job */
     bool opened;                /* the workers have been sent the support kernels */
     card_state cards[MAX_GPUS]; /* in the order of backend.gpus */

@@ -30,13 +30,6 @@ static void replay_free(replay *r)
         buffer_free(&r->priors[i].observations);
 }
 
-static tune_status read_table(const char *path, result_table *out, tune_error *err)
-{
-    SCOPED(buffer) text = {0};
-    TRY(input_read_recording(path, &text, err));
-    return csv_read((csv_source){buffer_text(&text), path}, out, err);
-}
-
 static void tell_caveat(const replay *r, const recording *rows, const char *path)
 {
     const recording_note caveat = recording_caveat(rows, path, "recording");
@@ -47,7 +40,9 @@ static void tell_caveat(const replay *r, const recording *rows, const char *path
 static tune_status read_recording(replay *r, const char *path, tune_error *err)
 {
     replay_result *out = r->out;
-    TRY(read_table(path, &out->table, err));
+    SCOPED(buffer) text = {0};
+    TRY(input_read_recording(path, &text, err));
+    TRY(csv_read((csv_source){buffer_text(&text), path}, &out->table, err));
     TRY(recording_layout(&out->table, &out->layout, NULL, err));
     TRY(recording_of_table(&out->table, &out->layout, 0, &out->recording, err));
     TRY(recording_choose(&out->recording, path, &r->options->filter, true, &out->problem, err));
@@ -87,10 +82,10 @@ static tune_status offer_prior(replay *r, const recorded_problem *p, tune_error 
 
 static tune_status read_prior(replay *r, const char *path, tune_error *err)
 {
-    SCOPED(result_table) table = {0};
+    SCOPED(buffer) text = {0};
     SCOPED(recording) other = {0};
-    TRY(read_table(path, &table, err));
-    TRY(recording_of_table(&table, &r->out->layout, 0, &other, err));
+    TRY(input_read_recording(path, &text, err));
+    TRY(recording_parse((csv_source){buffer_text(&text), path}, &r->out->layout, 0, &other, err));
     for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &other.problems); i++)
         TRY(offer_prior(r, &ITEMS(recorded_problem, &other.problems)[i], err));
     tell_caveat(r, &other, path);

@@ -147,7 +147,7 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
         note_leader(r, t);
         if (t->stage != STAGE_ENDED || t->jobs_out > 0)
             continue;
-        TRY(journal_save(r->context.journal, err));
+        TRY(journal_save(&r->context.journal, err));
         const size_report *report = t->report;
         end_size(r, i--);
         r->progress.sizes_done++;
@@ -178,7 +178,7 @@ static void tell_progress(const run_group *group, bool is_last)
     all.sizes_done = 0;
     all.is_last = is_last;
     for (const backend_run *r = group->runs; r < group->runs + group->count; r++) {
-        if (!journal_is_empty(r->context.journal))
+        if (r->context.journal.rows.length > 0)
             return;
         all.done += r->context.tried;
         all.failed += r->context.failed;
@@ -208,8 +208,8 @@ static tune_status take_next_job(backend_run *r, tune_error *err)
     }
     const tune_status status = j ? task_runner_take(j, err) : TUNE_OK;
     job_destroy(j);
-    const bool is_due = clock_now() - journal_last_save(r->context.journal) >= TICK_S;
-    return status == TUNE_OK && is_due ? journal_save(r->context.journal, err) : status;
+    const bool is_due = clock_now() - r->context.journal.last_save >= TICK_S;
+    return status == TUNE_OK && is_due ? journal_save(&r->context.journal, err) : status;
 }
 
 tune_status run_step(run_group *group, bool *is_over, tune_error *err)
@@ -248,7 +248,7 @@ static tune_status begin_backend_run(backend_run *r, const backend_run *first, t
     c->own_hash = spec_own_hash(spec_files(o->spec));
     c->search_hash = hash_search(o, c->kernel);
     r->start = clock_now();
-    TRY(journal_create(o, c->kernel, &c->journal, err));
+    c->journal = (journal){.options = o, .kernel = c->kernel};
     return hints_create(o->db, c->kernel.id, spec_about(o->spec), &c->hints, err);
 }
 
@@ -257,13 +257,13 @@ static tune_status end_backend_run(backend_run *r, tune_status status, tune_erro
 {
     run_context *c = &r->context;
     tune_error unsaved;
-    if (status != TUNE_DATABASE && c->journal && journal_save(c->journal, &unsaved) != TUNE_OK)
+    if (status != TUNE_DATABASE && journal_save(&c->journal, &unsaved) != TUNE_OK)
         status = fail(err, unsaved.status, "%s", unsaved.message);
     while (r->active_count > 0)
         end_size(r, 0);
     map_free(&c->awkward_checked);
     hints_destroy(c->hints);
-    journal_destroy(c->journal);
+    journal_free(&c->journal);
     buffer_free(&c->json);
     buffer_free(&r->reopened);
     return status;

@@ -100,7 +100,7 @@ static json_t *json_models(const run_summary *all)
 tune_status summary_write_json(const run_summary *s, FILE *out, tune_error *err)
 {
     const backend *backend = s->backend;
-    const pool_totals work = backend->compiles ? backend->compiles(backend) : (pool_totals){0};
+    const pool_totals work = backend->pool ? pool_work_done(backend->pool) : (pool_totals){0};
     double gpu_busy_s = 0;
     json_t *gpus = json_gpus(backend, &gpu_busy_s);
     json_t *all =

@@ -91,11 +91,11 @@ tune_status task_record(task *t, const entrant *e, bool is_finalist, tune_error 
                        .is_finalist = is_finalist,
                        .replaces_fault = c->replaces_fault};
     TRY(task_complete_row(t, &row, err));
-    TRY(journal_add(r->journal, &row, err));
+    TRY(journal_add(&r->journal, &row, err));
     if (!e->result.is_flaky)
         return TUNE_OK;
     TRY(map_put(r->flaky, e->point, 0, err));
-    return journal_save(r->journal, err); /* other sizes learn of it from the database */
+    return journal_save(&r->journal, err); /* other sizes learn of it from the database */
 }
 
 tune_status task_disqualify(task *t, point point, const outcome *failure, tune_error *err)

@@ -15,7 +15,7 @@ typedef struct {
     const layout *layout;
     kernel_ref kernel;
     uint64_t search_hash, own_hash; /* the latter from spec_own_hash */
-    journal *journal;
+    journal journal;
     hints *hints;
     uint64_t tried, failed;          /* configurations, for the run's progress */
     buffer json;                     /* for task_served_key */
