@@ -18,7 +18,6 @@ typedef struct {
     int picked_count[MAX_VARIANTS]; /* by variant, not counting the default */
     bool picked_default, picked_reference;
     buffer last_counts; /* of constraint_count: those of the size before */
-    tune_status worst;  /* of the sizes that cannot be tuned */
 } check_state;
 
 tune_status check_choose_sizes(const spec *s, const char *given, const notifier *to, buffer *sizes,
@@ -93,16 +92,13 @@ static tune_status report_counts(const check_state *c, const size *size, const b
 
 static tune_status count_space(check_state *c, const size *size, tune_error *err)
 {
-    buffer counts = {0};
-    tune_status status =
-        spec_count_constraints(c->spec, (setting){size, c->device, NULL}, &counts, err);
-    if (status == TUNE_OK && same_counts(&counts, &c->last_counts))
-        fprintf(c->options->report, "Size %s: the same\n", size_format(size).text);
-    else if (status == TUNE_OK)
-        status = report_counts(c, size, &counts, err);
-    buffer_free(&c->last_counts);
-    c->last_counts = counts;
-    return status;
+    SCOPED(buffer) before = c->last_counts;
+    c->last_counts = (buffer){0};
+    TRY(spec_count_constraints(c->spec, (setting){size, c->device, NULL}, &c->last_counts, err));
+    if (!same_counts(&c->last_counts, &before))
+        return report_counts(c, size, &c->last_counts, err);
+    fprintf(c->options->report, "Size %s: the same\n", size_format(size).text);
+    return TUNE_OK;
 }
 
 static bool is_picked(const check_state *c, point point)
@@ -119,12 +115,10 @@ static bool is_picked(const check_state *c, point point)
 static tune_status try_plan(const check_state *c, setting at, tune_error *why_not, tune_error *err)
 {
     launch_plan plan;
-    unit u;
+    SCOPED(unit) u = {0};
     TRY(spec_launch(c->spec, at, &plan, err));
     why_not->status = launch_plan_fits(&plan, NULL, c->device, why_not);
-    const tune_status status = spec_unit(c->spec, at, &u, err);
-    unit_free(&u);
-    return status;
+    return spec_unit(c->spec, at, &u, err);
 }
 
 /* For the reference and the checker, without which no size can be tuned. */
@@ -169,7 +163,7 @@ static tune_status plan_named(check_state *c, const size *size, tune_error *err)
 }
 
 typedef struct {
-    map seen;       /* the points that have been planned at this size */
+    map *seen;      /* the points that have been planned at this size */
     int over_limit; /* how many of them the device cannot launch */
     tune_error first_limit;
     point first_over;
@@ -178,9 +172,9 @@ typedef struct {
 static tune_status plan_point(check_state *c, const size *size, point point, plan_tally *s,
                               tune_error *err)
 {
-    if (map_find(&s->seen, point, NULL))
+    if (map_find(s->seen, point, NULL))
         return TUNE_OK;
-    TRY(map_put(&s->seen, point, 0, err));
+    TRY(map_put(s->seen, point, 0, err));
     config chosen;
     tune_error limit;
     point_to_config(&c->info->layout, point, &chosen);
@@ -222,16 +216,15 @@ static tune_status plan_sample(check_state *c, const size *size, space *space, p
 static tune_status report_tally(const check_state *c, const size *size, const plan_tally *s,
                                 tune_error *err)
 {
-    if (s->seen.count == 0)
+    if (s->seen->count == 0)
         return spec_fail_empty(c->spec, (setting){size, c->device, NULL}, err);
     if (s->over_limit == 0)
         return TUNE_OK;
-    buffer config = {0};
+    SCOPED(buffer) config = {0};
     point_write(&c->info->layout, s->first_over, &config);
     fprintf(c->options->report, "%d of the %zu that were looked at cannot launch, such as %s: %s\n",
-            s->over_limit, s->seen.count, buffer_text(&config), s->first_limit.message);
-    buffer_free(&config);
-    return (size_t)s->over_limit < s->seen.count
+            s->over_limit, s->seen->count, buffer_text(&config), s->first_limit.message);
+    return (size_t)s->over_limit < s->seen->count
                ? TUNE_OK
                : fail(err, TUNE_FAILED, "no configuration can launch");
 }
@@ -242,41 +235,37 @@ static tune_status check_size(check_state *c, const size *size, tune_error *err)
     TRY(count_space(c, size, err));
     TRY(plan_named(c, size, err));
     TRY(spec_search_space(c->spec, (setting){size, c->device, NULL}, &space, err));
-    plan_tally s = {0};
-    tune_status status = plan_sample(c, size, space, &s, err);
-    if (status == TUNE_OK)
-        status = report_tally(c, size, &s, err);
-    map_free(&s.seen);
+    SCOPED(map) seen = {0};
+    plan_tally s = {.seen = &seen};
+    const tune_status status = plan_sample(c, size, space, &s, err);
     space_destroy(space);
-    return status;
+    return status == TUNE_OK ? report_tally(c, size, &s, err) : status;
 }
 
-/* As in a run, a size that cannot be tuned does not stop the others. */
-static tune_status check_all(check_state *c, tune_error *err)
+static void check_state_free(check_state *c)
 {
-    const check_options *o = c->options;
+    buffer_free(&c->picked);
+    buffer_free(&c->last_counts);
+}
+
+tune_status check_spec(spec *s, const check_options *o, tune_error *err)
+{
+    SCOPED(check_state) c = {o, s, spec_about(s), .device = o->device};
+    tune_status first_failure = TUNE_OK;
+    /* As in a run, a size that cannot be tuned does not stop the others. */
     for (const size *at = o->sizes; at < o->sizes + o->size_count; at++) {
         tune_error why;
-        const tune_status status = check_size(c, at, &why);
+        const tune_status status = check_size(&c, at, &why);
         fflush(o->report);
         if (status == TUNE_FAILED || status == TUNE_TOO_LARGE)
             fprintf(o->failures, "tune: size %s: %s\n", size_format(at).text, why.message);
         else if (status != TUNE_OK)
             return fail(err, status, "%s", why.message);
-        c->worst = c->worst == TUNE_OK ? status : c->worst;
+        first_failure = first_failure == TUNE_OK ? status : first_failure;
     }
-    TRY(buffer_status(&c->picked, err));
-    TRY(spec_advise(c->spec, c->device, o->sizes, o->size_count, &o->notifier, err));
-    if (c->picked.length)
-        TRY(check_compile(c->spec, o, &c->picked, err));
-    return fail(err, c->worst, "%s", "");
-}
-
-tune_status check_spec(spec *s, const check_options *options, tune_error *err)
-{
-    check_state c = {options, s, spec_about(s), .device = options->device};
-    const tune_status status = check_all(&c, err);
-    buffer_free(&c.picked);
-    buffer_free(&c.last_counts);
-    return status;
+    TRY(buffer_status(&c.picked, err));
+    TRY(spec_advise(s, o->device, o->sizes, o->size_count, &o->notifier, err));
+    if (c.picked.length)
+        TRY(check_compile(s, o, &c.picked, err));
+    return fail(err, first_failure, "%s", "");
 }

@@ -25,6 +25,6 @@ tune_status check_choose_sizes(const spec *s, const char *given, const notifier 
 
 /* Counts each size's configurations, plans the launches of many, and compiles a few. An error with
  * an empty message has been explained in `failures`. */
-tune_status check_spec(spec *s, const check_options *options, tune_error *err);
+tune_status check_spec(spec *s, const check_options *o, tune_error *err);
 
 #endif

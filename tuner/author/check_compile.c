@@ -8,13 +8,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define COMPILE_LIMIT_S 60.0
 
 typedef struct {
     picked_config picked;
     launch_plan plan;
-    buffer name, entries;
+    buffer name;
+    unit unit;
     build *build;
     outcome result;
 } compiled_config;
@@ -39,14 +41,8 @@ static tune_status request(const compile_batch *b, compiled_config *s, tune_erro
     TRY(buffer_status(&s->name, err));
     const setting at = {p->size, b->options->device, &p->config};
     TRY(spec_launch(b->spec, at, &s->plan, err));
-    unit u;
-    tune_status status = spec_unit(b->spec, at, &u, err);
-    if (status == TUNE_OK)
-        status = pool_request(b->pool, b->options->device->arch, &u, false, &s->build, err);
-    s->entries = u.entries;
-    u.entries = (buffer){0};
-    unit_free(&u);
-    return status;
+    TRY(spec_unit(b->spec, at, &s->unit, err));
+    return pool_request(b->pool, at.device->arch, &s->unit, false, &s->build, err);
 }
 
 static tune_status await(const compile_batch *b, const compiled_config *s, tune_error *err)
@@ -69,10 +65,10 @@ static int passed_sizes(const launch_plan *plan, const plan_step *step, size_t s
         size_t end = 0, alignment = 1;
         do {
             const size_t bytes = passed_size(&plan->args[step->args[i]]);
-            end = (end + bytes - 1) / bytes * bytes + bytes;
-            alignment = bytes > alignment ? bytes : alignment;
+            end = roundup(end, bytes) + bytes;
+            alignment = MAX(alignment, bytes);
         } while (++i < step->arg_count && step->joined >> i & 1);
-        sizes[count] = (end + alignment - 1) / alignment * alignment;
+        sizes[count] = roundup(end, alignment);
     }
     return count;
 }
@@ -86,28 +82,18 @@ static void write_sizes(const size_t sizes[MAX_ARGS], int count, buffer *out)
 static tune_status match_step(const compiled_config *s, const plan_step *step, tune_error *err)
 {
     const program *p = build_program(s->build);
-    const char *entry = buffer_item(&s->entries, step->entry);
+    const char *entry = buffer_item(&s->unit.entries, step->entry);
     size_t wanted[MAX_ARGS] = {0}, passed[MAX_ARGS] = {0};
     const int takes = cubin_parameters(&p->image, buffer_item(&p->names, step->entry), wanted);
     const int passes = passed_sizes(&s->plan, step, passed);
     if (takes < 0 || (takes == passes && memcmp(wanted, passed, sizeof wanted) == 0))
         return TUNE_OK;
-    buffer theirs = {0}, ours = {0};
+    SCOPED(buffer) theirs = {0}, ours = {0};
     write_sizes(wanted, takes, &theirs);
     write_sizes(passed, passes, &ours);
-    error_set(err, TUNE_BAD_INPUT,
-              "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", entry, takes,
-              buffer_text(&theirs), passes, buffer_text(&ours));
-    buffer_free(&theirs);
-    buffer_free(&ours);
-    return TUNE_BAD_INPUT;
-}
-
-static tune_status match_arguments(const compiled_config *s, tune_error *err)
-{
-    for (int i = 0; i < s->plan.step_count; i++)
-        TRY(match_step(s, &s->plan.steps[i], err));
-    return TUNE_OK;
+    return fail(err, TUNE_BAD_INPUT,
+                "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", entry,
+                takes, buffer_text(&theirs), passes, buffer_text(&ours));
 }
 
 static void set_verdict(const compile_batch *b, compiled_config *s)
@@ -125,9 +111,8 @@ static void add_row(const compiled_config *s, table *t)
 {
     long long threads = 0, dynamic = 0;
     for (const plan_step *step = s->plan.steps; step < s->plan.steps + s->plan.step_count; step++) {
-        const long long own = step->block[0] * step->block[1] * step->block[2];
-        threads = own > threads ? own : threads;
-        dynamic = step->shared > dynamic ? step->shared : dynamic;
+        threads = MAX(threads, step->block[0] * step->block[1] * step->block[2]);
+        dynamic = MAX(dynamic, step->shared);
     }
     const resources *needs = &s->result.needs;
     const long long figures[] = {threads, needs->registers, needs->spill_bytes,
@@ -151,7 +136,7 @@ static bool fails_alike(const compiled_config *a, const compiled_config *b)
 
 static void report_failures(const compile_batch *b)
 {
-    map told = {0};
+    SCOPED(map) told = {0};
     for (const compiled_config *s = b->configs; s < b->configs + b->count; s++) {
         const program *p = build_program(s->build);
         notify_new_warnings(&b->options->notifier, &told, buffer_text(&p->warnings));
@@ -160,14 +145,12 @@ static void report_failures(const compile_batch *b)
             first++;
         if (s->result.verdict == VERDICT_OK || first != s)
             continue;
-        buffer cause = {0};
+        SCOPED(buffer) cause = {0};
         log_write_cause(p->verdict == VERDICT_OK ? s->result.message : buffer_text(&p->log),
                         &cause);
         fprintf(b->options->failures, "%s: %s:%s\n", verdict_names[s->result.verdict], s->name.data,
                 buffer_text(&cause));
-        buffer_free(&cause);
     }
-    map_free(&told);
 }
 
 static tune_status conclude(const compile_batch *b, tune_error *err)
@@ -175,8 +158,8 @@ static tune_status conclude(const compile_batch *b, tune_error *err)
     size_t tuned = 0, usable = 0;
     for (const compiled_config *s = b->configs; s < b->configs + b->count; s++) {
         const bool is_ok = s->result.verdict == VERDICT_OK;
-        if (is_ok)
-            TRY(match_arguments(s, err));
+        for (int i = 0; is_ok && i < s->plan.step_count; i++)
+            TRY(match_step(s, &s->plan.steps[i], err));
         if (!is_ok && s->picked.role)
             return fail(err, TUNE_FAILED, "the %s fails with %s", s->picked.role,
                         verdict_names[s->result.verdict]);
@@ -222,9 +205,8 @@ tune_status check_compile(spec *s, const check_options *options, const buffer *p
         b.configs[i].picked = ITEMS(picked_config, picked)[i];
     const tune_status status = compile_all(&b, err);
     for (size_t i = 0; i < count; i++) {
-        build_release(b.configs[i].build);
         buffer_free(&b.configs[i].name);
-        buffer_free(&b.configs[i].entries);
+        unit_free(&b.configs[i].unit);
     }
     pool_destroy(b.pool);
     free(b.configs);

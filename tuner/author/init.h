@@ -17,7 +17,7 @@ typedef struct {
 
 /* Reads the source and its headers, and writes no file. The caller ends *out with
  * init_result_free, even on failure. */
-tune_status init_spec(const init_options *options, init_result *out, tune_error *err);
+tune_status init_spec(const init_options *o, init_result *out, tune_error *err);
 void init_result_free(init_result *result);
 
 /* Appends to all of the result but its path. The spec names the source as `source_path`. */

@@ -33,12 +33,11 @@ static void fill_arg(guess *g, const guessed_arg *arg)
         out->type_doubt = "a spec cannot fill a pointer to pointers: pass one flat buffer";
     else if (!type->known && out->kind != DRAFT_STRUCT)
         out->type_doubt = "its type is none of a spec's, so this one stands in";
-    buffer symbol = {0};
+    SCOPED(buffer) symbol = {0};
     if (out->kind == DRAFT_SYMBOL && arg->declared.name)
         outline_write_name(&g->outline, arg->declared.name, &symbol);
     out->symbol = out->kind == DRAFT_SYMBOL ? draft_keep(&g->draft, buffer_text(&symbol)) : NULL;
     g->draft.failed |= symbol.failed;
-    buffer_free(&symbol);
 }
 
 /* A dimension that the kernel reads as a macro or a constant is passed on through `defines`. */

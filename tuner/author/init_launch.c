@@ -35,10 +35,8 @@ void guess_find_launch(guess *g)
 /* A tunable becomes a macro, so one that is made up must not clash with any name in the file. */
 static formula invent_tunable(guess *g, const char *name, int64_t value)
 {
-    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++)
-        if (token_is(t, name))
-            return guess_add_tunable(g, formula_atom("TUNED_%s", name).text, value);
-    return guess_add_tunable(g, name, value);
+    const char *prefix = span_find(g->outline.code, name) ? "TUNED_" : "";
+    return guess_add_tunable(g, formula_atom("%s%s", prefix, name).text, value);
 }
 
 static void read_type_parameter(guess *g, const token *name, span given)

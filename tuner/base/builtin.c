@@ -19,7 +19,7 @@ static void path_of(script_kind kind, const char *name, buffer *path)
 
 void builtin_names(script_kind kind, buffer *names)
 {
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     for (const embedded_file *file = embedded_files; file->path; file++) {
         char name[64];
         text_copy(name, sizeof name, strrchr(file->path, '/') + 1);
@@ -30,28 +30,25 @@ void builtin_names(script_kind kind, buffer *names)
             buffer_add_item(names, name);
     }
     names->failed |= path.failed;
-    buffer_free(&path);
 }
 
 const char *builtin_spec(const char *name)
 {
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     path_of(SCRIPT_KERNEL, name, &path);
-    const char *text = embedded_text(buffer_text(&path));
-    buffer_free(&path);
-    return text;
+    return embedded_text(buffer_text(&path));
 }
 
 static tune_status read_embedded(const char *path, buffer *text, tune_error *err)
 {
-    buffer plain = {0};
-    path_beside("", path, &plain);
-    const char *found = embedded_text(buffer_text(&plain));
-    text->failed |= plain.failed;
-    buffer_free(&plain);
-    buffer_add_text(text, found ? found : "");
-    TRY(buffer_status(text, err));
-    return found ? TUNE_OK : fail(err, TUNE_NOT_FOUND, "%s is not built in", path);
+    SCOPED(buffer) resolved = {0};
+    path_beside("", path, &resolved);
+    TRY(buffer_status(&resolved, err));
+    const char *found = embedded_text(buffer_text(&resolved));
+    if (!found)
+        return fail(err, TUNE_NOT_FOUND, "%s is not built in", path);
+    buffer_add_text(text, found);
+    return buffer_status(text, err);
 }
 
 bool builtin_is_path(const char *path)
@@ -61,13 +58,10 @@ bool builtin_is_path(const char *path)
 
 tune_status builtin_read(const char *path, buffer *text, tune_error *err)
 {
-    buffer embedded = {0};
+    SCOPED(buffer) embedded = {0};
     buffer_printf(&embedded, "kernels_src/%s", path + strlen(BUILTIN_FOLDER));
-    tune_status status = buffer_status(&embedded, err);
-    if (status == TUNE_OK)
-        status = read_embedded(embedded.data, text, err);
-    buffer_free(&embedded);
-    return status;
+    TRY(buffer_status(&embedded, err));
+    return read_embedded(embedded.data, text, err);
 }
 
 static tune_status read_from_disk(const char *path, buffer *text, tune_error *err)
@@ -82,28 +76,21 @@ static tune_status read_from_disk(const char *path, buffer *text, tune_error *er
     return file_read_text(path, text, err);
 }
 
-void builtin_fail_unknown(const char *name, tune_error *err)
+static tune_status fail_unknown(script_kind kind, const char *name, const char *other_choice,
+                                tune_error *err)
 {
-    buffer names = {0}, listed = {0};
-    builtin_names(SCRIPT_KERNEL, &names);
-    FOR_EACH_ITEM (known, &names)
-        buffer_printf(&listed, "%s%s", listed.length ? ", " : "", known);
-    error_set(err, TUNE_BAD_INPUT, "unknown kernel '%.80s': choose %s", name, buffer_text(&listed));
-    buffer_free(&names);
-    buffer_free(&listed);
-}
-
-static tune_status fail_unknown(script_kind kind, const char *name, tune_error *err)
-{
-    buffer names = {0}, listed = {0};
+    SCOPED(buffer) names = {0}, listed = {0};
     builtin_names(kind, &names);
     FOR_EACH_ITEM (known, &names)
-        buffer_printf(&listed, "%s, ", known);
-    error_set(err, TUNE_BAD_INPUT, "unknown %s '%.80s': choose %sor the path of a .lua file",
-              kind == SCRIPT_KERNEL ? "kernel" : "strategy", name, buffer_text(&listed));
-    buffer_free(&names);
-    buffer_free(&listed);
-    return TUNE_BAD_INPUT;
+        buffer_printf(&listed, "%s%s", listed.length ? ", " : "", known);
+    return fail(err, TUNE_BAD_INPUT, "unknown %s '%.80s': choose %s%s",
+                kind == SCRIPT_KERNEL ? "kernel" : "strategy", name, buffer_text(&listed),
+                other_choice);
+}
+
+void builtin_fail_unknown(const char *name, tune_error *err)
+{
+    fail_unknown(SCRIPT_KERNEL, name, "", err);
 }
 
 bool script_is_path(const char *name)
@@ -116,12 +103,10 @@ tune_status script_open(script_kind kind, const char *name, bundle **out, tune_e
     *out = NULL;
     if (script_is_path(name))
         return bundle_create(name, read_from_disk, out, err);
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     path_of(kind, name, &path);
-    tune_status status = buffer_status(&path, err);
-    if (status == TUNE_OK)
-        status = embedded_text(path.data) ? bundle_create(path.data, read_embedded, out, err)
-                                          : fail_unknown(kind, name, err);
-    buffer_free(&path);
-    return status;
+    TRY(buffer_status(&path, err));
+    if (!embedded_text(path.data))
+        return fail_unknown(kind, name, ", or the path of a .lua file", err);
+    return bundle_create(path.data, read_embedded, out, err);
 }

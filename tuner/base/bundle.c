@@ -24,8 +24,7 @@ tune_status bundle_create(const char *script_path, bundle_reader *read, bundle *
     bundle *b = calloc(1, sizeof *b);
     if (!b)
         return fail_no_memory(err);
-    const char *slash = strrchr(script_path, '/');
-    const char *script = slash ? slash + 1 : script_path;
+    const char *script = basename(script_path);
     b->read = read;
     b->folder = arena_copy(&b->strings, script_path, (size_t)(script - script_path));
     b->script = arena_text(&b->strings, script);
@@ -122,42 +121,23 @@ static tune_status read_file(const bundle *b, const char *path, buffer *full_pat
 
 tune_status bundle_peek(const bundle *b, const char *path, buffer *text, tune_error *err)
 {
-    buffer full_path = {0};
-    const tune_status status = read_file(b, path, &full_path, text, err);
-    buffer_free(&full_path);
-    return status;
-}
-
-static tune_status read_and_keep(bundle *b, const char *path, tune_error *err)
-{
-    buffer full_path = {0}, text = {0};
-    tune_status status = read_file(b, path, &full_path, &text, err);
-    if (status == TUNE_OK)
-        status = keep(b, (bundle_file){path, buffer_text(&text), full_path.data}, err);
-    buffer_free(&full_path);
-    buffer_free(&text);
-    return status;
-}
-
-static tune_status find_or_read(bundle *b, const char *path, bundle_file *out, tune_error *err)
-{
-    const size_t i = position_of(b, path);
-    if (i == bundle_count(b))
-        TRY(read_and_keep(b, path, err));
-    *out = bundle_at(b, i);
-    return TUNE_OK;
+    SCOPED(buffer) full_path = {0};
+    return read_file(b, path, &full_path, text, err);
 }
 
 tune_status bundle_get(bundle *b, const char *beside, const char *name, bundle_file *out,
                        tune_error *err)
 {
-    buffer path = {0};
+    SCOPED(buffer) path = {0}, full_path = {0}, text = {0};
     path_beside(beside, name, &path);
-    tune_status status = buffer_status(&path, err);
-    if (status == TUNE_OK)
-        status = find_or_read(b, buffer_text(&path), out, err);
-    buffer_free(&path);
-    return status;
+    TRY(buffer_status(&path, err));
+    const size_t i = position_of(b, buffer_text(&path));
+    if (i == bundle_count(b)) {
+        TRY(read_file(b, buffer_text(&path), &full_path, &text, err));
+        TRY(keep(b, (bundle_file){buffer_text(&path), buffer_text(&text), full_path.data}, err));
+    }
+    *out = bundle_at(b, i);
+    return TUNE_OK;
 }
 
 size_t bundle_count(const bundle *b)

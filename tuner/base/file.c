@@ -9,6 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static tune_status fail_to_read(const char *path, tune_error *err)
+{
+    const bool is_absent = errno == ENOENT || errno == ENOTDIR || errno == EISDIR;
+    return fail(err, is_absent ? TUNE_NOT_FOUND : TUNE_BAD_INPUT, "%s: %s", path, strerror(errno));
+}
+
 static tune_status read_all(int fd, const char *path, buffer *out, tune_error *err)
 {
     for (;;) {
@@ -17,8 +23,7 @@ static tune_status read_all(int fd, const char *path, buffer *out, tune_error *e
         if (got < 0 && errno == EINTR)
             continue;
         if (got < 0)
-            return fail(err, errno == EISDIR ? TUNE_NOT_FOUND : TUNE_BAD_INPUT, "%s: %s", path,
-                        strerror(errno));
+            return fail_to_read(path, err);
         buffer_add(out, chunk, (size_t)got);
         if (got == 0 || out->failed)
             return buffer_status(out, err);
@@ -30,11 +35,8 @@ static tune_status read_all(int fd, const char *path, buffer *out, tune_error *e
 tune_status file_read(const char *path, buffer *out, tune_error *err)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        const tune_status status =
-            errno == ENOENT || errno == ENOTDIR ? TUNE_NOT_FOUND : TUNE_BAD_INPUT;
-        return fail(err, status, "%s: %s", path, strerror(errno));
-    }
+    if (fd < 0)
+        return fail_to_read(path, err);
     const tune_status status = read_all(fd, path, out, err);
     close(fd);
     return status;
@@ -104,32 +106,28 @@ void path_of_draft(const char *path, buffer *out)
 
 tune_status file_write(const char *path, const void *bytes, size_t length, tune_error *err)
 {
-    buffer draft = {0};
-    path_of_draft(path, &draft);
-    tune_status status = buffer_status(&draft, err);
-    if (status == TUNE_OK &&
-        (!write_new(draft.data, length ? bytes : "", length) || rename(draft.data, path) != 0)) {
-        status = fail(err, TUNE_SYSTEM, "%s: %s", path, strerror(errno));
-        unlink(draft.data);
-    }
-    buffer_free(&draft);
-    return status;
+    SCOPED(buffer) temporary = {0};
+    path_of_draft(path, &temporary);
+    TRY(buffer_status(&temporary, err));
+    if (write_new(temporary.data, length ? bytes : "", length) && rename(temporary.data, path) == 0)
+        return TUNE_OK;
+    const int error = errno;
+    unlink(temporary.data);
+    return fail(err, TUNE_SYSTEM, "%s: %s", path, strerror(error));
 }
 
 tune_status file_make_parents(const char *path, tune_error *err)
 {
-    char *folder = strdup(path);
-    if (!folder)
-        return fail_no_memory(err);
-    tune_status status = TUNE_OK;
-    for (char *slash = folder; status == TUNE_OK && *slash && (slash = strchr(slash + 1, '/'));) {
+    SCOPED(buffer) folder = {0};
+    buffer_add_text(&folder, path);
+    TRY(buffer_status(&folder, err));
+    for (char *slash = folder.data; *slash && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        if (access(folder, F_OK) != 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
-            status = fail(err, TUNE_SYSTEM, "cannot create %s: %s", folder, strerror(errno));
+        if (access(folder.data, F_OK) != 0 && mkdir(folder.data, 0777) != 0 && errno != EEXIST)
+            return fail(err, TUNE_SYSTEM, "cannot create %s: %s", folder.data, strerror(errno));
         *slash = '/';
     }
-    free(folder);
-    return status;
+    return TUNE_OK;
 }
 
 tune_status path_of_user_folder(user_folder which, buffer *out, tune_error *err)

@@ -86,20 +86,18 @@ bool input_rewind(input *in)
 
 tune_status input_read_recording(const char *path, buffer *out, tune_error *err)
 {
-    input in;
-    tune_status status = input_open(path, &in, err);
-    if (status == TUNE_OK)
-        status = input_read_text(&in, err);
-    if (status == TUNE_OK && input_is_json(&in))
-        status =
-            fail(err, TUNE_BAD_INPUT,
-                 "%s is JSON, and a replay needs a CSV recording: `tune export KERNEL --format "
-                 "csv` makes one, after `tune import` if this is T4 or a Kernel Tuner cache",
-                 path);
-    if (status == TUNE_OK && in.cut_short)
-        status = fail(err, TUNE_BAD_INPUT, "%s is cut short", path);
+    *out = (buffer){0};
+    __attribute__((cleanup(input_close))) input in = {0};
+    TRY(input_open(path, &in, err));
+    TRY(input_read_text(&in, err));
+    if (input_is_json(&in))
+        return fail(err, TUNE_BAD_INPUT,
+                    "%s is JSON, and a replay needs a CSV recording: `tune export KERNEL --format "
+                    "csv` makes one, after `tune import` if this is T4 or a Kernel Tuner cache",
+                    path);
+    if (in.cut_short)
+        return fail(err, TUNE_BAD_INPUT, "%s is cut short", path);
     *out = in.bytes;
     in.bytes = (buffer){0};
-    input_close(&in);
-    return status;
+    return TUNE_OK;
 }

@@ -167,15 +167,14 @@ tune_status watch_wait(watch *w, double seconds, tune_error *err)
     seconds = fmin(seconds, LONGEST_SLEEP_S);
     if (w->deadline > 0)
         seconds = fmin(seconds, fmax(0, w->deadline - clock_now()));
-    tune_status status = buffer_status(&w->fds, err);
-    if (status == TUNE_OK &&
-        poll(ITEMS(struct pollfd, &w->fds), ITEM_COUNT(struct pollfd, &w->fds),
-             (int)ceil(1000 * seconds)) < 0 &&
+    SCOPED(buffer) fds = w->fds;
+    *w = (watch){0};
+    TRY(buffer_status(&fds, err));
+    const int limit_ms = (int)ceil(1000 * seconds);
+    if (poll(ITEMS(struct pollfd, &fds), ITEM_COUNT(struct pollfd, &fds), limit_ms) < 0 &&
         errno != EINTR)
-        status = fail(err, TUNE_SYSTEM, "cannot wait for the workers: %s", strerror(errno));
-    buffer_free(&w->fds);
-    w->deadline = 0;
-    return status;
+        return fail(err, TUNE_SYSTEM, "cannot wait for the workers: %s", strerror(errno));
+    return TUNE_OK;
 }
 
 static pid_t parent;

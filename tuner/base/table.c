@@ -57,8 +57,10 @@ tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *
 {
     int widths[MAX_COLUMNS] = {0};
     measure(t, widths);
+    SCOPED(buffer) cells = t->cells;
+    *t = (table){0};
     int column = 0, owed = 0; /* spaces are printed only when text follows them */
-    FOR_EACH_ITEM (cell, &t->cells) {
+    FOR_EACH_ITEM (cell, &cells) {
         if (strcmp(cell, "\n") == 0) {
             fputc('\n', out);
             column = owed = 0;
@@ -73,7 +75,5 @@ tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *
             fprintf(out, "%*s%s", owed, "", cell);
         owed = (*cell ? 0 : owed) + 2 + (alignment[at] == 'r' ? 0 : padding);
     }
-    const tune_status status = buffer_status(&t->cells, err);
-    buffer_free(&t->cells);
-    return status;
+    return buffer_status(&cells, err);
 }

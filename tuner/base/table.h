@@ -20,6 +20,5 @@ void table_end_row(table *t);
 /* Writes the table and empties it. `alignment` has an 'l' or an 'r' for each column.
  * The first row is the heading, and a column with nothing under its heading is left out. */
 tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *err);
-#define table_print(t, alignment, err) table_write((t), (alignment), stdout, (err))
 
 #endif

@@ -137,13 +137,10 @@ static tune_status ask(const arguments *args, tune_db *db, const char *label,
 static tune_status open_for_lookup(const arguments *args, tune_db **out, tune_error *err)
 {
     cache_mode cache = CACHE_COLD;
+    SCOPED(buffer) path = {0};
     TRY(flag_cache(args, &cache, err));
-    buffer path = {0};
-    tune_status status = database_path(args, &path, err);
-    if (status == TUNE_OK)
-        status = tune_open(path.data, cache == CACHE_WARM ? TUNE_PREFER_WARM : 0, out, err);
-    buffer_free(&path);
-    return status;
+    TRY(database_path(args, &path, err));
+    return tune_open(path.data, cache == CACHE_WARM ? TUNE_PREFER_WARM : 0, out, err);
 }
 
 /* Imported and replayed times, and the default, are called so already. */
@@ -170,22 +167,19 @@ static tune_status print_answer(const arguments *args, const tune_answer *a, tun
 
 static tune_status look_up(const arguments *args, const char *subject, tune_error *err)
 {
-    buffer label = {0};
+    SCOPED(buffer) label = {0};
     uint64_t files_hash = 0;
     tune_db *db = NULL;
     const tune_answer *answer = NULL;
-    tune_status status = stored_label(subject, &label, &files_hash, err);
-    if (status == TUNE_OK)
-        status = open_for_lookup(args, &db, err);
-    if (status == TUNE_OK)
-        status = ask(args, db, label.data, &answer, err);
+    TRY(stored_label(subject, &label, &files_hash, err));
+    TRY(open_for_lookup(args, &db, err));
+    tune_status status = ask(args, db, label.data, &answer, err);
     if (status == TUNE_OK) {
         note_if_changed(subject, files_hash, answer->own_hash);
         status = print_answer(args, answer, err);
     }
     tune_answer_release(answer);
     tune_close(db);
-    buffer_free(&label);
     return status;
 }
 

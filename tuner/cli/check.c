@@ -21,25 +21,26 @@ static tune_status choose_device(const arguments *args, const char *label, devic
     return TUNE_OK;
 }
 
-static tune_status check(const arguments *args, spec *s, buffer *sizes, tune_error *err)
+static tune_status check(const arguments *args, spec *s, tune_error *err)
 {
     const char *one = args->values[FLAG_SIZE], *given = one ? one : args->values[FLAG_SIZES];
     const spec_info *info = spec_about(s);
     device device;
+    SCOPED(buffer) sizes = {0};
     TRY(spec_set(s, args->sets, args->set_count, err));
     if (one && args->values[FLAG_SIZES])
         return fail(err, TUNE_BAD_INPUT, "give --size or --sizes, not both");
-    TRY(check_choose_sizes(s, given, &to_stderr, sizes, err));
+    TRY(check_choose_sizes(s, given, &to_stderr, &sizes, err));
     TRY(choose_device(args, info->label, &device, err));
     if (!given && *info->sizes)
         printf("at the spec's sizes, %s (--sizes names others)\n", info->sizes);
     else if (!given)
         printf("at size %s (the spec has no `sizes`; --size names another)\n",
-               size_format(ITEMS(size, sizes)).text);
+               size_format(ITEMS(size, &sizes)).text);
     const check_options options = {.worker_program = OWN_PROGRAM,
                                    .device = &device,
-                                   .sizes = ITEMS(size, sizes),
-                                   .size_count = ITEM_COUNT(size, sizes),
+                                   .sizes = ITEMS(size, &sizes),
+                                   .size_count = ITEM_COUNT(size, &sizes),
                                    .report = stdout,
                                    .failures = stderr,
                                    .notifier = to_stderr};
@@ -50,9 +51,7 @@ tune_status command_check(const arguments *args, const char *subject, tune_error
 {
     spec *s;
     TRY(spec_open(subject, &s, err));
-    buffer sizes = {0};
-    const tune_status status = check(args, s, &sizes, err);
-    buffer_free(&sizes);
+    const tune_status status = check(args, s, err);
     spec_close(s);
     return status;
 }

@@ -23,21 +23,16 @@ tune_status database_path(const arguments *args, buffer *out, tune_error *err)
 tune_status open_database(const arguments *args, db_access access, db **out, tune_error *err)
 {
     *out = NULL;
-    buffer path = {0};
-    tune_status status = database_path(args, &path, err);
-    if (status == TUNE_OK)
-        status = db_open(path.data, access, out, err);
-    buffer_free(&path);
-    return status;
+    SCOPED(buffer) path = {0};
+    TRY(database_path(args, &path, err));
+    return db_open(path.data, access, out, err);
 }
 
 tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err)
 {
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     const bool has_path = database_path(args, &path, err) == TUNE_OK;
-    const tune_status status = has_path ? spec_adopt_stored_values(s, path.data, err) : TUNE_OK;
-    buffer_free(&path);
-    return status;
+    return has_path ? spec_adopt_stored_values(s, path.data, err) : TUNE_OK;
 }
 
 tune_status list_gpus(gpu_list *out, tune_error *err)
@@ -110,11 +105,10 @@ tune_status stored_kernel_open(const arguments *args, const char *kernel, stored
                                tune_error *err)
 {
     *out = (stored_kernel){0};
-    buffer label = {0};
+    SCOPED(buffer) label = {0};
     uint64_t files_hash = 0;
-    tune_status status = stored_label(kernel, &label, &files_hash, err);
-    if (status == TUNE_OK)
-        status = read_kernel(args, label.data, out, err);
+    TRY(stored_label(kernel, &label, &files_hash, err));
+    tune_status status = read_kernel(args, label.data, out, err);
     if (db_needs_recovery(status, err)) { /* a writer died after database_path had looked */
         stored_kernel_close(out);
         *out = (stored_kernel){0};
@@ -122,7 +116,6 @@ tune_status stored_kernel_open(const arguments *args, const char *kernel, stored
     }
     if (status == TUNE_OK)
         note_if_changed(kernel, files_hash, spec_own_hash(spec_files(out->spec)));
-    buffer_free(&label);
     return status;
 }
 

@@ -33,7 +33,7 @@ static tune_status print_table(const gpu_list *gpus, tune_error *err)
         table_cell(&t, "%d KiB", d->max_shared >> 10);
         table_end_row(&t);
     }
-    return table_print(&t, "rllrrrr", err);
+    return table_write(&t, "rllrrrr", stdout, err);
 }
 
 tune_status command_devices(const arguments *args, const char *subject, tune_error *err)

@@ -47,12 +47,9 @@ static void print_report(const init_result *r)
 tune_status command_init(const arguments *args, const char *subject, tune_error *err)
 {
     const init_options options = {subject, args->values[FLAG_OUTPUT], args->values[FLAG_KERNEL]};
-    init_result result;
-    tune_status status = init_spec(&options, &result, err);
-    if (status == TUNE_OK)
-        status = write_new_file(buffer_text(&result.path), &result.text, err);
-    if (status == TUNE_OK)
-        print_report(&result);
-    init_result_free(&result);
-    return status;
+    SCOPED(init_result) result = {0};
+    TRY(init_spec(&options, &result, err));
+    TRY(write_new_file(buffer_text(&result.path), &result.text, err));
+    print_report(&result);
+    return TUNE_OK;
 }

@@ -22,20 +22,20 @@ static tune_status add_builtin(table *t, const char *name, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status print_builtins(buffer *names, table *t, tune_error *err)
+static tune_status print_builtins(table *t, tune_error *err)
 {
-    builtin_names(SCRIPT_KERNEL, names);
+    SCOPED(buffer) kernels = {0}, strategies = {0};
+    builtin_names(SCRIPT_KERNEL, &kernels);
+    builtin_names(SCRIPT_STRATEGY, &strategies);
     table_heading(t, "built-in kernel|size|options|what it does");
-    FOR_EACH_ITEM (name, names)
+    FOR_EACH_ITEM (name, &kernels)
         TRY(add_builtin(t, name, err));
-    TRY(table_print(t, "llll", err));
-    buffer_truncate(names, 0);
-    builtin_names(SCRIPT_STRATEGY, names);
+    TRY(table_write(t, "llll", stdout, err));
     printf("\nStrategies:");
-    FOR_EACH_ITEM (name, names)
-        printf("%s %s", name == names->data ? "" : ",", name);
+    FOR_EACH_ITEM (name, &strategies)
+        printf("%s %s", name == strategies.data ? "" : ",", name);
     puts("\n");
-    return buffer_status(names, err);
+    return kernels.failed ? fail_no_memory(err) : buffer_status(&strategies, err);
 }
 
 static tune_status add_tuned(const kernel_summary *kernel, void *context, tune_error *err)
@@ -56,7 +56,7 @@ static tune_status print_tuned(db *d, table *t, tune_error *err)
     if (d)
         TRY(db_each_kernel(d, add_tuned, t, err));
     if (t->cells.length)
-        return table_print(t, "llrl", err);
+        return table_write(t, "llrl", stdout, err);
     puts("Nothing is tuned yet.");
     return TUNE_OK;
 }
@@ -65,15 +65,13 @@ tune_status command_list(const arguments *args, const char *subject, tune_error 
 {
     (void)subject;
     db *d;
-    buffer names = {0};
     table t = {0};
     tune_status status = open_database(args, DB_READ, &d, err);
     if (status == TUNE_OK || status == TUNE_NOT_FOUND)
-        status = print_builtins(&names, &t, err);
+        status = print_builtins(&t, err);
     if (status == TUNE_OK)
         status = print_tuned(d, &t, err);
     buffer_free(&t.cells);
-    buffer_free(&names);
     db_close(d);
     return status;
 }

@@ -66,30 +66,20 @@ static void write_summary(const replay_result *r, buffer *out)
                   optimum_us / r->best->time_us);
 }
 
-static tune_status print_result(const replay_result *r, bool as_json, tune_error *err)
-{
-    buffer text = {0};
-    (as_json ? write_json : write_summary)(r, &text);
-    const tune_status status = buffer_status(&text, err);
-    if (status == TUNE_OK)
-        fputs(buffer_text(&text), stdout);
-    buffer_free(&text);
-    if (status != TUNE_OK || r->best)
-        return status;
-    return fail(err, TUNE_FAILED, "%s",
-                r->trace.length ? "every configuration tried had failed"
-                                : "the strategy tried nothing");
-}
-
 tune_status command_replay(const arguments *args, const char *subject, tune_error *err)
 {
     replay_search_options options;
     TRY(read_flags(args, &options, err));
     options.path = subject;
-    replay_result result;
-    tune_status status = replay_search(&options, &result, err);
-    if (status == TUNE_OK)
-        status = print_result(&result, args->values[FLAG_JSON], err);
-    replay_result_free(&result);
-    return status;
+    SCOPED(replay_result) result = {0};
+    TRY(replay_search(&options, &result, err));
+    SCOPED(buffer) text = {0};
+    (args->values[FLAG_JSON] ? write_json : write_summary)(&result, &text);
+    TRY(buffer_status(&text, err));
+    fputs(text.data, stdout);
+    if (!result.best)
+        return fail(err, TUNE_FAILED, "%s",
+                    result.trace.length ? "every configuration tried had failed"
+                                        : "the strategy tried nothing");
+    return TUNE_OK;
 }

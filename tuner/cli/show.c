@@ -21,7 +21,6 @@ typedef struct {
     double winner_us;
     table table;
     cause_list failures;
-    buffer text; /* the lines above or below the table */
 } showing;
 
 static const char *remark_on(const showing *s, point point)
@@ -160,15 +159,16 @@ static tune_status show_problem(db *d, showing *s, tune_error *err)
                              "occupancy|configuration");
     TRY(find_compared(s, err));
     TRY(db_each_row(d, s->problem->id, ROWS_RANKED, add_row, s, err));
-    write_heading(s, &s->text);
-    TRY(print_text(&s->text, err));
+    SCOPED(buffer) text = {0};
+    write_heading(s, &text);
+    TRY(print_text(&text, err));
     make_printable(s->table.cells.data, s->table.cells.length);
     if (s->verdicts[VERDICT_OK])
-        TRY(table_print(&s->table, "rrrrrrrrrrl", err));
+        TRY(table_write(&s->table, "rrrrrrrrrrl", stdout, err));
     causes_sort(&s->failures);
     for (verdict v = VERDICT_OK + 1; v < VERDICT_COUNT; v++)
-        write_causes(s, v, &s->text);
-    return print_text(&s->text, err);
+        write_causes(s, v, &text);
+    return print_text(&text, err);
 }
 
 static tune_status show(const arguments *args, const stored_kernel *k, tune_error *err)
@@ -187,7 +187,6 @@ static tune_status show(const arguments *args, const stored_kernel *k, tune_erro
         any = true;
         const tune_status status = show_problem(k->db, &s, err);
         buffer_free(&s.table.cells);
-        buffer_free(&s.text);
         causes_free(&s.failures);
         TRY(status);
     }

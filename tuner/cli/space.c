@@ -25,8 +25,9 @@ static tune_status choose_device(const arguments *args, const spec *s, device *o
     return TUNE_OK;
 }
 
-static tune_status print_all(space *space, bool as_json, buffer *line, bool *any, tune_error *err)
+static tune_status print_all(space *space, bool as_json, bool *any, tune_error *err)
 {
+    SCOPED(buffer) line = {0};
     point at = NO_POINT;
     TRY(space_next(space, &at, err));
     *any = at != NO_POINT;
@@ -34,11 +35,11 @@ static tune_status print_all(space *space, bool as_json, buffer *line, bool *any
     while (at != NO_POINT && !ferror(stdout)) {
         config c;
         point_to_config(space_layout(space), at, &c);
-        buffer_truncate(line, 0);
-        (as_json ? config_write_json : config_write)(space_layout(space), &c, line);
-        TRY(buffer_status(line, err));
+        buffer_truncate(&line, 0);
+        (as_json ? config_write_json : config_write)(space_layout(space), &c, &line);
+        TRY(buffer_status(&line, err));
         TRY(space_next(space, &at, err));
-        printf("%s%s", line->data, !as_json ? "\n" : at == NO_POINT ? "" : ",\n ");
+        printf("%s%s", line.data, !as_json ? "\n" : at == NO_POINT ? "" : ",\n ");
     }
     fputs(as_json ? "]\n" : "", stdout);
     return TUNE_OK;
@@ -68,15 +69,12 @@ static tune_status print_space(const arguments *args, spec *s, tune_error *err)
     TRY(spec_set(s, args->sets, args->set_count, err));
     TRY(spec_search_space(s, at, &space, err));
     bool any = true;
-    buffer line = {0};
-    const tune_status status =
-        args->values[FLAG_COUNT]
-            ? print_count(space, &any, err)
-            : print_all(space, args->values[FLAG_JSON] != NULL, &line, &any, err);
+    const tune_status status = args->values[FLAG_COUNT]
+                                   ? print_count(space, &any, err)
+                                   : print_all(space, args->values[FLAG_JSON], &any, err);
     tune_error why;
     if (!any && spec_fail_empty(s, at, &why) == TUNE_FAILED)
         fprintf(stderr, "note: %s\n", why.message);
-    buffer_free(&line);
     space_destroy(space);
     return status;
 }

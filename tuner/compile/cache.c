@@ -15,39 +15,29 @@ static bool path_of_entry(uint64_t key, buffer *path)
     return !path->failed;
 }
 
-static bool unpack_entry(uint64_t key, const buffer *entry, program *out)
-{
-    wire_reader r = wire_reader_of(entry);
-    uint64_t checksum;
-    wire_get(&r, &checksum, sizeof checksum);
-    return !r.failed && checksum == hash_bytes(key, r.at, r.left) && program_unpack(&r, out);
-}
-
 bool cache_load(uint64_t key, program *out)
 {
     *out = (program){0};
-    buffer path = {0}, entry = {0};
-    const bool hit = path_of_entry(key, &path) && file_read(path.data, &entry, NULL) == TUNE_OK &&
-                     unpack_entry(key, &entry, out);
-    if (!hit)
-        program_free(out);
-    buffer_free(&path);
-    buffer_free(&entry);
-    return hit;
+    SCOPED(buffer) path = {0}, entry = {0};
+    if (!path_of_entry(key, &path) || file_read(path.data, &entry, NULL) != TUNE_OK)
+        return false;
+    wire_reader r = wire_reader_of(&entry);
+    uint64_t checksum;
+    wire_get(&r, &checksum, sizeof checksum);
+    if (!r.failed && checksum == hash_bytes(key, r.at, r.left) && program_unpack(&r, out))
+        return true;
+    program_free(out);
+    return false;
 }
 
 bool cache_store(uint64_t key, const program *p)
 {
-    buffer path = {0}, entry = {0};
+    SCOPED(buffer) path = {0}, entry = {0};
     buffer_extend(&entry, sizeof key);
     program_pack(p, &entry);
-    if (!entry.failed)
-        *ITEMS(uint64_t, &entry) =
-            hash_bytes(key, entry.data + sizeof key, entry.length - sizeof key);
-    const bool stored = !entry.failed && path_of_entry(key, &path) &&
-                        file_make_parents(path.data, NULL) == TUNE_OK &&
-                        file_write(path.data, entry.data, entry.length, NULL) == TUNE_OK;
-    buffer_free(&path);
-    buffer_free(&entry);
-    return stored;
+    if (entry.failed || !path_of_entry(key, &path))
+        return false;
+    *ITEMS(uint64_t, &entry) = hash_bytes(key, entry.data + sizeof key, entry.length - sizeof key);
+    return file_make_parents(path.data, NULL) == TUNE_OK &&
+           file_write(path.data, entry.data, entry.length, NULL) == TUNE_OK;
 }

@@ -119,11 +119,10 @@ static tune_status explain_failure(const compilation *a, program *out, tune_erro
     diagnose_entry(a->job.unit, &a->outline, cause, &out->log);
     if (out->log.length)
         return buffer_status(&out->log, err);
-    buffer advice = {0};
+    SCOPED(buffer) advice = {0};
     diagnose_collision(&a->scan, cause, &advice);
     out->verdict =
         log_failure(cause, advice.length ? advice.data : advice_for(a, cause), &out->log);
-    buffer_free(&advice);
     return buffer_status(&out->log, err);
 }
 

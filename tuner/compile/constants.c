@@ -87,19 +87,12 @@ void constants_write_macro(const token *hash, buffer *out)
     buffer_printf(out, "#define %.*s%.*s\n#endif\n", TOKEN_TEXT(name), TOKEN_TEXT(&value));
 }
 
-static void begin_typed(const token *name, bool defining, buffer *out)
-{
-    buffer_printf(out, "#undef " TYPED "%.*s\n", TOKEN_TEXT(name));
-    if (defining)
-        buffer_printf(out, "#define " TYPED "%.*s ", TOKEN_TEXT(name));
-}
-
 void constants_write_type(const scan *s, const token *first, const token *name, buffer *out)
 {
     const token *hash = scan_macro(s, name), value = value_of(hash);
-    begin_typed(name, !is_int(first), out);
+    buffer_printf(out, "#undef " TYPED "%.*s\n", TOKEN_TEXT(name));
     if (!is_int(first)) {
-        buffer_add_text(out, "((");
+        buffer_printf(out, "#define " TYPED "%.*s ((", TOKEN_TEXT(name));
         write_type(first, name, out);
         buffer_printf(out, ")(%.*s))\n", TOKEN_TEXT(&value));
     }
@@ -149,9 +142,10 @@ bool constants_write_suffix(const token *own, const token *hash, buffer *out)
         has_any(number, "xX") || (is_real(number) && !is_real(example)))
         return false;
     const token value = value_of(hash), suffix = suffix_of(example);
-    begin_typed(hash + 2, true, out);
-    buffer_printf(out, "%.*s%s%.*s\n", TOKEN_TEXT(&value),
-                  is_real(example) && !is_real(number) ? ".0" : "", TOKEN_TEXT(&suffix));
+    buffer_printf(out, "#undef " TYPED "%.*s\n", TOKEN_TEXT(hash + 2));
+    buffer_printf(out, "#define " TYPED "%.*s %.*s%s%.*s\n", TOKEN_TEXT(hash + 2),
+                  TOKEN_TEXT(&value), is_real(example) && !is_real(number) ? ".0" : "",
+                  TOKEN_TEXT(&suffix));
     constants_write_macro(hash, out);
     return true;
 }

@@ -9,16 +9,14 @@ enum { MAX_KERNELS = 256, MAX_LISTED = 8 };
 
 static void list_kernels(const outline *o, buffer *kernels)
 {
-    buffer name = {0};
     for (const declaration *d = o->after_macros; d != o->end; d++) {
         if (d->kind != DECLARES_FUNCTION || !d->name ||
             !span_find((span){d->first, d->body}, "__global__"))
             continue;
-        buffer_truncate(&name, 0);
+        SCOPED(buffer) name = {0};
         outline_write_name(o, d->name, &name);
         token_add_once(token_of(buffer_text(&name)), kernels);
     }
-    buffer_free(&name);
 }
 
 static const char *unqualified(const char *name)
@@ -43,11 +41,13 @@ static void write_choices(const char *wanted, const char *const *names, size_t c
         buffer_add_text(out, ", ...");
 }
 
-static void explain_entry(const char *entry, const buffer *kernels, const char *error, buffer *out)
+static void explain_entry(const outline *o, const char *entry, const char *error, buffer *out)
 {
+    SCOPED(buffer) kernels = {0};
+    list_kernels(o, &kernels);
     const char *names[MAX_KERNELS];
     size_t count = 0;
-    FOR_EACH_ITEM (name, kernels)
+    FOR_EACH_ITEM (name, &kernels)
         if (count < MAX_KERNELS)
             names[count++] = name;
     char written[256];
@@ -93,12 +93,8 @@ void diagnose_entry(const unit *u, const outline *o, const char *error, buffer *
         buffer_printf(out,
                       "symbol: error: '%s' is no __constant__ or __device__ variable of the source",
                       symbol);
-    if (!entry)
-        return;
-    buffer kernels = {0};
-    list_kernels(o, &kernels);
-    explain_entry(entry, &kernels, error, out);
-    buffer_free(&kernels);
+    if (entry)
+        explain_entry(o, entry, error, out);
 }
 
 /* Whether only a name can stand at `t`. */
@@ -125,26 +121,24 @@ static bool collides(const scan *s, const token *first, const token *t)
            needs_name(first, t);
 }
 
-static const token *collision_in(const scan *s, const scanned_file *f, const char *error)
+static const token *find_collision(const scan *s, const char *error)
 {
-    const token *first = ITEMS(token, &f->tokens);
-    for (const token *t = first; t->kind != TOKEN_END; t++) {
-        if (token_is(t, "template") && token_is(t + 1, "<"))
-            t = token_after_group(t + 1) - 1; /* its parameters are renamed */
-        else if (t > first && collides(s, first, t) &&
-                 scan_message_is_about(s, (span){t, t + 1}, error))
-            return t;
+    for (size_t i = 0; i < scan_count(s); i++) {
+        const token *first = ITEMS(token, &scan_at(s, i)->tokens);
+        for (const token *t = first; t->kind != TOKEN_END; t++)
+            if (token_is(t, "template") && token_is(t + 1, "<"))
+                t = token_after_group(t + 1) - 1; /* its parameters are renamed */
+            else if (t > first && collides(s, first, t) &&
+                     scan_message_is_about(s, (span){t, t + 1}, error))
+                return t;
     }
     return NULL;
 }
 
 void diagnose_collision(const scan *s, const char *error, buffer *out)
 {
-    if (!log_line_says(error, "expected|modifiable lvalue"))
-        return;
-    const token *name = NULL;
-    for (size_t i = 0; !name && i < scan_count(s); i++)
-        name = collision_in(s, scan_at(s, i), error);
+    const token *name =
+        log_line_says(error, "expected|modifiable lvalue") ? find_collision(s, error) : NULL;
     if (name)
         buffer_printf(out,
                       "; the spec makes %.*s a macro, so nothing else can have that name: "

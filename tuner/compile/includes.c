@@ -49,7 +49,7 @@ static bool is_slow_to_compile(const token *name)
 typedef struct {
     const scan *scan;
     const char *toolkit;
-    buffer seen; /* of bool, one a file */
+    bool *seen; /* one for each file */
     bool stopped, heavy;
     buffer *out;
 } include_hoister;
@@ -64,12 +64,10 @@ static const token *after_guard(const token *t)
     const token *next = token_after_directive(t);
     const bool guard = token_opens(next, "define") && token_same(t + 2, next + 2) &&
                        token_after_directive(next) == next + 3;
-    const token *end = next;
-    for (int level = 1; guard && level > 0 && end->kind != TOKEN_END; end++)
-        level += token_opens(end, "if ifdef ifndef") - token_opens(end, "endif");
-    return guard && end->kind != TOKEN_END && token_after_directive(end - 1)->kind == TOKEN_END
-               ? next + 3
-               : t;
+    const token *end = token_end_of_branch(t, "endif");
+    const bool covers_file =
+        end->kind != TOKEN_END && token_after_directive(end)->kind == TOKEN_END;
+    return guard && covers_file ? next + 3 : t;
 }
 
 static void hoist_from(include_hoister *h, const scanned_file *f, bool conditional);
@@ -90,7 +88,7 @@ static void hoist_header(include_hoister *h, const token *header, bool condition
 
 static void hoist_from(include_hoister *h, const scanned_file *f, bool conditional)
 {
-    bool *seen = &ITEMS(bool, &h->seen)[f - scan_at(h->scan, 0)];
+    bool *seen = &h->seen[f - scan_at(h->scan, 0)];
     if (*seen)
         return;
     *seen = true;
@@ -107,10 +105,11 @@ static void hoist_from(include_hoister *h, const scanned_file *f, bool condition
 
 bool includes_hoist(const scan *s, const char *toolkit, buffer *out)
 {
-    include_hoister h = {.scan = s, .toolkit = toolkit, .out = out};
-    if (buffer_extend(&h.seen, scan_count(s) * sizeof(bool)))
+    SCOPED(buffer) seen = {0};
+    include_hoister h = {s, toolkit, buffer_extend(&seen, scan_count(s) * sizeof(bool)),
+                         .out = out};
+    if (h.seen)
         hoist_from(&h, scan_at(s, 0), false);
-    out->failed |= h.seen.failed;
-    buffer_free(&h.seen);
+    out->failed |= seen.failed;
     return h.heavy;
 }

@@ -104,7 +104,6 @@ typedef struct {
     map seen;                           /* from a file to its place in the order found */
     map listed;                         /* the folders that were queued whole */
     size_t entries;                     /* how many names those had */
-    buffer path, name, text, tokens;    /* of the file or the header being read */
     uint64_t hash;
 } header_walk;
 
@@ -127,21 +126,21 @@ static uint64_t identity_of_folder(char *path)
     return found ? identity_of(0, &about) : 0;
 }
 
-/* Queues the file at w->path if there is one. Pipes and devices are skipped, since reading them
+/* Queues the file at `path` if there is one. Pipes and devices are skipped, since reading them
  * would leave nothing for the compiler. */
-static tune_status queue_file(header_walk *w, tune_error *err)
+static tune_status queue_file(header_walk *w, buffer *path, tune_error *err)
 {
     struct stat about;
-    TRY(buffer_status(&w->path, err));
-    if (!w->path.length || stat(w->path.data, &about) != 0 || !S_ISREG(about.st_mode))
+    TRY(buffer_status(path, err));
+    if (!path->length || stat(path->data, &about) != 0 || !S_ISREG(about.st_mode))
         return TUNE_OK;
-    const uint64_t identity = identity_of(identity_of_folder(w->path.data), &about);
+    const uint64_t identity = identity_of(identity_of_folder(path->data), &about);
     size_t place = w->seen.count;
     if (!map_find(&w->seen, identity, &place)) {
         TRY(map_put(&w->seen, identity, place, err));
-        buffer_add_item(&w->queue, w->path.data);
+        buffer_add_item(&w->queue, path->data);
     }
-    w->hash = hash_int(hash_text(w->hash, w->path.data), place);
+    w->hash = hash_int(hash_text(w->hash, path->data), place);
     return buffer_status(&w->queue, err);
 }
 
@@ -149,10 +148,10 @@ static tune_status queue_file(header_walk *w, tune_error *err)
 static tune_status queue_beside(header_walk *w, const char *includer, const char *name,
                                 tune_error *err)
 {
-    const char *slash = *name == '/' ? NULL : strrchr(includer, '/');
-    buffer_truncate(&w->path, 0);
-    buffer_printf(&w->path, "%.*s%s", slash ? (int)(slash + 1 - includer) : 0, includer, name);
-    return queue_file(w, err);
+    const int folder_length = *name == '/' ? 0 : (int)(basename(includer) - includer);
+    SCOPED(buffer) path = {0};
+    buffer_printf(&path, "%.*s%s", folder_length, includer, name);
+    return queue_file(w, &path, err);
 }
 
 /* Queues the header from every place where NVRTC might look. A NULL `includer` has no folder. */
@@ -162,9 +161,9 @@ static tune_status queue_header(header_walk *w, const char *includer, const char
     if (includer || *name == '/')
         TRY(queue_beside(w, includer ? includer : "", name, err));
     FOR_EACH_ITEM (folder, &w->named[PATH_FOLDER]) {
-        buffer_truncate(&w->path, 0);
-        buffer_printf(&w->path, "%s/%s", folder, name);
-        TRY(queue_file(w, err));
+        SCOPED(buffer) path = {0};
+        buffer_printf(&path, "%s/%s", folder, name);
+        TRY(queue_file(w, &path, err));
     }
     return TUNE_OK;
 }
@@ -194,17 +193,17 @@ static void note_directive(header_walk *w, const char *path, const token *hash)
 /* `path` is NULL for the user's own files, which NVRTC does not read from the disk. */
 static tune_status follow_text(header_walk *w, const char *path, const char *text, tune_error *err)
 {
-    buffer_truncate(&w->tokens, 0);
-    TRY(tokens_split_directives(text, &w->tokens, err));
-    for (const token *t = ITEMS(token, &w->tokens); t->kind != TOKEN_END; t++) {
+    SCOPED(buffer) tokens = {0};
+    TRY(tokens_split_directives(text, &tokens, err));
+    for (const token *t = ITEMS(token, &tokens); t->kind != TOKEN_END; t++) {
         if (t->kind == TOKEN_HASH)
             note_directive(w, path, t);
         if (!token_names_header(t))
             continue;
-        buffer_truncate(&w->name, 0);
-        token_write_inside(t, &w->name);
-        TRY(buffer_status(&w->name, err));
-        TRY(queue_header(w, *t->text == '"' ? path : NULL, buffer_text(&w->name), err));
+        SCOPED(buffer) name = {0};
+        token_write_inside(t, &name);
+        TRY(buffer_status(&name, err));
+        TRY(queue_header(w, *t->text == '"' ? path : NULL, buffer_text(&name), err));
     }
     return TUNE_OK;
 }
@@ -212,25 +211,22 @@ static tune_status follow_text(header_walk *w, const char *path, const char *tex
 /* A file that cannot be read is left for the compiler to complain of, if it needs it. */
 static tune_status follow_file(header_walk *w, const char *path, tune_error *err)
 {
-    buffer_truncate(&w->text, 0);
-    tune_status status = file_read(path, &w->text, err);
-    w->hash = hash_bytes(w->hash, w->text.data, w->text.length);
-    const char *text = buffer_text(&w->text);
-    if (status == TUNE_OK && ((unsigned char)*text >= 0x80 || strchr(text, '\r')))
-        status = text_normalise(&w->text, path, err);
-    return status == TUNE_NO_MEMORY ? status : follow_text(w, path, buffer_text(&w->text), err);
+    SCOPED(buffer) text = {0};
+    tune_status status = file_read(path, &text, err);
+    w->hash = hash_bytes(w->hash, text.data, text.length);
+    if (status == TUNE_OK && ((unsigned char)*text.data >= 0x80 || strchr(text.data, '\r')))
+        status = text_normalise(&text, path, err);
+    return status == TUNE_NO_MEMORY ? status : follow_text(w, path, buffer_text(&text), err);
 }
 
 static tune_status follow_queue(header_walk *w, tune_error *err)
 {
     while (w->read < w->queue.length) {
-        char *path = strdup(w->queue.data + w->read); /* the queue moves as it grows */
-        if (!path)
-            return fail_no_memory(err);
-        w->read += strlen(path) + 1;
-        const tune_status status = follow_file(w, path, err);
-        free(path);
-        TRY(status);
+        SCOPED(buffer) path = {0}; /* a copy, since the queue moves as it grows */
+        buffer_add_item(&path, w->queue.data + w->read);
+        TRY(buffer_status(&path, err));
+        w->read += path.length;
+        TRY(follow_file(w, path.data, err));
     }
     return TUNE_OK;
 }
@@ -253,15 +249,12 @@ static tune_status queue_entry(header_walk *w, const char *folder, const struct 
                     "a header includes a macro, so all of the -I folders must be tracked, but they "
                     "hold over %d files; name narrower ones",
                     MAX_ENTRIES);
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     buffer_printf(&path, "%s/%s", folder, entry->d_name);
-    tune_status status = buffer_status(&path, err);
-    if (status == TUNE_OK && is_named_like_header(entry->d_name))
-        status = queue_beside(w, "", path.data, err);
-    else if (status == TUNE_OK && entry->d_type != DT_REG)
-        status = queue_folder(w, path.data, err);
-    buffer_free(&path);
-    return status;
+    TRY(buffer_status(&path, err));
+    if (is_named_like_header(entry->d_name))
+        return queue_file(w, &path, err);
+    return entry->d_type == DT_REG ? TUNE_OK : queue_folder(w, path.data, err);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -342,9 +335,8 @@ tune_status libraries_hash(const unit *u, uint64_t *out, tune_error *err)
     header_walk w = {0};
     const tune_status status = libraries_key(u) ? follow_unit(&w, u, err) : TUNE_OK;
     *out = w.hash;
-    buffer *const buffers[] = {&w.includers, &w.queue, &w.path, &w.name, &w.text, &w.tokens};
-    for (size_t i = 0; i < COUNT(buffers); i++)
-        buffer_free(buffers[i]);
+    buffer_free(&w.includers);
+    buffer_free(&w.queue);
     for (size_t i = 0; i < COUNT(w.named); i++)
         buffer_free(&w.named[i]);
     map_free(&w.seen);

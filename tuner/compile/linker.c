@@ -28,16 +28,12 @@ typedef struct {
         "nvJitLink" #name, offsetof(link_api, name)                                                \
     }
 
-static tune_status load(int major, link_api *out, tune_error *err)
-{
-    static const toolkit_symbol symbols[] = {
-        CALL(Create),          CALL(Destroy),        CALL(AddData),
-        CALL(AddFile),         CALL(Complete),       CALL(GetLinkedCubin),
-        CALL(GetErrorLog),     CALL(GetInfoLog),     CALL(GetLinkedCubinSize),
-        CALL(GetErrorLogSize), CALL(GetInfoLogSize),
-    };
-    return toolkit_load("nvJitLink", major, symbols, COUNT(symbols), out, err);
-}
+static const toolkit_symbol symbols[] = {
+    CALL(Create),          CALL(Destroy),        CALL(AddData),
+    CALL(AddFile),         CALL(Complete),       CALL(GetLinkedCubin),
+    CALL(GetErrorLog),     CALL(GetInfoLog),     CALL(GetLinkedCubinSize),
+    CALL(GetErrorLogSize), CALL(GetInfoLogSize),
+};
 
 static tune_status find_runtime(const char *library, buffer *path, tune_error *err)
 {
@@ -63,67 +59,52 @@ static bool fetch(link_handle job, size_getter *get_size, getter *get, buffer *o
     return bytes && (length == 0 || get(job, bytes) == 0);
 }
 
-/* The functions that a kernel calls can raise its needs, and only the linker sees them all. */
-static void update_needs(const char *log, program *p)
-{
-    int step = 0;
-    FOR_EACH_ITEM (name, &p->names)
-        if (step < MAX_STEPS)
-            log_linked_resources(log, name, &p->needs[step++]);
-}
-
 static tune_status link_with_runtime(const link_api *l, link_handle job, const char *runtime,
                                      program *p, tune_error *err)
 {
-    buffer log = {0};
+    SCOPED(buffer) log = {0};
     const bool linked =
         l->AddData(job, INPUT_CUBIN, p->image.data, p->image.length, "kernel") == 0 &&
         l->AddFile(job, INPUT_LIBRARY, runtime) == 0 && l->Complete(job) == 0 &&
         fetch(job, l->GetLinkedCubinSize, l->GetLinkedCubin, &p->image);
-    if (linked && fetch(job, l->GetInfoLogSize, l->GetInfoLog, &log))
-        update_needs(buffer_text(&log), p);
-    tune_status status = TUNE_OK;
-    if (!linked) {
-        const bool told = fetch(job, l->GetErrorLogSize, l->GetErrorLog, &log) && *log.data;
-        status = fail(err, TUNE_BAD_INPUT, "%.400s", told ? log.data : "nvJitLink gave no reason");
-    }
+    const bool has_log = linked ? fetch(job, l->GetInfoLogSize, l->GetInfoLog, &log)
+                                : fetch(job, l->GetErrorLogSize, l->GetErrorLog, &log);
     if (log.failed || p->image.failed)
-        status = fail_no_memory(err);
-    buffer_free(&log);
-    return status;
+        return fail_no_memory(err);
+    if (!linked)
+        return fail(err, TUNE_BAD_INPUT, "%.400s",
+                    has_log && *log.data ? log.data : "nvJitLink gave no reason");
+    /* The functions that a kernel calls can raise its needs, and only the linker sees them all. */
+    for (int i = 0; has_log && i < MAX_STEPS && buffer_item(&p->names, i); i++)
+        log_linked_resources(log.data, buffer_item(&p->names, i), &p->needs[i]);
+    return TUNE_OK;
 }
 
-static tune_status create_link_job(const link_api *l, const char *target, link_handle *job,
-                                   tune_error *err)
+static tune_status try_link(const char *library, int major, const char *target, program *p,
+                            tune_error *err)
 {
-    buffer arch = {0};
+    link_api l;
+    SCOPED(buffer) runtime = {0}, arch = {0};
+    TRY(toolkit_load("nvJitLink", major, symbols, COUNT(symbols), &l, err));
+    TRY(find_runtime(library, &runtime, err));
     buffer_printf(&arch, "-arch=%s", target);
     /* nvJitLink's cache would initialise the CUDA driver. */
     const char *options[] = {buffer_text(&arch), "-verbose", "-no-cache"};
-    const int result = l->Create(job, COUNT(options), options);
-    buffer_free(&arch);
-    return result == 0
-               ? TUNE_OK
-               : fail(err, TUNE_BAD_INPUT, "nvJitLink refuses %s (error %d)", target, result);
+    link_handle job = NULL;
+    const int result = l.Create(&job, COUNT(options), options);
+    const tune_status status =
+        result == 0 ? link_with_runtime(&l, job, runtime.data, p, err)
+                    : fail(err, TUNE_BAD_INPUT, "nvJitLink refuses %s (error %d)", target, result);
+    if (job && l.Destroy(&job) != 0 && status == TUNE_OK)
+        return fail(err, TUNE_SYSTEM, "nvJitLink could not finish");
+    return status;
 }
 
 tune_status link_program(const char *library, int major, const char *target, program *p,
                          tune_error *err)
 {
-    link_api l;
-    link_handle job = NULL;
-    buffer runtime = {0};
     tune_error why;
-    tune_status status = load(major, &l, &why);
-    if (status == TUNE_OK)
-        status = find_runtime(library, &runtime, &why);
-    if (status == TUNE_OK)
-        status = create_link_job(&l, target, &job, &why);
-    if (status == TUNE_OK)
-        status = link_with_runtime(&l, job, runtime.data, p, &why);
-    if (job && l.Destroy(&job) != 0 && status == TUNE_OK)
-        status = fail(&why, TUNE_SYSTEM, "nvJitLink could not finish");
-    buffer_free(&runtime);
+    const tune_status status = try_link(library, major, target, p, &why);
     if (status == TUNE_OK || status == TUNE_NO_MEMORY)
         return status == TUNE_OK ? TUNE_OK : fail_no_memory(err);
     program_free(p);

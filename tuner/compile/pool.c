@@ -37,13 +37,13 @@ struct pool {
     double limit_s;
     uint64_t compiler_identity; /* for keys */
     bool plainly; /* a compile that killed its worker went well without precompiled headers */
-    worker *workers;
     STAILQ_HEAD(, build) queue;
     buffer builds; /* of build *, each in `memory` */
     map index;     /* from key to a position in `builds` */
     arena memory;
     buffer message;
     pool_totals totals;
+    worker workers[]; /* one for each of `jobs` */
 };
 
 int pool_default_jobs(void)
@@ -77,20 +77,14 @@ tune_status pool_create(const char *worker_program, int jobs, int arch, double l
                         tune_error *err)
 {
     *out = NULL;
-    pool *p = calloc(1, sizeof *p);
+    pool settings = {worker_program, jobs, .limit_s = limit_s};
+    TRY(learn_compiler(&settings, arch, err));
+    pool *p = *out = calloc(1, sizeof *p + (size_t)jobs * sizeof *p->workers);
     if (!p)
         return fail_no_memory(err);
+    *p = settings;
     STAILQ_INIT(&p->queue);
-    p->worker_program = worker_program;
-    p->limit_s = limit_s;
-    p->workers = arena_array(&p->memory, (size_t)jobs, sizeof *p->workers);
-    p->jobs = p->workers ? jobs : 0;
-    const tune_status status = p->workers ? learn_compiler(p, arch, err) : fail_no_memory(err);
-    if (status == TUNE_OK)
-        *out = p;
-    else
-        pool_destroy(p);
-    return status;
+    return TUNE_OK;
 }
 
 void pool_destroy(pool *p)

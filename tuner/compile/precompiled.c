@@ -36,7 +36,7 @@ static void remove_folder(const char *path, int fd)
 
 void precompiled_sweep(void)
 {
-    buffer pattern = {0};
+    SCOPED(buffer) pattern = {0};
     write_folder("??????", &pattern);
     glob_t found = {0};
     if (!pattern.failed && glob(pattern.data, GLOB_NOSORT, NULL, &found) == 0)
@@ -46,7 +46,6 @@ void precompiled_sweep(void)
                 remove_folder(found.gl_pathv[i], fd);
         }
     globfree(&found);
-    buffer_free(&pattern);
 }
 
 static bool make_folder(precompiled *p)

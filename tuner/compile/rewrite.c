@@ -3,8 +3,6 @@
 #include "compile/constants.h"
 #include "compile/includes.h"
 
-#include <string.h>
-
 typedef struct {
     const rewrite_job *job;
     const scanned_file *file;
@@ -229,16 +227,12 @@ void rewrite_file(const rewrite_job *r, size_t file, buffer *out)
     const scanned_file *f = scan_at(r->scan, file);
     rewriter w = {.job = r, .file = f, .copied = f->text, .out = out};
     const token *first = ITEMS(token, &f->tokens), *t = first;
-    while (t->kind != TOKEN_END) {
-        if (t->kind == TOKEN_HASH) {
-            t = rewrite_directive(&w, t);
-        } else if (host_code_covers(r->host, t) || qualifies_macro(r->scan, t)) {
+    for (; t->kind != TOKEN_END; t++)
+        if (t->kind == TOKEN_HASH)
+            t = rewrite_directive(&w, t) - 1;
+        else if (host_code_covers(r->host, t) || qualifies_macro(r->scan, t))
             drop(&w, t, t);
-            t++;
-        } else {
+        else
             rewrite_code(&w, t, token_starts_statement(first, t));
-            t++;
-        }
-    }
     copy_until(&w, t->text);
 }

@@ -49,12 +49,11 @@ static tune_status check_nvrtc(const compiler *c, nvrtcResult result, tune_error
 /* NVIDIA's wheels give NVRTC no way to find this part of itself, unless it is already loaded. */
 static void load_builtins(const char *library, int major, int minor)
 {
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     path_beside(library, "libnvrtc-builtins.so", &path);
     buffer_printf(&path, ".%d.%d", major, minor);
     if (!path.failed)
         dlopen(path.data, RTLD_LAZY); /* if it is missing, the first compile says so */
-    buffer_free(&path);
 }
 
 static void find_headers(const char *library, buffer *folder)
@@ -187,35 +186,23 @@ static void add_pointer(buffer *list, const char *item)
     buffer_add(list, (const void *)&item, sizeof item);
 }
 
-static tune_status create(const compiler *c, const rtc_input *a, nvrtcProgram *out, tune_error *err)
+static nvrtcResult create(const compiler *c, const rtc_input *a, nvrtcProgram *out)
 {
-    buffer lists[2] = {{0}}; /* the headers' names and texts */
-    size_t count = 0;
+    SCOPED(buffer) names = {0}, texts = {0};
+    int count = 0;
     FOR_EACH_ITEM (item, &a->headers)
-        add_pointer(&lists[count++ % 2], item);
-    const nvrtcResult result =
-        lists[0].failed || lists[1].failed
-            ? NVRTC_ERROR_OUT_OF_MEMORY
-            : c->nvrtcCreateProgram(out, buffer_text(&a->text), MACROS_FILE, (int)count / 2,
-                                    ITEMS(const char *, &lists[1]), ITEMS(const char *, &lists[0]));
-    buffer_free(&lists[0]);
-    buffer_free(&lists[1]);
-    return check_nvrtc(c, result, err);
-}
-
-/* What NVRTC is asked for the lowered names of: each entry, and then each symbol's address. */
-static void list_name_expressions(const unit *u, buffer *out)
-{
-    buffer_add(out, u->entries.data, u->entries.length);
-    FOR_EACH_ITEM (symbol, &u->symbols)
-        buffer_printf(out, "&%s%c", symbol, 0);
+        add_pointer(count++ % 2 ? &texts : &names, item);
+    if (names.failed || texts.failed)
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    return c->nvrtcCreateProgram(out, buffer_text(&a->text), MACROS_FILE, count / 2,
+                                 ITEMS(const char *, &texts), ITEMS(const char *, &names));
 }
 
 static nvrtcResult compile(const compiler *c, const rtc_job *job, const buffer *names,
                            nvrtcProgram handle)
 {
     const rtc_input *a = job->input;
-    buffer options = {0}, list = {0};
+    SCOPED(buffer) options = {0}, list = {0};
     write_options(c, job, &options);
     if (job->headers && a->precompiled_length && c->version >= 12080) {
         const uint64_t key = hash_bytes(0, a->text.data, a->precompiled_length);
@@ -223,17 +210,15 @@ static nvrtcResult compile(const compiler *c, const rtc_job *job, const buffer *
     }
     FOR_EACH_ITEM (option, &options)
         add_pointer(&list, option);
-    nvrtcResult result =
-        options.failed || list.failed || names->failed ? NVRTC_ERROR_OUT_OF_MEMORY : NVRTC_SUCCESS;
-    FOR_EACH_ITEM (name, names)
-        if (result == NVRTC_SUCCESS)
-            result = c->nvrtcAddNameExpression(handle, name);
-    if (result == NVRTC_SUCCESS)
-        result = c->nvrtcCompileProgram(handle, (int)ITEM_COUNT(const char *, &list),
-                                        ITEMS(const char *, &list));
-    buffer_free(&options);
-    buffer_free(&list);
-    return result;
+    if (options.failed || list.failed || names->failed)
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    FOR_EACH_ITEM (name, names) {
+        const nvrtcResult result = c->nvrtcAddNameExpression(handle, name);
+        if (result != NVRTC_SUCCESS)
+            return result;
+    }
+    return c->nvrtcCompileProgram(handle, (int)ITEM_COUNT(const char *, &list),
+                                  ITEMS(const char *, &list));
 }
 
 static tune_status fetch(const compiler *c, nvrtcProgram handle,
@@ -267,10 +252,15 @@ static tune_status collect(const compiler *c, const unit *u, const buffer *names
     return buffer_status(&out->names, err);
 }
 
-static tune_status compile_and_link(const compiler *c, const rtc_job *job, const buffer *names,
-                                    nvrtcProgram handle, buffer *log, program *out, tune_error *err)
+static tune_status compile_and_link(const compiler *c, const rtc_job *job, nvrtcProgram handle,
+                                    buffer *log, program *out, tune_error *err)
 {
-    const nvrtcResult result = compile(c, job, names, handle);
+    /* NVRTC is asked for the lowered name of each entry, and then of each symbol's address. */
+    SCOPED(buffer) names = {0};
+    buffer_add(&names, job->unit->entries.data, job->unit->entries.length);
+    FOR_EACH_ITEM (symbol, &job->unit->symbols)
+        buffer_printf(&names, "&%s%c", symbol, 0);
+    const nvrtcResult result = compile(c, job, &names, handle);
     TRY(fetch(c, handle, c->nvrtcGetProgramLogSize, c->nvrtcGetProgramLog, log, err));
     if (result == NVRTC_ERROR_OUT_OF_MEMORY || result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)
         return fail(err, TUNE_SYSTEM, "NVRTC failed: %s: %.300s", c->nvrtcGetErrorString(result),
@@ -282,7 +272,7 @@ static tune_status compile_and_link(const compiler *c, const rtc_job *job, const
                          !log_first_error(reason);
         return buffer_status(&out->log, err);
     }
-    TRY(collect(c, job->unit, names, handle, buffer_text(log), out, err));
+    TRY(collect(c, job->unit, &names, handle, buffer_text(log), out, err));
     if (out->verdict != VERDICT_OK || !is_relocatable(job->unit))
         return TUNE_OK;
     return link_program(c->library, c->version / 1000, target_of(job->arch).text, out, err);
@@ -294,11 +284,8 @@ tune_status rtc_compile(const compiler *c, const rtc_job *job, buffer *log, prog
     *out = (program){0};
     buffer_truncate(log, 0);
     nvrtcProgram handle = NULL;
-    TRY(create(c, job->input, &handle, err));
-    buffer names = {0};
-    list_name_expressions(job->unit, &names);
-    const tune_status status = compile_and_link(c, job, &names, handle, log, out, err);
-    buffer_free(&names);
+    TRY(check_nvrtc(c, create(c, job->input, &handle), err));
+    const tune_status status = compile_and_link(c, job, handle, log, out, err);
     if (job->headers)
         precompiled_end(job->headers);
     const nvrtcResult destroyed = c->nvrtcDestroyProgram(&handle);

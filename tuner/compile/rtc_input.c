@@ -84,7 +84,7 @@ tune_status rtc_input_create(const unit *u, const scan *s, rtc_input_options opt
         note_library_use(s, &scan_at(s, i)->tokens, out);
     write_preamble(u, s, options, out);
 
-    buffer wrapped = {0};
+    SCOPED(buffer) wrapped = {0};
     const rewrite_job job = {s, options.host, options.toolkit, &wrapped, &out->warnings};
     for (size_t i = 0; i < scan_count(s); i++) {
         buffer_add_item(&out->headers, scan_at(s, i)->name);
@@ -100,7 +100,6 @@ tune_status rtc_input_create(const unit *u, const scan *s, rtc_input_options opt
         stand_ins_list(&out->headers);
     const bool failed =
         wrapped.failed || out->text.failed || out->headers.failed || out->warnings.failed;
-    buffer_free(&wrapped);
     return failed ? fail_no_memory(err) : TUNE_OK;
 }
 

@@ -11,8 +11,7 @@ typedef struct {
     bundle *files;
     const buffer *folders;
     bool by_lines;
-    buffer found;        /* of bundle_file: the main source, then each header once */
-    buffer tokens, name; /* of the file and the header being read */
+    buffer *found; /* of bundle_file: the main source, then each header once */
     buffer *out;
 } source_collector;
 
@@ -48,12 +47,12 @@ static tune_status split_by_lines(const char *text, buffer *tokens, tune_error *
 static tune_status look_in(source_collector *g, const char *folder, const char *includer,
                            const token *header, bundle_file *out, tune_error *err)
 {
-    buffer_truncate(&g->name, 0);
+    SCOPED(buffer) name = {0};
     if (folder)
-        buffer_printf(&g->name, "%s/", folder);
-    token_write_inside(header, &g->name);
-    TRY(buffer_status(&g->name, err));
-    return bundle_get(g->files, folder ? "" : includer, buffer_text(&g->name), out, err);
+        buffer_printf(&name, "%s/", folder);
+    token_write_inside(header, &name);
+    TRY(buffer_status(&name, err));
+    return bundle_get(g->files, folder ? "" : includer, buffer_text(&name), out, err);
 }
 
 /* TUNE_NOT_FOUND leaves the header to NVRTC: it is a library's, or behind a false #if. */
@@ -71,11 +70,11 @@ static tune_status find_header(source_collector *g, const char *includer, const 
 
 static size_t number_of(source_collector *g, bundle_file file)
 {
-    const size_t count = ITEM_COUNT(bundle_file, &g->found);
+    const size_t count = ITEM_COUNT(bundle_file, g->found);
     for (size_t i = 0; i < count; i++)
-        if (ITEMS(bundle_file, &g->found)[i].path == file.path)
+        if (ITEMS(bundle_file, g->found)[i].path == file.path)
             return i;
-    buffer_add(&g->found, &file, sizeof file);
+    buffer_add(g->found, &file, sizeof file);
     return count;
 }
 
@@ -98,11 +97,11 @@ static void replace_name(source_collector *g, const token *t, bundle_file header
 
 static tune_status copy_text(source_collector *g, bundle_file file, tune_error *err)
 {
-    buffer_truncate(&g->tokens, 0);
-    TRY((g->by_lines ? split_by_lines : tokens_split_directives)(file.text, &g->tokens, err));
+    SCOPED(buffer) tokens = {0};
+    TRY((g->by_lines ? split_by_lines : tokens_split_directives)(file.text, &tokens, err));
     const char *copied = file.text;
-    for (size_t i = 0; i < ITEM_COUNT(token, &g->tokens); i++) {
-        const token *t = &ITEMS(token, &g->tokens)[i];
+    for (size_t i = 0; i < ITEM_COUNT(token, &tokens); i++) {
+        const token *t = &ITEMS(token, &tokens)[i];
         bundle_file header;
         const tune_status status =
             token_names_header(t) ? find_header(g, file.path, t, &header, err) : TUNE_NOT_FOUND;
@@ -119,7 +118,7 @@ static tune_status copy_text(source_collector *g, bundle_file file, tune_error *
 
 static tune_status copy_file(source_collector *g, size_t number, tune_error *err)
 {
-    const bundle_file file = ITEMS(bundle_file, &g->found)[number];
+    const bundle_file file = ITEMS(bundle_file, g->found)[number];
     write_header_name(g->out, number);
     buffer_add_item(g->out, "");
     buffer_add_text(g->out, "#line 1 \"");
@@ -134,29 +133,21 @@ static tune_status copy_file(source_collector *g, size_t number, tune_error *err
     return buffer_status(g->out, err);
 }
 
-static tune_status copy_files(source_collector *g, bundle_file main_file, tune_error *err)
-{
-    number_of(g, main_file);
-    for (size_t i = 0; i < ITEM_COUNT(bundle_file, &g->found); i++) {
-        if (i == MAX_FILES)
-            return fail(err, TUNE_BAD_INPUT, "%s includes over %d files", main_file.path,
-                        MAX_FILES);
-        TRY(copy_file(g, i, err));
-    }
-    return buffer_status(&g->found, err);
-}
-
 static tune_status gather(bundle *files, bundle_file main_file, const buffer *folders,
                           bool by_lines, sources *out, tune_error *err)
 {
     *out = (sources){0};
-    source_collector g = {files, folders, by_lines, .out = &out->items};
-    const tune_status status = copy_files(&g, main_file, err);
-    buffer_free(&g.found);
-    buffer_free(&g.tokens);
-    buffer_free(&g.name);
+    SCOPED(buffer) found = {0};
+    source_collector g = {files, folders, by_lines, &found, &out->items};
+    number_of(&g, main_file);
+    for (size_t i = 0; i < ITEM_COUNT(bundle_file, &found); i++) {
+        if (i == MAX_FILES)
+            return fail(err, TUNE_BAD_INPUT, "%s includes over %d files", main_file.path,
+                        MAX_FILES);
+        TRY(copy_file(&g, i, err));
+    }
     out->hash = hash_bytes(0, out->items.data, out->items.length);
-    return status;
+    return buffer_status(&found, err);
 }
 
 /* A stored bundle must give the sources that were measured, since its CUBINs are kept under their
@@ -167,9 +158,8 @@ static tune_status mark_if_readings_differ(bundle *files, bundle_file main_file,
                                            const buffer *folders, uint64_t hash, tune_error *err)
 {
     const size_t count = bundle_count(files);
-    sources by_lines;
+    SCOPED(sources) by_lines = {0};
     const tune_status status = gather(files, main_file, folders, true, &by_lines, err);
-    sources_free(&by_lines);
     bundle_truncate(files, count);
     if (status == TUNE_NO_MEMORY || (status == TUNE_OK && by_lines.hash == hash))
         return status;

@@ -1,6 +1,7 @@
 #include "compile/stand_ins.h"
 
 #include "base/embedded.h"
+#include "cxx/span.h"
 
 #include <string.h>
 
@@ -73,11 +74,7 @@ stand_in_weight stand_in_for(const token *header)
 
 bool stand_ins_declare(const token *name)
 {
-    buffer tokens = {0};
-    bool found = false;
-    if (tokens_split(embedded_text(FOLDER "basics.cuh"), &tokens, NULL) == TUNE_OK)
-        for (const token *t = ITEMS(token, &tokens); t->kind != TOKEN_END && !found; t++)
-            found = token_same(t, name);
-    buffer_free(&tokens);
-    return found;
+    SCOPED(buffer) tokens = {0};
+    return tokens_split(embedded_text(FOLDER "basics.cuh"), &tokens, NULL) == TUNE_OK &&
+           span_has(span_of_tokens(&tokens), name);
 }

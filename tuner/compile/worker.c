@@ -40,8 +40,8 @@ static tune_status compile(const compiler *c, precompiled *headers, const unit *
 static tune_status answer(const compiler *c, precompiled *headers, buffer *message, tune_error *err)
 {
     int arch;
-    sources files = {0};
-    unit u = {.sources = &files};
+    SCOPED(sources) files = {0};
+    SCOPED(unit) u = {.sources = &files};
     wire_reader r = wire_reader_of(message);
     wire_get(&r, &arch, sizeof arch);
     wire_get(&r, &u.libraries, sizeof u.libraries);
@@ -50,15 +50,13 @@ static tune_status answer(const compiler *c, precompiled *headers, buffer *messa
     wire_get_part(&r, &u.flags);
     wire_get_part(&r, &u.entries);
     wire_get_part(&r, &u.symbols);
-    program compiled = {0};
-    const tune_status status =
-        r.failed ? fail_no_memory(err) : compile(c, headers, &u, arch, &compiled, err);
+    if (r.failed)
+        return fail_no_memory(err);
+    SCOPED(program) compiled = {0};
+    TRY(compile(c, headers, &u, arch, &compiled, err));
     buffer_truncate(message, 0);
     program_pack(&compiled, message);
-    program_free(&compiled);
-    unit_free(&u);
-    sources_free(&files);
-    return status == TUNE_OK ? buffer_status(message, err) : status;
+    return buffer_status(message, err);
 }
 
 /* Else every compile gives its memory back and then faults the same pages in again. */
@@ -76,8 +74,8 @@ int compile_worker_main(void)
     setpriority(PRIO_PROCESS, 0, 10);
     keep_freed_memory();
     compiler *c = NULL;
-    precompiled headers = {0};
-    buffer message = {0};
+    SCOPED(precompiled) headers = {0};
+    SCOPED(buffer) message = {0};
     tune_error err;
     tune_status status = TUNE_OK;
     for (int kind; status == TUNE_OK && wire_receive(WORKER_FD, &kind, &message);) {
@@ -89,8 +87,6 @@ int compile_worker_main(void)
         else
             wire_send(WORKER_FD, COMPILE_BROKEN, err.message, strlen(err.message));
     }
-    buffer_free(&message);
-    precompiled_free(&headers);
     compiler_close(c);
     return status != TUNE_OK;
 }

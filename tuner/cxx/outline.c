@@ -14,15 +14,15 @@ static const char device_words[] =
     "__global__ __device__ __constant__ __shared__ __managed__ constexpr consteval";
 
 typedef struct {
-    name_set device_macros; /* they lead to one of the device words */
-    name_set whole_macros;  /* they stand for whole declarations, and so need no semicolon */
-    buffer *out;            /* of declaration */
+    name_set *device_macros; /* they lead to one of the device words */
+    name_set *whole_macros;  /* they stand for whole declarations, and so need no semicolon */
+    buffer *out;             /* of declaration */
 } outliner;
 
 static bool marks_device(const outliner *r, span text)
 {
     for (const token *t = text.first; t != text.end; t++)
-        if (token_among(t, device_words) || name_set_has(&r->device_macros, t))
+        if (token_among(t, device_words) || name_set_has(r->device_macros, t))
             return true;
     return false;
 }
@@ -49,21 +49,11 @@ static void classify_macros(outliner *r)
         for (size_t i = 0; i < ITEM_COUNT(declaration, r->out); i++) {
             const declaration *d = &ITEMS(declaration, r->out)[i];
             if (marks_device(r, d->value))
-                more |= name_set_add(&r->device_macros, d->name);
-            if (token_among(d->end - 1, "; { }") || name_set_has(&r->whole_macros, d->end - 1))
-                more |= name_set_add(&r->whole_macros, d->name);
+                more |= name_set_add(r->device_macros, d->name);
+            if (token_among(d->end - 1, "; { }") || name_set_has(r->whole_macros, d->end - 1))
+                more |= name_set_add(r->whole_macros, d->name);
         }
     }
-}
-
-/* The directive that ends the branch opened at `hash`: one of `ends` at its level. */
-static const token *end_of_branch(const token *hash, const char *ends)
-{
-    int level = 0;
-    const token *t = hash + 1;
-    for (; t->kind != TOKEN_END && !(level == 0 && token_opens(t, ends)); t++)
-        level += token_opens(t, "if ifdef ifndef") - token_opens(t, "endif");
-    return t;
 }
 
 /* Copies the tokens that are outside directives and `#if 0`. Where a branch of an #if leaves a
@@ -76,10 +66,10 @@ static void keep_code(const token *t, buffer *code)
             depth_at[level++ % MAX_NESTING] = depth;
         level -= level > 0 && token_opens(t, "endif");
         if (token_opens(t, "if") && token_is(t + 2, "0") && token_after_directive(t) == t + 3) {
-            t = end_of_branch(t, "else elif endif");
+            t = token_end_of_branch(t, "else elif endif");
         } else if (token_opens(t, "else elif") && level > 0 &&
                    depth != depth_at[(level - 1) % MAX_NESTING]) {
-            t = end_of_branch(t, "endif");
+            t = token_end_of_branch(t, "endif");
         } else if (t->kind == TOKEN_HASH) {
             t = token_after_directive(t);
         } else {
@@ -188,7 +178,7 @@ static const token *end_of_statement(const token *t)
 static declaration read_declaration(const outliner *r, const token *t)
 {
     declaration d = {.kind = DECLARES_VARIABLE, .first = t};
-    if (name_set_has(&r->whole_macros, t)) {
+    if (name_set_has(r->whole_macros, t)) {
         const token *end = token_is(t + 1, "(") ? skip_one(t + 1) : t + 1;
         return (declaration){.kind = DECLARES_OTHER, .first = t, .end = end, .body = end};
     }
@@ -257,8 +247,8 @@ static void read_scope(const outliner *r, const token *t, const token *end, int 
         }
         declaration d = read_declaration(r, t);
         d.has_owner = nesting > 0;
-        if (!d.has_owner &&
-            d.name == d.first) /* with no type before the name, this calls a macro */
+        /* With no type before the name, this calls a macro. */
+        if (!d.has_owner && d.name == d.first)
             d.kind = DECLARES_OTHER;
         if (!d.has_owner || d.kind == DECLARES_FUNCTION)
             list_declaration(r, d);
@@ -296,7 +286,8 @@ tune_status outline_read(const unit *u, outline *out, tune_error *err)
     *out = (outline){0};
     const scan *s = &out->scan;
     TRY(scan_unit(u, &out->scan, err));
-    outliner r = {.out = &out->declarations};
+    SCOPED(name_set) device_macros = {0}, whole_macros = {0};
+    outliner r = {&device_macros, &whole_macros, &out->declarations};
     list_macros(&r, &s->macros);
     for (size_t i = 0; i < scan_count(s); i++) {
         list_macros(&r, &scan_at(s, i)->tokens);
@@ -310,9 +301,7 @@ tune_status outline_read(const unit *u, outline *out, tune_error *err)
         if (t == out->code.first || t[-1].kind == TOKEN_END)
             read_scope(&r, t, out->code.end, 0);
     out->code.end--; /* so that looking one token ahead is always safe */
-    const bool failed = r.out->failed || r.device_macros.failed || r.whole_macros.failed;
-    name_set_free(&r.device_macros);
-    name_set_free(&r.whole_macros);
+    const bool failed = r.out->failed || device_macros.failed || whole_macros.failed;
     return failed ? fail_no_memory(err) : link_declarations(out, macro_count, err);
 }
 

@@ -4,7 +4,7 @@
 
 void reach_add(reach *r, span text)
 {
-    buffer queue = {0};
+    SCOPED(buffer) queue = {0};
     buffer_add(&queue, &text, sizeof text);
     for (size_t i = 0; i < ITEM_COUNT(span, &queue); i++) {
         const span next = ITEMS(span, &queue)[i];
@@ -18,16 +18,14 @@ void reach_add(reach *r, span text)
         }
     }
     r->names.failed |= queue.failed;
-    buffer_free(&queue);
 }
 
 void reach_add_items(reach *r, const buffer *items)
 {
-    buffer tokens = {0};
+    SCOPED(buffer) tokens = {0};
     FOR_EACH_ITEM (item, items)
         r->names.failed |= tokens_split(item, &tokens, NULL) != TUNE_OK;
     reach_add(r, span_of_tokens(&tokens));
-    buffer_free(&tokens);
 }
 
 /* A member is reached with its owner's text, and not by its own name. */

@@ -93,13 +93,11 @@ void scan_write_place(const scan *s, const token *t, buffer *out)
 
 bool scan_message_is_about(const scan *s, span text, const char *message)
 {
-    buffer place = {0};
+    SCOPED(buffer) place = {0};
     scan_write_place(s, text.first, &place);
-    const char *open = place.failed ? NULL : strrchr(place.data, '(');
-    const size_t path_length = open ? (size_t)(open + 1 - place.data) : 0;
-    long below = -1;
-    if (open && strncmp(message, place.data, path_length) == 0)
-        below = strtol(message + path_length, NULL, 10) - strtol(open + 1, NULL, 10);
-    buffer_free(&place);
+    const char *line = place.failed ? NULL : strrchr(place.data, '(') + 1;
+    if (!line || strncmp(message, place.data, (size_t)(line - place.data)) != 0)
+        return false;
+    const long below = strtol(message + (line - place.data), NULL, 10) - strtol(line, NULL, 10);
     return below >= 0 && below <= text.end[-1].line - text.first->line;
 }

@@ -282,6 +282,15 @@ const token *token_after_directive(const token *hash)
     return t;
 }
 
+const token *token_end_of_branch(const token *hash, const char *ends)
+{
+    int level = 0;
+    const token *t = hash + 1;
+    for (; t->kind != TOKEN_END && !(level == 0 && token_opens(t, ends)); t++)
+        level += token_opens(t, "if ifdef ifndef") - token_opens(t, "endif");
+    return t;
+}
+
 /* A < may be a comparison, so the search gives up at what template arguments cannot hold. */
 static const token *after_angles(const token *open)
 {

@@ -50,6 +50,7 @@ bool token_opens(const token *t, const char *words);
 /* These walk forward through an array of tokens, and never pass its TOKEN_END. */
 const token *token_after_directive(const token *hash);
 const token *token_after_group(const token *open); /* past the partner of a (, [, { or < */
+const token *token_end_of_branch(const token *hash, const char *ends); /* at its #else, say */
 
 static inline bool token_names_header(const token *t)
 {

@@ -61,7 +61,7 @@ static void read_file(use_finder *f, const scanned_file *file)
 /* A tunable's value may name a function or a macro, although this unit has another value. */
 static void add_text_values(use_finder *f, const variant *v)
 {
-    buffer texts = {0};
+    SCOPED(buffer) texts = {0};
     for (const tunable *t = v->tunables; t < v->tunables + v->count; t++)
         for (size_t k = 0; k < t->count; k++)
             if (t->values[k].kind == VALUE_TEXT)
@@ -69,7 +69,6 @@ static void add_text_values(use_finder *f, const variant *v)
     reach_add_items(&f->device, &texts);
     reach_add_items(&f->real, &texts);
     f->real.names.failed |= texts.failed;
-    buffer_free(&texts);
 }
 
 static tune_status read_unit(use_finder *f, const unit *u, const variant *v, tune_error *err)
@@ -100,14 +99,12 @@ static tune_status raise_use(const use_finder *f, token name, tunable_use *use, 
     if (level <= use->level)
         return TUNE_OK;
     use->level = level;
-    buffer place = {0};
+    SCOPED(buffer) place = {0};
     for (size_t i = 0; level == USE_TESTED && i < ITEM_COUNT(const token *, &f->tests); i++)
         if (!place.length && token_same(ITEMS(const token *, &f->tests)[i], &name))
             scan_write_place(&f->outline.scan, ITEMS(const token *, &f->tests)[i], &place);
     text_copy(use->place, sizeof use->place, buffer_text(&place));
-    const tune_status status = buffer_status(&place, err);
-    buffer_free(&place);
-    return status;
+    return buffer_status(&place, err);
 }
 
 tune_status uses_find(const unit *u, const variant *v, tunable_use *uses, tune_error *err)

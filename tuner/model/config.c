@@ -4,7 +4,6 @@
 #include "model/stored_text.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool variant_combinations(const variant *variant, uint64_t *count)

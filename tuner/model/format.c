@@ -75,12 +75,10 @@ int first_line(const char *text)
 json_t *json_config(const layout *layout, point point)
 {
     config c;
-    buffer text = {0};
+    SCOPED(buffer) text = {0};
     point_to_config(layout, point, &c);
     config_write_json(layout, &c, &text);
-    json_t *json = text.failed ? NULL : json_loads(text.data, 0, NULL);
-    buffer_free(&text);
-    return json;
+    return text.failed ? NULL : json_loads(text.data, 0, NULL);
 }
 
 json_t *json_append(json_t *array, json_t *item)

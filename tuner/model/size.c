@@ -170,7 +170,7 @@ tune_status size_parse(const char *text, int rank, size *out, tune_error *err)
 typedef struct {
     int rank;
     buffer *sizes;
-    map seen;
+    map *seen;
     const char *label; /* may be NULL */
 } size_list;
 
@@ -181,11 +181,11 @@ static tune_status add_pattern(size_list *list, const char *text, tune_error *er
     size s = first_of(&p, list->rank);
     do {
         const uint64_t key = size_hash(0, &s);
-        if (map_find(&list->seen, key, NULL))
+        if (map_find(list->seen, key, NULL))
             continue;
-        if (list->seen.count == MAX_SIZES)
+        if (list->seen->count == MAX_SIZES)
             return fail(err, TUNE_BAD_INPUT, "the list is over the limit of %d sizes", MAX_SIZES);
-        TRY(map_put(&list->seen, key, 0, err));
+        TRY(map_put(list->seen, key, 0, err));
         buffer_add(list->sizes, &s, sizeof s);
     } while (advance(&p, &s));
     return buffer_status(list->sizes, err);
@@ -203,10 +203,12 @@ static char *strip_label(const size_list *list, char *line)
     return strcmp(line, list->label) == 0 ? text_trim(colon + 1) : colon;
 }
 
-static tune_status add_lines(size_list *list, const char *path, char *text, tune_error *err)
+static tune_status add_file(size_list *list, const char *path, tune_error *err)
 {
-    char *line;
-    for (int number = 1; (line = strsep(&text, "\n")); number++) {
+    SCOPED(buffer) text = {0};
+    TRY(file_read_text(path, &text, err));
+    char *rest = text.data, *line;
+    for (int number = 1; (line = strsep(&rest, "\n")); number++) {
         line[strcspn(line, "#")] = '\0';
         line = strip_label(list, text_trim(line));
         const tune_status status = *line ? add_pattern(list, line, err) : TUNE_OK;
@@ -216,16 +218,6 @@ static tune_status add_lines(size_list *list, const char *path, char *text, tune
         }
     }
     return TUNE_OK;
-}
-
-static tune_status add_file(size_list *list, const char *path, tune_error *err)
-{
-    buffer text = {0};
-    tune_status status = file_read_text(path, &text, err);
-    if (status == TUNE_OK)
-        status = add_lines(list, path, text.data, err);
-    buffer_free(&text);
-    return status;
 }
 
 /* Without this check, "4,096" would pass for the sizes 4 and 96. */
@@ -243,24 +235,22 @@ tune_status size_list_parse(const char *label, const char *text, int rank, buffe
                             tune_error *err)
 {
     TRY(check_commas(text, err));
-    size_list list = {rank, sizes, {0}, label};
-    buffer copy = {0};
+    SCOPED(map) seen = {0};
+    SCOPED(buffer) copy = {0};
+    size_list list = {rank, sizes, &seen, label};
     buffer_add_text(&copy, text);
-    tune_status status = buffer_status(&copy, err);
-    char *rest = copy.data, *item;
-    while (status == TUNE_OK && (item = strsep(&rest, ","))) {
+    TRY(buffer_status(&copy, err));
+    for (char *rest = copy.data, *item; (item = strsep(&rest, ","));) {
         item = text_trim(item);
         if (*item == '@')
-            status = add_file(&list, item + 1, err);
+            TRY(add_file(&list, item + 1, err));
         else if (*item)
-            status = prefix_with_size(add_pattern(&list, item, err), item, err);
+            TRY(prefix_with_size(add_pattern(&list, item, err), item, err));
     }
-    if (status == TUNE_OK && list.seen.count == 0)
-        status = fail(err, TUNE_BAD_INPUT, "'%.80s' names no size%s%s", text, label ? " for " : "",
-                      label ? label : "");
-    map_free(&list.seen);
-    buffer_free(&copy);
-    return status;
+    if (seen.count == 0)
+        return fail(err, TUNE_BAD_INPUT, "'%.80s' names no size%s%s", text, label ? " for " : "",
+                    label ? label : "");
+    return TUNE_OK;
 }
 
 double size_volume(const size *s)
