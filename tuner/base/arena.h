@@ -1,4 +1,4 @@
-/* arena.h - many allocations that end together. All zero is an empty arena. */
+/* arena.h - many allocations that are freed together. All zero is an empty arena. */
 #ifndef BASE_ARENA_H
 #define BASE_ARENA_H
 

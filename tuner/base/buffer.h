@@ -32,7 +32,7 @@ static inline tune_status buffer_status(const buffer *b, tune_error *err)
     return b->failed ? fail_no_memory(err) : TUNE_OK;
 }
 
-/* As buffer_status, for an array that must take further items after one could not be added. */
+/* As buffer_status, but it also clears the failure, so that later appends can succeed. */
 static inline tune_status buffer_recover(buffer *b, tune_error *err)
 {
     const tune_status status = buffer_status(b, err);

@@ -1,4 +1,4 @@
-/* builtin.h - the specs and strategies that ship inside the binary, beside the user's own. */
+/* builtin.h - opening a spec or a strategy, whether it is built into the binary or is a file. */
 #ifndef BASE_BUILTIN_H
 #define BASE_BUILTIN_H
 

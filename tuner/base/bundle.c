@@ -65,7 +65,7 @@ bool bundle_is_stored(const bundle *b)
     return !b->read;
 }
 
-static tune_status keep(bundle *b, bundle_file file, tune_error *err)
+static tune_status add_copy(bundle *b, bundle_file file, tune_error *err)
 {
     const bundle_file copy = {arena_text(&b->strings, file.path),
                               arena_text(&b->strings, file.text),
@@ -76,7 +76,7 @@ static tune_status keep(bundle *b, bundle_file file, tune_error *err)
     return buffer_status(&b->files, err);
 }
 
-/* bundle_count if it is not held. */
+/* Returns bundle_count if the bundle has no such file. */
 static size_t position_of(const bundle *b, const char *path)
 {
     size_t i = 0;
@@ -99,7 +99,7 @@ void bundle_truncate(bundle *b, size_t count)
 tune_status bundle_add(bundle *b, const char *path, const char *text, tune_error *err)
 {
     const size_t old = position_of(b, path);
-    TRY(keep(b, (bundle_file){path, text, path}, err));
+    TRY(add_copy(b, (bundle_file){path, text, path}, err));
     const size_t last = bundle_count(b) - 1;
     if (old < last) {
         ITEMS(bundle_file, &b->files)[old] = bundle_at(b, last);
@@ -134,7 +134,8 @@ tune_status bundle_get(bundle *b, const char *beside, const char *name, bundle_f
     const size_t i = position_of(b, buffer_text(&path));
     if (i == bundle_count(b)) {
         TRY(read_file(b, buffer_text(&path), &full_path, &text, err));
-        TRY(keep(b, (bundle_file){buffer_text(&path), buffer_text(&text), full_path.data}, err));
+        TRY(add_copy(b, (bundle_file){buffer_text(&path), buffer_text(&text), full_path.data},
+                     err));
     }
     *out = bundle_at(b, i);
     return TUNE_OK;
@@ -157,7 +158,7 @@ uint64_t bundle_hash(const bundle *b)
 
 uint64_t bundle_hash_without(const bundle *b, const char *path)
 {
-    /* A sum, since a database gives the files back in another order. */
+    /* The hashes are summed, since a database returns the files in another order. */
     uint64_t sum = hash_text(0, b->script);
     for (size_t i = 0; i < bundle_count(b); i++)
         if (strcmp(bundle_at(b, i).path, path) != 0)

@@ -1,6 +1,6 @@
-/* bundle.h - a script and the text files that it reaches, each read once.
- * A bundle remembers what was read, so a database can keep a copy of just those files and later
- * stand in for the disk. Paths inside it are relative to the script's folder. */
+/* bundle.h - a script and the text files that it uses, each read once.
+ * A bundle remembers what was read, so a database can store just those files, and the script can
+ * later run without the originals. Paths inside it are relative to the script's folder. */
 #ifndef BASE_BUNDLE_H
 #define BASE_BUNDLE_H
 
@@ -27,7 +27,7 @@ tune_status bundle_create(const char *script_path, bundle_reader *read, bundle *
                           tune_error *err);
 void bundle_destroy(bundle *b); /* accepts NULL */
 
-/* What a script reaches while it runs. With none, `print` goes to stderr and nothing cancels it. */
+/* A running script's link to its caller. Without one, it prints to stderr and is not cancelled. */
 typedef struct {
     void (*print)(void *context, const char *line);
     void *context;
@@ -43,7 +43,7 @@ bool bundle_is_stored(const bundle *b);     /* whether it has no reader */
 /* Copies the text in, in place of any file with that path. */
 tune_status bundle_add(bundle *b, const char *path, const char *text, tune_error *err);
 
-/* Finds `name` as seen from the file `beside`. The strings in *out live as long as the bundle. */
+/* Finds `name` relative to the file `beside`. The strings in *out live as long as the bundle. */
 tune_status bundle_get(bundle *b, const char *beside, const char *name, bundle_file *out,
                        tune_error *err);
 

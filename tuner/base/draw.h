@@ -1,5 +1,5 @@
-/* draw.h - the shape of random inputs. The host and the GPU both draw them, so this is C and CUDA
- * at once, and includes nothing. */
+/* draw.h - the random bits that inputs are made from. The host and the GPU both compute them, so
+ * this compiles both as C and as CUDA, and includes nothing. */
 #ifndef BASE_DRAW_H
 #define BASE_DRAW_H
 
@@ -10,9 +10,9 @@ static inline unsigned long long mix_bits(unsigned long long x)
     return x ^ (x >> 31);
 }
 
-/* 64 random bits for element i. Where `in_runs`, they keep to the lower or the upper half of their
- * range for runs of 16 to 8,192 elements, and the first 1,024 keep to the lower. Evenly spread
- * numbers never give a whole row of negative ones, on which a maximum that starts at 0 fails. */
+/* 64 random bits for element i. With `in_runs`, they stay in the lower or the upper half of their
+ * range for runs of 16 to 8,192 elements, and the first 1,024 stay in the lower. That gives rows of
+ * negative numbers, which expose a maximum that starts at 0. Uniform numbers never would. */
 static inline unsigned long long draw_bits(unsigned long long seed, unsigned long long i,
                                            int in_runs)
 {

@@ -14,7 +14,7 @@ extern const embedded_file embedded_files[];
 
 const char *embedded_text(const char *path); /* or NULL */
 
-/* Has a hash of the sources that this was built from. */
+/* Contains a hash of the sources that this binary was built from. */
 extern const char source_stamp[];
 
 #endif

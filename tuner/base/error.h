@@ -11,7 +11,7 @@ void error_set(tune_error *err, tune_status status, const char *format, ...)
 /* Puts "context: " before the message that `err` holds. */
 void error_prefix(tune_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Fills `err` and yields `status`. A macro, so that static analysis sees which. */
+/* Fills `err` and yields `status`. It is a macro so that static analysis sees the value. */
 #define fail(err, status, ...) (error_set((err), (status), __VA_ARGS__), (status))
 #define fail_no_memory(err) fail((err), TUNE_NO_MEMORY, "out of memory")
 
@@ -20,9 +20,8 @@ void error_prefix(tune_error *err, const char *format, ...) __attribute__((forma
     for (tune_status tried_ = (call); tried_ != TUNE_OK;)                                          \
     return tried_
 
-/* A local that TYPE_free ends when its scope is left, so that TRY may return past it:
- * `SCOPED(buffer) text = {0};`. A Lua error skips that, so it is not for code inside sandbox_call.
- */
+/* `SCOPED(buffer) text = {0};` calls buffer_free(&text) when the scope is left, even through TRY.
+ * A Lua error would skip that call, so this is not for code inside sandbox_call. */
 #define SCOPED(type) __attribute__((cleanup(type##_free))) type
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))

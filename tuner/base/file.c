@@ -97,7 +97,7 @@ static bool write_new(const char *path, const void *bytes, size_t length)
 
 void path_of_draft(const char *path, buffer *out)
 {
-    /* The host's name keeps apart equal thread ids on storage that nodes share. */
+    /* Nodes that share storage may have equal thread ids, so the host's name is added. */
     char host[64] = "";
     if (gethostname(host, sizeof host - 1) != 0)
         host[0] = '\0';

@@ -15,10 +15,10 @@ tune_status file_read_text(const char *path, buffer *out, tune_error *err);
 /* What file_read_text does to the bytes. `name` is for messages. */
 tune_status text_normalise(buffer *text, const char *name, tune_error *err);
 
-/* Readers see the old file or the whole new one. */
+/* Replaces the file atomically: readers see the old file or the whole new one. */
 tune_status file_write(const char *path, const void *bytes, size_t length, tune_error *err);
 
-/* Appends a name beside `path` that is this thread's own, for a file on its way there. */
+/* Appends a temporary path, unique to this thread, for a file that will be renamed to `path`. */
 void path_of_draft(const char *path, buffer *out);
 
 /* Creates the folders that lead to `path`. */
@@ -28,10 +28,10 @@ tune_status file_make_parents(const char *path, tune_error *err);
 typedef enum { FOLDER_DATA, FOLDER_CACHE } user_folder;
 tune_status path_of_user_folder(user_folder which, buffer *out, tune_error *err);
 
-/* Appends `name` as seen from the folder that holds `beside`, with "." and ".." resolved. */
+/* Appends `name` relative to the folder that holds `beside`, with "." and ".." resolved. */
 void path_beside(const char *beside, const char *name, buffer *out);
 
-/* Makes `path` hold after a change of directory. The caller frees it; NULL if memory is out. */
+/* A path that stays valid after a chdir. The caller frees it; NULL if memory is out. */
 char *path_absolute(const char *path);
 
 /* Whether both paths lead to one file. It opens neither. */

@@ -28,7 +28,7 @@ tune_status input_read_text(input *in, tune_error *err);
 /* Whether in->bytes begin as JSON does. */
 bool input_is_json(const input *in);
 
-/* Starts again with no bytes. False for a pipe. */
+/* Empties in->bytes and goes back to the start. False if the file is a pipe. */
 bool input_rewind(input *in);
 
 /* As file_read_text, for a whole recording that may be gzipped. Refuses JSON. */

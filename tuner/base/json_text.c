@@ -11,7 +11,7 @@ static int append_json(const char *bytes, size_t length, void *out)
     return 0;
 }
 
-static bool is_plain(const char *text)
+static bool needs_no_escapes(const char *text)
 {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
@@ -21,7 +21,7 @@ static bool is_plain(const char *text)
 
 void write_json_text(const char *text, buffer *out)
 {
-    if (is_plain(text)) { /* as nearly all are, and a configuration has a dozen */
+    if (needs_no_escapes(text)) { /* a fast path, since every configuration has many short names */
         buffer_add(out, "\"", 1);
         buffer_add_text(out, text);
         buffer_add(out, "\"", 1);

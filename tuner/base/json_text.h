@@ -1,4 +1,4 @@
-/* json_text.h - for JSON that is written piece by piece, with no tree. */
+/* json_text.h - writing JSON as text. */
 #ifndef BASE_JSON_TEXT_H
 #define BASE_JSON_TEXT_H
 
@@ -9,7 +9,7 @@
 /* Appends `text` as a JSON string, with '?' for each byte of invalid UTF-8. */
 void write_json_text(const char *text, buffer *out);
 
-/* Writes on one line, and drops the reference. NULL stands for a lack of memory. */
+/* Writes `json` on one line and releases it. A NULL `json` is reported as out of memory. */
 tune_status json_write_line(json_t *json, FILE *out, tune_error *err);
 
 #endif

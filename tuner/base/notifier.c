@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WARNINGS = 20 };
+enum { MAX_WARNINGS = 20 };
 
 static void notify(const notifier *to, notice_kind kind, const char *format, va_list args)
 {
@@ -36,7 +36,7 @@ void notify_warning(const notifier *to, const char *format, ...)
 
 void notify_new_warnings(const notifier *to, map *told, const char *lines)
 {
-    while (*lines && told->count < MOST_WARNINGS) {
+    while (*lines && told->count < MAX_WARNINGS) {
         const size_t length = strcspn(lines, "\n");
         const uint64_t key = hash_bytes(0, lines, length);
         if (!map_find(told, key, NULL) && map_put(told, key, 0, NULL) == TUNE_OK)

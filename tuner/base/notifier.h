@@ -6,7 +6,7 @@
 
 typedef enum { NOTICE_NOTE, NOTICE_WARNING } notice_kind;
 
-/* `text` has no newline at its end, and is borrowed for the call. All zero tells nobody. */
+/* `text` has no newline at its end, and is borrowed for the call. All zero discards notices. */
 typedef struct {
     void (*tell)(void *context, notice_kind kind, const char *text);
     void *context;

@@ -19,9 +19,10 @@
 
 #define LONGEST_SLEEP_S 1.0
 
-enum { SECONDS_TO_DIE = 20, SECONDS_TO_ACCEPT_A_MESSAGE = 30 };
+enum { EXIT_TIMEOUT_S = 20, SEND_TIMEOUT_S = 30 };
 
-/* Its own process group keeps Ctrl-C for the coordinator; a kernel's printf goes nowhere. */
+/* The worker gets its own process group, so that Ctrl-C reaches only the parent. Its stdout goes
+ * to /dev/null, which discards a kernel's printf. */
 static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
                       const char *program, const char *role, int fd, pid_t *pid)
 {
@@ -61,9 +62,9 @@ tune_status process_start(process *p, const char *program, const char *role, tun
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(err, TUNE_SYSTEM, "cannot start a %s worker: %s", role, strerror(errno));
-    const struct timeval patience = {.tv_sec = SECONDS_TO_ACCEPT_A_MESSAGE};
+    const struct timeval timeout = {.tv_sec = SEND_TIMEOUT_S};
     pid_t pid = 0;
-    const int error = setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience)
+    const int error = setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout)
                           ? errno
                           : spawn(program, role, ends[1], &pid);
     close(ends[1]);
@@ -95,21 +96,21 @@ static bool fill_inbox(process *p)
     return false;
 }
 
-/* So long a gap between two looks means that the job was suspended, the worker probably too. */
-static void excuse_suspension(process *p, double now)
+/* A long gap between two polls means that the job was suspended, and probably the worker too. */
+static void extend_deadline_if_suspended(process *p, double now)
 {
-    if (p->deadline > 0 && p->last_look > 0 && now - p->last_look > 2 * LONGEST_SLEEP_S)
-        p->deadline += now - p->last_look;
-    p->last_look = now;
+    if (p->deadline > 0 && p->last_poll > 0 && now - p->last_poll > 2 * LONGEST_SLEEP_S)
+        p->deadline += now - p->last_poll;
+    p->last_poll = now;
 }
 
 process_event process_receive(process *p, int *kind, buffer *message)
 {
     if (!p->pid)
         return PROCESS_QUIET;
-    /* Read the clock first, so that a pause of ours is never taken for the worker's lateness. */
-    excuse_suspension(p, clock_now());
-    const bool late = p->deadline > 0 && p->last_look > p->deadline;
+    /* Read the clock before the socket, so that a pause here never makes the worker look late. */
+    extend_deadline_if_suspended(p, clock_now());
+    const bool late = p->deadline > 0 && p->last_poll > p->deadline;
     const bool open = fill_inbox(p);
     wire_header header;
     wire_reader r = wire_reader_of(&p->inbox);
@@ -140,7 +141,7 @@ bool process_stop(process *p)
     close(p->fd);
     int status = 0;
     pid_t reaped;
-    const double deadline = clock_now() + SECONDS_TO_DIE;
+    const double deadline = clock_now() + EXIT_TIMEOUT_S;
     while ((reaped = waitpid(p->pid, &status, WNOHANG)) == 0 && clock_now() < deadline)
         usleep(500);
     buffer_free(&p->inbox);
@@ -179,7 +180,7 @@ tune_status watch_wait(watch *w, double seconds, tune_error *err)
 
 static pid_t parent;
 
-/* The signal also comes when only the thread that started this worker ends, and the run goes on. */
+/* The signal also comes if just the thread that started this worker ends, so check the parent. */
 static void die_if_orphaned(int signal)
 {
     (void)signal;
@@ -189,7 +190,7 @@ static void die_if_orphaned(int signal)
 
 void worker_begin(const char *name)
 {
-    /* All best effort. If the parent is already gone, the first read ends the worker instead. */
+    /* Failures here are ignored. If the parent is already gone, the first read ends the worker. */
     parent = getppid();
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = die_if_orphaned, .sa_flags = SA_RESTART},
               NULL);
@@ -198,8 +199,8 @@ void worker_begin(const char *name)
     prctl(PR_SET_NAME, name);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGTTOU, SIG_IGN);
-    /* A scheduler sends these to every process of a job. The coordinator decides what they mean;
-     * a worker that died of one would get a sound configuration recorded as a crash. */
+    /* A scheduler sends these to every process of a job. The parent decides what they mean;
+     * a worker that died of one would get a correct configuration recorded as a crash. */
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
 }

@@ -1,5 +1,5 @@
 /* process.h - a worker: the `tune` binary in a process that can be killed at any moment.
- * Workers are started with exec, because a forked copy of a process that has used CUDA cannot. */
+ * Workers are started with exec, because CUDA fails in a fork of a process that has used it. */
 #ifndef BASE_PROCESS_H
 #define BASE_PROCESS_H
 
@@ -11,7 +11,7 @@
 #define WORKER_FLAG "--worker"
 enum { WORKER_FD = 3 };
 
-/* That binary, for the command line. This path holds even if the file is replaced during a run. */
+/* The command line's own binary. This path works even if the file is replaced during a run. */
 #define OWN_PROGRAM "/proc/self/exe"
 
 /* All zero is a process that is not running. */
@@ -19,9 +19,9 @@ typedef struct {
     pid_t pid;
     int fd;
     double deadline;  /* by clock_now; 0 while nothing is expected of it */
-    double last_look; /* when process_receive last asked after it */
+    double last_poll; /* when process_receive was last called for it */
     buffer inbox;
-    char ending[96]; /* after process_stop: how it ended, such as "was killed by SIGSEGV" */
+    char ending[96]; /* after process_stop: how it ended, such as "exited with status 1" */
 } process;
 
 /* `program` is the path of the `tune` binary. */
@@ -34,7 +34,7 @@ typedef enum {
     PROCESS_QUIET,
     PROCESS_MESSAGE,
     PROCESS_LATE, /* past its deadline */
-    PROCESS_GONE, /* dead, or saying things that are not messages */
+    PROCESS_GONE, /* it has died, or has sent bytes that are not a message */
 } process_event;
 
 /* Never blocks. Replaces what `message` held. */
@@ -43,10 +43,10 @@ process_event process_receive(process *p, int *kind, buffer *message);
 /* Sends SIGKILL and does not wait, so that many can die at once. */
 void process_kill(process *p);
 
-/* Kills and reaps. False if it would not die, as when a driver has locked up. */
+/* Kills and reaps it. False if it does not exit in time, as when the driver has locked up. */
 bool process_stop(process *p);
 
-/* What to sleep on. All zero is nothing. */
+/* A set of processes to wait for. All zero is empty. */
 typedef struct {
     buffer fds; /* of struct pollfd */
     double deadline;
@@ -54,11 +54,11 @@ typedef struct {
 
 void watch_add(watch *w, const process *p);
 
-/* Sleeps until a process speaks, dies or is late, a signal comes, or `seconds` pass, but never
- * for more than a second. Empties `w`. */
+/* Sleeps until a process sends data, dies or misses its deadline, a signal arrives, or `seconds`
+ * pass, but never for more than a second. Empties `w`. */
 tune_status watch_wait(watch *w, double seconds, tune_error *err);
 
-/* In the worker: take a name, and die with the parent. */
+/* A worker calls this first. It names the process, and makes it exit when its parent does. */
 void worker_begin(const char *name);
 
 #endif

@@ -16,7 +16,7 @@ static inline uint64_t rng_next(rng *r)
     return mix_bits(r->state);
 }
 
-/* From 64 random bits, a number in [0, bound). */
+/* Turns 64 random bits into a number in [0, bound). */
 static inline uint64_t bits_below(uint64_t bits, uint64_t bound)
 {
     return (uint64_t)(__extension__((unsigned __int128)bits * bound >> 64));

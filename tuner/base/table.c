@@ -59,21 +59,21 @@ tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *
     measure(t, widths);
     SCOPED(buffer) cells = t->cells;
     *t = (table){0};
-    int column = 0, owed = 0; /* spaces are printed only when text follows them */
+    int column = 0, spaces = 0; /* they are printed only when text follows them */
     FOR_EACH_ITEM (cell, &cells) {
         if (strcmp(cell, "\n") == 0) {
             fputc('\n', out);
-            column = owed = 0;
+            column = spaces = 0;
             continue;
         }
         const int at = column++;
         if (at >= (int)strlen(alignment) || widths[at] == 0)
             continue;
         const int padding = widths[at] - width_of(cell);
-        owed += alignment[at] == 'r' ? padding : 0;
+        spaces += alignment[at] == 'r' ? padding : 0;
         if (*cell)
-            fprintf(out, "%*s%s", owed, "", cell);
-        owed = (*cell ? 0 : owed) + 2 + (alignment[at] == 'r' ? 0 : padding);
+            fprintf(out, "%*s%s", spaces, "", cell);
+        spaces = (*cell ? 0 : spaces) + 2 + (alignment[at] == 'r' ? 0 : padding);
     }
     return buffer_status(&cells, err);
 }

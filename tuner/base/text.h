@@ -19,7 +19,7 @@ bool text_is_one_line(const char *text); /* valid UTF-8, with no control charact
 /* Replaces each byte that keeps the text from being valid UTF-8 with '?'. */
 void text_make_utf8(char *text);
 
-/* Each takes the whole text or fails. A real must be finite. */
+/* Each fails unless it can parse the whole text. A real must be finite. */
 bool text_to_int(const char *text, int64_t *out);
 bool text_to_real(const char *text, double *out);
 bool text_to_seconds(const char *text, double *out); /* "500ms", "30s", "1.5m", "2h" */

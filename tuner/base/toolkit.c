@@ -10,7 +10,7 @@
 static void *open_library(const char *file)
 {
     const char *home = getenv("CUDA_HOME"), *other_home = getenv("CUDA_PATH");
-    /* The toolkit that it was built with; the user's; the loader's own search; the usual place. */
+    /* In order: the build's toolkit, the user's, the loader's own search, the default place. */
     const char *const folders[][2] = {
         {TUNE_CUDA_LIBRARY_DIR, "/"}, {home, "/lib64/"}, {home, "/lib/"},
         {other_home, "/lib64/"},      {"", ""},          {"/usr/local/cuda", "/lib64/"},

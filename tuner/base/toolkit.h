@@ -21,7 +21,7 @@ tune_status toolkit_load(const char *name, int major, const toolkit_symbol *symb
 tune_status toolkit_bind(void *library, const char *name, const toolkit_symbol *symbols,
                          size_t count, void *table, tune_error *err);
 
-/* Fills `path` with that of one of its programs; TUNE_NOT_FOUND if it is not installed. */
+/* Sets `path` to that of the toolkit's program `name`; TUNE_NOT_FOUND if it is not installed. */
 tune_status toolkit_find_program(const char *name, buffer *path, tune_error *err);
 
 #endif

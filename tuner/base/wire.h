@@ -1,5 +1,5 @@
-/* wire.h - messages between tune's own processes. Both ends are one binary, so structs travel as
- * they are; but a kernel can do anything to its process, so lengths are never trusted. */
+/* wire.h - messages between tune's own processes. Both ends run the same binary, so structs are
+ * sent as raw bytes. A kernel can corrupt its process, so lengths are never trusted. */
 #ifndef BASE_WIRE_H
 #define BASE_WIRE_H
 
@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-/* Taking a message apart. Reading past its end sets `failed` and yields zeros. */
+/* A cursor in a message. Reading past its end sets `failed` and yields zeros. */
 typedef struct {
     const char *at;
     size_t left;

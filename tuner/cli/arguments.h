@@ -44,7 +44,7 @@ enum { MAX_WORDS = 16384, MAX_PRIOR_FILES = 16, MAX_SETS = 128 };
 
 /* All strings are borrowed from argv. */
 typedef struct {
-    const char *words[MAX_WORDS]; /* what is not a flag, in order */
+    const char *words[MAX_WORDS]; /* the positional arguments, in order */
     int word_count;
     const char *values[FLAG_KINDS];      /* NULL if absent; "" for a flag with no value */
     const char *priors[MAX_PRIOR_FILES]; /* only --prior and --set may be repeated */

@@ -59,7 +59,7 @@ static void print_define(const char *name, int name_length, const char *text, in
     fputs(quote, stdout);
 }
 
-/* Returns the separator for the next. */
+/* Prints a -D option for each #define. Returns the separator to print before any further one. */
 static const char *print_macros(const char *macros, const char *separator)
 {
     static const char directive[] = "#define ";
@@ -114,8 +114,8 @@ static void print_text(const tune_answer *a)
 }
 
 /* With neither --device nor --arch: this machine's GPU, or if it has none, the only one stored. */
-static tune_status ask(const arguments *args, tune_db *db, const char *label,
-                       const tune_answer **out, tune_error *err)
+static tune_status query(const arguments *args, tune_db *db, const char *label,
+                         const tune_answer **out, tune_error *err)
 {
     const char *name = args->values[FLAG_DEVICE];
     int arch = 0, rank;
@@ -143,8 +143,8 @@ static tune_status open_for_lookup(const arguments *args, tune_db **out, tune_er
     return tune_open(path.data, cache == CACHE_WARM ? TUNE_PREFER_WARM : 0, out, err);
 }
 
-/* Imported and replayed times, and the default, are called so already. */
-static void note_doubts(const tune_answer *a)
+/* Only measured answers need a note: the output already names any other origin. */
+static void note_if_unproven(const tune_answer *a)
 {
     if (a->origin != origin_names[ORIGIN_MEASURED])
         return;
@@ -160,7 +160,7 @@ static tune_status print_answer(const arguments *args, const tune_answer *a, tun
 {
     if (args->values[FLAG_JSON])
         return print_json(a, err);
-    note_doubts(a);
+    note_if_unproven(a);
     (args->values[FLAG_DEFINES] ? print_defines : print_text)(a);
     return TUNE_OK;
 }
@@ -173,7 +173,7 @@ static tune_status look_up(const arguments *args, const char *subject, tune_erro
     const tune_answer *answer = NULL;
     TRY(stored_label(subject, &label, &files_hash, err));
     TRY(open_for_lookup(args, &db, err));
-    tune_status status = ask(args, db, label.data, &answer, err);
+    tune_status status = query(args, db, label.data, &answer, err);
     if (status == TUNE_OK) {
         note_if_changed(subject, files_hash, answer->own_hash);
         status = print_answer(args, answer, err);
@@ -188,6 +188,6 @@ tune_status command_best(const arguments *args, const char *subject, tune_error 
     if (args->values[FLAG_JSON] && args->values[FLAG_DEFINES])
         return fail(err, TUNE_BAD_INPUT, "choose one of --json and --defines");
     const tune_status status = look_up(args, subject, err);
-    /* A writer may die after database_path has looked for its journal. */
+    /* A writer may crash after database_path has checked for a journal, so try once more. */
     return db_needs_recovery(status, err) ? look_up(args, subject, err) : status;
 }

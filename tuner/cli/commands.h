@@ -9,7 +9,7 @@
 #include "lua/spec/spec.h"
 
 /* `subject` is the word after the command, where it takes one. An error with an empty message
- * has been told already. */
+ * has been printed already. */
 typedef tune_status command_function(const arguments *args, const char *subject, tune_error *err);
 
 command_function command_run, command_verify, command_check, command_replay, command_best,
@@ -22,7 +22,7 @@ command_function command_run, command_verify, command_check, command_replay, com
 tune_status database_path(const arguments *args, buffer *out, tune_error *err);
 tune_status open_database(const arguments *args, db_access access, db **out, tune_error *err);
 
-/* Gives the spec the values that --set added to its stored copy, which storing it would drop. */
+/* Copies in the values that --set added to the stored spec, so that storing this one keeps them. */
 tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err);
 
 /* Prints to stderr. */
@@ -33,12 +33,12 @@ enum { FALLBACK_ARCH = 90 }; /* for commands that can do without a GPU */
 /* Asks a GPU worker. TUNE_NO_GPU if there is none. */
 tune_status list_gpus(gpu_list *out, tune_error *err);
 
-/* Appends the name that a database would have `kernel` under. If that is a spec or a built-in,
- * gives the hash of its files as they are now; else 0. */
+/* Appends the name under which a database stores `kernel`. For a spec's path or a built-in,
+ * *files_hash is the hash of its files as they are now; otherwise it is 0. */
 tune_status stored_label(const char *kernel, buffer *label, uint64_t *files_hash, tune_error *err);
-void note_if_changed(const char *kernel, uint64_t hash_at_hand, uint64_t stored_hash);
+void note_if_changed(const char *kernel, uint64_t current_hash, uint64_t stored_hash);
 
-/* What the database holds of one kernel, in one unchanging view. */
+/* What the database holds of one kernel, read in one transaction. */
 typedef struct {
     db *db;
     int64_t id;

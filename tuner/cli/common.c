@@ -45,9 +45,9 @@ tune_status list_gpus(gpu_list *out, tune_error *err)
     return status;
 }
 
-void note_if_changed(const char *kernel, uint64_t hash_at_hand, uint64_t stored_hash)
+void note_if_changed(const char *kernel, uint64_t current_hash, uint64_t stored_hash)
 {
-    if (hash_at_hand && hash_at_hand != stored_hash)
+    if (current_hash && current_hash != stored_hash)
         fprintf(stderr, "note: %s has changed since it was tuned; this is for the stored version\n",
                 kernel);
 }
@@ -91,13 +91,13 @@ static tune_status read_kernel(const arguments *args, const char *label, stored_
 
 tune_status stored_label(const char *kernel, buffer *label, uint64_t *files_hash, tune_error *err)
 {
-    spec *at_hand = NULL;
-    const tune_status opened = spec_open(kernel, &at_hand, err);
+    spec *current = NULL;
+    const tune_status opened = spec_open(kernel, &current, err);
     if (opened != TUNE_OK && (script_is_path(kernel) || strstr(kernel, ".lua:")))
         return opened;
-    buffer_add_text(label, at_hand ? spec_about(at_hand)->label : kernel);
-    *files_hash = at_hand ? bundle_hash(spec_files(at_hand)) : 0;
-    spec_close(at_hand);
+    buffer_add_text(label, current ? spec_about(current)->label : kernel);
+    *files_hash = current ? bundle_hash(spec_files(current)) : 0;
+    spec_close(current);
     return buffer_status(label, err);
 }
 
@@ -109,7 +109,7 @@ tune_status stored_kernel_open(const arguments *args, const char *kernel, stored
     uint64_t files_hash = 0;
     TRY(stored_label(kernel, &label, &files_hash, err));
     tune_status status = read_kernel(args, label.data, out, err);
-    if (db_needs_recovery(status, err)) { /* a writer died after database_path had looked */
+    if (db_needs_recovery(status, err)) { /* a writer crashed since database_path checked */
         stored_kernel_close(out);
         *out = (stored_kernel){0};
         status = read_kernel(args, label.data, out, err);

@@ -1,4 +1,4 @@
-/* main.c - which command runs, and what its end means to the shell. */
+/* main.c - choosing the command, and turning its result into an exit status. */
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/commands.h"

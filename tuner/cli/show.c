@@ -15,15 +15,15 @@ typedef struct {
     const layout *layout;
     const stored_problem *problem;
     int64_t top;
-    point compared[MAX_COMPARED + 1]; /* shown whatever their place; the default last */
+    point compared[MAX_COMPARED + 1]; /* always shown; the last is the default */
     int compared_count;
     int verdicts[VERDICT_COUNT];
     double winner_us;
     table table;
     cause_list failures;
-} showing;
+} problem_view;
 
-static const char *remark_on(const showing *s, point point)
+static const char *remark_if_compared(const problem_view *s, point point)
 {
     for (int i = s->compared_count - 1; i >= 0; i--)
         if (s->compared[i] == point)
@@ -33,7 +33,7 @@ static const char *remark_on(const showing *s, point point)
 
 /* The compiler's counts are stored as the most of any step, so it is not known which step of
  * several they belong to, and the occupancy is the range over all of them. */
-static tune_status add_launch_cells(showing *s, point point, resources needs, tune_error *err)
+static tune_status add_launch_cells(problem_view *s, point point, resources needs, tune_error *err)
 {
     launch_plan plan = {0};
     config c;
@@ -59,12 +59,12 @@ static tune_status add_launch_cells(showing *s, point point, resources needs, tu
     return TUNE_OK;
 }
 
-static tune_status add_time(showing *s, const stored_row *row, int place, tune_error *err)
+static tune_status add_time(problem_view *s, const stored_row *row, int place, tune_error *err)
 {
     const outcome *o = &row->result;
     point point;
     TRY(point_of_row(s->layout, row, &point, err));
-    const char *remark = remark_on(s, point);
+    const char *remark = remark_if_compared(s, point);
     s->winner_us = place == 1 ? o->time_us : s->winner_us;
     if (place > s->top && !remark)
         return TUNE_OK;
@@ -86,14 +86,14 @@ static tune_status add_time(showing *s, const stored_row *row, int place, tune_e
 
 static tune_status add_row(const stored_row *row, void *context, tune_error *err)
 {
-    showing *s = context;
+    problem_view *s = context;
     const int place = ++s->verdicts[row->result.verdict];
     if (row->result.verdict == VERDICT_OK)
         return add_time(s, row, place, err);
     return causes_add(&s->failures, s->layout, s->problem, row, err);
 }
 
-static tune_status find_compared(showing *s, tune_error *err)
+static tune_status find_compared(problem_view *s, tune_error *err)
 {
     const setting at = {&s->problem->size, &s->problem->device, NULL};
     config named[MAX_COMPARED];
@@ -115,7 +115,7 @@ static tune_status print_text(buffer *text, tune_error *err)
     return TUNE_OK;
 }
 
-static void write_heading(const showing *s, buffer *out)
+static void write_heading(const problem_view *s, buffer *out)
 {
     const stored_problem *p = s->problem;
     buffer_printf(out, "%s at %s on %s (%s, %s cache): %d ok", spec_about(s->spec)->label,
@@ -132,7 +132,7 @@ static void write_heading(const showing *s, buffer *out)
         buffer_printf(out, "The winner ties with %d more.\n", p->ties);
 }
 
-static void write_causes(const showing *s, verdict verdict, buffer *out)
+static void write_causes(const problem_view *s, verdict verdict, buffer *out)
 {
     int64_t shown = 0, rest = s->verdicts[verdict];
     for (size_t i = 0; i < ITEM_COUNT(cause, &s->failures.causes) && shown < s->top; i++) {
@@ -153,7 +153,7 @@ static void write_causes(const showing *s, verdict verdict, buffer *out)
                       (long long)rest);
 }
 
-static tune_status show_problem(db *d, showing *s, tune_error *err)
+static tune_status show_problem(db *d, problem_view *s, tune_error *err)
 {
     table_heading(&s->table, "#|time|spread|samples|speed|behind|registers|spilled|shared|"
                              "occupancy|configuration");
@@ -177,10 +177,10 @@ static tune_status show(const arguments *args, const stored_kernel *k, tune_erro
     TRY(flag_integer(args, FLAG_TOP, 1, INT32_MAX, &top, err));
     bool any = false;
     for (size_t i = 0; i < ITEM_COUNT(stored_problem, &k->problems); i++) {
-        showing s = {.spec = k->spec,
-                     .layout = &spec_about(k->spec)->layout,
-                     .problem = &ITEMS(stored_problem, &k->problems)[i],
-                     .top = top};
+        problem_view s = {.spec = k->spec,
+                          .layout = &spec_about(k->spec)->layout,
+                          .problem = &ITEMS(stored_problem, &k->problems)[i],
+                          .top = top};
         if (!s.problem->shown)
             continue;
         fputs(any ? "\n" : "", stdout);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Starting CUDA takes far longer than counting, so only a spec that asks for `device` gets one. */
+/* Starting CUDA takes far longer than counting, so do it only if a constraint uses `device`. */
 static tune_status choose_device(const arguments *args, const spec *s, device *out, tune_error *err)
 {
     int arch = 0;

@@ -12,7 +12,7 @@ enum { TICK_US = 100000, EXIT_BAD_INPUT = 2 };
 
 static sandbox_frame *volatile innermost;
 
-static void say(const char *text)
+static void write_stderr(const char *text)
 {
     if (write(STDERR_FILENO, text, strlen(text)) < 0)
         _exit(EXIT_BAD_INPUT);
@@ -24,9 +24,9 @@ static void on_tick(int signal)
     const char *script = sandbox_nudge(innermost);
     if (!script)
         return;
-    say("tune: ");
-    say(script);
-    say(": the script is out of time, inside a call that does not return\n");
+    write_stderr("tune: ");
+    write_stderr(script);
+    write_stderr(": the script is out of time, inside a call that does not return\n");
     _exit(EXIT_BAD_INPUT);
 }
 

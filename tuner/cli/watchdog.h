@@ -1,5 +1,5 @@
-/* watchdog.h - ends the program when a script is out of time and does not come back to be told.
- * It takes a signal and calls _exit, which is why the libraries do without it. */
+/* watchdog.h - ends the program when a script is out of time inside a call that never returns.
+ * It installs a signal handler and calls _exit, so the libraries cannot use it. */
 #ifndef CLI_WATCHDOG_H
 #define CLI_WATCHDOG_H
 

@@ -13,13 +13,13 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-enum { MIB_A_WORKER = 400 };
+enum { MIB_PER_WORKER = 400 };
 
 struct build {
     uint64_t key;
     enum { ABSENT, PENDING, READY } state;
     int users;
-    bool cached; /* so its program can be dropped when nobody uses it */
+    bool cached; /* it is on disk, so its program can be freed while nobody uses it */
     bool retried;
     buffer request; /* while pending */
     program program;
@@ -35,8 +35,8 @@ struct pool {
     const char *worker_program;
     int jobs, compiler_version;
     double limit_s;
-    uint64_t compiler_identity; /* for keys */
-    bool plainly; /* a compile that killed its worker went well without precompiled headers */
+    uint64_t compiler_identity; /* part of every build's key */
+    bool avoid_pch; /* a compile that killed its worker then finished without precompiled headers */
     STAILQ_HEAD(, build) queue;
     buffer builds; /* of build *, each in `memory` */
     map index;     /* from key to a position in `builds` */
@@ -52,12 +52,13 @@ int pool_default_jobs(void)
     const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : sysconf(_SC_NPROCESSORS_ONLN);
-    const long room = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ((long)MIB_A_WORKER << 20);
-    const long jobs = cores < room ? cores : room;
+    const long fit_in_memory =
+        sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ((long)MIB_PER_WORKER << 20);
+    const long jobs = cores < fit_in_memory ? cores : fit_in_memory;
     return jobs > 1 ? (int)jobs : 1;
 }
 
-static tune_status learn_compiler(pool *p, int arch, tune_error *err)
+static tune_status identify_compiler(pool *p, int arch, tune_error *err)
 {
     compiler *c;
     TRY(compiler_open(&c, err));
@@ -70,7 +71,7 @@ static tune_status learn_compiler(pool *p, int arch, tune_error *err)
 
 tune_status pool_check_arch(int arch, tune_error *err)
 {
-    return learn_compiler(&(pool){0}, arch, err);
+    return identify_compiler(&(pool){0}, arch, err);
 }
 
 tune_status pool_create(const char *worker_program, int jobs, int arch, double limit_s, pool **out,
@@ -78,7 +79,7 @@ tune_status pool_create(const char *worker_program, int jobs, int arch, double l
 {
     *out = NULL;
     pool settings = {worker_program, jobs, .limit_s = limit_s};
-    TRY(learn_compiler(&settings, arch, err));
+    TRY(identify_compiler(&settings, arch, err));
     pool *p = *out = calloc(1, sizeof *p + (size_t)jobs * sizeof *p->workers);
     if (!p)
         return fail_no_memory(err);
@@ -165,7 +166,7 @@ const program *build_program(const build *b)
     return b->state == READY ? &b->program : NULL;
 }
 
-static build *take_build(pool *p, worker *w)
+static build *detach_build(pool *p, worker *w)
 {
     build *b = w->build;
     p->totals.busy_s += clock_now() - (w->process.deadline - p->limit_s);
@@ -174,7 +175,7 @@ static build *take_build(pool *p, worker *w)
     return b;
 }
 
-static void finish(pool *p, build *b, bool cached)
+static void mark_ready(pool *p, build *b, bool cached)
 {
     buffer_free(&b->request);
     b->cached = cached;
@@ -183,14 +184,14 @@ static void finish(pool *p, build *b, bool cached)
 }
 
 /* Neither a timeout nor a crash is cached: both depend on the machine as much as on the code. */
-static tune_status lose_worker(pool *p, worker *w, bool late, tune_error *err)
+static tune_status handle_lost_worker(pool *p, worker *w, bool late, tune_error *err)
 {
-    build *b = w->build ? take_build(p, w) : NULL;
+    build *b = w->build ? detach_build(p, w) : NULL;
     process_stop(&w->process);
     if (!b)
         return TUNE_OK;
     program_free(&b->program);
-    if (!late && !b->retried) { /* the OOM killer, say, may have chosen it for another's sake */
+    if (!late && !b->retried) { /* the OOM killer, say, may have hit an innocent compile */
         b->retried = true;
         STAILQ_INSERT_HEAD(&p->queue, b, link);
         return TUNE_OK;
@@ -201,11 +202,11 @@ static tune_status lose_worker(pool *p, worker *w, bool late, tune_error *err)
         buffer_printf(&b->program.log, "still compiling after %g s", p->limit_s);
     else
         buffer_printf(&b->program.log, "the compiler %s", w->process.ending);
-    finish(p, b, false);
+    mark_ready(p, b, false);
     return buffer_status(&b->program.log, err);
 }
 
-static tune_status hear(pool *p, worker *w, tune_error *err)
+static tune_status collect_result(pool *p, worker *w, tune_error *err)
 {
     int kind = 0;
     const process_event event = process_receive(&w->process, &kind, &p->message);
@@ -216,14 +217,14 @@ static tune_status hear(pool *p, worker *w, tune_error *err)
         return fail(err, TUNE_SYSTEM, "%s", buffer_text(&p->message));
     wire_reader r = wire_reader_of(&p->message);
     if (event != PROCESS_MESSAGE || !w->build || !program_unpack(&r, &w->build->program))
-        return lose_worker(p, w, event == PROCESS_LATE, err);
-    build *b = take_build(p, w);
-    p->plainly |= b->retried;
-    finish(p, b, !b->program.transient && cache_store(b->key, &b->program));
+        return handle_lost_worker(p, w, event == PROCESS_LATE, err);
+    build *b = detach_build(p, w);
+    p->avoid_pch |= b->retried;
+    mark_ready(p, b, !b->program.transient && cache_store(b->key, &b->program));
     return TUNE_OK;
 }
 
-static tune_status employ(pool *p, worker *w, tune_error *err)
+static tune_status assign_build(pool *p, worker *w, tune_error *err)
 {
     for (build *b; (b = STAILQ_FIRST(&p->queue)) && b->users == 0;) { /* no longer wanted */
         STAILQ_REMOVE_HEAD(&p->queue, link);
@@ -237,7 +238,7 @@ static tune_status employ(pool *p, worker *w, tune_error *err)
     w->build = STAILQ_FIRST(&p->queue);
     STAILQ_REMOVE_HEAD(&p->queue, link);
     /* NVRTC maps a temporary file for precompiled headers, so a full disk can kill its process. */
-    const int kind = w->build->retried || p->plainly ? COMPILE_PLAINLY : COMPILE_REQUEST;
+    const int kind = w->build->retried || p->avoid_pch ? COMPILE_WITHOUT_PCH : COMPILE_REQUEST;
     process_send(&w->process, kind, &w->build->request);
     w->process.deadline = clock_now() + p->limit_s;
     return TUNE_OK;
@@ -246,9 +247,9 @@ static tune_status employ(pool *p, worker *w, tune_error *err)
 tune_status pool_service(pool *p, tune_error *err)
 {
     for (int i = 0; i < p->jobs; i++)
-        TRY(hear(p, &p->workers[i], err));
+        TRY(collect_result(p, &p->workers[i], err));
     for (int i = 0; i < p->jobs; i++)
-        TRY(employ(p, &p->workers[i], err));
+        TRY(assign_build(p, &p->workers[i], err));
     return TUNE_OK;
 }
 

@@ -31,7 +31,8 @@ void build_release(build *b); /* accepts NULL */
 /* NULL until the compile has ended; then valid until the build is released. */
 const program *build_program(const build *b);
 
-/* Collects answers, kills the late and hands out work. Never blocks; sleep with pool_watch. */
+/* Collects results, kills workers that are past their deadline, and starts queued builds.
+ * It never blocks: use pool_watch to wait between calls. */
 tune_status pool_service(pool *p, tune_error *err);
 void pool_watch(const pool *p, watch *w);
 

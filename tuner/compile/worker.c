@@ -37,7 +37,8 @@ static tune_status compile(const compiler *c, precompiled *headers, const unit *
 }
 
 /* Replaces the request in `message` with the packed program. */
-static tune_status answer(const compiler *c, precompiled *headers, buffer *message, tune_error *err)
+static tune_status serve_request(const compiler *c, precompiled *headers, buffer *message,
+                                 tune_error *err)
 {
     int arch;
     SCOPED(sources) files = {0};
@@ -59,7 +60,7 @@ static tune_status answer(const compiler *c, precompiled *headers, buffer *messa
     return buffer_status(message, err);
 }
 
-/* Else every compile gives its memory back and then faults the same pages in again. */
+/* Without this, each compile returns its memory to the system and the next faults it in again. */
 static void keep_freed_memory(void)
 {
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
@@ -70,7 +71,7 @@ static void keep_freed_memory(void)
 int compile_worker_main(void)
 {
     worker_begin("tune-compile");
-    /* Compiles fill every core; the GPU must not wait behind them. Failing to yield is harmless. */
+    /* Compiles use every core, so they get a lower priority than the GPU workers, if possible. */
     setpriority(PRIO_PROCESS, 0, 10);
     keep_freed_memory();
     compiler *c = NULL;
@@ -81,7 +82,8 @@ int compile_worker_main(void)
     for (int kind; status == TUNE_OK && wire_receive(WORKER_FD, &kind, &message);) {
         status = c ? TUNE_OK : compiler_open(&c, &err);
         if (status == TUNE_OK)
-            status = answer(c, kind == COMPILE_PLAINLY ? NULL : &headers, &message, &err);
+            status =
+                serve_request(c, kind == COMPILE_WITHOUT_PCH ? NULL : &headers, &message, &err);
         if (status == TUNE_OK)
             wire_send(WORKER_FD, COMPILE_DONE, message.data, message.length);
         else

@@ -7,15 +7,15 @@
 #define COMPILE_WORKER "compile"
 
 enum {
-    COMPILE_REQUEST, /* to it: see compile_request_pack */
-    COMPILE_PLAINLY, /* to it: the same, without precompiled headers */
-    COMPILE_DONE,    /* from it: a packed program */
-    COMPILE_BROKEN,  /* from it: why nothing can be compiled here, as text */
+    COMPILE_REQUEST,     /* to the worker: see compile_request_pack */
+    COMPILE_WITHOUT_PCH, /* to the worker: the same, without precompiled headers */
+    COMPILE_DONE,        /* from the worker: a packed program */
+    COMPILE_BROKEN,      /* from the worker: why nothing can be compiled here, as text */
 };
 
 void compile_request_pack(const unit *u, int arch, buffer *message);
 
-/* Answers requests until the coordinator is gone. Returns the exit status. */
+/* Answers requests until the parent is gone. Returns the exit status. */
 int compile_worker_main(void);
 
 #endif
