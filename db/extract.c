@@ -3,7 +3,7 @@
 #include "db/bulk.h"
 #include "db/columns.h"
 
-enum { MOST_COLUMNS = 18 };
+enum { MOST_COLUMNS = 19 };
 
 typedef struct {
     db *to;
@@ -52,13 +52,15 @@ tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err)
 #define KEPT_COLUMNS                                                                               \
     "id, problem_id, config, code, stale, status, time_us, spread, samples, finalist, flags,"      \
     " " RESOURCE_COLUMNS ", limit_s, driver, nvrtc, stored_at"
+#define SELECT_KEPT(metrics)                                                                       \
+    "SELECT " KEPT_COLUMNS ", " metrics " FROM measurements WHERE id BETWEEN ? AND ?"
 
 static tune_status copy_rows(db *from, db *to, buffer *ids, tune_error *err)
 {
-    row_copier c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ")"
-                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
-    TRY(sql_each_by_id(from, "SELECT " KEPT_COLUMNS " FROM measurements WHERE id BETWEEN ? AND ?",
-                       ids, insert_row, &c, err));
+    row_copier c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ", metrics)"
+                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
+    TRY(sql_each_by_id(from, from->is_format_1 ? SELECT_KEPT("NULL") : SELECT_KEPT("metrics"), ids,
+                       insert_row, &c, err));
     return sql_script(to,
                       "UPDATE problems SET winner_id = NULL, settled = 0, ties = 0"
                       " WHERE winner_id NOT IN (SELECT id FROM measurements)",

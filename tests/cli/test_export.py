@@ -148,6 +148,16 @@ class Formats(ScriptedTest):
         self.assertEqual(self.query("SELECT size FROM best"), [("200",)])
         self.assertEqual(self.count("results WHERE status = 'wrong_output'"), 2)
 
+    def test_a_database_keeps_metrics(self):
+        self.script([20, 10, 30])
+        self.search(sizes="100")
+        self.query("UPDATE measurements SET metrics = json_object('energy', id)")
+        before = self.query("SELECT * FROM metrics ORDER BY value")
+        self.export("scripted", "db", "-o", "cut.db")
+        self.db = self.home / "cut.db"
+        self.assertEqual(len(before), 3)
+        self.assertEqual(self.query("SELECT * FROM metrics ORDER BY value"), before)
+
 
 class Output(ScriptedTest):
     def setUp(self):

@@ -75,6 +75,13 @@ class Formats(ScriptedTest):
         self.tune("merge", "old.db")
         self.assertEqual([self.answer(100), self.answer(101)], as_before)
 
+    def test_format_1_is_exported_as_a_database(self):
+        self.open_fixture(1)
+        self.tune("export", "scripted", "--format", "db", "-o", "cut.db")
+        self.db = self.home / "cut.db"
+        self.assertEqual(self.answer(100), (2, "no"))
+        self.assertEqual(self.count("metrics"), 0)
+
     def test_the_next_run_checks_the_leaders_of_format_1(self):
         acts = [Act.BEHAVE, Act.BEHAVE, Act.WRONG_OUTPUT]
         self.open_fixture(1)
