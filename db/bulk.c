@@ -28,19 +28,16 @@ tune_status sql_each_by_id(db *d, const char *text, buffer *ids, sql_visitor *vi
 
 tune_status sql_is_worth_a_scan(db *d, int64_t problem, bool *out, tune_error *err)
 {
-    int64_t found;
-    TRY(sql_integer(d,
-                    QUERY("SELECT 1 FROM measurements WHERE problem_id = ? LIMIT 1 OFFSET"
-                          " max(?, (SELECT ifnull(max(id), 0) / ? FROM measurements))",
-                          sql_int(problem), sql_int(ROWS_IN_CACHE), sql_int(ROWS_PER_SEEK)),
-                    &found, err));
-    *out = found;
-    return TUNE_OK;
+    return sql_is_true(d,
+                       QUERY("SELECT 1 FROM measurements WHERE problem_id = ? LIMIT 1 OFFSET"
+                             " max(?, (SELECT ifnull(max(id), 0) / ? FROM measurements))",
+                             sql_int(problem), sql_int(ROWS_IN_CACHE), sql_int(ROWS_PER_SEEK)),
+                       out, err);
 }
 
 tune_status sql_drop_ranking(db *d, buffer *script, tune_error *err)
 {
-    TRY(sql_each(d, (sql_query){.text = "SELECT sql FROM sqlite_master WHERE name = 'ranking'"},
+    TRY(sql_each(d, PLAIN_QUERY("SELECT sql FROM sqlite_master WHERE name = 'ranking'"),
                  sql_append_text, script, err));
     return sql_script(d, "DROP INDEX IF EXISTS ranking", err);
 }
@@ -50,13 +47,12 @@ tune_status sql_drop_ranking(db *d, buffer *script, tune_error *err)
 tune_status sql_restore_ranking(db *d, const buffer *script, tune_error *err)
 {
     int64_t cache_size;
-    TRY(sql_integer(d, (sql_query){.text = "PRAGMA cache_size"}, &cache_size, err));
-    buffer all = {0};
+    TRY(sql_integer(d, PLAIN_QUERY("PRAGMA cache_size"), &cache_size, err));
+    SCOPED(buffer) all = {0};
     buffer_printf(&all,
                   "PRAGMA cache_size = -2000; PRAGMA threads = 2; %s;"
                   " PRAGMA threads = 0; PRAGMA cache_size = %" PRId64,
                   buffer_text(script), cache_size);
-    const tune_status status = all.failed ? fail_no_memory(err) : sql_script(d, all.data, err);
-    buffer_free(&all);
-    return status;
+    TRY(buffer_status(&all, err));
+    return sql_script(d, all.data, err);
 }

@@ -67,3 +67,17 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
     json_decref(all);
     return is_valid ? TUNE_OK : fail_column(row, column, "set of metrics", err);
 }
+
+tune_status column_program(sqlite3_stmt *row, void *out, tune_error *err)
+{
+    program *p = out;
+    buffer *const parts[] = {&p->names, &p->symbols, &p->image};
+    for (int i = 0; i < (int)COUNT(parts); i++) {
+        const void *bytes = sqlite3_column_blob(row, i);
+        buffer_add(parts[i], bytes, bytes ? (size_t)sqlite3_column_bytes(row, i) : 0);
+        TRY(buffer_status(parts[i], err));
+    }
+    if ((uint64_t)sqlite3_column_int64(row, 3) != program_checksum(p))
+        program_free(p);
+    return TUNE_OK;
+}

@@ -43,12 +43,16 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
 #define IS_FLAKY                                                                                   \
     "(p.origin = 'measured' AND EXISTS (SELECT 1 FROM flaky_configs f"                             \
     " WHERE f.kernel_id = p.kernel_id AND f.config = m.config))"
-#define PREDATES_CHECKS "(p.id IN unchecked_problems)"
 
 #define DEVICE_COLUMNS "name, arch, sms, max_shared, l2_bytes, memory_bytes"
 device column_device(sqlite3_stmt *row, int column);
 
 #define RESOURCE_COLUMNS "registers, shared_bytes, spill_bytes"
 resources column_resources(sqlite3_stmt *row, int column);
+
+/* Fills an empty program from a row that begins with these columns. It stays empty if the checksum
+ * differs: the driver is given no length with a CUBIN, so a damaged one could crash it. */
+#define PROGRAM_COLUMNS "names, symbols, cubin, checksum"
+sql_visitor column_program;
 
 #endif

@@ -14,6 +14,11 @@ typedef struct {
     int width;           /* how many those are */
 } csv_reader;
 
+static void csv_reader_free(csv_reader *r)
+{
+    buffer_free(&r->cells);
+}
+
 /* Whether a spreadsheet would take the text for a formula, unless an apostrophe comes first. */
 static bool needs_apostrophe(const char *text)
 {
@@ -156,17 +161,15 @@ static tune_status add_row(const csv_reader *r, tune_error *err)
 tune_status csv_read(csv_source source, result_table *out, tune_error *err)
 {
     *out = (result_table){.name = source.name};
-    csv_reader r = {.at = source.text, .table = out, .next_line = 1};
+    SCOPED(csv_reader) r = {.at = source.text, .table = out, .next_line = 1};
     out->separator = find_separator(&r);
-    tune_status status = TUNE_OK;
-    while (status == TUNE_OK && *r.at) {
-        status = read_cells(&r, err);
+    while (*r.at) {
+        TRY(read_cells(&r, err));
         const bool is_blank = r.cells.length == (size_t)r.width;
-        if (status == TUNE_OK && !is_blank)
-            status = out->columns.length ? add_row(&r, err) : add_header(&r, err);
+        if (!is_blank)
+            TRY(out->columns.length ? add_row(&r, err) : add_header(&r, err));
     }
-    buffer_free(&r.cells);
-    return status;
+    return TUNE_OK;
 }
 
 void csv_write_text(const char *text, buffer *out)

@@ -47,34 +47,33 @@ static tune_status check_path(const char *path, db_access access, tune_error *er
     return file_make_parents(path, err);
 }
 
-static tune_status connect(db *d, tune_error *err)
+static tune_status create_handle(const char *path, db_access access, db **out, tune_error *err)
 {
-    TRY(check_path(d->path, d->access, err));
-    /* With "./" before it, no name is taken for ":memory:" or a URI. */
-    buffer name = {0};
-    buffer_printf(&name, "%s%s", d->path[0] == '/' ? "" : "./", d->path);
-    TRY(buffer_status(&name, err));
-    const int flags =
-        d->access == DB_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-    const int result = sqlite3_open_v2(name.data, &d->sql, flags | SQLITE_OPEN_NOMUTEX, NULL);
-    buffer_free(&name);
-    if (result != SQLITE_OK || sqlite3_busy_timeout(d->sql, WAIT_FOR_LOCK_MS) != SQLITE_OK)
-        return sql_fail(d, err);
-    if (d->access == DB_WRITE && sqlite3_db_readonly(d->sql, "main") == 1)
-        return fail(err, TUNE_DATABASE, "%s is read-only", d->path);
-    if (d->access == DB_WRITE)
-        TRY(sql_script(d, "PRAGMA foreign_keys = ON", err));
-    return schema_prepare(d, err);
+    *out = malloc(sizeof **out);
+    if (*out)
+        **out = (db){.access = access, .path = strdup(path)};
+    return *out && (*out)->path ? TUNE_OK : fail_no_memory(err);
 }
 
 tune_status db_connect(const char *path, db_access access, db **out, tune_error *err)
 {
-    db *d = *out = calloc(1, sizeof *d);
-    if (!d)
-        return fail_no_memory(err);
-    d->access = access;
-    d->path = strdup(path);
-    return d->path ? connect(d, err) : fail_no_memory(err);
+    TRY(create_handle(path, access, out, err));
+    TRY(check_path(path, access, err));
+    db *d = *out;
+    /* With "./" before it, no name is taken for ":memory:" or a URI. */
+    SCOPED(buffer) name = {0};
+    buffer_printf(&name, "%s%s", path[0] == '/' ? "" : "./", path);
+    TRY(buffer_status(&name, err));
+    const int flags =
+        access == DB_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    if (sqlite3_open_v2(name.data, &d->sql, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
+        sqlite3_busy_timeout(d->sql, WAIT_FOR_LOCK_MS) != SQLITE_OK)
+        return sql_fail(d, err);
+    if (access == DB_WRITE && sqlite3_db_readonly(d->sql, "main") == 1)
+        return fail(err, TUNE_DATABASE, "%s is read-only", path);
+    if (access == DB_WRITE)
+        TRY(sql_script(d, "PRAGMA foreign_keys = ON", err));
+    return schema_prepare(d, err);
 }
 
 tune_status db_close_if_failed(tune_status status, db **d)
@@ -91,20 +90,17 @@ tune_status db_open(const char *path, db_access access, db **out, tune_error *er
     return db_close_if_failed(db_connect(path, access, out, err), out);
 }
 
-static tune_status connect_in_memory(db *d, tune_error *err)
+static tune_status connect_in_memory(db **out, tune_error *err)
 {
-    d->access = DB_WRITE;
-    d->path = strdup("the database in memory");
-    if (!d->path)
-        return fail_no_memory(err);
+    TRY(create_handle("the database in memory", DB_WRITE, out, err));
+    db *d = *out;
     return sqlite3_open(":memory:", &d->sql) == SQLITE_OK ? schema_prepare(d, err)
                                                           : sql_fail(d, err);
 }
 
 tune_status db_open_in_memory(db **out, tune_error *err)
 {
-    *out = calloc(1, sizeof **out);
-    return *out ? db_close_if_failed(connect_in_memory(*out, err), out) : fail_no_memory(err);
+    return db_close_if_failed(connect_in_memory(out, err), out);
 }
 
 tune_status db_limit_cache(db *d, tune_error *err)
@@ -133,14 +129,13 @@ const char *db_path(const db *d)
 tune_status db_begin(db *d, tune_error *err)
 {
     /* A transaction that starts as a reader and then writes would fail rather than wait. */
-    return sql_run(d, (sql_query){.text = d->access == DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN"},
-                   err);
+    return sql_run(d, PLAIN_QUERY(d->access == DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN"), err);
 }
 
 tune_status db_end(db *d, tune_status status, tune_error *err)
 {
     if (status == TUNE_OK)
-        status = sql_run(d, (sql_query){.text = "COMMIT"}, err);
+        status = sql_run(d, PLAIN_QUERY("COMMIT"), err);
     /* If this fails too, the journal stays, and whoever opens the file next rolls back. */
     if (!sqlite3_get_autocommit(d->sql))
         sql_script(d, "ROLLBACK", NULL);

@@ -3,28 +3,11 @@
 #include "db/bulk.h"
 #include "db/columns.h"
 
-enum { MOST_COLUMNS = 19 };
-
-typedef struct {
-    db *to;
-    const char *insert;
-} row_copier;
-
-static tune_status insert_row(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    const row_copier *c = context;
-    sql_value values[MOST_COLUMNS];
-    size_t count = 0;
-    for (; count < COUNT(values) && (int)count < sqlite3_column_count(row); count++)
-        values[count] = sql_column(row, (int)count);
-    return sql_run(c->to, (sql_query){c->insert, values, count}, err);
-}
-
 #define COPY(table, columns, places, condition, key)                                               \
     sql_each(                                                                                      \
         from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),           \
-        insert_row,                                                                                \
-        &(row_copier){to, "INSERT OR IGNORE INTO " table " (" columns ") VALUES (" places ")"},    \
+        sql_pass_row,                                                                              \
+        &(row_target){to, "INSERT OR IGNORE INTO " table " (" columns ") VALUES (" places ")"},    \
         err)
 
 tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err)
@@ -55,28 +38,19 @@ tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err)
 #define SELECT_KEPT(metrics)                                                                       \
     "SELECT " KEPT_COLUMNS ", " metrics " FROM measurements WHERE id BETWEEN ? AND ?"
 
-static tune_status copy_rows(db *from, db *to, buffer *ids, tune_error *err)
-{
-    row_copier c = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ", metrics)"
-                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
-    TRY(sql_each_by_id(from, from->is_format_1 ? SELECT_KEPT("NULL") : SELECT_KEPT("metrics"), ids,
-                       insert_row, &c, err));
-    return sql_script(to,
-                      "UPDATE problems SET winner_id = NULL, settled = 0, ties = 0"
-                      " WHERE winner_id NOT IN (SELECT id FROM measurements)",
-                      err);
-}
-
 tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err)
 {
-    buffer create = {0};
-    tune_status status = sql_drop_ranking(to, &create, err);
-    if (status == TUNE_OK)
-        status = copy_rows(from, to, ids, err);
-    if (status == TUNE_OK)
-        status = sql_restore_ranking(to, &create, err);
-    buffer_free(&create);
-    return status;
+    row_target copy = {to, "INSERT OR IGNORE INTO measurements (" KEPT_COLUMNS ", metrics)"
+                           " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"};
+    SCOPED(buffer) create_ranking = {0};
+    TRY(sql_drop_ranking(to, &create_ranking, err));
+    TRY(sql_each_by_id(from, from->is_format_1 ? SELECT_KEPT("NULL") : SELECT_KEPT("metrics"), ids,
+                       sql_pass_row, &copy, err));
+    TRY(sql_script(to,
+                   "UPDATE problems SET winner_id = NULL, settled = 0, ties = 0"
+                   " WHERE winner_id NOT IN (SELECT id FROM measurements)",
+                   err));
+    return sql_restore_ranking(to, &create_ranking, err);
 }
 
 tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err)
@@ -89,6 +63,6 @@ tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *e
 
 tune_status extract_programs(db *from, db *to, uint64_t unit, tune_error *err)
 {
-    return COPY("programs", "unit, arch, names, symbols, cubin, checksum", "?, ?, ?, ?, ?, ?",
-                "unit = ?", (int64_t)unit);
+    return COPY("programs", "unit, arch, " PROGRAM_COLUMNS, "?, ?, ?, ?, ?, ?", "unit = ?",
+                (int64_t)unit);
 }

@@ -36,6 +36,11 @@ typedef struct {
     int64_t newly_stale;
 } staleness_review;
 
+static void staleness_review_free(staleness_review *r)
+{
+    buffer_free(&r->flipped);
+}
+
 static tune_status review_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
     staleness_review *r = context;
@@ -71,23 +76,19 @@ static tune_status review_problem(staleness_review *r, tune_error *err)
 tune_status db_update_staleness(db *d, const kernel_code *code, const stored_problem *problem,
                                 tune_error *err)
 {
-    staleness_review r = {.db = d, .code = code, .problem = problem};
-    const tune_status status = review_problem(&r, err);
-    buffer_free(&r.flipped);
-    return status;
+    SCOPED(staleness_review) r = {.db = d, .code = code, .problem = problem};
+    return review_problem(&r, err);
 }
 
 static tune_status review_kernel(staleness_review *r, int64_t kernel, tune_error *err)
 {
-    buffer problems = {0};
-    tune_status status = db_list_problems(r->db, kernel, &problems, err);
-    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(stored_problem, &problems); i++) {
+    SCOPED(buffer) problems = {0};
+    TRY(db_list_problems(r->db, kernel, &problems, err));
+    for (size_t i = 0; i < ITEM_COUNT(stored_problem, &problems); i++) {
         r->problem = &ITEMS(stored_problem, &problems)[i];
-        status = review_problem(r, err);
+        TRY(review_problem(r, err));
     }
-    buffer_free(&r->flipped);
-    buffer_free(&problems);
-    return status;
+    return TUNE_OK;
 }
 
 tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64_t *newly_stale,
@@ -102,16 +103,16 @@ tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64
     if (out->id)
         return TUNE_OK;
     TRY(store_files(d, code, out, err));
-    staleness_review r = {.db = d, .code = code};
-    const tune_status status = review_kernel(&r, out->id, err);
+    SCOPED(staleness_review) r = {.db = d, .code = code};
+    TRY(review_kernel(&r, out->id, err));
     *newly_stale = r.newly_stale;
-    return status;
+    return TUNE_OK;
 }
 
 tune_status db_revive_rows(db *d, const kernel_code *code, int64_t kernel, tune_error *err)
 {
-    return review_kernel(&(staleness_review){.db = d, .code = code, .only_stale = true}, kernel,
-                         err);
+    SCOPED(staleness_review) r = {.db = d, .code = code, .only_stale = true};
+    return review_kernel(&r, kernel, err);
 }
 
 static const char *options_in(const char *kernel)
@@ -137,8 +138,8 @@ static bool is_subset(const char *part, const char *whole)
 
 typedef struct {
     const char *wanted;
-    int64_t id;
-    buffer labels;
+    int64_t *id;
+    buffer *labels;
 } kernel_search;
 
 static tune_status match_kernel(sqlite3_stmt *row, void *context, tune_error *err)
@@ -148,23 +149,21 @@ static tune_status match_kernel(sqlite3_stmt *row, void *context, tune_error *er
     const size_t name_length = strcspn(s->wanted, ":");
     if (strcspn(label, ":") == name_length && strncmp(label, s->wanted, name_length) == 0 &&
         is_subset(options_in(label), given) && is_subset(given, column_text(row, 2)))
-        s->id = sqlite3_column_int64(row, 0);
-    buffer_printf(&s->labels, "%s%s", s->labels.length ? ", " : "", label);
-    return buffer_status(&s->labels, err);
+        *s->id = sqlite3_column_int64(row, 0);
+    buffer_printf(s->labels, "%s%s", s->labels->length ? ", " : "", label);
+    return buffer_status(s->labels, err);
 }
 
 tune_status db_find_kernel(db *d, const char *kernel, int64_t *id, tune_error *err)
 {
-    kernel_search s = {.wanted = kernel};
-    tune_status status =
-        sql_each(d, (sql_query){.text = "SELECT id, label, options FROM kernels ORDER BY label"},
-                 match_kernel, &s, err);
-    if (status == TUNE_OK && !s.id)
-        status = fail(err, TUNE_NOT_FOUND, "%s has no kernel '%.200s'; it has %s", d->path, kernel,
-                      s.labels.length ? s.labels.data : "none yet");
-    *id = s.id;
-    buffer_free(&s.labels);
-    return status;
+    SCOPED(buffer) labels = {0};
+    *id = 0;
+    TRY(sql_each(d, PLAIN_QUERY("SELECT id, label, options FROM kernels ORDER BY label"),
+                 match_kernel, &(kernel_search){kernel, id, &labels}, err));
+    if (*id)
+        return TUNE_OK;
+    return fail(err, TUNE_NOT_FOUND, "%s has no kernel '%.200s'; it has %s", d->path, kernel,
+                labels.length ? labels.data : "none yet");
 }
 
 typedef struct {
@@ -217,7 +216,7 @@ static tune_status visit_kernel(sqlite3_stmt *row, void *context, tune_error *er
 tune_status db_each_kernel(db *d, kernel_visitor *visit, void *context, tune_error *err)
 {
     return sql_each(d,
-                    (sql_query){.text = "SELECT kernel, device, origin, count(*) FROM best"
-                                        " GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"},
+                    PLAIN_QUERY("SELECT kernel, device, origin, count(*) FROM best"
+                                " GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"),
                     visit_kernel, &(kernel_walk){visit, context}, err);
 }

@@ -4,6 +4,7 @@
 #define DB_MERGE_H
 
 #include "base/cancel.h"
+#include "base/notifier.h"
 #include "db/db.h"
 
 #include <stdint.h>
@@ -16,8 +17,8 @@ typedef struct {
     tune_status (*load)(void *context, db *d, int64_t kernel, tune_error *err);
     tune_status (*revive)(void *context, db *d, int64_t kernel, tune_error *err);
     uint64_t (*place)(void *context, const char *config);
-    void (*note_cut_short)(void *context, const char *source);
     void *context;
+    notifier notes;
     const cancel_flag *cancel; /* may be NULL */
 } merge_hooks;
 

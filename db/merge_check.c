@@ -17,8 +17,7 @@ static tune_status expect_ok(sqlite3_stmt *row, void *context, tune_error *err)
 tune_status merge_check(merge *m, db *input, tune_error *err)
 {
     (void)m;
-    return sql_each(input, (sql_query){.text = "PRAGMA main.quick_check(1)"}, expect_ok, input,
-                    err);
+    return sql_each(input, PLAIN_QUERY("PRAGMA main.quick_check(1)"), expect_ok, input, err);
 }
 
 typedef struct {

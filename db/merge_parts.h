@@ -8,6 +8,8 @@
 
 typedef struct {
     db *to;
+    const char *const *sources; /* their paths */
+    size_t source_count;
     const merge_hooks *hooks;
     merge_report *report;
     int64_t last_target_file; /* the last rowid in merged_files before this merge */

@@ -62,9 +62,15 @@ typedef struct {
     db *from;
     buffer problems;    /* of copied_problem */
     map by_id;          /* from the source's ids to positions in `problems` */
-    const char *insert; /* for the rows that copy_plain_row gets */
+    const char *insert; /* for the rows of the current step */
     bool had_conflict;  /* the target already had the last row's key */
 } source_copy;
+
+static void source_copy_free(source_copy *c)
+{
+    buffer_free(&c->problems);
+    map_free(&c->by_id);
+}
 
 /* Where the inputs disagree on a problem's flops or bytes, the one measured last decides. `p` is
  * the source's problem with its id in the target. */
@@ -73,27 +79,24 @@ static tune_status choose_work_counts(const source_copy *c, int64_t id_in_source
 {
     const sql_value id = sql_int(p->id), flops = sql_real_or_null(p->flops),
                     bytes = sql_real_or_null(p->bytes);
-    int64_t differs;
-    TRY(sql_integer(c->merge->to,
+    bool differs;
+    TRY(sql_is_true(c->merge->to,
                     QUERY("SELECT (flops, bytes) IS NOT (?2, ?3) FROM problems WHERE id = ?1", id,
                           flops, bytes),
                     &differs, err));
     if (!differs)
         return TUNE_OK;
-    buffer measured_at = {0};
-    tune_status status = sql_each(
+    SCOPED(buffer) measured_at = {0};
+    TRY(sql_each(
         c->from,
         QUERY("SELECT " LAST_MEASURED " FROM problems p WHERE id = ?", sql_int(id_in_source)),
-        sql_append_text, &measured_at, err);
-    if (status == TUNE_OK)
-        status = sql_run(c->merge->to,
-                         QUERY("UPDATE problems AS p SET flops = ?2, bytes = ?3 WHERE id = ?1"
-                               " AND (?4, ifnull(?2, 0), ifnull(?3, 0))"
-                               "   > (" LAST_MEASURED ", ifnull(flops, 0), ifnull(bytes, 0))",
-                               id, flops, bytes, sql_text(buffer_text(&measured_at))),
-                         err);
-    buffer_free(&measured_at);
-    return status;
+        sql_append_text, &measured_at, err));
+    return sql_run(c->merge->to,
+                   QUERY("UPDATE problems AS p SET flops = ?2, bytes = ?3 WHERE id = ?1"
+                         " AND (?4, ifnull(?2, 0), ifnull(?3, 0))"
+                         "   > (" LAST_MEASURED ", ifnull(flops, 0), ifnull(bytes, 0))",
+                         id, flops, bytes, sql_text(buffer_text(&measured_at))),
+                   err);
 }
 
 /* An unknown figure is 0, so the larger one is kept. */
@@ -310,32 +313,16 @@ static tune_status copy_final(sqlite3_stmt *row, void *context, tune_error *err)
                    err);
 }
 
-/* The buffer is borrowed from the row. */
-static buffer column_bytes(sqlite3_stmt *row, int column)
-{
-    const void *bytes = sqlite3_column_blob(row, column);
-    return (buffer){.data = (char *)(bytes ? bytes : ""),
-                    .length = (size_t)sqlite3_column_bytes(row, column)};
-}
-
 /* Two CUBINs of one unit are the same code from different compilers, so either will do. The higher
  * checksum is kept, so that the order of the files does not matter. */
 static tune_status copy_program(sqlite3_stmt *row, void *context, tune_error *err)
 {
     const source_copy *c = context;
-    const program p = {.names = column_bytes(row, 2),
-                       .symbols = column_bytes(row, 3),
-                       .image = column_bytes(row, 4)};
-    const int64_t unit = sqlite3_column_int64(row, 0), checksum = sqlite3_column_int64(row, 5);
-    const int arch = sqlite3_column_int(row, 1);
-    if (program_checksum(&p) != (uint64_t)checksum)
+    SCOPED(program) p = {0};
+    TRY(column_program(row, &p, err));
+    if (!p.image.data)
         return db_fail_damaged(c->from, err, "a CUBIN does not match its checksum");
-    int64_t is_there;
-    TRY(sql_integer(c->merge->to,
-                    QUERY("SELECT checksum >= ? FROM programs WHERE unit = ? AND arch = ?",
-                          sql_int(checksum), sql_int(unit), sql_int(arch)),
-                    &is_there, err));
-    return is_there ? TUNE_OK : db_put_program(c->merge->to, (uint64_t)unit, arch, &p, err);
+    return sql_pass_row(row, &(row_target){c->merge->to, c->insert}, err);
 }
 
 tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
@@ -363,7 +350,10 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"},
         {"SELECT problem_id FROM unchecked_problems", copy_plain_row,
          "INSERT OR IGNORE INTO unchecked_problems VALUES (?)"},
-        {"SELECT unit, arch, names, symbols, cubin, checksum FROM programs", copy_program, NULL},
+        {"SELECT " PROGRAM_COLUMNS ", unit, arch FROM programs", copy_program,
+         "INSERT OR FAIL INTO programs (" PROGRAM_COLUMNS ", unit, arch) VALUES (?, ?, ?, ?, ?, ?)"
+         " ON CONFLICT (unit, arch) DO UPDATE SET (" PROGRAM_COLUMNS ") = (?1, ?2, ?3, ?4)"
+         " WHERE ?4 > checksum"},
         {"SELECT problem_id, rows, digest, winner, ties, " BASELINE_COLUMNS " FROM merged_finals",
          copy_plain_row, INSERT_FINAL},
         {SELECT_FINALS("NULL", "NULL"), copy_final, NULL},
@@ -371,15 +361,12 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
          " FROM merged_baselines UNION ALL " SELECT_BASELINES,
          copy_plain_row, "INSERT OR IGNORE INTO merged_baselines VALUES (?, ?, ?, ?)"},
     };
-    source_copy c = {.merge = m, .from = from};
-    tune_status status = TUNE_OK;
-    for (size_t i = 0; status == TUNE_OK && i < COUNT(steps); i++) {
+    SCOPED(source_copy) c = {.merge = m, .from = from};
+    for (size_t i = 0; i < COUNT(steps); i++) {
         c.insert = steps[i].insert;
-        status = sql_each(from, (sql_query){.text = steps[i].query}, steps[i].copy, &c, err);
+        TRY(sql_each(from, PLAIN_QUERY(steps[i].query), steps[i].copy, &c, err));
     }
-    buffer_free(&c.problems);
-    map_free(&c.by_id);
-    return status;
+    return TUNE_OK;
 }
 
 #define SAME_KEY "r.problem_id = m.problem_id AND r.config = m.config AND r.code = m.code"

@@ -5,31 +5,20 @@
 
 #include "base/text.h"
 #include "db/kernels.h"
+#include "model/value.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 /* Appends the distinct lines, sorted. Modifies `text`. */
 static void write_sorted_lines(char *text, buffer *out)
 {
-    buffer list = {0};
+    SCOPED(buffer) lines = {0};
     for (const char *line; (line = strsep(&text, "\n"));)
         if (*line)
-            buffer_add(&list, (const void *)&line, sizeof line);
-    const char **lines = ITEMS(const char *, &list);
-    const size_t count = ITEM_COUNT(const char *, &list);
-    if (count)
-        qsort((void *)lines, count, sizeof *lines, compare_lines);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || strcmp(lines[i], lines[i - 1]) != 0)
-            buffer_printf(out, "%s\n", lines[i]);
-    out->failed |= list.failed;
-    buffer_free(&list);
+            buffer_add(&lines, &(value){VALUE_TEXT, .text = line}, sizeof(value));
+    for (size_t i = 0, count = values_sort(&lines); i < count; i++)
+        buffer_printf(out, "%s\n", ITEMS(value, &lines)[i].text);
+    out->failed |= lines.failed;
 }
 
 typedef struct {
@@ -38,39 +27,28 @@ typedef struct {
     int64_t kernel; /* in the target */
 } spec_gathering;
 
-static tune_status put_file(const spec_gathering *g, int64_t version, const char *path,
-                            const char *text, tune_error *err)
-{
-    return sql_run(g->merge->to,
-                   QUERY("INSERT INTO merged_files VALUES (?1, ?2, ?3, ?4)"
-                         " ON CONFLICT (kernel_id, version, path) DO UPDATE SET content = ?4",
-                         sql_int(g->kernel), sql_int(version), sql_text(path), sql_text(text)),
-                   err);
-}
-
 /* Stores one file of a spec. Lists of added values are joined. A list that all inputs agree on
  * keeps its order, so that the spec's hash stays the same and its searches still count as
  * finished. */
 static tune_status keep_file(const spec_gathering *g, int64_t version, const char *path,
                              const char *text, tune_error *err)
 {
-    if (strcmp(path, g->merge->hooks->added_file) != 0)
-        return put_file(g, version, path, text, err);
-    buffer both = {0}, joined = {0};
-    tune_status status =
-        sql_each(g->merge->to,
-                 QUERY("SELECT content || ?4 FROM merged_files WHERE kernel_id = ?1"
-                       " AND version = ?2 AND path = ?3 AND content <> ?4",
-                       sql_int(g->kernel), sql_int(version), sql_text(path), sql_text(text)),
-                 sql_append_text, &both, err);
+    db *to = g->merge->to;
+    SCOPED(buffer) both = {0}, joined = {0};
+    if (strcmp(path, g->merge->hooks->added_file) == 0)
+        TRY(sql_each(to,
+                     QUERY("SELECT content || ?4 FROM merged_files WHERE kernel_id = ?1"
+                           " AND version = ?2 AND path = ?3 AND content <> ?4",
+                           sql_int(g->kernel), sql_int(version), sql_text(path), sql_text(text)),
+                     sql_append_text, &both, err));
     write_sorted_lines(both.data, &joined);
-    if (status == TUNE_OK)
-        status = buffer_status(&joined, err);
-    if (status == TUNE_OK)
-        status = put_file(g, version, path, joined.length ? joined.data : text, err);
-    buffer_free(&both);
-    buffer_free(&joined);
-    return status;
+    TRY(buffer_status(&joined, err));
+    return sql_run(to,
+                   QUERY("INSERT INTO merged_files VALUES (?1, ?2, ?3, ?4)"
+                         " ON CONFLICT (kernel_id, version, path) DO UPDATE SET content = ?4",
+                         sql_int(g->kernel), sql_int(version), sql_text(path),
+                         sql_text(joined.length ? joined.data : text)),
+                   err);
 }
 
 static tune_status keep_earlier_file(sqlite3_stmt *row, void *context, tune_error *err)
@@ -113,8 +91,8 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
                      QUERY("SELECT version, path, content FROM merged_files WHERE kernel_id = ?",
                            sql_int(id)),
                      keep_earlier_file, g, err));
-    int64_t is_known;
-    TRY(sql_integer(to,
+    bool is_known;
+    TRY(sql_is_true(to,
                     QUERY("SELECT 1 FROM input_specs WHERE kernel_id = ? AND files_hash = ?",
                           sql_int(g->kernel), files_hash),
                     &is_known, err));
@@ -131,30 +109,17 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
 
 tune_status merge_gather_specs(merge *m, db *from, tune_error *err)
 {
-    return sql_each(
-        from,
-        (sql_query){.text = "SELECT id, label, name, options, script, files_hash FROM kernels"},
-        gather_kernel, &(spec_gathering){m, from, 0}, err);
+    return sql_each(from,
+                    PLAIN_QUERY("SELECT id, label, name, options, script, files_hash FROM kernels"),
+                    gather_kernel, &(spec_gathering){m, from, 0}, err);
 }
 
 tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err)
 {
-    int64_t found;
-    TRY(sql_integer(m->to,
-                    (sql_query){.text = "SELECT 1 FROM input_specs GROUP BY kernel_id"
-                                        " HAVING min(version) <> max(version)"},
-                    &found, err));
-    *differ = found;
-    return TUNE_OK;
-}
-
-static tune_status raise_priority(sqlite3_stmt *row, void *to, tune_error *err)
-{
-    return sql_run(to,
-                   QUERY("UPDATE input_specs SET priority = max(priority, ?3) WHERE files_hash = ?2"
-                         " AND kernel_id = (SELECT id FROM kernels WHERE label = ?1)",
-                         sql_column(row, 0), sql_column(row, 1), sql_column(row, 2)),
-                   err);
+    return sql_is_true(m->to,
+                       PLAIN_QUERY("SELECT 1 FROM input_specs GROUP BY kernel_id"
+                                   " HAVING min(version) <> max(version)"),
+                       differ, err);
 }
 
 /* A priority is a text that sorts by the best origin among a kernel's rows, then by their latest
@@ -174,7 +139,10 @@ tune_status merge_gather_priorities(merge *m, db *from, tune_error *err)
         " FROM problems p WHERE kernel_id = k.id), '') FROM kernels k";
     /* clang-format on */
     const int64_t last_file = from == m->to ? m->last_target_file : INT64_MAX;
-    return sql_each(from, QUERY(kernels, sql_int(last_file)), raise_priority, m->to, err);
+    row_target raise_priority = {
+        m->to, "UPDATE input_specs SET priority = max(priority, ?3) WHERE files_hash = ?2"
+               " AND kernel_id = (SELECT id FROM kernels WHERE label = ?1)"};
+    return sql_each(from, QUERY(kernels, sql_int(last_file)), sql_pass_row, &raise_priority, err);
 }
 
 static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *err)
@@ -212,15 +180,14 @@ tune_status merge_choose_specs(merge *m, tune_error *err)
                    "UPDATE measurements SET stale = 1 WHERE id IN displaced",
                    err));
     return sql_each(m->to,
-                    (sql_query){.text = "SELECT kernel_id, version, name, options, script"
-                                        " FROM input_specs WHERE is_chosen GROUP BY kernel_id"},
+                    PLAIN_QUERY("SELECT kernel_id, version, name, options, script"
+                                " FROM input_specs WHERE is_chosen GROUP BY kernel_id"),
                     install_spec, m, err);
 }
 
 tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64_t files_hash,
                               int64_t *kernel, bool *is_chosen, tune_error *err)
 {
-    int64_t chosen;
     TRY(sql_integer(m->to,
                     QUERY("SELECT id FROM kernels JOIN input_specs o ON kernel_id = id"
                           " WHERE label = ? AND o.files_hash = ?",
@@ -229,24 +196,22 @@ tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64
     if (!*kernel)
         return fail(err, TUNE_DATABASE, "%s got a new spec of %.200s during the merge; try again",
                     from->path, label);
-    TRY(sql_integer(
+    return sql_is_true(
         m->to,
         QUERY("SELECT is_chosen FROM input_specs WHERE kernel_id = ? AND files_hash = ?",
               sql_int(*kernel), sql_int(files_hash)),
-        &chosen, err));
-    *is_chosen = chosen;
-    return TUNE_OK;
+        is_chosen, err);
 }
 
 tune_status merge_revive_rows(merge *m, int64_t kernel, tune_error *err)
 {
-    int64_t others;
-    TRY(sql_integer(m->to,
-                    QUERY("SELECT count(*) FROM kernels k JOIN input_specs o ON kernel_id = id"
+    bool has_others;
+    TRY(sql_is_true(m->to,
+                    QUERY("SELECT 1 FROM kernels k JOIN input_specs o ON kernel_id = id"
                           " WHERE id = ? AND o.files_hash <> k.files_hash",
                           sql_int(kernel)),
-                    &others, err));
-    if (!others)
+                    &has_others, err));
+    if (!has_others)
         return TUNE_OK;
     TRY(m->hooks->load(m->hooks->context, m->to, kernel, err));
     return m->hooks->revive(m->hooks->context, m->to, kernel, err);
@@ -281,5 +246,5 @@ tune_status merge_report_conflicts(merge *m, tune_error *err)
         " min(lost.path), max(lost.script = '" BARE_SCRIPT "')"
         " FROM kernels k JOIN input_specs lost ON kernel_id = id AND NOT is_chosen"
         " GROUP BY id ORDER BY label";
-    return sql_each(m->to, (sql_query){.text = conflicts}, report_conflict, m, err);
+    return sql_each(m->to, PLAIN_QUERY(conflicts), report_conflict, m, err);
 }

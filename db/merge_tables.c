@@ -10,8 +10,7 @@ static const char target_tables[] =
     " is_target, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash));"
     "CREATE TEMP TABLE displaced (id INTEGER PRIMARY KEY)";
 
-/* These give a source of format 1 what it lacks. If it has no merged_* tables it gets empty ones.
- */
+/* These give a source of format 1 what it lacks, which may be all of the merged_* tables. */
 #define WITH_METRICS(table)                                                                        \
     "CREATE TEMP VIEW " table " AS SELECT *, NULL AS metrics FROM main." table
 static const char empty_merged_tables[] =
@@ -89,9 +88,8 @@ tune_status merge_prepare_input(db *d, tune_error *err)
     if (!d->is_format_1)
         return TUNE_OK;
     TRY(sql_script(d, WITH_METRICS("measurements"), err));
-    int64_t was_merged;
-    TRY(sql_integer(d,
-                    (sql_query){.text = "SELECT 1 FROM sqlite_master WHERE name = 'merged_rows'"},
+    bool was_merged;
+    TRY(sql_is_true(d, PLAIN_QUERY("SELECT 1 FROM sqlite_master WHERE name = 'merged_rows'"),
                     &was_merged, err));
     return sql_script(d, was_merged ? WITH_METRICS("merged_rows") : empty_merged_tables, err);
 }

@@ -74,31 +74,24 @@ tune_status db_list_problems(db *d, int64_t kernel, buffer *out, tune_error *err
     sql_int(kernel), sql_text((size).text), sql_text(cache_mode_names[(p)->cache]),                \
         sql_text(origin_names[(p)->origin]), DEVICE_KEY(&(p)->device)
 
-static tune_status read_found(sqlite3_stmt *row, void *out, tune_error *err)
-{
-    ((stored_problem *)out)->predates_checks = sqlite3_column_int(row, 6);
-    return read_state(row, out, err);
-}
-
 tune_status db_find_problem(db *d, int64_t kernel, stored_problem *p, tune_error *err)
 {
     const size_text size = size_format(&p->size);
     return sql_each(d,
-                    QUERY("SELECT " STATE_COLUMNS ", " PREDATES_CHECKS " FROM problems p"
-                          " JOIN devices d ON d.id = device_id"
+                    QUERY("SELECT " STATE_COLUMNS
+                          " FROM problems p JOIN devices d ON d.id = device_id"
                           " WHERE kernel_id = ? AND size = ? AND cache = ? AND origin = ?"
                           " AND name = ? AND arch = ? AND sms = ?",
                           PROBLEM_KEY(kernel, p, size)),
-                    read_found, p, err);
+                    read_state, p, err);
 }
 
 tune_status db_put_problem(db *d, int64_t kernel, stored_problem *p, tune_error *err)
 {
     const size_text size = size_format(&p->size);
     TRY(sql_run(d,
-                QUERY("INSERT OR IGNORE INTO devices"
-                      " (name, arch, sms, max_shared, l2_bytes, memory_bytes)"
-                      " VALUES (?, ?, ?, ?, ?, ?)",
+                QUERY("INSERT OR IGNORE INTO devices (" DEVICE_COLUMNS
+                      ") VALUES (?, ?, ?, ?, ?, ?)",
                       DEVICE_KEY(&p->device), sql_int(p->device.max_shared),
                       sql_int(p->device.l2_bytes), sql_int(p->device.memory_bytes)),
                 err));
@@ -191,10 +184,15 @@ static void write_metrics(const outcome *o, buffer *out)
 }
 
 /* If another process has stored other code for the kernel meanwhile, the row is stored as stale. */
-static tune_status upsert_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
-                              const char *samples, const char *metrics, tune_error *err)
+tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
+                       tune_error *err)
 {
     const outcome *o = &row->result;
+    SCOPED(buffer) samples = {0}, metrics = {0};
+    write_samples(o, &samples);
+    write_metrics(o, &metrics);
+    if (samples.failed || metrics.failed)
+        return fail_no_memory(err);
     const bool compiled = o->needs.registers > 0;
     const sql_value null = {0};
 #define REPLACED_COLUMNS                                                                           \
@@ -214,29 +212,14 @@ static tune_status upsert_row(db *d, kernel_ref kernel, int64_t problem, const s
               sql_int(kernel.id), sql_int((int64_t)kernel.files_hash),
               sql_text(verdict_names[o->verdict]), sql_real_or_null(o->time_us),
               o->sample_count > 1 ? sql_real(o->spread) : null, sql_int(o->sample_count),
-              sql_text(samples), sql_int(row->finalist), sql_int_or_null(o->needs.registers),
+              sql_text(samples.data), sql_int(row->finalist), sql_int_or_null(o->needs.registers),
               compiled ? sql_int(o->needs.static_shared) : null,
               compiled ? sql_int(o->needs.spill_bytes) : null,
               sql_text(*o->message ? o->message : NULL), sql_real_or_null(o->limit_s),
               sql_int_or_null(row->driver), sql_int_or_null(row->nvrtc),
               sql_text(o->disturbances ? disturbance_names[o->disturbances] : NULL),
-              sql_text(metrics), sql_int(row->keeps_stored_fault)),
+              sql_text(metrics.data), sql_int(row->keeps_stored_fault)),
         err);
-}
-
-tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
-                       tune_error *err)
-{
-    buffer samples = {0}, metrics = {0};
-    write_samples(&row->result, &samples);
-    write_metrics(&row->result, &metrics);
-    const tune_status status =
-        samples.failed || metrics.failed
-            ? fail_no_memory(err)
-            : upsert_row(d, kernel, problem, row, samples.data, metrics.data, err);
-    buffer_free(&samples);
-    buffer_free(&metrics);
-    return status;
 }
 
 tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err)
@@ -303,13 +286,10 @@ tune_status db_put_search(db *d, int64_t problem, uint64_t hash, tune_error *err
 
 tune_status db_has_search(db *d, int64_t problem, uint64_t hash, bool *found, tune_error *err)
 {
-    int64_t count;
-    TRY(sql_integer(d,
-                    QUERY("SELECT count(*) FROM searches WHERE problem_id = ? AND hash = ?",
-                          sql_int(problem), sql_int((int64_t)hash)),
-                    &count, err));
-    *found = count > 0;
-    return TUNE_OK;
+    return sql_is_true(d,
+                       QUERY("SELECT 1 FROM searches WHERE problem_id = ? AND hash = ?",
+                             sql_int(problem), sql_int((int64_t)hash)),
+                       found, err);
 }
 
 tune_status db_put_program(db *d, uint64_t unit, int arch, const program *p, tune_error *err)

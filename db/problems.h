@@ -19,12 +19,11 @@ typedef struct stored_problem {
     cache_mode cache;
     origin origin;
     double flops, bytes;
-    bool shown; /* in the views `results` and `best`; set only by db_list_problems */
-    bool
-        leads_mode; /* it would be shown if its cache mode were the only one; also set only there */
-    bool settled;   /* the winner comes from finals, and nothing was measured since */
-    bool predates_checks; /* it is from format 1; set only by db_find_problem */
-    int ties;             /* how many others the finals could not tell from the winner */
+    /* These two are set only by db_list_problems. */
+    bool shown;      /* in the views `results` and `best` */
+    bool leads_mode; /* it would be shown if its cache mode were the only one */
+    bool settled;    /* the winner comes from finals, and nothing was measured since */
+    int ties;        /* how many others the finals could not tell from the winner */
     char baseline[32];
     double baseline_us;       /* the library's default call, or 0 */
     double tuned_baseline_us; /* the best way that its heuristics propose, or 0 */

@@ -93,6 +93,7 @@ static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *er
     return w->visit_row(&r, w->context, err);
 }
 
+#define WINNER_FACTS ", " IS_CHECKED ", settled, p.id IN unchecked_problems"
 #define SELECT_RANKED(more)                                                                        \
     "SELECT config, status, time_us, " RESOURCE_COLUMNS more " FROM problems p"                    \
     " JOIN kernels k ON k.id = kernel_id CROSS JOIN measurements m"                                \
@@ -102,7 +103,7 @@ tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t li
                            ranked_visitor *visit, void *context, tune_error *err)
 {
     static const char *const texts[] = {
-        SELECT_RANKED(", " IS_CHECKED ", settled, " PREDATES_CHECKS) "m.id = winner_id LIMIT ?3",
+        SELECT_RANKED(WINNER_FACTS) "m.id = winner_id LIMIT ?3",
         SELECT_RANKED("") "problem_id = ?1 AND time_us > 0 AND m.id IS NOT winner_id"
                           " ORDER BY time_us LIMIT ?3",
         SELECT_RANKED("") "problem_id = ?1 AND time_us IS NULL LIMIT ?3",
@@ -120,42 +121,38 @@ tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, fault_fil
                          bool *has, tune_error *err)
 {
     const bool broken_too = filter.kind == FAULT_WRONG_OR_BROKEN;
-    int64_t found;
     /* A leader has rarely failed anywhere, so ask that first: preparing the full query below takes
      * 5% of a first lookup. */
-    TRY(sql_integer(d,
+    TRY(sql_is_true(d,
                     QUERY("SELECT 1 FROM measurements WHERE config = ?1 AND time_us IS NULL"
                           " UNION ALL SELECT 1 FROM checks WHERE flaky AND config = ?1 LIMIT 1",
                           sql_text(config)),
-                    &found, err));
-    *has = false;
-    if (!found)
+                    has, err));
+    if (!*has)
         return TUNE_OK;
-    TRY(sql_integer(d,
+    TRY(sql_is_true(d,
                     QUERY("SELECT 1 FROM flaky_configs WHERE kernel_id = ? AND config = ? LIMIT 1",
                           sql_int(kernel.id), sql_text(config)),
-                    &found, err));
-    *has = found;
-    if (found)
+                    has, err));
+    if (*has)
         return TUNE_OK;
     const size_text size = filter.size ? size_format(filter.size) : (size_text){0};
     /* If the kernel has been edited since it was loaded, the faults of the loaded code are among
      * the stale rows. */
-    TRY(sql_integer(d,
-                    QUERY("SELECT 1 FROM measurements CROSS JOIN problems p ON p.id = problem_id"
-                          " CROSS JOIN kernels k ON k.id = kernel_id"
-                          " CROSS JOIN devices d ON d.id = device_id"
-                          " WHERE config = ?1 AND time_us IS NULL AND k.id = ?2"
-                          " AND (stale = 0 OR files_hash <> ?3) AND (?4 IS NULL OR d.name = ?4)"
-                          " AND (?7 = '' OR (size, origin, stale) = (?7, 'measured', 0))"
-                          " AND (status IN ('wrong_output', 'out_of_bounds', ?5, ?6)"
-                          "   OR (status, origin) = ('crash', 'measured')) LIMIT 1",
-                          sql_text(config), sql_int(kernel.id), sql_int((int64_t)kernel.files_hash),
-                          sql_text(filter.device_name), sql_text(broken_too ? "crash" : NULL),
-                          sql_text(broken_too ? "compile_error" : NULL), sql_text(size.text)),
-                    &found, err));
-    *has = found;
-    return TUNE_OK;
+    return sql_is_true(d,
+                       QUERY("SELECT 1 FROM measurements CROSS JOIN problems p ON p.id = problem_id"
+                             " CROSS JOIN kernels k ON k.id = kernel_id"
+                             " CROSS JOIN devices d ON d.id = device_id"
+                             " WHERE config = ?1 AND time_us IS NULL AND k.id = ?2"
+                             " AND (stale = 0 OR files_hash <> ?3) AND (?4 IS NULL OR d.name = ?4)"
+                             " AND (?7 = '' OR (size, origin, stale) = (?7, 'measured', 0))"
+                             " AND (status IN ('wrong_output', 'out_of_bounds', ?5, ?6)"
+                             "   OR (status, origin) = ('crash', 'measured')) LIMIT 1",
+                             sql_text(config), sql_int(kernel.id),
+                             sql_int((int64_t)kernel.files_hash), sql_text(filter.device_name),
+                             sql_text(broken_too ? "crash" : NULL),
+                             sql_text(broken_too ? "compile_error" : NULL), sql_text(size.text)),
+                       has, err);
 }
 
 tune_status db_check_files(db *d, kernel_ref kernel, tune_error *err)
@@ -168,26 +165,10 @@ tune_status db_check_files(db *d, kernel_ref kernel, tune_error *err)
     return db_fail_damaged(d, err, "a kernel's files are not as they were stored");
 }
 
-static tune_status read_program(sqlite3_stmt *row, void *context, tune_error *err)
-{
-    program *p = context;
-    buffer *const parts[] = {&p->names, &p->symbols, &p->image};
-    for (int i = 0; i < (int)COUNT(parts); i++) {
-        const void *bytes = sqlite3_column_blob(row, i);
-        buffer_add(parts[i], bytes, bytes ? (size_t)sqlite3_column_bytes(row, i) : 0);
-        TRY(buffer_status(parts[i], err));
-    }
-    /* The driver is given no length with a CUBIN, so a damaged one could crash it. */
-    if ((uint64_t)sqlite3_column_int64(row, 3) != program_checksum(p))
-        program_free(p);
-    return TUNE_OK;
-}
-
 tune_status db_get_program(db *d, uint64_t unit, int arch, program *out, tune_error *err)
 {
-    return sql_each(
-        d,
-        QUERY("SELECT names, symbols, cubin, checksum FROM programs WHERE unit = ? AND arch = ?",
-              sql_int((int64_t)unit), sql_int(arch)),
-        read_program, out, err);
+    return sql_each(d,
+                    QUERY("SELECT " PROGRAM_COLUMNS " FROM programs WHERE unit = ? AND arch = ?",
+                          sql_int((int64_t)unit), sql_int(arch)),
+                    column_program, out, err);
 }

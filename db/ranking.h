@@ -50,7 +50,7 @@ typedef struct {
     /* These three are set only for a winner. */
     bool is_checked;      /* it has passed the deep check */
     bool is_settled;      /* as in stored_problem */
-    bool predates_checks; /* as in stored_problem */
+    bool predates_checks; /* its problem was measured in format 1 */
 } ranked_row;
 
 typedef tune_status ranked_visitor(const ranked_row *row, void *context, tune_error *err);

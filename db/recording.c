@@ -28,6 +28,13 @@ typedef struct {
     mark_use points, commas;
 } reading;
 
+static void reading_free(reading *r)
+{
+    map_free(&r->problems);
+    map_free(&r->first_rows);
+    buffer_free(&r->unknown_columns);
+}
+
 static result_cell cell_at(const reading *r, int position)
 {
     return result_table_cell(r->table, r->row, position);
@@ -354,52 +361,38 @@ static tune_status read_row(reading *r, tune_error *err)
     return keep_time(r->out, p, &t, err);
 }
 
-static tune_status at_line(const reading *r, int line, tune_status status, tune_error *err)
+static tune_status at_line(const result_table *t, int line, tune_status status, tune_error *err)
 {
     if (status != TUNE_OK)
-        error_prefix(err, "%s:%d", r->table->name, line);
+        error_prefix(err, "%s:%d", t->name, line);
     return status;
-}
-
-static tune_status read_rows(reading *r, tune_error *err)
-{
-    if (result_table_width(r->table))
-        TRY(at_line(r, r->table->header_line, read_header(r, err), err));
-    for (size_t i = 0; i < ITEM_COUNT(result_row, &r->table->rows); i++) {
-        r->row = &ITEMS(result_row, &r->table->rows)[i];
-        TRY(at_line(r, r->row->line, read_row(r, err), err));
-    }
-    if (r->problems.count == 0 && r->out->skipped)
-        return fail(err, TUNE_BAD_INPUT,
-                    "%s has no rows whose values are among the kernel's: line %d has %s",
-                    r->table->name, r->out->first_skipped_line, r->out->first_skipped_cell);
-    if (r->problems.count == 0)
-        return fail(err, TUNE_BAD_INPUT, "%s has no rows", r->table->name);
-    return TUNE_OK;
 }
 
 tune_status recording_of_table(const result_table *table, const layout *layout, int rank,
                                recording *out, tune_error *err)
 {
     *out = (recording){0};
-    reading r = {.table = table, .layout = layout, .rank = rank, .out = out};
-    const tune_status status = read_rows(&r, err);
-    map_free(&r.problems);
-    map_free(&r.first_rows);
-    buffer_free(&r.unknown_columns);
-    return status;
+    SCOPED(reading) r = {.table = table, .layout = layout, .rank = rank, .out = out};
+    if (result_table_width(table))
+        TRY(at_line(table, table->header_line, read_header(&r, err), err));
+    for (size_t i = 0; i < ITEM_COUNT(result_row, &table->rows); i++) {
+        r.row = &ITEMS(result_row, &table->rows)[i];
+        TRY(at_line(table, r.row->line, read_row(&r, err), err));
+    }
+    if (r.problems.count == 0 && out->skipped)
+        return fail(err, TUNE_BAD_INPUT,
+                    "%s has no rows whose values are among the kernel's: line %d has %s",
+                    table->name, out->first_skipped_line, out->first_skipped_cell);
+    return r.problems.count ? TUNE_OK : fail(err, TUNE_BAD_INPUT, "%s has no rows", table->name);
 }
 
 tune_status recording_parse(csv_source source, const layout *layout, int rank, recording *out,
                             tune_error *err)
 {
     *out = (recording){0};
-    result_table table;
-    tune_status status = csv_read(source, &table, err);
-    if (status == TUNE_OK)
-        status = recording_of_table(&table, layout, rank, out, err);
-    result_table_free(&table);
-    return status;
+    SCOPED(result_table) table = {0};
+    TRY(csv_read(source, &table, err));
+    return recording_of_table(&table, layout, rank, out, err);
 }
 
 void recording_free(recording *r)

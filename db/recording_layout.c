@@ -25,6 +25,12 @@ typedef struct {
     map seen;     /* the hashes of their variants, columns and texts */
 } value_scan;
 
+static void value_scan_free(value_scan *s)
+{
+    buffer_free(&s->found);
+    map_free(&s->seen);
+}
+
 /* The reserved column of that meaning, or -1. */
 static int find_reserved(const result_table *t, column_meaning meaning)
 {
@@ -218,39 +224,27 @@ tune_status recording_layout(result_table *table, layout *out, buffer *left_out,
         if (*c->name && !c->is_reserved && why_no_tunable_name(c->name))
             buffer_printf(left_out, "%s'%.60s'", left_out->length ? ", " : "", c->name);
     }
-    value_scan s = {.table = table, .for_spec = left_out != NULL};
-    tune_status status = scan_rows(&s, err);
-    if (status == TUNE_OK)
-        status = make_layout(&s, table, out, err);
-    buffer_free(&s.found);
-    map_free(&s.seen);
-    return status == TUNE_OK && left_out ? buffer_status(left_out, err) : status;
-}
-
-static tune_status write_added(const value_scan *s, buffer *lines, tune_error *err)
-{
-    enum { MAX_ADDED = 4096 };
-    if (ITEM_COUNT(found_value, &s->found) > MAX_ADDED)
-        return fail(err, TUNE_BAD_INPUT, "%s is over the limit of %d added values", s->table->name,
-                    MAX_ADDED);
-    for (size_t i = 0; i < ITEM_COUNT(found_value, &s->found); i++) {
-        const found_value *v = &ITEMS(found_value, &s->found)[i];
-        buffer_printf(lines, "%s:%s=", s->variants[v->variant], v->tunable);
-        value_write(v->cell.value, lines);
-        buffer_add_text(lines, "\n");
-    }
-    return buffer_status(lines, err);
+    SCOPED(value_scan) s = {.table = table, .for_spec = left_out != NULL};
+    TRY(scan_rows(&s, err));
+    TRY(make_layout(&s, table, out, err));
+    return left_out ? buffer_status(left_out, err) : TUNE_OK;
 }
 
 tune_status recording_added_values(const result_table *table, buffer *lines, tune_error *err)
 {
+    enum { MAX_ADDED = 4096 };
     if (find_reserved(table, COLUMN_ADDED_BY_SET) < 0)
         return TUNE_OK;
-    value_scan s = {.table = table, .for_spec = true, .only_added = true};
-    tune_status status = scan_rows(&s, err);
-    if (status == TUNE_OK)
-        status = write_added(&s, lines, err);
-    buffer_free(&s.found);
-    map_free(&s.seen);
-    return status;
+    SCOPED(value_scan) s = {.table = table, .for_spec = true, .only_added = true};
+    TRY(scan_rows(&s, err));
+    if (ITEM_COUNT(found_value, &s.found) > MAX_ADDED)
+        return fail(err, TUNE_BAD_INPUT, "%s is over the limit of %d added values", table->name,
+                    MAX_ADDED);
+    for (size_t i = 0; i < ITEM_COUNT(found_value, &s.found); i++) {
+        const found_value *v = &ITEMS(found_value, &s.found)[i];
+        buffer_printf(lines, "%s:%s=", s.variants[v->variant], v->tunable);
+        value_write(v->cell.value, lines);
+        buffer_add_text(lines, "\n");
+    }
+    return buffer_status(lines, err);
 }

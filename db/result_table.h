@@ -24,8 +24,7 @@ typedef enum {
 } column_meaning;
 extern const char *const column_meaning_names[COLUMN_OTHER];
 
-/* A CSV heading such as "cache" is ambiguous: it has a meaning, yet a tunable may have that name.
- */
+/* A CSV heading such as "cache" has a meaning, yet a tunable may also have that name. */
 typedef struct {
     const char *name; /* "" if no tunable can be in it */
     column_meaning meaning;

@@ -78,16 +78,13 @@ tune_status db_widen_cache(db *d, tune_error *err)
 
 tune_status db_has_row(db *d, int64_t problem, const stored_row *row, bool *has, tune_error *err)
 {
-    int64_t found;
-    TRY(sql_integer(d,
-                    QUERY("SELECT NOT stale AND status = ?4 AND time_us IS ?5 FROM measurements"
-                          " WHERE problem_id = ?1 AND config = ?2 AND code = ?3",
-                          sql_int(problem), sql_text(row->config), sql_int((int64_t)row->code),
-                          sql_text(verdict_names[row->result.verdict]),
-                          sql_real_or_null(row->result.time_us)),
-                    &found, err));
-    *has = found;
-    return TUNE_OK;
+    return sql_is_true(d,
+                       QUERY("SELECT NOT stale AND status = ?4 AND time_us IS ?5 FROM measurements"
+                             " WHERE problem_id = ?1 AND config = ?2 AND code = ?3",
+                             sql_int(problem), sql_text(row->config), sql_int((int64_t)row->code),
+                             sql_text(verdict_names[row->result.verdict]),
+                             sql_real_or_null(row->result.time_us)),
+                       has, err);
 }
 
 tune_status db_put_baselines(db *d, const stored_problem *p, tune_error *err)

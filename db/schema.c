@@ -51,8 +51,8 @@ static tune_status check_header(db *d, tune_error *err)
 static tune_status read_format(db *d, int64_t *format, tune_error *err)
 {
     int64_t application, objects;
-    TRY(sql_integer(d, (sql_query){.text = "PRAGMA application_id"}, &application, err));
-    TRY(sql_integer(d, (sql_query){.text = "PRAGMA user_version"}, format, err));
+    TRY(sql_integer(d, PLAIN_QUERY("PRAGMA application_id"), &application, err));
+    TRY(sql_integer(d, PLAIN_QUERY("PRAGMA user_version"), format, err));
     if (application == APPLICATION_ID && *format > FORMAT)
         return fail(
             err, TUNE_DATABASE,
@@ -60,7 +60,7 @@ static tune_status read_format(db *d, int64_t *format, tune_error *err)
             d->path, (long long)*format, FORMAT);
     if (application == APPLICATION_ID && *format > 0)
         return TUNE_OK;
-    TRY(sql_integer(d, (sql_query){.text = "SELECT count(*) FROM sqlite_master"}, &objects, err));
+    TRY(sql_integer(d, PLAIN_QUERY("SELECT count(*) FROM sqlite_master"), &objects, err));
     return application != 0 || *format != 0 || objects != 0 ? fail_foreign(d, err) : TUNE_OK;
 }
 

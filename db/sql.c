@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { MOST_COLUMNS = 24 };
+
 #define CUT_SHORT "a write that was cut short; `tune list --db` on it puts that right"
 
 /* The errno of the last failure, or 0 if it is not known. After a failed commit, only SQLite's file
@@ -109,6 +111,24 @@ tune_status sql_integer(db *d, sql_query query, int64_t *out, tune_error *err)
 {
     *out = 0;
     return sql_each(d, query, take_integer, out, err);
+}
+
+tune_status sql_is_true(db *d, sql_query query, bool *out, tune_error *err)
+{
+    int64_t found;
+    TRY(sql_integer(d, query, &found, err));
+    *out = found;
+    return TUNE_OK;
+}
+
+tune_status sql_pass_row(sqlite3_stmt *row, void *target, tune_error *err)
+{
+    const row_target *to = target;
+    sql_value values[MOST_COLUMNS];
+    size_t count = 0;
+    for (; count < COUNT(values) && (int)count < sqlite3_column_count(row); count++)
+        values[count] = sql_column(row, (int)count);
+    return sql_run(to->db, (sql_query){to->text, values, count}, err);
 }
 
 tune_status sql_append_text(sqlite3_stmt *row, void *out, tune_error *err)

@@ -1,5 +1,4 @@
-/* sql.h - running statements, for the files of this folder. Values are always bound, never pasted.
- */
+/* sql.h - running statements, for the files of this folder. Values are bound, never pasted. */
 #ifndef DB_SQL_H
 #define DB_SQL_H
 
@@ -68,6 +67,7 @@ typedef struct {
 
 #define QUERY(text, ...)                                                                           \
     ((sql_query){text, (sql_value[]){__VA_ARGS__}, COUNT(((sql_value[]){__VA_ARGS__}))})
+#define PLAIN_QUERY(text) ((sql_query){text, NULL, 0})
 
 /* Calls `visit` (which may be NULL) for each row, until it fails. */
 typedef tune_status sql_visitor(sqlite3_stmt *row, void *context, tune_error *err);
@@ -75,8 +75,16 @@ tune_status sql_each(db *d, sql_query query, sql_visitor *visit, void *context, 
 tune_status sql_run(db *d, sql_query query, tune_error *err);
 sql_visitor sql_append_text; /* the first column, to the buffer that is its context */
 
+/* Runs a statement with the row's columns as its values. Its context is a row_target. */
+typedef struct {
+    db *db;
+    const char *text;
+} row_target;
+sql_visitor sql_pass_row;
+
 /* The first column of the last row; 0 if there is none. */
 tune_status sql_integer(db *d, sql_query query, int64_t *out, tune_error *err);
+tune_status sql_is_true(db *d, sql_query query, bool *out, tune_error *err); /* that is not 0 */
 tune_status sql_script(db *d, const char *statements, tune_error *err);
 
 const char *column_text(sqlite3_stmt *row, int column); /* "" for NULL */

@@ -6,7 +6,6 @@
 #include "lua/spec/stored_spec.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* The context of these is a spec *, which is NULL until the first load. */
 
@@ -25,13 +24,6 @@ static tune_status revive(void *context, db *d, int64_t kernel, tune_error *err)
 static uint64_t place(void *context, const char *config)
 {
     return point_of_json(&spec_about(*(spec **)context)->layout, config);
-}
-
-static void note_cut_short(void *context, const char *source)
-{
-    (void)context;
-    fprintf(stderr, "note: %s has a write that was cut short; taking what was stored before it\n",
-            source);
 }
 
 static const char *plural(int64_t count)
@@ -74,32 +66,24 @@ static void set_flag(void *flag)
     *(cancel_flag *)flag = true;
 }
 
-static tune_status merge_files(const arguments *args, const char *target, tune_error *err)
+tune_status command_merge(const arguments *args, const char *subject, tune_error *err)
 {
+    (void)subject;
+    SCOPED(buffer) target = {0};
+    TRY(database_path(args, &target, err));
     static cancel_flag interrupted;
     TRY(interrupt_catch(set_flag, &interrupted, err));
     spec *loaded = NULL;
-    const merge_hooks hooks = {ADDED_FILE,      load,        revive, place, note_cut_short,
-                               (void *)&loaded, &interrupted};
+    const merge_hooks hooks = {ADDED_FILE,      load,      revive,      place,
+                               (void *)&loaded, to_stderr, &interrupted};
     const int count = args->word_count - 1;
     merge_report report;
     const tune_status status =
-        db_merge(target, args->words + 1, (size_t)count, &hooks, &report, err);
+        db_merge(target.data, args->words + 1, (size_t)count, &hooks, &report, err);
     if (status == TUNE_OK)
-        tell(&report, count, target);
+        tell(&report, count, target.data);
     buffer_free(&report.conflicts);
     spec_close(loaded);
     return status == TUNE_INTERRUPTED ? fail(err, status, "interrupted; nothing was merged")
                                       : status;
-}
-
-tune_status command_merge(const arguments *args, const char *subject, tune_error *err)
-{
-    (void)subject;
-    buffer target = {0};
-    tune_status status = database_path(args, &target, err);
-    if (status == TUNE_OK)
-        status = merge_files(args, target.data, err);
-    buffer_free(&target);
-    return status;
 }
