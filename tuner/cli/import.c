@@ -35,15 +35,12 @@ tune_status command_import(const arguments *args, const char *subject, tune_erro
                               .size = args->values[FLAG_SIZE],
                               .notes = to_stderr};
     TRY(flag_arch(args, &options.arch, err));
-    buffer database = {0};
-    import_result result = {0};
-    tune_status status = database_path(args, &database, err);
+    SCOPED(buffer) database = {0};
+    TRY(database_path(args, &database, err));
     options.database = database.data;
-    if (status == TUNE_OK)
-        status = import_file(&options, &result, err);
-    if (status == TUNE_OK)
-        print_result(&result, options.database);
+    import_result result;
+    TRY(import_file(&options, &result, err));
+    print_result(&result, options.database);
     spec_close(result.spec);
-    buffer_free(&database);
-    return status;
+    return TUNE_OK;
 }

@@ -4,20 +4,11 @@
 #include "exchange/formats.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-typedef struct {
-    const char *name;
-    format_writer *write;
-} format;
-
-static const format formats[] = {
-    {"csv", export_csv}, {"json", export_json},     {"t4", export_t4},
-    {"db", export_db},   {"header", export_header}, {"kernel-tuner", export_kernel_tuner},
-};
 
 static tune_status fail_file(const char *path, tune_error *err)
 {
@@ -56,44 +47,46 @@ tune_status output_check(const char *path, const db *source, bool *is_stream, tu
     return *is_stream ? TUNE_OK : check_is_no_database(path, err);
 }
 
-static tune_status write_text(exporter *e, const format *f, tune_error *err)
+static tune_status write_file(const char *path, const char *shown, output_writer *write,
+                              void *context, tune_error *err)
 {
-    TRY(f->write(e, err));
-    TRY(export_flush(e, err));
-    return fflush(e->file) == 0 ? TUNE_OK : fail_file("cannot write the output", err);
-}
-
-/* An empty file is an empty database, so either kind of writer can start from it. */
-static tune_status write_draft(exporter *e, const format *f, const char *shown, tune_error *err)
-{
-    e->file = fopen(e->path, "we");
-    if (!e->file)
+    FILE *to = fopen(path, "we");
+    if (!to)
         return fail_file(shown, err);
-    tune_status status = f->write == export_db ? export_db(e, err) : write_text(e, f, err);
-    if (status == TUNE_OK && fsync(fileno(e->file)) != 0 && errno != EINVAL)
+    tune_status status = write(to, path, context, err);
+    if (status == TUNE_OK &&
+        (ferror(to) || fflush(to) != 0 || (fsync(fileno(to)) != 0 && errno != EINVAL)))
         status = fail_file(shown, err);
-    if (fclose(e->file) != 0 && status == TUNE_OK)
-        status = fail_file(shown, err);
-    return status;
+    return fclose(to) != 0 && status == TUNE_OK ? fail_file(shown, err) : status;
 }
 
-static tune_status replace_file(exporter *e, const format *f, const char *path, tune_error *err)
+tune_status output_write(const char *path, bool is_stream, output_writer *write, void *context,
+                         tune_error *err)
 {
-    char *linked = realpath(path, NULL); /* replace what a symbolic link points to */
-    const char *target = linked ? linked : path;
-    buffer draft = {0};
+    if (is_stream)
+        return write_file(path, path, write, context, err);
+    char linked[PATH_MAX]; /* replace what a symbolic link points to */
+    const char *target = realpath(path, linked) ? linked : path;
+    SCOPED(buffer) draft = {0};
     path_of_draft(target, &draft);
-    e->path = buffer_text(&draft);
-    tune_status status = buffer_status(&draft, err);
-    if (status == TUNE_OK)
-        status = write_draft(e, f, path, err);
-    if (status == TUNE_OK && rename(e->path, target) != 0)
+    TRY(buffer_status(&draft, err));
+    tune_status status = write_file(draft.data, path, write, context, err);
+    if (status == TUNE_OK && rename(draft.data, target) != 0)
         status = fail_file(path, err);
     if (status != TUNE_OK)
-        unlink(e->path);
-    buffer_free(&draft);
-    free(linked);
+        unlink(draft.data);
     return status;
+}
+
+/* An empty file is an empty database, so the format db can start from it too. */
+static tune_status write_format(FILE *to, const char *opened, void *context, tune_error *err)
+{
+    exporter *e = context;
+    e->file = to;
+    e->path = opened;
+    TRY(e->write(e, err));
+    TRY(export_flush(e, err));
+    return fflush(to) == 0 ? TUNE_OK : fail_file("cannot write the output", err);
 }
 
 static tune_status copy_stream(FILE *from, FILE *to, tune_error *err)
@@ -109,11 +102,12 @@ static tune_status copy_stream(FILE *from, FILE *to, tune_error *err)
 
 /* A reader such as `less` may take hours, and the database must not stay locked for that long.
  * So the text goes to a temporary file first, if one can be made. */
-static tune_status write_stream(exporter *e, const format *f, FILE *to, tune_error *err)
+static tune_status write_spooled(FILE *to, const char *opened, void *context, tune_error *err)
 {
+    exporter *e = context;
     FILE *spool = tmpfile();
-    e->file = spool ? spool : to;
-    tune_status status = db_end(e->kernel->db, write_text(e, f, err), err);
+    tune_status status =
+        db_end(e->kernel->db, write_format(spool ? spool : to, opened, e, err), err);
     if (spool && status == TUNE_OK)
         status = copy_stream(spool, to, err);
     if (spool)
@@ -121,52 +115,45 @@ static tune_status write_stream(exporter *e, const format *f, FILE *to, tune_err
     return status;
 }
 
-static tune_status write_device(exporter *e, const format *f, const char *path, tune_error *err)
+static tune_status find_format(const export_options *options, format_writer **out, tune_error *err)
 {
-    if (f->write == export_db)
-        return fail(err, TUNE_BAD_INPUT, "--output %s: a database must be a plain file", path);
-    FILE *to = fopen(path, "we");
-    if (!to)
-        return fail_file(path, err);
-    const tune_status status = write_stream(e, f, to, err);
-    return fclose(to) != 0 && status == TUNE_OK ? fail_file(path, err) : status;
-}
-
-static tune_status write_output(exporter *e, const format *f, tune_error *err)
-{
-    const char *path = e->options->path;
-    TRY(exporter_prepare(e, err));
-    if (!path)
-        return write_stream(e, f, e->options->stream, err);
-    bool is_stream;
-    TRY(output_check(path, e->kernel->db, &is_stream, err));
-    return is_stream ? write_device(e, f, path, err) : replace_file(e, f, path, err);
-}
-
-static tune_status find_format(const export_options *options, const format **out, tune_error *err)
-{
-    for (*out = formats; strcmp((*out)->name, options->format) != 0; ++*out)
-        if (*out == &formats[COUNT(formats) - 1])
-            return fail(err, TUNE_BAD_INPUT,
-                        "--format %.80s: expected csv, json, t4, kernel-tuner, db or header",
-                        options->format);
-    if ((*out)->write == export_db && !options->path)
+    static const struct {
+        const char *name;
+        format_writer *write;
+    } formats[] = {
+        {"csv", export_csv}, {"json", export_json},     {"t4", export_t4},
+        {"db", export_db},   {"header", export_header}, {"kernel-tuner", export_kernel_tuner},
+    };
+    *out = NULL;
+    for (size_t i = 0; i < COUNT(formats); i++)
+        if (strcmp(formats[i].name, options->format) == 0)
+            *out = formats[i].write;
+    if (!*out)
+        return fail(err, TUNE_BAD_INPUT,
+                    "--format %.80s: expected csv, json, t4, kernel-tuner, db or header",
+                    options->format);
+    if (*out == export_db && !options->path)
         return fail(err, TUNE_BAD_INPUT, "--format db needs --output FILE");
     return TUNE_OK;
 }
 
 tune_status export_check_options(const export_options *options, tune_error *err)
 {
-    return find_format(options, &(const format *){NULL}, err);
+    return find_format(options, &(format_writer *){NULL}, err);
 }
 
 tune_status export_kernel(const export_source *kernel, const export_options *options,
                           tune_error *err)
 {
-    const format *f;
-    TRY(find_format(options, &f, err));
-    exporter e = {.options = options, .kernel = kernel};
-    const tune_status status = write_output(&e, f, err);
-    exporter_free(&e);
-    return status;
+    const char *path = options->path;
+    SCOPED(exporter) e = {.options = options, .kernel = kernel};
+    TRY(find_format(options, &e.write, err));
+    TRY(exporter_prepare(&e, err));
+    if (!path)
+        return write_spooled(options->stream, NULL, &e, err);
+    bool is_stream;
+    TRY(output_check(path, kernel->db, &is_stream, err));
+    if (is_stream && e.write == export_db)
+        return fail(err, TUNE_BAD_INPUT, "--output %s: a database must be a plain file", path);
+    return output_write(path, is_stream, is_stream ? write_spooled : write_format, &e, err);
 }

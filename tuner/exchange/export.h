@@ -23,8 +23,7 @@ typedef struct {
     db *db; /* in a transaction, which the export may end */
     int64_t id;
     spec *spec;
-    const buffer
-        *problems; /* of stored_problem: all the kernel's, of which at least one is shown */
+    const buffer *problems; /* of stored_problem: all of the kernel's; at least one is shown */
 } export_source;
 
 /* Refuses an unknown format, or one that needs a path and has none, with no need of a database. */
@@ -37,5 +36,11 @@ tune_status export_kernel(const export_source *kernel, const export_options *opt
 /* Refuses to write over `source` or any other database. Sets *is_stream for a pipe, a device or the
  * like, which must be written to directly, as a rename would replace it. */
 tune_status output_check(const char *path, const db *source, bool *is_stream, tune_error *err);
+
+/* Has `write` fill what is at `path`, which output_check has passed. A plain file is replaced whole
+ * or not at all: `to` is then a new file beside it, which is at `opened`. */
+typedef tune_status output_writer(FILE *to, const char *opened, void *context, tune_error *err);
+tune_status output_write(const char *path, bool is_stream, output_writer *write, void *context,
+                         tune_error *err);
 
 #endif

@@ -94,7 +94,8 @@ typedef struct {
     exporter *exporter;
     export_visitor *visit;
     void *context;
-    export_row row;
+    const stored_problem *problem;
+    size_t count; /* of the rows so far */
 } export_walk;
 
 static full_row as_flaky(const full_row *timed)
@@ -112,28 +113,25 @@ static tune_status visit_row(const full_row *stored, void *context, tune_error *
 {
     export_walk *w = context;
     exporter *e = w->exporter;
-    export_row *row = &w->row;
-    row->point = point_of_json(&e->info->layout, stored->config);
-    if (row->point == NO_POINT)
+    export_row row = {.problem = w->problem, .number = w->count++};
+    row.point = point_of_json(&e->info->layout, stored->config);
+    if (row.point == NO_POINT)
         return fail(err, TUNE_DATABASE, "the stored spec has no configuration %.200s",
                     stored->config);
-    point_to_choice(&e->info->layout, row->point, &row->choice);
-    row->variant = &e->info->layout.variants[row->choice.variant];
+    point_to_choice(&e->info->layout, row.point, &row.choice);
+    row.variant = &e->info->layout.variants[row.choice.variant];
     const bool is_flaky = stored->verdict == VERDICT_OK && !stored->winner &&
-                          map_find(&e->flaky_points, row->point, NULL);
+                          map_find(&e->flaky_points, row.point, NULL);
     const full_row shown = is_flaky ? as_flaky(stored) : *stored;
-    row->stored = &shown;
-    const tune_status status = w->visit(e, row, w->context, err);
-    row->stored = NULL;
-    TRY(status);
-    row->number++;
+    row.stored = &shown;
+    TRY(w->visit(e, &row, w->context, err));
     return e->out.length < FLUSH_BYTES ? TUNE_OK : export_flush(e, err);
 }
 
 tune_status export_each_row(exporter *e, const stored_problem *p, row_kinds kinds,
                             export_visitor *visit, void *context, tune_error *err)
 {
-    export_walk w = {e, visit, context, {.problem = p}};
+    export_walk w = {e, visit, context, p, 0};
     return db_each_full_row(e->kernel->db, p->id, kinds, visit_row, &w, err);
 }
 

@@ -6,8 +6,12 @@
 #include "db/rows.h"
 #include "exchange/export.h"
 
-typedef struct {
+typedef struct exporter exporter;
+typedef tune_status format_writer(exporter *e, tune_error *err);
+
+struct exporter {
     const export_options *options;
+    format_writer *write;
     const export_source *kernel;
     const spec_info *info;
     buffer problems;          /* of stored_problem: those to be written, at least one */
@@ -21,7 +25,7 @@ typedef struct {
     const char *path; /* of the file being written, for a format that is not text */
     FILE *file;       /* where a text format goes */
     buffer out;       /* text that is not yet written to `file` */
-} exporter;
+};
 
 /* Fills in the rest from e->kernel. The caller ends *e with exporter_free, even on failure. */
 tune_status exporter_prepare(exporter *e, tune_error *err);

@@ -127,17 +127,6 @@ static tune_status write_row(exporter *e, const export_row *row, void *first_cel
     return TUNE_OK;
 }
 
-static tune_status write_problem(exporter *e, const stored_problem *p, tune_error *err)
-{
-    buffer cells = {0};
-    csv_write_text(p->device.name, &cells);
-    buffer_printf(&cells, ",%s,%d,%s,%s,", arch_format(p->device.arch).text, p->device.sms,
-                  cache_mode_names[p->cache], size_format(&p->size).text);
-    const tune_status status = export_each_row(e, p, ALL_ROWS, write_row, &cells, err);
-    buffer_free(&cells);
-    return status;
-}
-
 tune_status export_csv(exporter *e, tune_error *err)
 {
     write_headings(e, "device,arch,sms,cache,size,");
@@ -146,7 +135,12 @@ tune_status export_csv(exporter *e, tune_error *err)
         buffer_printf(&e->out, "%s,", name_at(e, i));
     write_headings(e, e->has_added_values ? "added_by_set," : "");
     write_headings(e, "status,time_ms,baseline,baseline_ms,tuned_baseline_ms\n");
-    FOR_EACH_PROBLEM (p, e)
-        TRY(write_problem(e, p, err));
+    FOR_EACH_PROBLEM (p, e) {
+        SCOPED(buffer) first_cells = {0};
+        csv_write_text(p->device.name, &first_cells);
+        buffer_printf(&first_cells, ",%s,%d,%s,%s,", arch_format(p->device.arch).text,
+                      p->device.sms, cache_mode_names[p->cache], size_format(&p->size).text);
+        TRY(export_each_row(e, p, ALL_ROWS, write_row, &first_cells, err));
+    }
     return TUNE_OK;
 }

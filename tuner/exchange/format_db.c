@@ -24,6 +24,15 @@ typedef struct {
     map kept_needs; /* in one problem: a kept row's needs, by its deciding values and failures */
 } db_writer;
 
+static void db_writer_free(db_writer *w)
+{
+    db_close(w->to);
+    buffer_free(&w->kept);
+    map_free(&w->served);
+    map_free(&w->failed);
+    map_free(&w->kept_needs);
+}
+
 static tune_status keep(db_writer *w, const export_row *row, tune_error *err)
 {
     buffer_add(&w->kept, &row->stored->id, sizeof row->stored->id);
@@ -47,16 +56,13 @@ static tune_status copy_programs(exporter *e, const db_writer *w, const export_r
                                  tune_error *err)
 {
     config config;
-    unit u;
+    SCOPED(unit) u = {0};
     point_to_config(&e->info->layout, row->point, &config);
     const setting at = {&row->problem->size, &row->problem->device, &config};
-    tune_status status = spec_unit(e->kernel->spec, at, &u, err);
-    if (status == TUNE_OK)
-        status = extract_programs(e->kernel->db, w->to, unit_hash(0, &u), err);
-    else if (status != TUNE_NO_MEMORY)
-        status = TUNE_OK;
-    unit_free(&u);
-    return status;
+    const tune_status status = spec_unit(e->kernel->spec, at, &u, err);
+    if (status != TUNE_OK)
+        return status == TUNE_NO_MEMORY ? status : TUNE_OK;
+    return extract_programs(e->kernel->db, w->to, unit_hash(0, &u), err);
 }
 
 static uint64_t deciding_values(const db_writer *w, const export_row *row)
@@ -113,23 +119,15 @@ static bool is_of_chosen_size(const exporter *e, const stored_problem *p)
            size_equal(&p->size, &ITEMS(stored_problem, &e->problems)->size);
 }
 
-static tune_status find_served(const exporter *e, db_writer *w, tune_error *err)
-{
-    buffer configs = {0};
-    tune_status status = db_list_served_configs(e->kernel->db, e->kernel->id, &configs, err);
-    if (status == TUNE_OK)
-        status = export_add_points(e, &configs, &w->served, err);
-    buffer_free(&configs);
-    return status;
-}
-
 static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
 {
     const export_source *k = e->kernel;
     const stored_problem *first = ITEMS(stored_problem, k->problems),
                          *end = first + ITEM_COUNT(stored_problem, k->problems);
     TRY(extract_begin(k->db, w->to, k->id, err));
-    TRY(find_served(e, w, err));
+    SCOPED(buffer) served = {0};
+    TRY(db_list_served_configs(k->db, k->id, &served, err));
+    TRY(export_add_points(e, &served, &w->served, err));
     for (const stored_problem *p = first; p < end; p++)
         if (is_of_chosen_card(e, p)) {
             TRY(extract_problem(k->db, w->to, p->id, err));
@@ -150,15 +148,9 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
 
 tune_status export_db(exporter *e, tune_error *err)
 {
-    db_writer w = {0};
+    SCOPED(db_writer) w = {0};
     for (int v = 0; v < e->info->layout.count; v++)
         w.deciding[v] = spec_fit_tunables(e->kernel->spec, v);
     TRY(db_open(e->path, DB_WRITE, &w.to, err));
-    const tune_status status = db_end(w.to, copy_all(e, &w, err), err);
-    db_close(w.to);
-    buffer_free(&w.kept);
-    map_free(&w.served);
-    map_free(&w.failed);
-    map_free(&w.kept_needs);
-    return status;
+    return db_end(w.to, copy_all(e, &w, err), err);
 }

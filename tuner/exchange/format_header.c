@@ -29,6 +29,15 @@ typedef struct {
     uint64_t files_hash, own_hash; /* of the stored spec */
 } header;
 
+static void header_free(header *h)
+{
+    buffer_free(&h->lower);
+    buffer_free(&h->upper);
+    buffer_free(&h->kinds);
+    buffer_free(&h->winners);
+    map_free(&h->cards);
+}
+
 static void write_identifier(const char *text, int (*change_case)(int), buffer *out)
 {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
@@ -95,12 +104,10 @@ static tune_status has_failed_elsewhere(const header *h, const export_row *row, 
     const char *config = row->stored->config, *device = row->problem->device.name;
     TRY(db_has_fault(k->db, (kernel_ref){k->id, h->files_hash}, config,
                      (fault_filter){FAULT_WRONG, device, NULL}, has, err));
-    buffer served = {0};
-    const tune_status status =
-        db_list_served(k->db, (served_key){k->id, h->own_hash, config}, device, &served, err);
+    SCOPED(buffer) served = {0};
+    TRY(db_list_served(k->db, (served_key){k->id, h->own_hash, config}, device, &served, err));
     *has |= served_has_failed(ITEMS(served_sizes, &served), ITEM_COUNT(served_sizes, &served));
-    buffer_free(&served);
-    return status;
+    return TUNE_OK;
 }
 
 static tune_status copy_is_checked(const ranked_row *row, void *kept, tune_error *err)
@@ -169,12 +176,11 @@ static void write_field(const value *v, value_kind kind, buffer *out)
 {
     buffer_add_text(out, ", ");
     if (kind == VALUE_TEXT) {
-        buffer text = {0};
+        SCOPED(buffer) text = {0};
         if (v)
             value_write_macro(*v, &text);
         write_string(buffer_text(&text), out);
         out->failed |= text.failed;
-        buffer_free(&text);
     } else {
         buffer_add_text(out, v && kind == VALUE_REAL && v->kind != kind ? "(double)" : "");
         write_number(v ? *v : (value){VALUE_INT, .integer = 0}, out);
@@ -266,13 +272,18 @@ static bool can_be_pasted(const char *text)
     return !*text;
 }
 
-static void write_macros_of(const export_row *row, const char *prefix, buffer *out)
+static tune_status write_macros(header *h, const export_row *row, tune_error *err)
 {
+    buffer *out = &h->exporter->out;
+    SCOPED(buffer) prefix = {0};
+    TRY(name_card(h, row->problem->device.name, &prefix, err));
+    buffer_printf(&prefix, "_%s", size_format(&row->problem->size).text);
+    TRY(buffer_status(&prefix, err));
     buffer_add_text(out, "\n");
     if (!row->problem->settled && row->problem->origin != ORIGIN_IMPORTED)
         buffer_add_text(out, "/* Unsettled: no final has chosen these. */\n");
     if (row->variant->name) {
-        buffer_printf(out, "#define %s_variant_", prefix);
+        buffer_printf(out, "#define %s_variant_", prefix.data);
         write_identifier(row->variant->name, tolower, out);
         buffer_add_text(out, " 1\n");
     }
@@ -281,23 +292,11 @@ static void write_macros_of(const export_row *row, const char *prefix, buffer *o
         const value v = t->values[row->choice.at[i]];
         if (v.kind == VALUE_TEXT && (!can_be_pasted(v.text) || strstr(v.text, "__VA_")))
             continue;
-        buffer_printf(out, "#define %s_%s ", prefix, t->name);
+        buffer_printf(out, "#define %s_%s ", prefix.data, t->name);
         write_number(v, out);
         buffer_add_text(out, "\n");
     }
-}
-
-static tune_status write_macros(header *h, const export_row *row, tune_error *err)
-{
-    buffer prefix = {0};
-    tune_status status = name_card(h, row->problem->device.name, &prefix, err);
-    buffer_printf(&prefix, "_%s", size_format(&row->problem->size).text);
-    if (status == TUNE_OK)
-        status = buffer_status(&prefix, err);
-    if (status == TUNE_OK)
-        write_macros_of(row, prefix.data, &h->exporter->out);
-    buffer_free(&prefix);
-    return status == TUNE_OK ? export_flush(h->exporter, err) : status;
+    return export_flush(h->exporter, err);
 }
 
 static void write_start(const header *h)
@@ -325,43 +324,32 @@ static void write_start(const header *h)
                   "#endif\n\n");
 }
 
-static tune_status write_header(header *h, tune_error *err)
-{
-    exporter *e = h->exporter;
-    buffer_add_text(&h->lower, "tune_");
-    buffer_add_text(&h->upper, "TUNE_");
-    write_identifier(e->info->label, tolower, &h->lower);
-    write_identifier(e->info->label, toupper, &h->upper);
-    for (size_t i = 0; i < name_count(e); i++)
-        buffer_add(&h->kinds, &(value_kind){kind_of(e, name_at(e, i))}, sizeof(value_kind));
-    if (h->lower.failed || h->upper.failed || h->kinds.failed)
-        return fail_no_memory(err);
-    FOR_EACH_PROBLEM (p, e)
-        TRY(export_each_row(e, p, WINNER_ROW, keep_winner, h, err));
-    if (winner_count(h) == 0)
-        return fail(err, TUNE_NOT_FOUND, "%s has no winner to export", e->info->label);
-    write_start(h);
-    write_table(h);
-    write_code(h, lookup_functions);
-    write_code(h, "\n/* For the preprocessor: each winner's values, by card and size. */");
-    for (size_t i = 0; i < winner_count(h); i++)
-        TRY(write_macros(h, &winner_at(h, i)->row, err));
-    write_code(h, "\n#endif\n");
-    return TUNE_OK;
-}
-
 tune_status export_header(exporter *e, tune_error *err)
 {
     const bundle *files = spec_files(e->kernel->spec);
-    header h = {.exporter = e,
-                .hash = hash_text(0, e->info->label),
-                .files_hash = bundle_hash(files),
-                .own_hash = spec_own_hash(files)};
-    const tune_status status = write_header(&h, err);
-    buffer_free(&h.lower);
-    buffer_free(&h.upper);
-    buffer_free(&h.kinds);
-    buffer_free(&h.winners);
-    map_free(&h.cards);
-    return status;
+    SCOPED(header)
+    h = {.exporter = e,
+         .hash = hash_text(0, e->info->label),
+         .files_hash = bundle_hash(files),
+         .own_hash = spec_own_hash(files)};
+    buffer_add_text(&h.lower, "tune_");
+    buffer_add_text(&h.upper, "TUNE_");
+    write_identifier(e->info->label, tolower, &h.lower);
+    write_identifier(e->info->label, toupper, &h.upper);
+    for (size_t i = 0; i < name_count(e); i++)
+        buffer_add(&h.kinds, &(value_kind){kind_of(e, name_at(e, i))}, sizeof(value_kind));
+    if (h.lower.failed || h.upper.failed || h.kinds.failed)
+        return fail_no_memory(err);
+    FOR_EACH_PROBLEM (p, e)
+        TRY(export_each_row(e, p, WINNER_ROW, keep_winner, &h, err));
+    if (winner_count(&h) == 0)
+        return fail(err, TUNE_NOT_FOUND, "%s has no winner to export", e->info->label);
+    write_start(&h);
+    write_table(&h);
+    write_code(&h, lookup_functions);
+    write_code(&h, "\n/* For the preprocessor: each winner's values, by card and size. */");
+    for (size_t i = 0; i < winner_count(&h); i++)
+        TRY(write_macros(&h, &winner_at(&h, i)->row, err));
+    write_code(&h, "\n#endif\n");
+    return TUNE_OK;
 }

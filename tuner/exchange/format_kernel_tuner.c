@@ -110,6 +110,12 @@ typedef struct {
     buffer key;
 } cache_writer;
 
+static void cache_writer_free(cache_writer *c)
+{
+    map_free(&c->seen);
+    buffer_free(&c->key);
+}
+
 static tune_status collect_values(exporter *e, const export_row *row, void *context,
                                   tune_error *err)
 {
@@ -136,7 +142,7 @@ static void write_json_value(const value *v, buffer *out)
 
 static void write_values(exporter *e, const cache_writer *c, const char *name)
 {
-    buffer all = {0};
+    SCOPED(buffer) all = {0};
     bool is_lacking = false;
     for (uint64_t left = c->variants; left; left &= left - 1) {
         const variant *variant = &e->info->layout.variants[__builtin_ctzll(left)];
@@ -153,7 +159,6 @@ static void write_values(exporter *e, const cache_writer *c, const char *name)
     }
     buffer_add_text(&e->out, "]");
     e->out.failed |= all.failed;
-    buffer_free(&all);
 }
 
 static void write_tunables(exporter *e, const cache_writer *c)
@@ -225,27 +230,6 @@ static tune_status write_cache_row(exporter *e, const export_row *row, void *con
     return TUNE_OK;
 }
 
-static tune_status write_cache(exporter *e, const stored_problem *p, cache_writer *c,
-                               tune_error *err)
-{
-    buffer *out = &e->out;
-    TRY(export_each_row(e, p, ALL_ROWS | IN_ANY_ORDER, collect_values, c, err));
-    buffer_add_text(out, "{\n\"device_name\":");
-    write_json_text(p->device.name, out);
-    buffer_add_text(out, ",\n\"kernel_name\":");
-    write_json_text(e->info->label, out);
-    for (int i = 0; i < p->size.rank; i++)
-        buffer_printf(out, "%s%" PRId64, i ? "," : ",\n\"problem_size\":[", p->size.extent[i]);
-    buffer_add_text(out, "],\n");
-    write_tunables(e, c);
-    write_tune_problem(p, out);
-    buffer_add_text(out, ",\n\"objective\":\"time\",\n\"cache\":{");
-    TRY(export_each_row(e, p, ALL_ROWS, write_cache_row, c, err));
-    /* With any other ending, Kernel Tuner damages the file when it resumes from it. */
-    buffer_add_text(out, "}\n}");
-    return TUNE_OK;
-}
-
 static tune_status check_fits_cache(const exporter *e, tune_error *err)
 {
     static const char *const taken[] = {
@@ -273,9 +257,22 @@ static tune_status check_fits_cache(const exporter *e, tune_error *err)
 tune_status export_kernel_tuner(exporter *e, tune_error *err)
 {
     TRY(check_fits_cache(e, err));
-    cache_writer c = {0};
-    const tune_status status = write_cache(e, ITEMS(stored_problem, &e->problems), &c, err);
-    map_free(&c.seen);
-    buffer_free(&c.key);
-    return status;
+    const stored_problem *p = ITEMS(stored_problem, &e->problems);
+    SCOPED(cache_writer) c = {0};
+    buffer *out = &e->out;
+    TRY(export_each_row(e, p, ALL_ROWS | IN_ANY_ORDER, collect_values, &c, err));
+    buffer_add_text(out, "{\n\"device_name\":");
+    write_json_text(p->device.name, out);
+    buffer_add_text(out, ",\n\"kernel_name\":");
+    write_json_text(e->info->label, out);
+    for (int i = 0; i < p->size.rank; i++)
+        buffer_printf(out, "%s%" PRId64, i ? "," : ",\n\"problem_size\":[", p->size.extent[i]);
+    buffer_add_text(out, "],\n");
+    write_tunables(e, &c);
+    write_tune_problem(p, out);
+    buffer_add_text(out, ",\n\"objective\":\"time\",\n\"cache\":{");
+    TRY(export_each_row(e, p, ALL_ROWS, write_cache_row, &c, err));
+    /* With any other ending, Kernel Tuner damages the file when it resumes from it. */
+    buffer_add_text(out, "}\n}");
+    return TUNE_OK;
 }

@@ -151,11 +151,9 @@ tune_status export_t4(exporter *e, tune_error *err)
     write_json_text(e->info->label, &e->out);
     buffer_add_text(&e->out, "},\"results\":[");
     FOR_EACH_PROBLEM (p, e) {
-        buffer problem = {0};
+        SCOPED(buffer) problem = {0};
         write_tune_problem(p, &problem);
-        const tune_status status = export_each_row(e, p, ALL_ROWS, write_result, &problem, err);
-        buffer_free(&problem);
-        TRY(status);
+        TRY(export_each_row(e, p, ALL_ROWS, write_result, &problem, err));
     }
     buffer_add_text(&e->out, "\n]}\n");
     return TUNE_OK;

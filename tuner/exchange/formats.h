@@ -4,7 +4,6 @@
 
 #include "exchange/json_results.h"
 
-typedef tune_status format_writer(exporter *e, tune_error *err);
 format_writer export_csv, export_json, export_t4, export_kernel_tuner, export_header, export_db;
 
 /* Reads the rest of `in`. A last line that may be cut short is left out, and *dropped_line is then

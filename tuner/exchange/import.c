@@ -26,6 +26,16 @@ typedef struct {
     buffer json;
 } importer;
 
+static void importer_free(importer *m)
+{
+    db_close(m->db);
+    spec_close(m->target.spec);
+    recording_free(&m->recording);
+    result_table_free(&m->file.table);
+    buffer_free(&m->held_notes);
+    buffer_free(&m->json);
+}
+
 static void hold_note(void *held_notes, notice_kind kind, const char *text)
 {
     (void)kind;
@@ -179,34 +189,22 @@ static tune_status store_all(importer *m, tune_error *err)
     return add_last_notes(m, newly_stale, err);
 }
 
-static tune_status import(importer *m, const import_options *options, tune_error *err)
-{
-    /* The note that a file is cut short is told at once, as it may explain a refusal. */
-    TRY(result_file_read(options, &m->file, err));
-    TRY(prepare_unlocked(m, err));
-    db_recover(options->database);
-    TRY(db_open(options->database, DB_WRITE, &m->db, err));
-    TRY(db_widen_cache(m->db, err));
-    TRY(db_begin(m->db, err));
-    TRY(db_end(m->db, store_all(m, err), err));
-    FOR_EACH_ITEM (note, &m->held_notes)
-        notify_note(&options->notes, "%s", note);
-    m->result.spec = m->target.spec;
-    m->target.spec = NULL;
-    return TUNE_OK;
-}
-
 tune_status import_file(const import_options *options, import_result *out, tune_error *err)
 {
-    importer m = {.options = *options};
+    SCOPED(importer) m = {.options = *options};
     m.options.notes = (notifier){hold_note, &m.held_notes};
-    const tune_status status = import(&m, options, err);
+    /* The note that a file is cut short is told at once, as it may explain a refusal. */
+    TRY(result_file_read(options, &m.file, err));
+    TRY(prepare_unlocked(&m, err));
+    db_recover(options->database);
+    TRY(db_open(options->database, DB_WRITE, &m.db, err));
+    TRY(db_widen_cache(m.db, err));
+    TRY(db_begin(m.db, err));
+    TRY(db_end(m.db, store_all(&m, err), err));
+    FOR_EACH_ITEM (note, &m.held_notes)
+        notify_note(&options->notes, "%s", note);
     *out = m.result;
-    db_close(m.db);
-    spec_close(m.target.spec);
-    recording_free(&m.recording);
-    result_table_free(&m.file.table);
-    buffer_free(&m.held_notes);
-    buffer_free(&m.json);
-    return status;
+    out->spec = m.target.spec;
+    m.target.spec = NULL;
+    return TUNE_OK;
 }

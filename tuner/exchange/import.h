@@ -20,7 +20,7 @@ typedef struct {
     double best_us; /* 0 unless the file has one device, size and cache mode, and a time there */
 } import_result;
 
-/* The caller ends out->spec, which is NULL after a failure, with spec_close. */
+/* On success the caller ends out->spec with spec_close. */
 tune_status import_file(const import_options *options, import_result *out, tune_error *err);
 
 #endif

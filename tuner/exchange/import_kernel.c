@@ -27,10 +27,10 @@ typedef struct {
 
 /* Storing `adopter` would drop the values that --set added to the stored copy, so it gets them
  * now. It may be NULL. */
-static tune_status find_stored(db *d, const char *label, spec *adopter, stored_copy *out,
+static tune_status find_stored(db *d, const char *label, spec *adopter, kernel_ref *out,
                                tune_error *err)
 {
-    *out = (stored_copy){0};
+    *out = (kernel_ref){0};
     int64_t id;
     bundle *files;
     tune_status status = d ? db_find_kernel(d, label, &id, err) : TUNE_NOT_FOUND;
@@ -38,7 +38,7 @@ static tune_status find_stored(db *d, const char *label, spec *adopter, stored_c
         status = db_get_kernel(d, id, &files, NULL, err);
     if (status != TUNE_OK)
         return status == TUNE_NOT_FOUND ? TUNE_OK : status;
-    *out = (stored_copy){id, bundle_hash(files)};
+    *out = (kernel_ref){id, bundle_hash(files)};
     status = adopter ? spec_adopt_values(adopter, files, err) : TUNE_OK;
     bundle_destroy(files);
     return status;
@@ -52,46 +52,45 @@ static tune_status fetch_stored(kernel_choice *c, const char *label, tune_error 
     return c->out->stored.id ? spec_fetch(c->db, c->out->stored.id, &c->stored, err) : TUNE_OK;
 }
 
+static tune_status in_file(const kernel_choice *c, tune_status status, tune_error *err)
+{
+    if (status != TUNE_OK)
+        error_prefix(err, "%s", c->file->table.name);
+    return status;
+}
+
 static tune_status add_values_of_file(kernel_choice *c, tune_error *err)
 {
-    buffer lines = {0};
-    tune_status status = recording_added_values(&c->file->table, &lines, err);
-    if (status == TUNE_OK && lines.length) {
-        status = spec_add_values(c->out->spec, lines.data, err);
-        if (status != TUNE_OK)
-            error_prefix(err, "%s", c->file->table.name);
-    }
-    buffer_free(&lines);
-    return status;
+    SCOPED(buffer) lines = {0};
+    TRY(recording_added_values(&c->file->table, &lines, err));
+    return lines.length ? in_file(c, spec_add_values(c->out->spec, lines.data, err), err) : TUNE_OK;
 }
 
 /* A lone number stands for every dimension, so only a longer size settles the rank. */
 static tune_status find_rank(kernel_choice *c, tune_error *err)
 {
-    recording rows;
-    const tune_status status = recording_of_table(&c->file->table, &c->layout, 0, &rows, err);
+    SCOPED(recording) rows = {0};
+    TRY(recording_of_table(&c->file->table, &c->layout, 0, &rows, err));
     for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &rows.problems); i++) {
         const int rank = ITEMS(recorded_problem, &rows.problems)[i].problem.size.rank;
         c->rank = rank > c->rank ? rank : c->rank;
     }
-    recording_free(&rows);
     size given = {0};
-    if (status == TUNE_OK && c->rank == 0 && c->options->size)
+    if (c->rank == 0 && c->options->size)
         TRY(size_parse(c->options->size, 0, &given, err));
     c->rank = given.rank > 1 ? given.rank : c->rank;
-    return status;
+    return TUNE_OK;
 }
 
 static tune_status read_layout(kernel_choice *c, tune_error *err)
 {
-    buffer left_out = {0};
+    SCOPED(buffer) left_out = {0};
     const tune_status status = recording_layout(&c->file->table, &c->layout, &left_out, err);
     if (left_out.length) {
         text_make_utf8(left_out.data);
         notify_note(&c->options->notes, "%s: left out what cannot be a tunable's name: %s",
                     c->file->table.name, left_out.data);
     }
-    buffer_free(&left_out);
     return status == TUNE_OK ? find_rank(c, err) : status;
 }
 
@@ -99,15 +98,11 @@ static tune_status make_bare(kernel_choice *c, const char *name, tune_error *err
 {
     const spec_info *known = c->stored ? spec_about(c->stored) : NULL;
     const int rank = known ? known->rank : c->rank ? c->rank : 1;
-    const tune_status status =
-        spec_make_bare(name, rank, &c->layout, known ? &known->layout : NULL, &c->out->spec, err);
-    if (status != TUNE_OK)
-        error_prefix(err, "%s", c->file->table.name);
-    return status;
+    const layout *earlier = known ? &known->layout : NULL;
+    return in_file(c, spec_make_bare(name, rank, &c->layout, earlier, &c->out->spec, err), err);
 }
 
-/* Writes the name that the file gives, or else the file's own, in the letters that a spec allows.
- */
+/* Writes the name that the file gives, or else its own, in the letters that a spec allows. */
 static void write_name(const result_file *file, buffer *out)
 {
     const char *slash = strrchr(file->table.name, '/');
@@ -137,45 +132,28 @@ static bool file_fits_stored(const kernel_choice *c)
            (c->rank == 0 || c->rank == known->rank);
 }
 
-static bool is_built_in(const char *name)
-{
-    bundle *files;
-    tune_error why;
-    const bool found = script_open(SCRIPT_KERNEL, name, &files, &why) == TUNE_OK;
-    bundle_destroy(files);
-    return found;
-}
-
 /* Tries NAME, NAME-imported, NAME-imported-2 and so on, so the same file finds the same kernel. */
-static tune_status find_free_name(kernel_choice *c, buffer *name, tune_error *err)
-{
-    write_name(c->file, name);
-    const int length = (int)name->length;
-    for (int tries = 1;; tries++) {
-        TRY(buffer_status(name, err));
-        TRY(fetch_stored(c, name->data, err));
-        if (!is_built_in(name->data) && (!c->stored || file_fits_stored(c)))
-            break;
-        buffer_truncate(name, (size_t)length);
-        buffer_printf(name, tries == 1 ? "-imported" : "-imported-%d", tries);
-    }
-    if (name->length > (size_t)length)
-        notify_note(&c->options->notes,
-                    "%.*s is taken by another kernel; if the rows are that one's, "
-                    "import them with --kernel",
-                    length, name->data);
-    return TUNE_OK;
-}
-
 static tune_status choose_unnamed(kernel_choice *c, tune_error *err)
 {
     TRY(read_layout(c, err));
-    buffer name = {0};
-    tune_status status = find_free_name(c, &name, err);
-    if (status == TUNE_OK)
-        status = make_bare(c, name.data, err);
-    buffer_free(&name);
-    return status;
+    SCOPED(buffer) name = {0};
+    write_name(c->file, &name);
+    const int length = (int)name.length;
+    for (int tries = 1;; tries++) {
+        TRY(buffer_status(&name, err));
+        TRY(fetch_stored(c, name.data, err));
+        const bool means_a_spec = builtin_spec(name.data) || script_is_path(name.data);
+        if (!means_a_spec && (!c->stored || file_fits_stored(c)))
+            break;
+        buffer_truncate(&name, (size_t)length);
+        buffer_printf(&name, tries == 1 ? "-imported" : "-imported-%d", tries);
+    }
+    if (name.length > (size_t)length)
+        notify_note(&c->options->notes,
+                    "%.*s is taken by another kernel; if the rows are that one's, "
+                    "import them with --kernel",
+                    length, name.data);
+    return make_bare(c, name.data, err);
 }
 
 static tune_status extend_bare(kernel_choice *c, tune_error *err)
@@ -195,7 +173,7 @@ static bool can_be_new_name(const char *name)
     for (const unsigned char *at = (const unsigned char *)name; *at; at++)
         if (!isalnum(*at) && *at != '_' && *at != '-')
             return false;
-    return *name != '-' && strlen(name) < LONGEST_NAME && !is_built_in(name);
+    return *name != '-' && strlen(name) < LONGEST_NAME && !builtin_spec(name);
 }
 
 static tune_status fail_near_miss(const char *name, const char *meant, tune_error *err)
@@ -203,18 +181,6 @@ static tune_status fail_near_miss(const char *name, const char *meant, tune_erro
     return fail(err, TUNE_BAD_INPUT,
                 "unknown kernel '%s'; did you mean '%s'? A new kernel needs a name less like it",
                 name, meant);
-}
-
-static tune_status check_unlike_labels(const char *name, const buffer *labels, tune_error *err)
-{
-    FOR_EACH_ITEM (label, labels) {
-        char known[LONGEST_NAME];
-        text_copy(known, sizeof known, label);
-        known[strcspn(known, ":")] = '\0';
-        if (text_nearest(name, (const char *[]){known}, 1))
-            return fail_near_miss(name, label, err);
-    }
-    return buffer_status(labels, err);
 }
 
 static tune_status add_label(const kernel_summary *kernel, void *labels, tune_error *err)
@@ -230,13 +196,18 @@ static tune_status check_is_no_typo(const kernel_choice *c, const char *name, tu
     snprintf(script, sizeof script, "%s.lua", name);
     if (access(script, F_OK) == 0)
         return fail_near_miss(name, script, err);
-    buffer labels = {0};
+    SCOPED(buffer) labels = {0};
     builtin_names(SCRIPT_KERNEL, &labels);
-    tune_status status = c->db ? db_each_kernel(c->db, add_label, &labels, err) : TUNE_OK;
-    if (status == TUNE_OK)
-        status = check_unlike_labels(name, &labels, err);
-    buffer_free(&labels);
-    return status;
+    if (c->db)
+        TRY(db_each_kernel(c->db, add_label, &labels, err));
+    FOR_EACH_ITEM (label, &labels) {
+        char known[LONGEST_NAME];
+        text_copy(known, sizeof known, label);
+        known[strcspn(known, ":")] = '\0';
+        if (text_nearest(name, (const char *[]){known}, 1))
+            return fail_near_miss(name, label, err);
+    }
+    return buffer_status(&labels, err);
 }
 
 static tune_status start_bare(kernel_choice *c, const char *name, tune_error *err)
@@ -306,7 +277,7 @@ tune_status import_target_find(const import_options *options, result_file *file,
 tune_status import_target_is_current(const import_target *t, db *d, bool *is_current,
                                      tune_error *err)
 {
-    stored_copy now;
+    kernel_ref now;
     TRY(find_stored(d, spec_about(t->spec)->label, NULL, &now, err));
     *is_current = now.files_hash == t->stored.files_hash;
     return TUNE_OK;

@@ -2,18 +2,12 @@
 #ifndef EXCHANGE_IMPORT_KERNEL_H
 #define EXCHANGE_IMPORT_KERNEL_H
 
-#include "db/db.h"
+#include "db/kernels.h"
 #include "exchange/result_file.h"
-
-/* What a database has under a kernel's label. All zero if it has nothing. */
-typedef struct {
-    int64_t id;
-    uint64_t files_hash;
-} stored_copy;
 
 typedef struct {
     spec *spec;
-    stored_copy stored;
+    kernel_ref stored; /* what the database has under the spec's label; all zero if nothing */
 } import_target;
 
 /* `d` is NULL if there is no database yet. The caller closes out->spec, even on failure. */

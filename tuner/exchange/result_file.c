@@ -13,6 +13,14 @@ typedef struct {
     bool heading_is_late; /* a member that changes the rows came after them */
 } json_file;
 
+static void json_file_free(json_file *f)
+{
+    stream_close(&f->reader.stream);
+    json_decref(f->reader.heading);
+    map_free(&f->reader.columns);
+    buffer_free(&f->reader.spelling);
+}
+
 static void read_heading_member(json_file *f, const char *key)
 {
     static const char *const wanted[] = {"device_name",      "kernel_name", "problem_size",
@@ -140,13 +148,9 @@ static tune_status read_any(input *in, const import_options *options, result_fil
     TRY(check_encoding(in, err));
     if (!input_is_json(in))
         return read_csv_file(in, &options->notes, &out->table, err);
-    json_file f = {.options = options, .reader = {.heading = json_object(), .table = &out->table}};
-    const tune_status status = read_json_file(&f, in, out, err);
-    stream_close(&f.reader.stream);
-    json_decref(f.reader.heading);
-    map_free(&f.reader.columns);
-    buffer_free(&f.reader.spelling);
-    return status;
+    SCOPED(json_file)
+    f = {.options = options, .reader = {.heading = json_object(), .table = &out->table}};
+    return read_json_file(&f, in, out, err);
 }
 
 tune_status result_file_read(const import_options *options, result_file *out, tune_error *err)

@@ -113,13 +113,12 @@ static void write_speedup(double theirs_us, double ours_us, buffer *out)
 static void write_winner(const layout *layout, const size_result *e, buffer *out)
 {
     const stored_problem *p = e->problem;
-    buffer text = {0};
+    SCOPED(buffer) text = {0};
     point_write(layout, e->winner, &text);
     buffer_add_text(out, "<code>");
     html_text(buffer_text(&text), out);
     buffer_add_text(out, "</code>");
     out->failed |= text.failed;
-    buffer_free(&text);
     write_badge("", "tie", p->settled && p->ties > 0, 1, out);
     write_badge("", "so far", !p->settled && p->origin != ORIGIN_IMPORTED, 1, out);
     write_badge("caution", disturbance_names[e->disturbances], e->disturbances != 0, 1, out);

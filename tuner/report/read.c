@@ -22,6 +22,13 @@ typedef struct {
     map points; /* by the hash of their JSON: sizes share configurations, and parsing is slow */
 } row_reader;
 
+static void row_reader_free(row_reader *r)
+{
+    buffer_free(&r->default_json);
+    buffer_free(&r->trials);
+    map_free(&r->points);
+}
+
 double problem_work(const stored_problem *p)
 {
     return p->flops > 0 ? p->flops : p->bytes > 0 ? p->bytes : size_volume(&p->size);
@@ -159,34 +166,25 @@ static tune_status read_size(row_reader *r, tune_error *err)
     return e->study ? TUNE_OK : fail_no_memory(err);
 }
 
-static tune_status read_sections(row_reader *r, report_data *s, tune_error *err)
-{
-    const size_t count = ITEM_COUNT(gpu_section, &s->sections);
-    size_t studied = 0;
-    for (size_t i = 0; i < count; i++)
-        studied += choose_sizes(&ITEMS(gpu_section, &s->sections)[i], count);
-    r->room = HEAT_MAP_ROOM / (int64_t)MAX(studied, 1);
-    for (size_t i = 0; i < count; i++) {
-        r->section = &ITEMS(gpu_section, &s->sections)[i];
-        for (r->current = r->section->sizes; r->current < r->section->sizes + r->section->count;
-             r->current++)
-            TRY(read_size(r, err));
-        causes_sort(&r->section->failures);
-    }
-    return TUNE_OK;
-}
-
 tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_data *out,
                              tune_error *err)
 {
     *out = (report_data){.kernel = spec_about(spec)};
     TRY(group_by_gpu(problems, out, err));
-    row_reader r = {.db = d, .spec = spec, .layout = &out->kernel->layout};
-    const tune_status status = read_sections(&r, out, err);
-    buffer_free(&r.default_json);
-    buffer_free(&r.trials);
-    map_free(&r.points);
-    return status;
+    SCOPED(row_reader) r = {.db = d, .spec = spec, .layout = &out->kernel->layout};
+    const size_t count = ITEM_COUNT(gpu_section, &out->sections);
+    size_t studied = 0;
+    for (size_t i = 0; i < count; i++)
+        studied += choose_sizes(&ITEMS(gpu_section, &out->sections)[i], count);
+    r.room = HEAT_MAP_ROOM / (int64_t)MAX(studied, 1);
+    for (size_t i = 0; i < count; i++) {
+        r.section = &ITEMS(gpu_section, &out->sections)[i];
+        for (r.current = r.section->sizes; r.current < r.section->sizes + r.section->count;
+             r.current++)
+            TRY(read_size(&r, err));
+        causes_sort(&r.section->failures);
+    }
+    return TUNE_OK;
 }
 
 void report_data_free(report_data *s)

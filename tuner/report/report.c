@@ -50,24 +50,17 @@ static void fill_slot(const report_data *s, const char *name, buffer *out)
 }
 
 /* What fills a slot is never searched for slots. */
-static void fill_page(const report_data *s, buffer *out)
+tune_status report_write(db *d, spec *spec, const buffer *problems, buffer *out, tune_error *err)
 {
+    SCOPED(report_data) s = {0};
+    TRY(report_data_read(d, spec, problems, &s, err));
     const char *rest = embedded_text(PAGE_FOLDER "page.html");
     for (const char *slot; (slot = strstr(rest, "{{")); rest = strchr(slot, '}') + 2) {
         char name[32];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(slot + 2, "}"), slot + 2);
         buffer_add(out, rest, (size_t)(slot - rest));
-        fill_slot(s, name, out);
+        fill_slot(&s, name, out);
     }
     buffer_add_text(out, rest);
-}
-
-tune_status report_write(db *d, spec *spec, const buffer *problems, buffer *out, tune_error *err)
-{
-    report_data s;
-    const tune_status status = report_data_read(d, spec, problems, &s, err);
-    if (status == TUNE_OK)
-        fill_page(&s, out);
-    report_data_free(&s);
-    return status == TUNE_OK ? buffer_status(out, err) : status;
+    return buffer_status(out, err);
 }
