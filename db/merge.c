@@ -10,15 +10,6 @@
 
 typedef tune_status input_reader(merge *m, db *from, tune_error *err);
 
-static tune_status gather_specs(merge *m, db *from, tune_error *err)
-{
-    if (from->was_cut_short && from != m->to)
-        notify_note(&m->hooks->notes,
-                    "%s has a write that was cut short; taking what was stored before it",
-                    from->path);
-    return merge_gather_specs(m, from, err);
-}
-
 tune_status merge_open_source(const char *path, db **out, tune_error *err)
 {
     const tune_status status = db_open_as_committed(path, out, err);
@@ -92,9 +83,12 @@ static tune_status choose_specs(merge *m, tune_error *err)
     bool differ;
     TRY(sql_integer(m->to, PLAIN_QUERY("SELECT max(rowid) FROM merged_files"), &m->last_target_file,
                     err));
-    TRY(gather_specs(m, m->to, err));
-    TRY(read_sources(m, gather_specs, err));
-    TRY(merge_specs_differ(m, &differ, err));
+    TRY(merge_gather_specs(m, m->to, err));
+    TRY(read_sources(m, merge_gather_specs, err));
+    TRY(sql_is_true(m->to,
+                    PLAIN_QUERY("SELECT 1 FROM input_specs GROUP BY kernel_id"
+                                " HAVING min(version) <> max(version)"),
+                    &differ, err));
     if (differ) { /* working out priorities reads every row */
         TRY(merge_gather_priorities(m, m->to, err));
         TRY(read_sources(m, merge_gather_priorities, err));

@@ -58,8 +58,7 @@ tune_status merge_copy_and_check(merge *m, db *from, tune_error *err);
 
 /* merge_specs.c, in the order of use */
 
-tune_status merge_gather_specs(merge *m, db *from, tune_error *err); /* for every input */
-tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err);
+tune_status merge_gather_specs(merge *m, db *from, tune_error *err);      /* for every input */
 tune_status merge_gather_priorities(merge *m, db *from, tune_error *err); /* likewise */
 tune_status merge_choose_specs(merge *m, tune_error *err);
 

@@ -109,17 +109,13 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
 
 tune_status merge_gather_specs(merge *m, db *from, tune_error *err)
 {
+    if (from->was_cut_short && from != m->to)
+        notify_note(&m->hooks->notes,
+                    "%s has a write that was cut short; taking what was stored before it",
+                    from->path);
     return sql_each(from,
                     PLAIN_QUERY("SELECT id, label, name, options, script, files_hash FROM kernels"),
                     gather_kernel, &(spec_gathering){m, from, 0}, err);
-}
-
-tune_status merge_specs_differ(merge *m, bool *differ, tune_error *err)
-{
-    return sql_is_true(m->to,
-                       PLAIN_QUERY("SELECT 1 FROM input_specs GROUP BY kernel_id"
-                                   " HAVING min(version) <> max(version)"),
-                       differ, err);
 }
 
 /* A priority is a text that sorts by the best origin among a kernel's rows, then by their latest
@@ -145,27 +141,15 @@ tune_status merge_gather_priorities(merge *m, db *from, tune_error *err)
     return sql_each(from, QUERY(kernels, sql_int(last_file)), sql_pass_row, &raise_priority, err);
 }
 
-static tune_status install_spec(sqlite3_stmt *row, void *context, tune_error *err)
+static tune_status update_files_hash(sqlite3_stmt *row, void *to, tune_error *err)
 {
-    merge *m = context;
-    const int64_t id = sqlite3_column_int64(row, 0);
-    const sql_value kernel = sql_int(id);
-    TRY(sql_run(m->to, QUERY("DELETE FROM files WHERE kernel_id = ?", kernel), err));
-    TRY(sql_run(m->to,
-                QUERY("INSERT INTO files (kernel_id, path, content) SELECT kernel_id, path, content"
-                      " FROM merged_files WHERE kernel_id = ? AND version = ?",
-                      kernel, sql_column(row, 1)),
-                err));
-    TRY(sql_run(m->to,
-                QUERY("UPDATE kernels SET name = ?, options = ?, script = ? WHERE id = ?",
-                      sql_column(row, 2), sql_column(row, 3), sql_column(row, 4), kernel),
-                err));
+    const int64_t kernel = sqlite3_column_int64(row, 0);
     bundle *files;
-    TRY(db_get_kernel(m->to, id, &files, NULL, err));
-    const int64_t hash = (int64_t)bundle_hash(files);
+    TRY(db_get_kernel(to, kernel, &files, NULL, err));
+    const sql_value hash = sql_int((int64_t)bundle_hash(files));
     bundle_destroy(files);
     return sql_run(
-        m->to, QUERY("UPDATE kernels SET files_hash = ? WHERE id = ?", sql_int(hash), kernel), err);
+        to, QUERY("UPDATE kernels SET files_hash = ? WHERE id = ?", hash, sql_int(kernel)), err);
 }
 
 tune_status merge_choose_specs(merge *m, tune_error *err)
@@ -177,12 +161,15 @@ tune_status merge_choose_specs(merge *m, tune_error *err)
                    "INSERT INTO displaced SELECT id FROM measurements WHERE stale = 0"
                    "  AND problem_id IN (SELECT id FROM problems JOIN input_specs"
                    "    USING (kernel_id) WHERE is_target AND NOT is_chosen);"
-                   "UPDATE measurements SET stale = 1 WHERE id IN displaced",
+                   "UPDATE measurements SET stale = 1 WHERE id IN displaced;"
+                   "DELETE FROM files;"
+                   "INSERT INTO files SELECT kernel_id, path, content FROM merged_files"
+                   "  WHERE (kernel_id, version) IN"
+                   "    (SELECT kernel_id, version FROM input_specs WHERE is_chosen);"
+                   "UPDATE kernels SET (name, options, script) = (SELECT name, options, script"
+                   "  FROM input_specs WHERE kernel_id = id AND is_chosen)",
                    err));
-    return sql_each(m->to,
-                    PLAIN_QUERY("SELECT kernel_id, version, name, options, script"
-                                " FROM input_specs WHERE is_chosen GROUP BY kernel_id"),
-                    install_spec, m, err);
+    return sql_each(m->to, PLAIN_QUERY("SELECT id FROM kernels"), update_files_hash, m->to, err);
 }
 
 tune_status merge_find_kernel(merge *m, const db *from, const char *label, int64_t files_hash,

@@ -23,28 +23,6 @@ tune_status merge_gather_target_finals(merge *m, tune_error *err)
                       err);
 }
 
-static tune_status restore_final(db *d, int64_t problem, bool *is_restored, tune_error *err)
-{
-    /* Counting rows needs only an index, and rules out the final of a single shard. The + has
-     * SQLite compute the digest, which reads every row, only once a final with that count is found.
-     */
-    /* clang-format off */
-    static const char restore[] =
-        "WITH final AS (SELECT m.id, ties, " BASELINE_OR_NULLS
-        "   FROM merged_finals f CROSS JOIN measurements m"
-        "   ON m.problem_id = ?1 AND config = winner AND NOT stale AND +time_us > 0"
-        "   WHERE f.problem_id = ?1 AND rows = " ROW_COUNT_OF("?1") " AND +digest = " DIGEST_OF("?1")
-        "   AND NOT EXISTS (SELECT 1 FROM problems p WHERE p.id = ?1 AND " IS_FLAKY ")"
-        "   ORDER BY time_us, config, ties DESC, " HARDEST_BASELINE_FIRST " LIMIT 1)"
-        " UPDATE problems SET settled = 1,"
-        "   (winner_id, ties, " BASELINE_COLUMNS ") = (SELECT * FROM final)"
-        " WHERE id = ?1 AND EXISTS (SELECT 1 FROM final)";
-    /* clang-format on */
-    TRY(sql_run(d, QUERY(restore, sql_int(problem)), err));
-    *is_restored = sqlite3_changes(d->sql) > 0;
-    return TUNE_OK;
-}
-
 typedef struct {
     const merge_hooks *hooks;
     int64_t id;
@@ -85,12 +63,28 @@ static tune_status leave_unsettled(merge *m, int64_t problem, tune_error *err)
     return db_update_winner(m->to, problem, err);
 }
 
+/* Restores the result of a final that still holds, if there is one. */
 static tune_status choose_winner(sqlite3_stmt *row, void *context, tune_error *err)
 {
     merge *m = context;
     const int64_t problem = sqlite3_column_int64(row, 0);
-    bool is_restored;
-    TRY(restore_final(m->to, problem, &is_restored, err));
+    /* Counting rows needs only an index, and rules out the final of a single shard. The + has
+     * SQLite compute the digest, which reads every row, only once a final with that count is found.
+     */
+    /* clang-format off */
+    static const char restore[] =
+        "WITH final AS (SELECT m.id, ties, " BASELINE_OR_NULLS
+        "   FROM merged_finals f CROSS JOIN measurements m"
+        "   ON m.problem_id = ?1 AND config = winner AND NOT stale AND +time_us > 0"
+        "   WHERE f.problem_id = ?1 AND rows = " ROW_COUNT_OF("?1") " AND +digest = " DIGEST_OF("?1")
+        "   AND NOT EXISTS (SELECT 1 FROM problems p WHERE p.id = ?1 AND " IS_FLAKY ")"
+        "   ORDER BY time_us, config, ties DESC, " HARDEST_BASELINE_FIRST " LIMIT 1)"
+        " UPDATE problems SET settled = 1,"
+        "   (winner_id, ties, " BASELINE_COLUMNS ") = (SELECT * FROM final)"
+        " WHERE id = ?1 AND EXISTS (SELECT 1 FROM final)";
+    /* clang-format on */
+    TRY(sql_run(m->to, QUERY(restore, sql_int(problem)), err));
+    const bool is_restored = sqlite3_changes(m->to->sql) > 0;
     return is_restored ? TUNE_OK : leave_unsettled(m, problem, err);
 }
 
