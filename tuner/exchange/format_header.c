@@ -3,7 +3,6 @@
 #include "exchange/formats.h"
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "db/checks.h"
 #include "db/ranking.h"
 #include "lua/spec/spec_set.h"
