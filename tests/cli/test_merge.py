@@ -69,6 +69,20 @@ class MergeTest(ScriptedTest):
 
 
 class Keeping(MergeTest):
+    def test_of_two_cubins_of_one_unit_the_same_one_stays_in_either_order(self):
+        self.open_spec()
+        self.search("--db", "a.db")
+        self.write("scripted.cu", SOURCE + "__device__ int another_cubin = 1;\n")
+        self.search("--db", "b.db")
+        both = []
+        for name in ("a.db", "b.db"):
+            self.sql(name, "UPDATE programs SET unit = 1")
+            both += self.sql(name, "SELECT checksum, cubin FROM programs")
+        self.assertEqual(len(set(both)), 2)
+        for into, sources in (("ab.db", ["a.db", "b.db"]), ("ba.db", ["b.db", "a.db"])):
+            self.merge(*sources, into=into)
+            self.assertEqual(self.sql(into, "SELECT checksum, cubin FROM programs"), [max(both)])
+
     def test_one_file_comes_through_whole(self):
         self.script([20, 10, 5], [Act.BEHAVE, Act.BEHAVE, Act.WRONG_OUTPUT])
         self.search("--db", "a.db")
