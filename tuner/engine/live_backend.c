@@ -69,9 +69,10 @@ static bool is_idle(backend *base)
 
 static tune_status service(live_backend *first, tune_error *err)
 {
+    pool *compilers = first->backend.pool;
     for (live_backend *l = first; l; l = next_backend(l))
         TRY(poll_workers(l, err));
-    TRY(pool_service(first->backend.pool, err));
+    TRY(pool_service(compilers, err));
     for (live_backend *l = first; l; l = next_backend(l)) {
         TRY(open_cards_when_ready(l, err));
         update_waiting_jobs(l);
@@ -83,12 +84,13 @@ static tune_status service(live_backend *first, tune_error *err)
 static tune_status advance(backend *base, double seconds, tune_error *err)
 {
     live_backend *first = (live_backend *)base;
+    const pool *compilers = base->pool;
     TRY(service(first, err));
     for (const live_backend *l = first; l; l = next_backend(l))
         if (!TAILQ_EMPTY(&l->backend.finished))
             return TUNE_OK;
     watch w = {0};
-    pool_watch(first->backend.pool, &w);
+    pool_watch(compilers, &w);
     for (const live_backend *l = first; l; l = next_backend(l))
         for (int i = 0; i < l->backend.gpu_count; i++)
             if (l->cards[i].supervisor)
