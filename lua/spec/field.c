@@ -58,22 +58,21 @@ static bool find_input(const spec *s, scope scope, const char *name, input *out)
     return out->from != FROM_DEVICE || strcmp(name, "device") == 0;
 }
 
-static _Noreturn void refuse_name(lua_State *L, const spec *s, const field *f, scope scope,
+static _Noreturn void refuse_name(lua_State *L, spec *s, const field *f, scope scope,
                                   const char *name)
 {
-    const setting nowhere = {0};
+    const question *q = &(question){.spec = s};
     if (!scope.problem)
-        field_fail(L, s, f, nowhere, "this field can depend on %soptions only, and '%s' is not one",
+        field_fail(L, q, f, "this field can depend on %soptions only, and '%s' is not one",
                    scope.variant ? "tunables and " : "", name);
     if (is_any_tunable(s, name) && scope.variant)
-        field_fail(L, s, f, nowhere, "'%s' is not a tunable of the variant '%s'", name,
-                   scope.variant->name);
+        field_fail(L, q, f, "'%s' is not a tunable of the variant '%s'", name, scope.variant->name);
     if (is_any_tunable(s, name))
-        field_fail(L, s, f, nowhere, "this field cannot depend on the tunable '%s'", name);
+        field_fail(L, q, f, "this field cannot depend on the tunable '%s'", name);
     const char *nearest = nearest_in_scope(s, scope, name);
     if (nearest)
-        field_fail(L, s, f, nowhere, "unknown name '%s'; did you mean '%s'?", name, nearest);
-    field_fail(L, s, f, nowhere, "unknown name '%s': it is no tunable, dimension or option", name);
+        field_fail(L, q, f, "unknown name '%s'; did you mean '%s'?", name, nearest);
+    field_fail(L, q, f, "unknown name '%s': it is no tunable, dimension or option", name);
 }
 
 /* The function is on top of the stack. */
@@ -82,7 +81,7 @@ static void bind_inputs(lua_State *L, spec *s, field *f, scope scope)
     lua_Debug about;
     lua_pushvalue(L, -1);
     if (!lua_getinfo(L, ">u", &about) || about.isvararg)
-        field_fail(L, s, f, (setting){0}, "the function must name its parameters");
+        field_fail(L, &(question){.spec = s}, f, "the function must name its parameters");
     f->input_count = about.nparams;
     f->inputs = spec_allocate(L, s, about.nparams, sizeof *f->inputs);
     for (int i = 0; i < f->input_count; i++) {
@@ -121,30 +120,30 @@ field field_read(lua_State *L, spec *s, int table, const char *name, scope scope
 }
 
 /* bind_inputs has made sure that `at` holds whatever an input names. */
-void field_push_input(lua_State *L, const spec *s, input in, setting at)
+void field_push_input(lua_State *L, const question *q, input in)
 {
-    if (in.from == FROM_TUNABLE && at.config)
-        sandbox_push_value(L, at.config->values[in.index]);
-    else if (in.from == FROM_DIMENSION && at.size)
-        lua_pushinteger(L, at.size->extent[in.index]);
-    else if (in.from == FROM_DEVICE && at.device)
-        device_table_push(L, at.device);
+    if (in.from == FROM_TUNABLE && q->at.config)
+        sandbox_push_value(L, q->at.config->values[in.index]);
+    else if (in.from == FROM_DIMENSION && q->at.size)
+        lua_pushinteger(L, q->at.size->extent[in.index]);
+    else if (in.from == FROM_DEVICE && q->at.device)
+        device_table_push(L, q->at.device);
     else
-        sandbox_push_value(L, s->option_values[in.index]);
+        sandbox_push_value(L, q->spec->option_values[in.index]);
 }
 
-int field_push_all(lua_State *L, const spec *s, const field *f, setting at)
+int field_push_all(lua_State *L, const question *q, const field *f)
 {
     const int base = lua_gettop(L);
     if (f->lacking)
-        field_fail(L, s, f, (setting){0}, "the reference cannot depend on the tunable '%s'",
-                   f->lacking);
+        field_fail(L, &(question){.spec = q->spec}, f,
+                   "the reference cannot depend on the tunable '%s'", f->lacking);
     if (f->ref)
         lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     if (f->is_function) {
         luaL_checkstack(L, f->input_count, NULL);
         for (int i = 0; i < f->input_count; i++)
-            field_push_input(L, s, f->inputs[i], at);
+            field_push_input(L, q, f->inputs[i]);
         lua_call(L, f->input_count, LUA_MULTRET);
         luaL_checkstack(L, LUA_MINSTACK, NULL);
     }
@@ -153,23 +152,23 @@ int field_push_all(lua_State *L, const spec *s, const field *f, setting at)
     return lua_gettop(L) - base;
 }
 
-int field_push(lua_State *L, const spec *s, const field *f, setting at)
+int field_push(lua_State *L, const question *q, const field *f)
 {
-    lua_pop(L, field_push_all(L, s, f, at) - 1);
+    lua_pop(L, field_push_all(L, q, f) - 1);
     return lua_type(L, -1);
 }
 
-void field_add_texts(lua_State *L, const spec *s, const field *f, setting at, buffer *out)
+void field_add_texts(lua_State *L, const question *q, const field *f, buffer *out)
 {
     enum { MAX_TEXTS = 256 };
     if (f->lacking)
         return;
-    const int type = field_push(L, s, f, at);
+    const int type = field_push(L, q, f);
     if (type == LUA_TSTRING)
         buffer_add_item(out, lua_tostring(L, -1));
     else if (type != LUA_TNIL)
-        for (int i = 1, count = list_length(L, s, -1, f->name, MAX_TEXTS); i <= count; i++)
-            buffer_add_item(out, list_text(L, s, -1, i, f->name));
+        for (int i = 1, count = list_length(L, q->spec, -1, f->name, MAX_TEXTS); i <= count; i++)
+            buffer_add_item(out, list_text(L, q->spec, -1, i, f->name));
     lua_pop(L, 1);
 }
 
@@ -181,7 +180,7 @@ bool field_needs(const field *f, enum input_source from)
     return false;
 }
 
-double field_estimate(lua_State *L, const spec *s, const field *f, setting at)
+double field_estimate(lua_State *L, const question *q, const field *f)
 {
     if (!f->is_function || f->lacking)
         return 0;
@@ -189,9 +188,9 @@ double field_estimate(lua_State *L, const spec *s, const field *f, setting at)
     lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     for (int i = 0; i < f->input_count; i++)
         if (f->inputs[i].from == FROM_DIMENSION)
-            lua_pushnumber(L, (double)at.size->extent[f->inputs[i].index]);
+            lua_pushnumber(L, (double)q->at.size->extent[f->inputs[i].index]);
         else
-            field_push_input(L, s, f->inputs[i], at);
+            field_push_input(L, q, f->inputs[i]);
     const double estimate = lua_pcall(L, f->input_count, 1, 0) == LUA_OK ? lua_tonumber(L, -1) : 0;
     lua_pop(L, 1);
     return isfinite(estimate) ? estimate : 0;
@@ -202,7 +201,7 @@ int field_resolve(lua_State *L, spec *s, const char *name)
     if (!lua_isfunction(L, -1))
         return lua_type(L, -1);
     const field f = field_take(L, s, name, (scope){0});
-    return field_push(L, s, &f, (setting){0});
+    return field_push(L, &(question){.spec = s}, &f);
 }
 
 int field_push_fixed(lua_State *L, spec *s, int table, const char *key)
@@ -212,16 +211,16 @@ int field_push_fixed(lua_State *L, spec *s, int table, const char *key)
 }
 
 /* Pushes " (at size 64 with BX=8)", naming what the field's function was given. */
-static const char *push_inputs_note(lua_State *L, const spec *s, const field *f, setting at)
+static const char *push_inputs_note(lua_State *L, const question *q, const field *f)
 {
-    if (!at.size)
+    if (!q->at.size)
         return lua_pushliteral(L, "");
-    lua_pushfstring(L, " (at size %s", size_format(at.size).text);
-    for (uint64_t left = at.config ? f->tunables : 0; left; left &= left - 1) {
+    lua_pushfstring(L, " (at size %s", size_format(q->at.size).text);
+    for (uint64_t left = q->at.config ? f->tunables : 0; left; left &= left - 1) {
         const int i = __builtin_ctzll(left);
         lua_pushfstring(L, "%s%s=", left == f->tunables ? " with " : " ",
-                        s->info.layout.variants[at.config->variant].tunables[i].name);
-        sandbox_push_value(L, at.config->values[i]);
+                        q->spec->info.layout.variants[q->at.config->variant].tunables[i].name);
+        sandbox_push_value(L, q->at.config->values[i]);
         luaL_tolstring(L, -1, NULL);
         lua_remove(L, -2);
         lua_concat(L, 3);
@@ -231,7 +230,7 @@ static const char *push_inputs_note(lua_State *L, const spec *s, const field *f,
     return lua_tostring(L, -1);
 }
 
-void field_fail(lua_State *L, const spec *s, const field *f, setting at, const char *format, ...)
+void field_fail(lua_State *L, const question *q, const field *f, const char *format, ...)
 {
     char problem[512];
     va_list args;
@@ -239,10 +238,10 @@ void field_fail(lua_State *L, const spec *s, const field *f, setting at, const c
     vsnprintf(problem, sizeof problem, format, args);
     va_end(args);
     if (!f->is_function)
-        spec_fail(L, s, f->name, "%s", problem);
+        spec_fail(L, q->spec, f->name, "%s", problem);
     lua_Debug about = {0};
     lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     lua_getinfo(L, ">S", &about);
     sandbox_fail(L, TUNE_BAD_INPUT, "%s:%d: %s: %s%s", about.short_src, about.linedefined, f->name,
-                 problem, push_inputs_note(L, s, f, at));
+                 problem, push_inputs_note(L, q, f));
 }

@@ -27,16 +27,19 @@ static tune_status gather_inline(lua_State *L, spec *s, const char *text, source
                                &s->scratch, out, err);
 }
 
-static void gather(lua_State *L, spec *s, const recipe *r, setting at, sources *out)
+void recipe_gather_sources(lua_State *L, const question *q)
 {
+    spec *s = q->spec;
+    sources *out = recipe_sources(s, q->at.config);
+    const recipe *r = recipe_of(s, q->at.config->variant);
     const int base = lua_gettop(L);
-    if (field_push(L, s, &r->source, at) != LUA_TSTRING)
+    if (field_push(L, q, &r->source) != LUA_TSTRING)
         spec_fail(L, s, "source", "expected the name of a .cu file, or its text, not %s",
                   luaL_typename(L, -1));
     const char *given = lua_tostring(L, -1);
     buffer_truncate(&s->scratch, 0);
     for (size_t i = 0; i < COUNT(r->includes); i++)
-        field_add_texts(L, s, &r->includes[i], at, &s->scratch);
+        field_add_texts(L, q, &r->includes[i], &s->scratch);
     sandbox_check(L, buffer_status(&s->scratch, sandbox_error(L)));
     const bool is_text = strchr(given, '\n') || strstr(given, "__global__");
     if ((is_text
@@ -75,7 +78,7 @@ void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *
     const uint64_t wanted = !s->only_launches ? count : has_symbols(r); /* see find_symbols */
     for (uint64_t i = 0; i < wanted; i++) {
         subset_set(scope.variant, r->source_tunables, i, &c);
-        recipe_gather_sources(L, s, &c);
+        recipe_gather_sources(L, &(question){.spec = s, .at.config = &c});
     }
 }
 
@@ -85,11 +88,4 @@ sources *recipe_sources(const spec *s, const config *c)
     if (!r->source_tunables)
         return r->sources;
     return &r->sources[subset_number(&s->info.layout.variants[c->variant], r->source_tunables, c)];
-}
-
-void recipe_gather_sources(lua_State *L, spec *s, const config *c)
-{
-    sources *place = recipe_sources(s, c);
-    if (!place->items.length)
-        gather(L, s, recipe_of(s, c->variant), (setting){.config = c}, place);
 }

@@ -38,12 +38,10 @@ static tune_status count_with(const variant_counter *c, size_t rule_count, uint6
 static tune_status estimate_with(const variant_counter *c, size_t rule_count, double *count,
                                  tune_error *err)
 {
-    const layout *all = &c->spec->info.layout;
-    const point first = point_of_choice(all, &(choice){.variant = c->variant});
-    uint64_t combinations;
-    layout_combinations(&(layout){&all->variants[c->variant], 1}, &combinations);
+    const point first = point_of_choice(&c->spec->info.layout, &(choice){.variant = c->variant});
     space *space;
     TRY(space_of_rules(c->spec, c->at, ITEMS(rule, c->rules), rule_count, &space, err));
+    const uint64_t combinations = space_variant_size(space, c->variant); /* it is not listed */
     rng draws = {0};
     int hits = 0;
     tune_status status = TUNE_OK;

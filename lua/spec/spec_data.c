@@ -39,7 +39,7 @@ static void ask_elements(lua_State *L, const question *q)
     const host_array a = array_of(m, m->index, false);
     lua_rawgeti(L, LUA_REGISTRYINDEX, fill->ref);
     for (int k = 0; k < fill->input_count; k++)
-        field_push_input(L, q->spec, fill->inputs[k], q->at);
+        field_push_input(L, q, fill->inputs[k]);
     for (uint64_t i = m->first; i < a.length && i < m->first + ELEMENTS_A_CALL; i++) {
         lua_pushvalue(L, 1);
         for (int k = 0; k < fill->input_count; k++)
@@ -49,9 +49,8 @@ static void ask_elements(lua_State *L, const question *q)
                 lua_pushvalue(L, 2 + k);
         lua_call(L, fill->input_count, 1);
         if (!host_array_store(L, &a, i, -1))
-            field_fail(L, q->spec, fill, q->at, "'%s' is of type %s, and element %llu would be %s",
-                       a.name, type_names[a.type], (unsigned long long)i,
-                       luaL_tolstring(L, -1, NULL));
+            field_fail(L, q, fill, "'%s' is of type %s, and element %llu would be %s", a.name,
+                       type_names[a.type], (unsigned long long)i, luaL_tolstring(L, -1, NULL));
         lua_pop(L, 1);
     }
 }
@@ -61,8 +60,7 @@ static void load_file(lua_State *L, const question *q, const field *f, const hos
 {
     const making *m = q->out;
     if (lua_type(L, -1) != LUA_TSTRING)
-        field_fail(L, q->spec, f, q->at, "'%s' needs the name of a file, not %s", a->name,
-                   luaL_typename(L, -1));
+        field_fail(L, q, f, "'%s' needs the name of a file, not %s", a->name, luaL_typename(L, -1));
     bundle_file script;
     sandbox_check(L, bundle_get(q->spec->files, "", bundle_script(q->spec->files), &script,
                                 sandbox_error(L)));
@@ -73,7 +71,7 @@ static void load_file(lua_State *L, const question *q, const field *f, const hos
     sandbox_check(L, buffer_status(path, sandbox_error(L)));
     if (file_read(buffer_text(path), m->file, sandbox_error(L)) != TUNE_OK ||
         host_array_load(a, m->file, buffer_text(path), sandbox_error(L)) != TUNE_OK)
-        field_fail(L, q->spec, f, q->at, "%s", sandbox_error(L)->message);
+        field_fail(L, q, f, "%s", sandbox_error(L)->message);
     m->problem->reads_files = true;
 }
 
@@ -83,8 +81,7 @@ static void ask_input(lua_State *L, const question *q)
     const field *fill = &arg_of(m)->fill;
     const host_array a = array_of(m, m->index, false);
     const plan_buffer *b = &m->problem->plan.buffers[m->index];
-    if (field_push(L, q->spec, fill, q->at) == LUA_TTABLE &&
-        lua_getfield(L, -1, "file") != LUA_TNIL)
+    if (field_push(L, q, fill) == LUA_TTABLE && lua_getfield(L, -1, "file") != LUA_TNIL)
         load_file(L, q, fill, &a);
     else
         host_array_fill_random(&a, b->min, b->max, b->seed, b->in_runs);
@@ -112,7 +109,7 @@ static void ask_expected_files(lua_State *L, const question *q)
 {
     const making *m = q->out;
     const spec *s = q->spec;
-    field_push(L, s, &s->expected, q->at);
+    field_push(L, q, &s->expected);
     table_check_keys(L, s, -1, "files", 0, s->info.arg_names, (size_t)s->info.arg_count);
     for (int i = 0; i < s->info.arg_count; i++) {
         if (!role_is_output(m->problem->plan.buffers[i].role))
@@ -129,7 +126,7 @@ static void push_argument(lua_State *L, const question *q, int index)
     const making *m = q->out;
     const spec_arg *arg = &q->spec->reference.args[index];
     if (arg->role == ROLE_SCRATCH || arg->role == ROLE_MAP)
-        field_fail(L, q->spec, &q->spec->expected, q->at, "'%s' is %s", arg->name,
+        field_fail(L, q, &q->spec->expected, "'%s' is %s", arg->name,
                    arg->role == ROLE_MAP ? "a tensor map" : "scratch memory");
     uint64_t bits;
     if (arg->role != ROLE_SCALAR)
@@ -148,7 +145,7 @@ static void ask_expected_function(lua_State *L, const question *q)
         if (f->inputs[k].from == FROM_ARGUMENT)
             push_argument(L, q, f->inputs[k].index);
         else
-            field_push_input(L, q->spec, f->inputs[k], q->at);
+            field_push_input(L, q, f->inputs[k]);
     lua_call(L, f->input_count, 0);
 }
 

@@ -19,7 +19,7 @@ int64_t count_at(lua_State *L, const question *q, const field *f, int index, int
         sandbox_fail(L, TUNE_TOO_LARGE, "%s is %s, which no GPU can hold", f->name,
                      luaL_tolstring(L, index, NULL));
     if (!is_whole || count < 0)
-        field_fail(L, q->spec, f, q->at, "expected a whole number of 0 or more, not %s%s",
+        field_fail(L, q, f, "expected a whole number of 0 or more, not %s%s",
                    luaL_tolstring(L, index, NULL),
                    is_number && !is_whole ? "; tune.cdiv(a, b) rounds up" : "");
     return count;
@@ -27,7 +27,7 @@ int64_t count_at(lua_State *L, const question *q, const field *f, int index, int
 
 static int64_t count_of(lua_State *L, const question *q, const field *f)
 {
-    field_push(L, q->spec, f, q->at);
+    field_push(L, q, f);
     const int64_t count = count_at(L, q, f, -1, MAX_COUNT);
     lua_pop(L, 1);
     return count;
@@ -36,10 +36,10 @@ static int64_t count_of(lua_State *L, const question *q, const field *f)
 bool truth_of(lua_State *L, const question *q, const field *f)
 {
     /* In Lua 0 is true, so `return n % BX` would always hold. */
-    const int type = field_push(L, q->spec, f, q->at);
+    const int type = field_push(L, q, f);
     if (type != LUA_TBOOLEAN)
-        field_fail(L, q->spec, f, q->at, "it must %s true or false, not %s%s",
-                   f->is_function ? "return" : "be", luaL_tolstring(L, -1, NULL),
+        field_fail(L, q, f, "it must %s true or false, not %s%s", f->is_function ? "return" : "be",
+                   luaL_tolstring(L, -1, NULL),
                    type == LUA_TNUMBER ? "; compare the number, as in n % BX == 0" : "");
     const bool holds = lua_toboolean(L, -1);
     lua_pop(L, 1);
@@ -48,7 +48,7 @@ bool truth_of(lua_State *L, const question *q, const field *f)
 
 uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer)
 {
-    const double estimate = field_estimate(L, q->spec, &buffer->amount, q->at);
+    const double estimate = field_estimate(L, q, &buffer->amount);
     if (estimate > (double)MAX_COUNT)
         sandbox_fail(L, TUNE_TOO_LARGE, "'%s' has %g elements, which no GPU can hold", buffer->name,
                      estimate);
@@ -58,7 +58,7 @@ uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer)
 int numbers_of(lua_State *L, const question *q, const field *f, int room, int64_t *out)
 {
     const int base = lua_gettop(L);
-    int count = field_push_all(L, q->spec, f, q->at);
+    int count = field_push_all(L, q, f);
     if (count == 1 && lua_isnil(L, -1)) {
         count = 0;
     } else if (count == 1 && lua_istable(L, -1)) {
@@ -79,13 +79,13 @@ static void shape_of(lua_State *L, const question *q, const field *f, int64_t sh
         return;
     const int count = numbers_of(L, q, f, 3, shape);
     if (count < 1 || count > 3)
-        field_fail(L, q->spec, f, q->at, "expected one to three numbers, not %d", count);
+        field_fail(L, q, f, "expected one to three numbers, not %d", count);
 }
 
 void push_scalar(lua_State *L, const question *q, const spec_arg *arg)
 {
     if (arg->amount.ref)
-        field_push(L, q->spec, &arg->amount, q->at);
+        field_push(L, q, &arg->amount);
     else
         lua_pushinteger(L, q->at.size->extent[arg->dimension]);
 }
@@ -105,8 +105,8 @@ static uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
         sandbox_fail(L, TUNE_TOO_LARGE, "%s = %s does not fit the argument's type, %s", arg->name,
                      luaL_tolstring(L, -1, NULL), type_names[arg->type]);
     if (!fits)
-        field_fail(L, q->spec, &arg->amount, q->at, "'%s' is of type %s and cannot be %s",
-                   arg->name, type_names[arg->type], luaL_tolstring(L, -1, NULL));
+        field_fail(L, q, &arg->amount, "'%s' is of type %s and cannot be %s", arg->name,
+                   type_names[arg->type], luaL_tolstring(L, -1, NULL));
     lua_pop(L, 1);
     return bits;
 }
@@ -130,7 +130,7 @@ static unsigned launched_steps(lua_State *L, const question *q, const recipe *r)
         if (!r->steps[s].when.ref || truth_of(L, q, &r->steps[s].when))
             launched |= 1U << s;
     if (!launched && r->step_count > 0)
-        field_fail(L, q->spec, &r->steps[0].when, q->at, "no step is left to launch");
+        field_fail(L, q, &r->steps[0].when, "no step is left to launch");
     return launched;
 }
 
@@ -177,12 +177,10 @@ static void plan_scratch_fill(lua_State *L, const question *q, const spec_arg *a
                   MAX_SCRATCH_FILLS);
     scratch_fill *out = &plan->fills[plan->fill_count++];
     out->arg = index;
-    const bool is_number =
-        !arg->fill.per_element && field_push(L, q->spec, &arg->fill, q->at) == LUA_TNUMBER;
+    const bool is_number = !arg->fill.per_element && field_push(L, q, &arg->fill) == LUA_TNUMBER;
     if (!is_number || !encode_lua_number(L, -1, arg->type, &out->bits))
-        field_fail(L, q->spec, &arg->fill, q->at,
-                   "'%s' is scratch, so its fill must be one number of type %s", arg->name,
-                   type_names[arg->type]);
+        field_fail(L, q, &arg->fill, "'%s' is scratch, so its fill must be one number of type %s",
+                   arg->name, type_names[arg->type]);
     lua_pop(L, 1);
 }
 

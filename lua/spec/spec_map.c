@@ -27,7 +27,7 @@ const spec_map *map_read(lua_State *L, spec *s, int table, const char *name, sco
 /* Pushes the field's value as text. NULL for nil and false, as in `tf32 and "tf32"`. */
 static const char *push_name(lua_State *L, const question *q, const field *f)
 {
-    field_push(L, q->spec, f, q->at);
+    field_push(L, q, f);
     return lua_toboolean(L, -1) ? luaL_tolstring(L, -1, NULL) : NULL;
 }
 
@@ -49,9 +49,8 @@ static void plan_strides(lua_State *L, const question *q, const field *f, tensor
     int64_t strides[MAX_MAP_RANK];
     const int count = numbers_of(L, q, f, MAX_MAP_RANK, strides);
     if (count != 0 && count != out->rank - 1)
-        field_fail(L, q->spec, f, q->at,
-                   "'%s' needs %d, one for each dimension but the first, and has %d", out->name,
-                   out->rank - 1, count);
+        field_fail(L, q, f, "'%s' needs %d, one for each dimension but the first, and has %d",
+                   out->name, out->rank - 1, count);
     int64_t dense = 1;
     for (int i = 0; i < out->rank - 1; i++) {
         if (__builtin_mul_overflow(dense, out->shape[i], &dense))
@@ -64,13 +63,13 @@ static void plan_geometry(lua_State *L, const question *q, const spec_map *map, 
 {
     const int rank = numbers_of(L, q, &map->shape, MAX_MAP_RANK, out->shape);
     if (rank < 1 || rank > MAX_MAP_RANK)
-        field_fail(L, q->spec, &map->shape, q->at, "expected one to five numbers, not %d", rank);
+        field_fail(L, q, &map->shape, "expected one to five numbers, not %d", rank);
     out->rank = (uint8_t)rank;
     int64_t box[MAX_MAP_RANK] = {0};
     const int sides = numbers_of(L, q, &map->box, MAX_MAP_RANK, box);
     if (sides != rank)
-        field_fail(L, q->spec, &map->box, q->at, "'%s' has %d dimensions, and its box has %d",
-                   out->name, rank, sides);
+        field_fail(L, q, &map->box, "'%s' has %d dimensions, and its box has %d", out->name, rank,
+                   sides);
     for (int i = 0; i < rank; i++)
         out->box[i] = (int32_t)MIN(box[i], INT32_MAX);
     plan_strides(L, q, &map->strides, out);
@@ -79,13 +78,13 @@ static void plan_geometry(lua_State *L, const question *q, const spec_map *map, 
 /* 0, or `least` times 1, 2 or 4. */
 static uint16_t width_of(lua_State *L, const question *q, const field *f, int least, int otherwise)
 {
-    const int type = field_push(L, q->spec, f, q->at);
+    const int type = field_push(L, q, f);
     const double bytes = type == LUA_TNIL      ? otherwise
                          : type == LUA_TNUMBER ? lua_tonumber(L, -1)
                                                : -1;
     if (bytes != 0 && bytes != least && bytes != 2 * least && bytes != 4 * least)
-        field_fail(L, q->spec, f, q->at, "expected 0, %d, %d or %d, not %s", least, 2 * least,
-                   4 * least, luaL_tolstring(L, -1, NULL));
+        field_fail(L, q, f, "expected 0, %d, %d or %d, not %s", least, 2 * least, 4 * least,
+                   luaL_tolstring(L, -1, NULL));
     lua_pop(L, 1);
     return (uint16_t)bytes;
 }
@@ -101,8 +100,8 @@ static void plan_elements(lua_State *L, const question *q, const field *as, cons
         return;
     choose_name(L, q->spec, "as", "type", type, types, COUNT(types));
     if (buffer->type != TYPE_F32)
-        field_fail(L, q->spec, as, q->at, "tf32 needs an f32 buffer, and '%s' is of type %s",
-                   buffer->name, type_names[buffer->type]);
+        field_fail(L, q, as, "tf32 needs an f32 buffer, and '%s' is of type %s", buffer->name,
+                   type_names[buffer->type]);
     out->as_tf32 = true;
 }
 

@@ -214,23 +214,23 @@ field field_read(lua_State *L, spec *s, int table, const char *name, scope scope
 
 bool field_needs(const field *f, enum input_source from);
 
-void field_push_input(lua_State *L, const spec *s, input in, setting at);
+void field_push_input(lua_State *L, const question *q, input in);
 
 /* The position of one of the spec's own arguments, where "_" may stand for a member's "."; or -1.
  */
 int argument_named(const spec *s, const char *name);
 
 /* Pushes the field's value, or what its function returns: at least one thing. Returns how many. */
-int field_push_all(lua_State *L, const spec *s, const field *f, setting at);
-int field_push(lua_State *L, const spec *s, const field *f, setting at); /* one; returns its type */
+int field_push_all(lua_State *L, const question *q, const field *f);
+int field_push(lua_State *L, const question *q, const field *f); /* one; returns its type */
 
 /* Appends, as items, the string or the list of strings that the field gives. It appends nothing
  * for a field of the reference that depends on a tunable. */
-void field_add_texts(lua_State *L, const spec *s, const field *f, setting at, buffer *out);
+void field_add_texts(lua_State *L, const question *q, const field *f, buffer *out);
 
 /* What the field's function gives when the dimensions are floats, which unlike Lua's integers do
  * not wrap. 0 if it is no function or gives no finite number. Pushes nothing. */
-double field_estimate(lua_State *L, const spec *s, const field *f, setting at);
+double field_estimate(lua_State *L, const question *q, const field *f);
 
 /* Pushes table[key], calling it if it is a function of the options. Returns its type. */
 int field_push_fixed(lua_State *L, spec *s, int table, const char *key);
@@ -239,8 +239,8 @@ int field_push_fixed(lua_State *L, spec *s, int table, const char *key);
 int field_resolve(lua_State *L, spec *s, const char *name);
 
 /* Raises "file:line: name: ... (at size S with A=1)". */
-_Noreturn void field_fail(lua_State *L, const spec *s, const field *f, setting at,
-                          const char *format, ...) __attribute__((format(printf, 5, 6)));
+_Noreturn void field_fail(lua_State *L, const question *q, const field *f, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 
 /* device_table.c: pushes the read-only `device` that a spec's functions can ask for. */
 void device_table_push(lua_State *L, const device *d);
@@ -270,8 +270,8 @@ void recipe_free(recipe *r);
 /* recipe_sources.c, spec_reference.c */
 
 void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r);
-sources *recipe_sources(const spec *s, const config *c);            /* empty until gathered */
-void recipe_gather_sources(lua_State *L, spec *s, const config *c); /* unless they have been */
+sources *recipe_sources(const spec *s, const config *c); /* empty until gathered */
+question_body recipe_gather_sources; /* those of at.config, which must be empty */
 void reference_read(lua_State *L, spec *s);
 void checker_read(lua_State *L, spec *s);
 
@@ -343,6 +343,6 @@ tune_status space_of_rules(spec *s, setting at, const rule *rules, size_t count,
 void default_check(lua_State *L, spec *s);
 
 /* Pushes nothing. False if the spec has no default. */
-bool default_at(lua_State *L, const spec *s, setting at, config *out);
+bool default_at(lua_State *L, const question *q, config *out);
 
 #endif

@@ -12,7 +12,7 @@ static double take_number(lua_State *L, const question *q, const field *f, const
 {
     const double number = lua_tonumber(L, -1);
     if (lua_type(L, -1) != LUA_TNUMBER || !isfinite(number))
-        field_fail(L, q->spec, f, q->at, "%s must be a finite number, not %s", what,
+        field_fail(L, q, f, "%s must be a finite number, not %s", what,
                    luaL_tolstring(L, -1, NULL));
     lua_pop(L, 1);
     return number;
@@ -26,13 +26,13 @@ static double take_amount(lua_State *L, const question *q, const field *f, const
     }
     const double number = take_number(L, q, f, what);
     if (number < 0)
-        field_fail(L, q->spec, f, q->at, "%s is negative", what);
+        field_fail(L, q, f, "%s is negative", what);
     return number;
 }
 
 static double amount_of(lua_State *L, const question *q, const field *f)
 {
-    field_push(L, q->spec, f, q->at);
+    field_push(L, q, f);
     return take_amount(L, q, f, "it");
 }
 
@@ -40,8 +40,7 @@ static void read_fill(lua_State *L, const question *q, const spec_arg *arg, bool
                       plan_buffer *out)
 {
     static const char *const keys[] = {"file", "min", "max"};
-    const int type =
-        arg->fill.per_element ? LUA_TFUNCTION : field_push(L, q->spec, &arg->fill, q->at);
+    const int type = arg->fill.per_element ? LUA_TFUNCTION : field_push(L, q, &arg->fill);
     out->is_given = arg->fill.per_element;
     if (type == LUA_TTABLE) {
         out->is_given = lua_getfield(L, -1, "file") != LUA_TNIL;
@@ -64,15 +63,15 @@ static void read_fill(lua_State *L, const question *q, const spec_arg *arg, bool
     uint64_t bits;
     if (out->min > out->max || !type_encode_real(arg->type, out->min, &bits) ||
         !type_encode_real(arg->type, out->max, &bits))
-        field_fail(L, q->spec, &arg->fill, q->at, "'%s': %g to %g is not a range of %s values",
-                   arg->name, out->min, out->max, type_names[arg->type]);
+        field_fail(L, q, &arg->fill, "'%s': %g to %g is not a range of %s values", arg->name,
+                   out->min, out->max, type_names[arg->type]);
 }
 
 static tolerance tolerance_of(lua_State *L, const question *q, const spec_arg *arg)
 {
     static const char *const keys[] = {"abs", "rel"};
     const field *f = arg->tolerance.ref ? &arg->tolerance : &q->spec->tolerance;
-    const int type = field_push(L, q->spec, f, q->at);
+    const int type = field_push(L, q, f);
     if (type == LUA_TTABLE) {
         table_check_keys(L, q->spec, -1, "tolerance", 0, keys, COUNT(keys));
         lua_getfield(L, -1, "abs");
@@ -91,7 +90,7 @@ static double outliers_of(lua_State *L, const question *q, const spec_arg *arg)
 {
     const double share = amount_of(L, q, &arg->outliers);
     if (share >= 1)
-        field_fail(L, q->spec, &arg->outliers, q->at,
+        field_fail(L, q, &arg->outliers,
                    "it is a share of the elements, such as 1e-6, and must be under 1");
     return share;
 }
@@ -105,7 +104,7 @@ static void find_lengths(lua_State *L, const question *q, int index, plan_buffer
         const spec_arg *arg = &q->spec->recipes[c.variant].args[index];
         const uint64_t count = subset_count(&layout->variants[c.variant], arg->amount.tunables);
         if (count > MAX_VALUES)
-            field_fail(L, q->spec, &arg->amount, (setting){0},
+            field_fail(L, &(question){.spec = q->spec}, &arg->amount,
                        "it can depend on at most %d combinations of values", MAX_VALUES);
         for (uint64_t n = 0; n < count; n++) {
             subset_set(&layout->variants[c.variant], arg->amount.tunables, n, &c);
@@ -145,7 +144,7 @@ static void plan_buffer_of(lua_State *L, const question *q, int index, plan_buff
 static void push_gemm_field(lua_State *L, const question *q, const char *key)
 {
     if (lua_getfield(L, -1, key) == LUA_TNIL)
-        field_fail(L, q->spec, &q->spec->baseline, q->at, "a gemm needs the field %s", key);
+        field_fail(L, q, &q->spec->baseline, "a gemm needs the field %s", key);
 }
 
 static int64_t gemm_extent(lua_State *L, const question *q, const char *key)
@@ -166,8 +165,7 @@ static int gemm_operand(lua_State *L, const question *q, const char *key, int64_
     lua_pop(L, 2);
     const plan_buffer *b = &p->plan.buffers[index];
     if (b->role != (*key == 'c' ? ROLE_OUT : ROLE_IN) || b->length < (uint64_t)length)
-        field_fail(L, q->spec, &q->spec->baseline, q->at,
-                   "'%s' must be an %s buffer of %lld elements", b->name,
+        field_fail(L, q, &q->spec->baseline, "'%s' must be an %s buffer of %lld elements", b->name,
                    *key == 'c' ? "out" : "in", (long long)length);
     return index;
 }
@@ -179,13 +177,13 @@ static void read_gemm_precision(lua_State *L, const question *q, plan_baseline *
     const data_type type = buffers[out->c].type;
     if (buffers[out->a].type != type || buffers[out->b].type != type ||
         (type != TYPE_F32 && type != TYPE_BF16 && type != TYPE_F16))
-        field_fail(L, q->spec, f, q->at, "a gemm's buffers must be all f32, all bf16 or all f16");
+        field_fail(L, q, f, "a gemm's buffers must be all f32, all bf16 or all f16");
     if (lua_getfield(L, -1, "tf32") != LUA_TNIL && !lua_isboolean(L, -1))
-        field_fail(L, q->spec, f, q->at, "tf32 must be true or false");
+        field_fail(L, q, f, "tf32 must be true or false");
     out->tf32 = lua_toboolean(L, -1);
     lua_pop(L, 1);
     if (out->tf32 && type != TYPE_F32)
-        field_fail(L, q->spec, f, q->at, "tf32 needs f32 buffers");
+        field_fail(L, q, f, "tf32 needs f32 buffers");
 }
 
 static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
@@ -193,7 +191,7 @@ static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
     static const char *const calls[] = {"gemm", "copy"};
     static const char *const keys[] = {"call", "a", "b", "c", "m", "n", "k", "tf32", "bytes"};
     const problem *p = q->out;
-    const int type = field_push(L, q->spec, &q->spec->baseline, q->at);
+    const int type = field_push(L, q, &q->spec->baseline);
     if (!lua_toboolean(L, -1))
         return;
     if (type == LUA_TSTRING) {

@@ -24,7 +24,7 @@ static void read_function(lua_State *L, spec *s)
             named |= UINT64_C(1) << s->expected.inputs[k].index;
     for (int i = 0; i < s->info.arg_count; i++)
         if (role_is_output(s->reference.args[i].role) && !(named >> i & 1))
-            field_fail(L, s, &s->expected, (setting){0},
+            field_fail(L, &(question){.spec = s}, &s->expected,
                        "the function must name the output '%s' and write it", s->info.arg_names[i]);
 }
 

@@ -144,11 +144,11 @@ static void read_config(lua_State *L, const spec *s, const char *what, const con
     lua_settop(L, table);
 }
 
-bool default_at(lua_State *L, const spec *s, setting at, config *out)
+bool default_at(lua_State *L, const question *q, config *out)
 {
-    const bool found = field_push(L, s, &s->default_config, at) != LUA_TNIL;
+    const bool found = field_push(L, q, &q->spec->default_config) != LUA_TNIL;
     if (found)
-        read_config(L, s, "default", NULL, out);
+        read_config(L, q->spec, "default", NULL, out);
     lua_pop(L, 1);
     return found;
 }
@@ -161,14 +161,15 @@ bool needs_problem(const field *f)
 void default_check(lua_State *L, spec *s)
 {
     config c;
-    if (needs_problem(&s->default_config) || !default_at(L, s, (setting){0}, &c))
+    const question q = {.spec = s, .at.config = &c};
+    if (needs_problem(&s->default_config) || !default_at(L, &q, &c))
         return;
     /* A stored spec may predate this check, and must still load. */
     for (size_t i = 0; !bundle_is_stored(s->files) && i < ITEM_COUNT(rule, &s->rules); i++) {
         const rule *r = &ITEMS(rule, &s->rules)[i];
         const condition *condition = r->data;
         if (r->variant == c.variant && !needs_problem(&condition->constraint) &&
-            !truth_of(L, &(question){s, {.config = &c}, NULL}, &condition->constraint))
+            !truth_of(L, &q, &condition->constraint))
             spec_fail(L, s, "default", "it breaks the constraint at %s, at every size",
                       condition->place);
     }
@@ -182,7 +183,7 @@ typedef struct {
 static void ask_default(lua_State *L, const question *q)
 {
     named_configs *named = q->out;
-    named->count = default_at(L, q->spec, q->at, named->configs);
+    named->count = default_at(L, q, named->configs);
 }
 
 tune_status spec_default(spec *spec, setting at, config *out, bool *found, tune_error *err)
@@ -197,8 +198,8 @@ static void ask_compared(lua_State *L, const question *q)
 {
     named_configs *named = q->out;
     config base;
-    const bool has_base = default_at(L, q->spec, q->at, &base);
-    if (field_push(L, q->spec, &q->spec->compare, q->at) == LUA_TNIL)
+    const bool has_base = default_at(L, q, &base);
+    if (field_push(L, q, &q->spec->compare) == LUA_TNIL)
         return;
     const int count = list_length(L, q->spec, -1, "compare", MAX_COMPARED);
     for (; named->count < count; named->count++, lua_pop(L, 1)) {
