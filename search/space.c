@@ -344,25 +344,22 @@ tune_status space_next(space *space, point *at, tune_error *err)
     return TUNE_OK;
 }
 
-tune_status space_next_neighbour(space *space, point centre, size_t *cursor, point *out,
-                                 tune_error *err)
+tune_status space_neighbours(space *space, point centre, buffer *out, tune_error *err)
 {
     choice c;
     point_to_choice(space->layout, centre, &c);
     const variant *variant = &space->layout->variants[c.variant];
-    size_t skipped = 0; /* the cursor counts through the values of all tunables */
-    for (int i = 0; i < variant->count; skipped += variant->tunables[i++].count) {
+    for (int i = 0; i < variant->count; i++) {
         choice near = c;
-        while (*cursor < skipped + variant->tunables[i].count) {
-            near.at[i] = (uint16_t)((*cursor)++ - skipped);
-            *out = point_of_choice(space->layout, &near);
+        for (size_t k = 0; k < variant->tunables[i].count; k++) {
+            near.at[i] = (uint16_t)k;
+            const point p = point_of_choice(space->layout, &near);
             bool contains = false;
-            if (*out != centre)
-                TRY(space_contains(space, *out, &contains, err));
+            if (p != centre)
+                TRY(space_contains(space, p, &contains, err));
             if (contains)
-                return TUNE_OK;
+                buffer_add(out, &p, sizeof p);
         }
     }
-    *out = NO_POINT;
-    return TUNE_OK;
+    return buffer_status(out, err);
 }

@@ -73,9 +73,7 @@ tune_status space_sample(space *space, rng *rng, int variant, point *out, size_t
 /* For a variant of a listed space, its count; of any other, its combinations before the rules. */
 uint64_t space_variant_size(const space *space, int variant);
 
-/* Walks the points that differ from `centre` in one tunable. Start with *cursor = 0; *out is
- * NO_POINT at the end. */
-tune_status space_next_neighbour(space *space, point centre, size_t *cursor, point *out,
-                                 tune_error *err);
+/* Appends the points that differ from `centre` in one tunable to an array of `point`. */
+tune_status space_neighbours(space *space, point centre, buffer *out, tune_error *err);
 
 #endif

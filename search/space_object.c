@@ -160,18 +160,16 @@ static int draw(lua_State *L)
 
 static int neighbours(lua_State *L)
 {
-    const search *s = search_of(L);
+    search *s = search_of(L);
     const point centre = check_config(L, s, 2);
+    buffer_truncate(&s->scratch, 0);
+    sandbox_check(L, space_neighbours(s->space, centre, &s->scratch, sandbox_error(L)));
     lua_newtable(L);
-    size_t cursor = 0;
-    for (int i = 1;; i++) {
-        point near = NO_POINT;
-        sandbox_check(L, space_next_neighbour(s->space, centre, &cursor, &near, sandbox_error(L)));
-        if (near == NO_POINT)
-            return 1;
-        push_config(L, s, near);
-        lua_rawseti(L, -2, i);
+    for (size_t i = 0; i < ITEM_COUNT(point, &s->scratch); i++) {
+        push_config(L, s, ITEMS(point, &s->scratch)[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
+    return 1;
 }
 
 static int contains(lua_State *L)

@@ -131,12 +131,12 @@ static bool are_neighbours(const config *a, const config *b)
 static void check_neighbours(space *s, const model *m, point centre)
 {
     bool seen[POINTS] = {false};
-    size_t cursor = 0;
-    for (point p;; seen[p] = true) {
-        assert_ok(space_next_neighbour(s, centre, &cursor, &p, &err));
-        if (p == NO_POINT)
-            break;
+    SCOPED(buffer) near = {0};
+    assert_ok(space_neighbours(s, centre, &near, &err));
+    for (size_t i = 0; i < ITEM_COUNT(point, &near); i++) {
+        const point p = ITEMS(point, &near)[i];
         assert_true(p < m->total && !seen[p]);
+        seen[p] = true;
     }
     for (point p = 0; p < m->total; p++)
         assert_int_equal(seen[p],

@@ -57,9 +57,9 @@ static void copy_launch(answer_builder *m, const unit *u, const launch_plan *pla
     tune_answer *a = m->answer;
     a->plan = *plan;
     a->macros = keep(m, buffer_text(&u->macros));
-    a->flags = arena_copy(&a->memory, u->flags.data, u->flags.length);
-    a->flags_length = u->flags.length;
-    m->failed |= !a->flags;
+    a->flags.data = arena_copy(&a->memory, u->flags.data, u->flags.length);
+    a->flags.length = u->flags.length;
+    m->failed |= !a->flags.data;
     a->launch_key = a->unit = unit_hash(0, u);
     for (int s = 0; s < plan->step_count; s++) {
         const plan_step *from = &plan->steps[s];
@@ -253,10 +253,7 @@ const char *tune_answer_macros(const tune_answer *answer)
 
 const char *tune_answer_flag(const tune_answer *answer, int index)
 {
-    const char *flag = answer->flags, *end = flag + answer->flags_length;
-    for (int i = 0; i < index && flag < end; i++)
-        flag += strlen(flag) + 1;
-    return index >= 0 && flag < end ? flag : NULL;
+    return index >= 0 ? buffer_item(&answer->flags, index) : NULL;
 }
 
 int tune_answer_step_count(const tune_answer *answer)

@@ -29,8 +29,7 @@ struct tune_answer {
     point point;
     const char *variant, *json, *macros;
     const char *runtime_macros; /* the lines that `runtime` keeps out of `macros` */
-    const char *flags;          /* each ended by a NUL */
-    size_t flags_length;
+    buffer flags;               /* items; its bytes are in `memory` */
     const named_value *tunables;
     int tunable_count;
     tune_step steps[MAX_STEPS];
