@@ -8,10 +8,10 @@
 #include <string.h>
 
 /* Each takes a second or two. */
-#define MOST_ITEMS 0x1p24
-#define MOST_SORTED 0x1p21
-#define MOST_STEPS 5e8
-#define MOST_BYTES_COMPARED 2e10
+#define MAX_ITEMS 0x1p24
+#define MAX_SORTED 0x1p21
+#define MAX_MATCH_STEPS 5e8
+#define MAX_BYTES_COMPARED 2e10
 
 /* Every wrapper has two upvalues: the library's function, and its own string.find. */
 static int call_original(lua_State *L)
@@ -19,10 +19,10 @@ static int call_original(lua_State *L)
     return lua_tocfunction(L, lua_upvalueindex(1))(L);
 }
 
-static int call_within(lua_State *L, double count, double most)
+static int call_within(lua_State *L, double count, double limit)
 {
-    if (count > most)
-        return luaL_error(L, "over the limit of %d items for one library call", (int)most);
+    if (count > limit)
+        return luaL_error(L, "over the limit of %d items for one library call", (int)limit);
     return call_original(L);
 }
 
@@ -35,30 +35,30 @@ static double length_of_list(lua_State *L)
 static int bounded_rep(lua_State *L)
 {
     const bool is_empty = !*luaL_checkstring(L, 1) && !*luaL_optstring(L, 3, "");
-    return call_within(L, is_empty ? lua_tonumber(L, 2) : 0, MOST_ITEMS);
+    return call_within(L, is_empty ? lua_tonumber(L, 2) : 0, MAX_ITEMS);
 }
 
 static int bounded_move(lua_State *L)
 {
-    return call_within(L, lua_tonumber(L, 3) - lua_tonumber(L, 2), MOST_ITEMS);
+    return call_within(L, lua_tonumber(L, 3) - lua_tonumber(L, 2), MAX_ITEMS);
 }
 
 static int bounded_shift(lua_State *L)
 {
-    return call_within(L, length_of_list(L), MOST_ITEMS);
+    return call_within(L, length_of_list(L), MAX_ITEMS);
 }
 
 static int bounded_sort(lua_State *L)
 {
-    return call_within(L, length_of_list(L), MOST_SORTED);
+    return call_within(L, length_of_list(L), MAX_SORTED);
 }
 
 /* One item of a pattern, such as `%d+`. */
 typedef struct {
-    bool takes[UCHAR_MAX + 1];
+    bool matches[UCHAR_MAX + 1];
     bool may_skip, may_repeat;
-    double ways, next_ways; /* in which a matcher can come to it, at this byte and at the next */
-} item;
+    double paths, next_paths; /* in which a matcher can come to it, at this byte and at the next */
+} pattern_item;
 
 static const char *end_of_class(const char *p, const char *end)
 {
@@ -71,7 +71,7 @@ static const char *end_of_class(const char *p, const char *end)
     return p < end ? p + 1 : end;
 }
 
-static void ask_library(lua_State *L, const char *from, const char *to, item *out)
+static void find_matching_bytes(lua_State *L, const char *from, const char *to, pattern_item *out)
 {
     for (int byte = 0; byte <= UCHAR_MAX; byte++, lua_pop(L, 1)) {
         lua_pushvalue(L, lua_upvalueindex(2));
@@ -81,41 +81,41 @@ static void ask_library(lua_State *L, const char *from, const char *to, item *ou
         lua_pushliteral(L, "$");
         lua_concat(L, 3);
         lua_call(L, 2, 1);
-        out->takes[byte] = !lua_isnil(L, -1);
+        out->matches[byte] = !lua_isnil(L, -1);
     }
 }
 
 /* Returns where the next item starts. */
-static const char *read_item(lua_State *L, const char *p, const char *end, item *out)
+static const char *read_item(lua_State *L, const char *p, const char *end, pattern_item *out)
 {
-    *out = (item){.may_skip = true};
+    *out = (pattern_item){.may_skip = true};
     if (*p == '(' || *p == ')' || (*p == '$' && p + 1 == end))
         return p + 1;
     if (p[0] == '%' && p[1] == 'f' && p + 2 < end)
         return end_of_class(p + 2, end);
     if (p[0] == '%' && (p[1] == 'b' || (p[1] >= '0' && p[1] <= '9'))) {
-        memset(out->takes, true, sizeof out->takes); /* at worst, either is `.*` */
+        memset(out->matches, true, sizeof out->matches); /* at worst, either is `.*` */
         out->may_repeat = true;
         return p[1] == 'b' && p + 4 <= end ? p + 4 : p + 2;
     }
     const char *after = end_of_class(p, end);
-    ask_library(L, p, after, out);
+    find_matching_bytes(L, p, after, out);
     out->may_skip = *after && strchr("*-?", *after);
     out->may_repeat = *after && strchr("*-+", *after);
     return after + (out->may_skip || out->may_repeat);
 }
 
 /* Moves every way past one byte, and returns the steps that this stands for. */
-static double take_byte(item *items, size_t count, unsigned char byte)
+static double advance_paths(pattern_item *items, size_t count, unsigned char byte)
 {
     double steps = (double)count;
-    for (item *it = items; it < items + count; it++) {
-        steps += it->ways;
-        it[1].ways += it->may_skip ? it->ways : 0;
-        if (it->takes[byte] && it->may_repeat)
-            it->next_ways += it->ways;
-        if (it->takes[byte] && !(it->may_repeat && it->may_skip))
-            it[1].next_ways += it->ways;
+    for (pattern_item *it = items; it < items + count; it++) {
+        steps += it->paths;
+        it[1].paths += it->may_skip ? it->paths : 0;
+        if (it->matches[byte] && it->may_repeat)
+            it->next_paths += it->paths;
+        if (it->matches[byte] && !(it->may_repeat && it->may_skip))
+            it[1].next_paths += it->paths;
     }
     return steps;
 }
@@ -125,20 +125,20 @@ static double count_steps(lua_State *L, const char *text, size_t length, const c
                           const char *end)
 {
     const bool anchored = *p == '^', needs_end = end[-1] == '$';
-    item *items = lua_newuserdatauv(L, (size_t)(end - p + 1) * sizeof *items, 0);
+    pattern_item *items = lua_newuserdatauv(L, (size_t)(end - p + 1) * sizeof *items, 0);
     size_t count = 0;
     for (p += anchored; p < end; count++)
         p = read_item(L, p, end, &items[count]);
-    items[count] = (item){0};
+    items[count] = (pattern_item){0};
     double steps = 0;
     bool matched = true;
-    for (size_t at = 0; at <= length && steps <= MOST_STEPS; at++) {
-        items[0].ways += matched || !anchored;
-        steps += take_byte(items, count, (unsigned char)text[at]);
-        matched = items[count].ways > 0 && !needs_end;
-        for (item *it = items; it <= items + count; it++) {
-            it->ways = matched ? 0 : it->next_ways;
-            it->next_ways = 0;
+    for (size_t at = 0; at <= length && steps <= MAX_MATCH_STEPS; at++) {
+        items[0].paths += matched || !anchored;
+        steps += advance_paths(items, count, (unsigned char)text[at]);
+        matched = items[count].paths > 0 && !needs_end;
+        for (pattern_item *it = items; it <= items + count; it++) {
+            it->paths = matched ? 0 : it->next_paths;
+            it->next_paths = 0;
         }
     }
     lua_pop(L, 1);
@@ -154,8 +154,8 @@ static int bounded_match(lua_State *L)
     for (size_t i = 0; i < pattern_length; i++)
         if (pattern[i] && strchr("*+-?%", pattern[i]))
             at_worst *= (double)length + 1;
-    if (at_worst > MOST_STEPS &&
-        count_steps(L, text, length, pattern, pattern + pattern_length) > MOST_STEPS)
+    if (at_worst > MAX_MATCH_STEPS &&
+        count_steps(L, text, length, pattern, pattern + pattern_length) > MAX_MATCH_STEPS)
         return luaL_error(L, "this pattern could backtrack for too long on a text of %I bytes",
                           (lua_Integer)length);
     return call_original(L);
@@ -165,7 +165,7 @@ static int bounded_find(lua_State *L)
 {
     if (!lua_toboolean(L, 4))
         return bounded_match(L);
-    if ((double)lua_rawlen(L, 1) * (double)lua_rawlen(L, 2) > MOST_BYTES_COMPARED)
+    if ((double)lua_rawlen(L, 1) * (double)lua_rawlen(L, 2) > MAX_BYTES_COMPARED)
         return luaL_error(L, "these texts are too long to look for one in the other");
     return call_original(L);
 }

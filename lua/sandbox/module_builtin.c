@@ -92,7 +92,7 @@ int module_builtin(lua_State *L)
         return luaL_error(L, "tune.builtin takes a name alone; the options stay open");
     lua_settop(L, 1);
     const char *folder = lua_pushfstring(L, BUILTIN_FOLDER "%s/", name);
-    if (!sandbox_run_guest(L, folder, lua_pushfstring(L, "%s%s.lua", folder, name))) {
+    if (!sandbox_run_builtin(L, folder, lua_pushfstring(L, "%s%s.lua", folder, name))) {
         builtin_fail_unknown(name, sandbox_error(L));
         return luaL_error(L, "tune.builtin: %s", sandbox_error(L)->message);
     }

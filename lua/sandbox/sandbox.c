@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MEMORY_LIMIT_MIB = 256, INSTRUCTIONS_A_CHECK = 10000 };
+enum { MEMORY_LIMIT_MIB = 256, INSTRUCTIONS_PER_CHECK = 10000 };
 
 #define LONG_CALL_S 0.25
 
@@ -67,7 +67,7 @@ static bool is_cancelled(const sandbox *box, double now)
     return host && *host->cancel && now > box->deadline - box->seconds + LONG_CALL_S;
 }
 
-static void watch_clock(lua_State *L, lua_Debug *event)
+static void check_deadline(lua_State *L, lua_Debug *event)
 {
     sandbox *box = box_of(L);
     const double now = clock_now();
@@ -75,7 +75,7 @@ static void watch_clock(lua_State *L, lua_Debug *event)
         box->deadline = now + box->seconds;
     /* Once out of time, trip at every instruction, or a loop around pcall would go on for ever. */
     const bool late = now > box->deadline, cancelled = is_cancelled(box, now);
-    lua_sethook(L, watch_clock, LUA_MASKCOUNT, late || cancelled ? 1 : INSTRUCTIONS_A_CHECK);
+    lua_sethook(L, check_deadline, LUA_MASKCOUNT, late || cancelled ? 1 : INSTRUCTIONS_PER_CHECK);
     if (cancelled)
         sandbox_fail(L, TUNE_INTERRUPTED, "interrupted");
     if (late && lua_getinfo(L, "Sl", event))
@@ -105,7 +105,7 @@ const char *sandbox_nudge(const sandbox_frame *innermost)
             return bundle_script(box->files);
         /* A loop of slow calls takes long to use up its count of instructions. */
         if (now > box->deadline)
-            lua_sethook(box->L, watch_clock, LUA_MASKCOUNT, 1);
+            lua_sethook(box->L, check_deadline, LUA_MASKCOUNT, 1);
     }
     return NULL;
 }
@@ -166,15 +166,15 @@ void sandbox_run_script(lua_State *L)
 }
 
 /* The registry key of the folder that `require` looks in, while that is not the script's own. */
-#define GUEST_FOLDER "tune.guest_folder"
+#define REQUIRE_FOLDER "tune.guest_folder"
 
-bool sandbox_run_guest(lua_State *L, const char *folder, const char *path)
+bool sandbox_run_builtin(lua_State *L, const char *folder, const char *path)
 {
     lua_pushstring(L, folder);
-    lua_setfield(L, LUA_REGISTRYINDEX, GUEST_FOLDER);
+    lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE_FOLDER);
     const bool found = run_file(L, path) == TUNE_OK;
     lua_pushnil(L);
-    lua_setfield(L, LUA_REGISTRYINDEX, GUEST_FOLDER);
+    lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE_FOLDER);
     return found;
 }
 
@@ -183,15 +183,15 @@ bool sandbox_run_guest(lua_State *L, const char *folder, const char *path)
 static int require_beside(lua_State *L)
 {
     const char *name = luaL_checkstring(L, 1);
-    const bool is_guest = lua_getfield(L, LUA_REGISTRYINDEX, GUEST_FOLDER) != LUA_TNIL;
-    const char *folder = is_guest ? lua_tostring(L, -1) : "./";
-    if (!is_guest && lua_getfield(L, lua_upvalueindex(1), name) != LUA_TNIL)
+    const bool in_builtin = lua_getfield(L, LUA_REGISTRYINDEX, REQUIRE_FOLDER) != LUA_TNIL;
+    const char *folder = in_builtin ? lua_tostring(L, -1) : "./";
+    if (!in_builtin && lua_getfield(L, lua_upvalueindex(1), name) != LUA_TNIL)
         return 1;
     const char *path = lua_pushfstring(L, "%s%s.lua", folder, luaL_gsub(L, name, ".", "/"));
     if (run_file(L, path) != TUNE_OK)
         return luaL_error(L, "require finds only files beside the script: %s",
                           sandbox_error(L)->message);
-    if (is_guest)
+    if (in_builtin)
         return 1;
     if (lua_isnil(L, -1))
         lua_pushboolean(L, true);
@@ -282,7 +282,7 @@ tune_status sandbox_open(bundle *files, int seconds, sandbox **out, tune_error *
         sandbox_close(box);
         return status;
     }
-    lua_sethook(box->L, watch_clock, LUA_MASKCOUNT, INSTRUCTIONS_A_CHECK);
+    lua_sethook(box->L, check_deadline, LUA_MASKCOUNT, INSTRUCTIONS_PER_CHECK);
     *out = box;
     return TUNE_OK;
 }

@@ -37,7 +37,7 @@ void sandbox_run_script(lua_State *L);
 
 /* The same for a script from elsewhere, whose `require` looks in `folder`. False, with nothing
  * pushed, if it cannot be read. */
-bool sandbox_run_guest(lua_State *L, const char *folder, const char *path);
+bool sandbox_run_builtin(lua_State *L, const char *folder, const char *path);
 
 /* Raises an error that sandbox_call returns with `status`. */
 _Noreturn void sandbox_fail(lua_State *L, tune_status status, const char *format, ...)

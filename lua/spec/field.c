@@ -42,19 +42,19 @@ int argument_named(const spec *s, const char *name)
     return -1;
 }
 
-static bool find_input(const spec *s, scope scope, const char *name, input *out)
+static bool find_input(const spec *s, scope scope, const char *name, field_input *out)
 {
     const int tunable = scope.variant ? variant_find_tunable(scope.variant, name) : -1;
     const int dimension = text_index(name, s->info.dimensions, (size_t)s->info.rank);
     const int option = text_index(name, s->option_names, (size_t)s->option_count);
-    *out = tunable >= 0     ? (input){FROM_TUNABLE, tunable}
-           : dimension >= 0 ? (input){FROM_DIMENSION, dimension}
-           : option >= 0    ? (input){FROM_OPTION, option}
-                            : (input){FROM_DEVICE, 0};
+    *out = tunable >= 0     ? (field_input){FROM_TUNABLE, tunable}
+           : dimension >= 0 ? (field_input){FROM_DIMENSION, dimension}
+           : option >= 0    ? (field_input){FROM_OPTION, option}
+                            : (field_input){FROM_DEVICE, 0};
     if (out->from == FROM_DEVICE && scope.arguments && argument_named(s, name) >= 0)
-        *out = (input){FROM_ARGUMENT, argument_named(s, name)};
+        *out = (field_input){FROM_ARGUMENT, argument_named(s, name)};
     if (out->from == FROM_DEVICE && scope.index && strcmp(name, "i") == 0)
-        *out = (input){FROM_INDEX, 0};
+        *out = (field_input){FROM_INDEX, 0};
     return out->from != FROM_DEVICE || strcmp(name, "device") == 0;
 }
 
@@ -86,12 +86,12 @@ static void bind_inputs(lua_State *L, spec *s, field *f, scope scope)
     f->inputs = spec_allocate(L, s, about.nparams, sizeof *f->inputs);
     for (int i = 0; i < f->input_count; i++) {
         const char *name = lua_getlocal(L, NULL, i + 1);
-        input *in = &f->inputs[i];
+        field_input *in = &f->inputs[i];
         if (find_input(s, scope, name, in) &&
             (scope.problem || in->from == FROM_OPTION || in->from == FROM_TUNABLE))
             f->tunables |= in->from == FROM_TUNABLE ? UINT64_C(1) << in->index : 0;
         else if (scope.lenient && is_any_tunable(s, name))
-            f->lacking = spec_keep_text(L, s, name);
+            f->missing_tunable = spec_keep_text(L, s, name);
         else
             refuse_name(L, s, f, scope, name);
         f->per_element |= in->from == FROM_INDEX;
@@ -120,7 +120,7 @@ field field_read(lua_State *L, spec *s, int table, const char *name, scope scope
 }
 
 /* bind_inputs has made sure that `at` holds whatever an input names. */
-void field_push_input(lua_State *L, const question *q, input in)
+void field_push_input(lua_State *L, const question *q, field_input in)
 {
     if (in.from == FROM_TUNABLE && q->at.config)
         sandbox_push_value(L, q->at.config->values[in.index]);
@@ -135,9 +135,9 @@ void field_push_input(lua_State *L, const question *q, input in)
 int field_push_all(lua_State *L, const question *q, const field *f)
 {
     const int base = lua_gettop(L);
-    if (f->lacking)
+    if (f->missing_tunable)
         field_fail(L, &(question){.spec = q->spec}, f,
-                   "the reference cannot depend on the tunable '%s'", f->lacking);
+                   "the reference cannot depend on the tunable '%s'", f->missing_tunable);
     if (f->ref)
         lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     if (f->is_function) {
@@ -161,7 +161,7 @@ int field_push(lua_State *L, const question *q, const field *f)
 void field_add_texts(lua_State *L, const question *q, const field *f, buffer *out)
 {
     enum { MAX_TEXTS = 256 };
-    if (f->lacking)
+    if (f->missing_tunable)
         return;
     const int type = field_push(L, q, f);
     if (type == LUA_TSTRING)
@@ -182,7 +182,7 @@ bool field_needs(const field *f, enum input_source from)
 
 double field_estimate(lua_State *L, const question *q, const field *f)
 {
-    if (!f->is_function || f->lacking)
+    if (!f->is_function || f->missing_tunable)
         return 0;
     luaL_checkstack(L, f->input_count + 1, NULL);
     lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);

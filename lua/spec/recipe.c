@@ -38,7 +38,7 @@ static void add_define(lua_State *L, spec *s, const char *macro, scope scope, re
     if (macro && scope.variant && variant_find_tunable(scope.variant, macro) >= 0)
         spec_fail(L, s, "defines", "'%s' is a tunable too", macro);
     const spec_define define = {macro, field_take(L, s, macro ? macro : "defines", scope)};
-    if (!define.field.lacking)
+    if (!define.field.missing_tunable)
         buffer_add(&r->defines, &define, sizeof define);
     sandbox_check(L, buffer_status(&r->defines, sandbox_error(L)));
 }

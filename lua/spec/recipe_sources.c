@@ -75,7 +75,7 @@ void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *
     r->sources = spec_allocate(L, s, count, sizeof *r->sources);
     config c = {.variant = r->variant};
     r->source_count = count;
-    const uint64_t wanted = !s->only_launches ? count : has_symbols(r); /* see find_symbols */
+    const uint64_t wanted = !s->launches_only ? count : has_symbols(r); /* see find_symbols */
     for (uint64_t i = 0; i < wanted; i++) {
         subset_set(scope.variant, r->source_tunables, i, &c);
         recipe_gather_sources(L, &(question){.spec = s, .at.config = &c});

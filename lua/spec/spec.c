@@ -10,14 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SECONDS_A_CALL = 5 };
+enum { SECONDS_PER_CALL = 5 };
 
 typedef struct {
     question_body *body;
     question question;
 } pending_question;
 
-static void answer(lua_State *L, void *context)
+static void run_question(lua_State *L, void *context)
 {
     const pending_question *pending = context;
     pending->body(L, &pending->question);
@@ -25,7 +25,7 @@ static void answer(lua_State *L, void *context)
 
 tune_status spec_ask(spec *s, question_body *body, setting at, void *out, tune_error *err)
 {
-    return sandbox_call(s->box, answer, &(pending_question){body, {s, at, out}}, err);
+    return sandbox_call(s->box, run_question, &(pending_question){body, {s, at, out}}, err);
 }
 
 static void run_script(lua_State *L, const question *q)
@@ -37,13 +37,13 @@ static void run_script(lua_State *L, const question *q)
 
 static tune_status load(spec *s, const char *options, tune_error *err)
 {
-    TRY(sandbox_open(s->files, SECONDS_A_CALL, &s->box, err));
+    TRY(sandbox_open(s->files, SECONDS_PER_CALL, &s->box, err));
     TRY(globals_explain(spec_ask(s, run_script, (setting){0}, (void *)options, err), err));
     TRY(libraries_note(s, err));
     return spec_is_bare(s) ? bare_read_values(s, err) : spec_adopt_values(s, s->files, err);
 }
 
-static tune_status create(bundle *files, const char *options, bool only_launches, spec **out,
+static tune_status create(bundle *files, const char *options, bool launches_only, spec **out,
                           tune_error *err)
 {
     *out = NULL;
@@ -53,7 +53,7 @@ static tune_status create(bundle *files, const char *options, bool only_launches
         return fail_no_memory(err);
     }
     s->files = files;
-    s->only_launches = only_launches;
+    s->launches_only = launches_only;
     s->reference.variant = REFERENCE_VARIANT;
     s->checker.variant = CHECKER_VARIANT;
     const tune_status status = load(s, options, err);

@@ -10,7 +10,7 @@ static const char *read_name(lua_State *L, spec *s, int table)
     const char *name = list_text(L, s, table, 1, "args");
     if (!text_is_identifier(name) || strlen(name) >= MAX_NAME)
         spec_fail(L, s, "args", "'%s' is not an identifier of under %d letters", name, MAX_NAME);
-    return s->arg_in_hand = spec_keep_text(L, s, name);
+    return s->current_arg = spec_keep_text(L, s, name);
 }
 
 static void read_name_and_type(lua_State *L, spec *s, int table, spec_arg *arg)
@@ -194,7 +194,7 @@ void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *
             const spec_arg arg = read_arg(L, s, item, scope);
             add_arg(L, s, &arg, own, r);
         }
-        s->arg_in_hand = NULL;
+        s->current_arg = NULL;
     }
     lua_pop(L, 1);
 }

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Each batch has the sandbox's time limit to itself, so only an endless function runs into it. */
-enum { ELEMENTS_A_CALL = 1 << 18, ALIGNMENT = 16 };
+enum { ELEMENTS_PER_CALL = 1 << 18, ALIGNMENT = 16 };
 
 typedef struct {
     spec *spec;
@@ -18,29 +18,29 @@ typedef struct {
     int index;      /* of the argument at hand */
     uint64_t first; /* element */
     buffer *file;   /* holds a file while it is converted */
-} making;
+} data_builder;
 
-static host_array array_of(const making *m, int index, bool expected)
+static host_array array_of(const data_builder *d, int index, bool expected)
 {
-    const plan_buffer *b = &m->problem->plan.buffers[index];
-    return (host_array){m->spec->info.arg_names[index], b->type, expected ? b->shortest : b->length,
-                        m->spec->data.data + (expected ? b->expected_at : b->given_at), expected};
+    const plan_buffer *b = &d->problem->plan.buffers[index];
+    return (host_array){d->spec->info.arg_names[index], b->type, expected ? b->shortest : b->length,
+                        d->spec->data.data + (expected ? b->expected_at : b->given_at), expected};
 }
 
-static const spec_arg *arg_of(const making *m)
+static const spec_arg *current_arg(const data_builder *d)
 {
-    return &m->spec->recipes[0].args[m->index];
+    return &d->spec->recipes[0].args[d->index];
 }
 
 static void ask_elements(lua_State *L, const question *q)
 {
-    const making *m = q->out;
-    const field *fill = &arg_of(m)->fill;
-    const host_array a = array_of(m, m->index, false);
+    const data_builder *d = q->out;
+    const field *fill = &current_arg(d)->fill;
+    const host_array a = array_of(d, d->index, false);
     lua_rawgeti(L, LUA_REGISTRYINDEX, fill->ref);
     for (int k = 0; k < fill->input_count; k++)
         field_push_input(L, q, fill->inputs[k]);
-    for (uint64_t i = m->first; i < a.length && i < m->first + ELEMENTS_A_CALL; i++) {
+    for (uint64_t i = d->first; i < a.length && i < d->first + ELEMENTS_PER_CALL; i++) {
         lua_pushvalue(L, 1);
         for (int k = 0; k < fill->input_count; k++)
             if (fill->inputs[k].from == FROM_INDEX)
@@ -58,7 +58,7 @@ static void ask_elements(lua_State *L, const question *q)
 /* The file's name is on top of the stack, and is relative to the script. */
 static void load_file(lua_State *L, const question *q, const field *f, const host_array *a)
 {
-    const making *m = q->out;
+    const data_builder *d = q->out;
     if (lua_type(L, -1) != LUA_TSTRING)
         field_fail(L, q, f, "'%s' needs the name of a file, not %s", a->name, luaL_typename(L, -1));
     bundle_file script;
@@ -66,55 +66,55 @@ static void load_file(lua_State *L, const question *q, const field *f, const hos
                                 sandbox_error(L)));
     buffer *path = &q->spec->scratch;
     buffer_truncate(path, 0);
-    buffer_truncate(m->file, 0);
+    buffer_truncate(d->file, 0);
     path_beside(script.shown, lua_tostring(L, -1), path);
     sandbox_check(L, buffer_status(path, sandbox_error(L)));
-    if (file_read(buffer_text(path), m->file, sandbox_error(L)) != TUNE_OK ||
-        host_array_load(a, m->file, buffer_text(path), sandbox_error(L)) != TUNE_OK)
+    if (file_read(buffer_text(path), d->file, sandbox_error(L)) != TUNE_OK ||
+        host_array_load(a, d->file, buffer_text(path), sandbox_error(L)) != TUNE_OK)
         field_fail(L, q, f, "%s", sandbox_error(L)->message);
-    m->problem->reads_files = true;
+    d->problem->reads_files = true;
 }
 
 static void ask_input(lua_State *L, const question *q)
 {
-    const making *m = q->out;
-    const field *fill = &arg_of(m)->fill;
-    const host_array a = array_of(m, m->index, false);
-    const plan_buffer *b = &m->problem->plan.buffers[m->index];
+    const data_builder *d = q->out;
+    const field *fill = &current_arg(d)->fill;
+    const host_array a = array_of(d, d->index, false);
+    const plan_buffer *b = &d->problem->plan.buffers[d->index];
     if (field_push(L, q, fill) == LUA_TTABLE && lua_getfield(L, -1, "file") != LUA_TNIL)
         load_file(L, q, fill, &a);
     else
         host_array_fill_random(&a, b->min, b->max, b->seed, b->in_runs);
 }
 
-static tune_status make_input(making *m, setting at, tune_error *err)
+static tune_status make_input(data_builder *d, setting at, tune_error *err)
 {
-    const buffer *given = given_bytes(m->spec, at.size, GIVEN_INPUT, m->index);
+    const buffer *given = given_bytes(d->spec, at.size, GIVEN_INPUT, d->index);
     if (given) {
-        memcpy(array_of(m, m->index, false).bytes, buffer_text(given), given->length);
+        memcpy(array_of(d, d->index, false).bytes, buffer_text(given), given->length);
         return TUNE_OK;
     }
-    if (!arg_of(m)->fill.per_element)
-        return spec_ask(m->spec, ask_input, at, m, err);
-    const uint64_t length = m->problem->plan.buffers[m->index].length;
-    for (m->first = 0; m->first < length; m->first += ELEMENTS_A_CALL) {
-        const script_host *host = bundle_host(m->spec->files);
+    if (!current_arg(d)->fill.per_element)
+        return spec_ask(d->spec, ask_input, at, d, err);
+    const uint64_t length = d->problem->plan.buffers[d->index].length;
+    for (d->first = 0; d->first < length; d->first += ELEMENTS_PER_CALL) {
+        const script_host *host = bundle_host(d->spec->files);
         TRY(cancel_check(host ? host->cancel : NULL, err));
-        TRY(spec_ask(m->spec, ask_elements, at, m, err));
+        TRY(spec_ask(d->spec, ask_elements, at, d, err));
     }
     return TUNE_OK;
 }
 
 static void ask_expected_files(lua_State *L, const question *q)
 {
-    const making *m = q->out;
+    const data_builder *d = q->out;
     const spec *s = q->spec;
     field_push(L, q, &s->expected);
     table_check_keys(L, s, -1, "files", 0, s->info.arg_names, (size_t)s->info.arg_count);
     for (int i = 0; i < s->info.arg_count; i++) {
-        if (!role_is_output(m->problem->plan.buffers[i].role))
+        if (!role_is_output(d->problem->plan.buffers[i].role))
             continue;
-        const host_array a = array_of(m, i, true);
+        const host_array a = array_of(d, i, true);
         lua_getfield(L, 1, a.name);
         load_file(L, q, &s->expected, &a);
         lua_pop(L, 1);
@@ -123,14 +123,14 @@ static void ask_expected_files(lua_State *L, const question *q)
 
 static void push_argument(lua_State *L, const question *q, int index)
 {
-    const making *m = q->out;
+    const data_builder *d = q->out;
     const spec_arg *arg = &q->spec->reference.args[index];
     if (arg->role == ROLE_SCRATCH || arg->role == ROLE_MAP)
         field_fail(L, q, &q->spec->expected, "'%s' is %s", arg->name,
                    arg->role == ROLE_MAP ? "a tensor map" : "scratch memory");
     uint64_t bits;
     if (arg->role != ROLE_SCALAR)
-        host_array_push(L, array_of(m, index, role_is_output(arg->role)));
+        host_array_push(L, array_of(d, index, role_is_output(arg->role)));
     else if (given_scalar(q->spec, q->at.size, arg, &bits))
         push_decoded_number(L, arg->type, bits);
     else
@@ -149,30 +149,30 @@ static void ask_expected_function(lua_State *L, const question *q)
     lua_call(L, f->input_count, 0);
 }
 
-static void copy_given_outputs(const making *m, const size *size)
+static void copy_given_outputs(const data_builder *d, const size *size)
 {
-    for (int i = 0; i < m->problem->plan.buffer_count; i++) {
-        const buffer *given = given_bytes(m->spec, size, GIVEN_EXPECTED, i);
+    for (int i = 0; i < d->problem->plan.buffer_count; i++) {
+        const buffer *given = given_bytes(d->spec, size, GIVEN_EXPECTED, i);
         if (given)
-            memcpy(array_of(m, i, true).bytes, buffer_text(given), given->length);
+            memcpy(array_of(d, i, true).bytes, buffer_text(given), given->length);
     }
 }
 
-static tune_status make_outputs(making *m, setting at, tune_error *err)
+static tune_status make_outputs(data_builder *d, setting at, tune_error *err)
 {
-    if (given_has_outputs(m->spec, at.size)) {
-        copy_given_outputs(m, at.size);
+    if (given_has_outputs(d->spec, at.size)) {
+        copy_given_outputs(d, at.size);
         return TUNE_OK;
     }
-    if (!m->spec->expected.per_problem)
-        return spec_ask(m->spec, ask_expected_files, at, m, err);
-    for (int i = 0; i < m->problem->plan.buffer_count; i++) {
-        const host_array start = array_of(m, i, false), end = array_of(m, i, true);
-        if (m->problem->plan.buffers[i].role == ROLE_INOUT)
+    if (!d->spec->expected.takes_buffers)
+        return spec_ask(d->spec, ask_expected_files, at, d, err);
+    for (int i = 0; i < d->problem->plan.buffer_count; i++) {
+        const host_array start = array_of(d, i, false), end = array_of(d, i, true);
+        if (d->problem->plan.buffers[i].role == ROLE_INOUT)
             memcpy(end.bytes, start.bytes, end.length * type_size(end.type));
     }
-    const tune_status status = spec_ask(m->spec, ask_expected_function, at, m, err);
-    const tune_status closed = sandbox_call(m->spec->box, host_arrays_close, NULL, NULL);
+    const tune_status status = spec_ask(d->spec, ask_expected_function, at, d, err);
+    const tune_status closed = sandbox_call(d->spec->box, host_arrays_close, NULL, NULL);
     return status != TUNE_OK ? status : closed != TUNE_OK ? fail_no_memory(err) : TUNE_OK;
 }
 
@@ -189,7 +189,7 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
     double total = 0;
     for (plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++) {
         /* A Lua reference has to see the very inputs that the kernels will. */
-        b->is_given |= role_is_input(b->role) && s->expected.per_problem;
+        b->is_given |= role_is_input(b->role) && s->expected.takes_buffers;
         if (b->is_given)
             b->given_at = reserve(&total, b, b->length);
         if (plan->outputs_given && role_is_output(b->role))
@@ -206,14 +206,14 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
 tune_status data_make(spec *s, setting at, problem *p, tune_error *err)
 {
     SCOPED(buffer) file = {0};
-    making m = {.spec = s, .problem = p, .file = &file};
+    data_builder d = {.spec = s, .problem = p, .file = &file};
     p->plan.outputs_given = s->expected.ref || given_has_outputs(s, at.size);
     TRY(lay_out(s, &p->plan, err));
-    for (; m.index < p->plan.buffer_count; m.index++)
-        if (p->plan.buffers[m.index].is_given)
-            TRY(make_input(&m, at, err));
+    for (; d.index < p->plan.buffer_count; d.index++)
+        if (p->plan.buffers[d.index].is_given)
+            TRY(make_input(&d, at, err));
     if (p->plan.outputs_given)
-        TRY(make_outputs(&m, at, err));
+        TRY(make_outputs(&d, at, err));
     p->hash = problem_plan_hash(0, &p->plan);
     if (s->data.length)
         p->hash = hash_bytes(p->hash, s->data.data, s->data.length);

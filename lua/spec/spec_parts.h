@@ -20,19 +20,20 @@ typedef struct {
         FROM_ARGUMENT
     } from;
     int index;
-} input;
+} field_input;
 
 /* A value, or a function whose parameter names say what it needs. All zero is an absent field. */
 typedef struct {
     const char *name;
     int ref; /* in Lua's registry */
     bool is_function;
-    bool per_element; /* a fill that names `i` */
-    bool per_problem; /* a reference that names buffers */
+    bool per_element;   /* a fill that names `i` */
+    bool takes_buffers; /* a reference that names buffers */
     int input_count;
-    input *inputs;
-    uint64_t tunables;   /* bit i: it needs tunable i */
-    const char *lacking; /* in the reference: a tunable that it needs, and so cannot be used */
+    field_input *inputs;
+    uint64_t tunables; /* bit i: it needs tunable i */
+    const char
+        *missing_tunable; /* in the reference: a tunable that it needs, and so cannot be used */
 } field;
 
 /* What a field's function may ask for. Options are always in scope. */
@@ -125,7 +126,7 @@ struct spec {
     sandbox *box;
     arena memory;
     spec_info info;
-    bool only_launches; /* see spec_load_for_launches */
+    bool launches_only; /* see spec_load_for_launches */
     int option_count;
     const char *option_names[MAX_OPTIONS];
     value option_values[MAX_OPTIONS];
@@ -143,7 +144,7 @@ struct spec {
     given_data given;
     uint64_t bool_buffers; /* see spec_find_bool_buffers */
     bool knows_bool_buffers;
-    const char *arg_in_hand; /* the name of the one being read, for messages; or NULL */
+    const char *current_arg; /* the name of the one being read, for messages; or NULL */
     buffer scratch;          /* for text in the making: unlike a local, an error cannot leak it */
 };
 
@@ -214,7 +215,7 @@ field field_read(lua_State *L, spec *s, int table, const char *name, scope scope
 
 bool field_needs(const field *f, enum input_source from);
 
-void field_push_input(lua_State *L, const question *q, input in);
+void field_push_input(lua_State *L, const question *q, field_input in);
 
 /* The position of one of the spec's own arguments, where "_" may stand for a member's "."; or -1.
  */

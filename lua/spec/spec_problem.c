@@ -248,7 +248,7 @@ static void ask_problem(lua_State *L, const question *q)
 
 /* Which configuration stands in for a reference shows only on a GPU, so it may be in any source.
  * Where there is only one, every row's own hash has it already. */
-static uint64_t with_all_sources(const spec *s, uint64_t seed)
+static uint64_t hash_all_sources(const spec *s, uint64_t seed)
 {
     uint64_t hash = seed;
     bool several = false;
@@ -271,7 +271,7 @@ static bool can_be_widened(const plan_buffer *b)
 }
 
 /* What an author allows for was worked out for evenly spread numbers, whose sums stay small. */
-static bool allows_for_error(const problem_plan *plan)
+static bool has_own_error_limits(const problem_plan *plan)
 {
     bool allows = plan->has_checker;
     for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
@@ -287,21 +287,21 @@ static void widen(plan_buffer *b)
         b->max *= WIDE_FACTOR;
     }
     if (role_is_output(b->role) && type_is_real(b->type)) {
-        const double rough = fmax(0.125, b->tolerance.rel);
-        b->tolerance = (tolerance){b->tolerance.abs, rough, rough, .is_stated = true};
+        const double loose = fmax(0.125, b->tolerance.rel);
+        b->tolerance = (tolerance){b->tolerance.abs, loose, loose, .is_stated = true};
     }
 }
 
 static void choose_inputs(const spec *s, input_set inputs, problem *p)
 {
-    const bool outputs_follow = !s->expected.ref || s->expected.per_problem; /* files do not */
-    const bool in_runs = inputs == INPUTS_SECOND && !allows_for_error(&p->plan);
+    const bool inputs_may_vary = !s->expected.ref || s->expected.takes_buffers; /* files do not */
+    const bool in_runs = inputs == INPUTS_SECOND && !has_own_error_limits(&p->plan);
     for (int i = 0; i < p->plan.buffer_count; i++) {
         plan_buffer *b = &p->plan.buffers[i];
-        p->has_second_inputs |= outputs_follow && buffer_is_random(b);
-        p->has_wide_inputs |= outputs_follow && can_be_widened(b);
-        b->seed = (uint64_t)i + (outputs_follow ? (uint64_t)inputs * MAX_ARGS : 0);
-        b->in_runs = in_runs && outputs_follow;
+        p->has_second_inputs |= inputs_may_vary && buffer_is_random(b);
+        p->has_wide_inputs |= inputs_may_vary && can_be_widened(b);
+        b->seed = (uint64_t)i + (inputs_may_vary ? (uint64_t)inputs * MAX_ARGS : 0);
+        b->in_runs = in_runs && inputs_may_vary;
         if (inputs == INPUTS_WIDE)
             widen(b);
     }
@@ -325,17 +325,17 @@ static tune_status make_problem(spec *spec, setting at, input_set inputs, proble
         return TUNE_OK;
 
     /* A verdict holds only as long as the kernel that said what is right stays the same. */
-    config judge = {.variant = REFERENCE_VARIANT};
-    bool has_judge = spec->info.has_reference_kernel;
-    at.config = &judge;
-    if (!has_judge) {
-        TRY(spec_default(spec, at, &judge, &has_judge, err));
-        if (has_judge)
-            TRY(spec_allows(spec, at, &has_judge, err));
+    config reference = {.variant = REFERENCE_VARIANT};
+    bool has_reference = spec->info.has_reference_kernel;
+    at.config = &reference;
+    if (!has_reference) {
+        TRY(spec_default(spec, at, &reference, &has_reference, err));
+        if (has_reference)
+            TRY(spec_allows(spec, at, &has_reference, err));
     }
-    if (has_judge)
+    if (has_reference)
         return spec_code_hash(spec, at, out, &out->hash, err);
-    out->hash = with_all_sources(spec, out->hash);
+    out->hash = hash_all_sources(spec, out->hash);
     return TUNE_OK;
 }
 

@@ -343,7 +343,7 @@ void spec_read(lua_State *L, spec *s, const char *options)
     s->info.sizes = read_text(L, s, "sizes");
     s->info.recording = read_text(L, s, "recording");
     read_variants(L, s);
-    if (!s->only_launches) {
+    if (!s->launches_only) {
         reference_read(L, s);
         checker_read(L, s);
     }

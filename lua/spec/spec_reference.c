@@ -17,7 +17,7 @@ static void read_function(lua_State *L, spec *s)
 {
     args_read(L, s, SPEC_TABLE, true, (scope){.problem = true, .lenient = true}, &s->reference);
     s->expected = field_take(L, s, "reference", (scope){.problem = true, .arguments = true});
-    s->expected.per_problem = true;
+    s->expected.takes_buffers = true;
     uint64_t named = 0;
     for (int k = 0; k < s->expected.input_count; k++)
         if (s->expected.inputs[k].from == FROM_ARGUMENT)

@@ -8,23 +8,23 @@ typedef struct {
     device device;
     tune_status problem_status;
     problem problem;
-} judge;
+} staleness_check;
 
-static tune_status compare_code(judge *j, const char *json, uint64_t code, bool *current,
-                                tune_error *err)
+static tune_status compare_code(staleness_check *check, const char *json, uint64_t code,
+                                bool *current, tune_error *err)
 {
-    const layout *layout = &spec_about(j->spec)->layout;
+    const layout *layout = &spec_about(check->spec)->layout;
     const point point = point_of_json(layout, json);
     if (point == NO_POINT)
         return TUNE_OK;
     config c;
     point_to_config(layout, point, &c);
-    const setting at = {&j->size, &j->device, &c};
+    const setting at = {&check->size, &check->device, &c};
     bool allowed;
-    TRY(spec_allows(j->spec, at, &allowed, err));
+    TRY(spec_allows(check->spec, at, &allowed, err));
     uint64_t now = 0;
     if (allowed)
-        TRY(spec_code_hash(j->spec, at, &j->problem, &now, err));
+        TRY(spec_code_hash(check->spec, at, &check->problem, &now, err));
     *current = allowed && now == code;
     return TUNE_OK;
 }
@@ -33,43 +33,45 @@ static tune_status compare_code(judge *j, const char *json, uint64_t code, bool 
 static tune_status is_current(void *context, const device *device, const size *size,
                               const char *json, uint64_t code, bool *current, tune_error *err)
 {
-    judge *j = context;
+    staleness_check *check = context;
     *current = false;
-    if (size->rank != spec_about(j->spec)->rank)
+    if (size->rank != spec_about(check->spec)->rank)
         return TUNE_OK;
-    if (!size_equal(size, &j->size) || !device_equal(device, &j->device)) {
-        j->size = *size;
-        j->device = *device;
-        j->problem_status = spec_problem(j->spec, (setting){size, device, NULL}, &j->problem, err);
+    if (!size_equal(size, &check->size) || !device_equal(device, &check->device)) {
+        check->size = *size;
+        check->device = *device;
+        check->problem_status =
+            spec_problem(check->spec, (setting){size, device, NULL}, &check->problem, err);
     }
-    const tune_status status = j->problem_status == TUNE_OK
-                                   ? compare_code(j, json, code, current, err)
-                                   : j->problem_status;
+    const tune_status status = check->problem_status == TUNE_OK
+                                   ? compare_code(check, json, code, current, err)
+                                   : check->problem_status;
     return status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ? status : TUNE_OK;
 }
 
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err)
 {
     const spec_info *info = spec_about(s);
-    judge j = {.spec = s};
+    staleness_check check = {.spec = s};
     const kernel_code code = {info->label,   info->name, info->options,
-                              spec_files(s), is_current, &j};
+                              spec_files(s), is_current, &check};
     return db_put_kernel(d, &code, out, newly_stale, err);
 }
 
 tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
                         tune_error *err)
 {
-    judge j = {s, stored->size, stored->device, TUNE_OK, *now};
-    const kernel_code code = {.is_current = is_current, .context = &j};
+    staleness_check check = {s, stored->size, stored->device, TUNE_OK, *now};
+    const kernel_code code = {.is_current = is_current, .context = &check};
     TRY(db_begin(d, err));
     return db_end(d, db_update_staleness(d, &code, stored, err), err);
 }
 
 tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err)
 {
-    judge j = {.spec = s};
-    return db_revive_rows(d, &(kernel_code){.is_current = is_current, .context = &j}, kernel, err);
+    staleness_check check = {.spec = s};
+    return db_revive_rows(d, &(kernel_code){.is_current = is_current, .context = &check}, kernel,
+                          err);
 }
 
 typedef tune_status loader(bundle *files, const char *options, spec **out, tune_error *err);

@@ -23,9 +23,9 @@ static bundle_file find_key(const spec *s, const char *key, const table_words *n
             other = file;
     }
     *count = script.text ? key_lines(script.text, key, near, lines) : 0;
-    const bool is_about_arg = *count && s->arg_in_hand && strcmp(key, "args") == 0;
-    if (is_about_arg && item_line(script.text, s->arg_in_hand)) {
-        lines[0] = item_line(script.text, s->arg_in_hand);
+    const bool is_about_arg = *count && s->current_arg && strcmp(key, "args") == 0;
+    if (is_about_arg && item_line(script.text, s->current_arg)) {
+        lines[0] = item_line(script.text, s->current_arg);
         *count = 1;
     }
     if (*count || !other.path)
