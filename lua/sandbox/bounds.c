@@ -7,13 +7,13 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Each takes a second or two. */
+/* A call at any of these limits takes a second or two. */
 #define MAX_ITEMS 0x1p24
 #define MAX_SORTED 0x1p21
 #define MAX_MATCH_STEPS 5e8
 #define MAX_BYTES_COMPARED 2e10
 
-/* Every wrapper has two upvalues: the library's function, and its own string.find. */
+/* Every wrapper has two upvalues: the function that it wraps, and the original string.find. */
 static int call_original(lua_State *L)
 {
     return lua_tocfunction(L, lua_upvalueindex(1))(L);
@@ -31,7 +31,7 @@ static double length_of_list(lua_State *L)
     return lua_istable(L, 1) ? (double)luaL_len(L, 1) : 0;
 }
 
-/* Memory is the limit, unless there is nothing to repeat. */
+/* The memory limit bounds string.rep, unless the result is empty. */
 static int bounded_rep(lua_State *L)
 {
     const bool is_empty = !*luaL_checkstring(L, 1) && !*luaL_optstring(L, 3, "");
@@ -57,7 +57,7 @@ static int bounded_sort(lua_State *L)
 typedef struct {
     bool matches[UCHAR_MAX + 1];
     bool may_skip, may_repeat;
-    double paths, next_paths; /* in which a matcher can come to it, at this byte and at the next */
+    double paths, next_paths; /* the backtracking paths that reach it, at this byte and the next */
 } pattern_item;
 
 static const char *end_of_class(const char *p, const char *end)
@@ -105,7 +105,7 @@ static const char *read_item(lua_State *L, const char *p, const char *end, patte
     return after + (out->may_skip || out->may_repeat);
 }
 
-/* Moves every way past one byte, and returns the steps that this stands for. */
+/* Advances every path by one byte, and returns how many steps a matcher would take for that. */
 static double advance_paths(pattern_item *items, size_t count, unsigned char byte)
 {
     double steps = (double)count;
@@ -120,7 +120,8 @@ static double advance_paths(pattern_item *items, size_t count, unsigned char byt
     return steps;
 }
 
-/* Counts the paths that backtracking may walk, all at once. A match starts the count afresh. */
+/* Estimates the steps of a backtracking match, by counting all its paths in one pass over the text.
+ * The paths start over after each match. */
 static double count_steps(lua_State *L, const char *text, size_t length, const char *p,
                           const char *end)
 {

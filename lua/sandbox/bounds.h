@@ -1,5 +1,5 @@
-/* bounds.h - the sandbox's clock is not read inside a library call, so the calls that could run for
- * hours in little memory work out their cost first, and refuse. */
+/* bounds.h - limits on Lua's library functions. The sandbox cannot check its deadline inside one,
+ * so those that could run for hours in little memory estimate their cost and refuse. */
 #ifndef LUA_SANDBOX_BOUNDS_H
 #define LUA_SANDBOX_BOUNDS_H
 

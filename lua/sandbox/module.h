@@ -1,4 +1,4 @@
-/* module.h - the `tune` table that every script sees: kernel, range, pow2 and cdiv. */
+/* module.h - the `tune` table that every script sees: kernel, range, pow2, cdiv and builtin. */
 #ifndef LUA_SANDBOX_MODULE_H
 #define LUA_SANDBOX_MODULE_H
 

@@ -1,5 +1,5 @@
-/* module_builtin.c - tune.builtin: a built-in's table, for a user's spec to change. Its paths are
- * made to lead to the embedded files, wherever the user's spec is. */
+/* module_builtin.c - tune.builtin, which gives a built-in's table for a user's spec to change. Its
+ * paths are rewritten to lead to the embedded files, wherever the user's spec is. */
 #include "lua/sandbox/module.h"
 
 #include "base/builtin.h"
@@ -100,7 +100,7 @@ int module_builtin(lua_State *L)
     relocate_table(L, folder);
     lua_getfield(L, spec, "reference");
     relocate_table(L, folder);
-    /* Under the same name, it would make the built-in's own results stale. */
+    /* Drop the name: a changed spec with the built-in's name would make its results stale. */
     lua_pushnil(L);
     lua_setfield(L, spec, "name");
     lua_settop(L, spec);

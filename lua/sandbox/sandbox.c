@@ -21,10 +21,9 @@ struct sandbox {
     bundle *files;
     size_t memory_used;
     int seconds;
-    volatile double
-        deadline;        /* 0 until a call has run long enough to be worth a look at the clock */
-    tune_status failure; /* what the error in flight should be reported as */
-    tune_error error;    /* see sandbox_error */
+    volatile double deadline; /* set by the first check in a call; 0 until then */
+    tune_status failure;      /* the status for the Lua error that is being raised */
+    tune_error error;         /* see sandbox_error */
 };
 
 struct sandbox_frame {
@@ -59,8 +58,8 @@ static void *allocate(void *context, void *block, size_t old_size, size_t new_si
     return moved;
 }
 
-/* Only a long call is cut short. The callers of short ones, such as a constraint, take an error for
- * an answer, which must not come to be stored. */
+/* Only a call that has run for a while is cancelled. The callers of short ones, such as a
+ * constraint, treat an error as a result, and an interruption must not be stored as one. */
 static bool is_cancelled(const sandbox *box, double now)
 {
     const script_host *host = bundle_host(box->files);
@@ -73,7 +72,7 @@ static void check_deadline(lua_State *L, lua_Debug *event)
     const double now = clock_now();
     if (box->deadline == 0)
         box->deadline = now + box->seconds;
-    /* Once out of time, trip at every instruction, or a loop around pcall would go on for ever. */
+    /* After the deadline, fail at every instruction, or a loop around pcall would never end. */
     const bool late = now > box->deadline, cancelled = is_cancelled(box, now);
     lua_sethook(L, check_deadline, LUA_MASKCOUNT, late || cancelled ? 1 : INSTRUCTIONS_PER_CHECK);
     if (cancelled)
@@ -103,7 +102,7 @@ const char *sandbox_nudge(const sandbox_frame *innermost)
             box->deadline = now + box->seconds;
         if (now > box->deadline + grace_s)
             return bundle_script(box->files);
-        /* A loop of slow calls takes long to use up its count of instructions. */
+        /* Run the hook at once: a loop of slow library calls executes few instructions. */
         if (now > box->deadline)
             lua_sethook(box->L, check_deadline, LUA_MASKCOUNT, 1);
     }
@@ -135,7 +134,7 @@ void sandbox_check(lua_State *L, tune_status status)
                      sandbox_error(L)->message);
 }
 
-/* Lua shows only a byte's number for what is pasted along with code from a web page. */
+/* For non-ASCII text, as pasted from a web page, Lua's message shows only a byte's value. */
 static void fail_syntax(lua_State *L)
 {
     if (strstr(lua_tostring(L, -1), "near '<\\"))
@@ -166,7 +165,7 @@ void sandbox_run_script(lua_State *L)
 }
 
 /* The registry key of the folder that `require` looks in, while that is not the script's own. */
-#define REQUIRE_FOLDER "tune.guest_folder"
+#define REQUIRE_FOLDER "tune.require_folder"
 
 bool sandbox_run_builtin(lua_State *L, const char *folder, const char *path)
 {
@@ -178,8 +177,8 @@ bool sandbox_run_builtin(lua_State *L, const char *folder, const char *path)
     return found;
 }
 
-/* require "a.b" runs a/b.lua, once. With every dot made a slash, no name can climb out.
- * A guest's files run anew each time, since its caller may change what they gave. */
+/* require "a.b" runs a/b.lua, once. Every dot becomes a slash, so no name can leave the folder. A
+ * built-in's files run again each time, since the user's spec may change what they returned. */
 static int require_beside(lua_State *L)
 {
     const char *name = luaL_checkstring(L, 1);
@@ -200,7 +199,8 @@ static int require_beside(lua_State *L)
     return 1;
 }
 
-/* Results own stdout. A stored script may be running inside another program, and stays silent. */
+/* Never prints to stdout, which is for results. A stored script prints nothing at all, since it may
+ * be running inside another program. */
 static int print(lua_State *L)
 {
     const bundle *files = box_of(L)->files;
@@ -260,7 +260,7 @@ static void open_libraries(lua_State *L, void *unused)
     lua_pushcclosure(L, set_metatable_without_gc, 1);
     lua_setglobal(L, "setmetatable");
 
-    /* A spec must say the same thing each time that it is loaded. */
+    /* Fix the seed, so that a spec is the same each time that it is loaded. */
     lua_getglobal(L, LUA_MATHLIBNAME);
     lua_getfield(L, -1, "randomseed");
     lua_pushinteger(L, 0);

@@ -26,8 +26,8 @@ bool sandbox_was_late(const sandbox *box); /* whether the last call used up its 
 typedef struct sandbox_frame sandbox_frame;
 void sandbox_keep_frames(sandbox_frame *volatile *innermost);
 
-/* For a signal handler: makes late scripts look at the clock. Returns the name of one that has not
- * stopped for that, or NULL. */
+/* For a signal handler: makes each script that is past its deadline fail at its next instruction.
+ * Returns the name of one that is still running a second later, or NULL. */
 const char *sandbox_nudge(const sandbox_frame *innermost);
 
 /* The rest is for code that runs inside sandbox_call. */
@@ -35,8 +35,8 @@ const char *sandbox_nudge(const sandbox_frame *innermost);
 /* Runs the bundle's script and pushes what it returns. */
 void sandbox_run_script(lua_State *L);
 
-/* The same for a script from elsewhere, whose `require` looks in `folder`. False, with nothing
- * pushed, if it cannot be read. */
+/* The same for a built-in's script, whose `require` looks in `folder`. Returns false, and pushes
+ * nothing, if there is no such script. */
 bool sandbox_run_builtin(lua_State *L, const char *folder, const char *path);
 
 /* Raises an error that sandbox_call returns with `status`. */

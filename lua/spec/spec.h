@@ -16,16 +16,15 @@ typedef struct spec spec;
  * spec. The caller ends *out with spec_close. */
 tune_status spec_open(const char *kernel, spec **out, tune_error *err);
 
-/* The same, with `text` in place of the spec's file, and a host that it borrows. Either may be
- * NULL. */
+/* The same, with `text` in place of the spec's file. `host` is borrowed. Either may be NULL. */
 tune_status spec_open_with(const char *kernel, const char *text, const script_host *host,
                            spec **out, tune_error *err);
 
 /* Loads the script of `files` with `options` ("a=1,b=2", or ""). Takes `files`, even on failure. */
 tune_status spec_load(bundle *files, const char *options, spec **out, tune_error *err);
 
-/* The same but sooner, for files that have loaded before. It leaves out the reference and the
- * checker, and puts off the sources, so *out is not for spec_problem or for advice. */
+/* A faster spec_load, for files that are known to load. It skips the reference and the checker, and
+ * reads sources only when needed, so do not use *out for spec_problem or for advice. */
 tune_status spec_load_for_launches(bundle *files, const char *options, spec **out, tune_error *err);
 void spec_close(spec *spec); /* accepts NULL */
 
@@ -43,16 +42,17 @@ typedef struct {
     const char *arg_names[MAX_ARGS];
     bool has_output, has_reference, has_reference_kernel, has_checker, constraints_need_device;
     layout layout;
-    uint64_t runtime[MAX_VARIANTS]; /* bit i: the variant's tunable i is no macro */
+    uint64_t runtime[MAX_VARIANTS]; /* bit i: tunable i is not compiled in as a macro */
 } spec_info;
 
 const spec_info *spec_about(const spec *spec);
 bundle *spec_files(const spec *spec); /* every file that loading read */
 
-/* After a failure: whether the script ran out of time, so that asking more would take as long. */
+/* After a failure: whether the script ran out of time, in which case further calls would too. */
 bool spec_was_late(const spec *spec);
 
-/* What a spec's functions can ask for. `config` may be NULL where no tunable can be asked for. */
+/* The size, device and configuration at which a spec's functions are evaluated. `config` may be
+ * NULL for fields that cannot depend on tunables. */
 typedef struct {
     const size *size;
     const device *device;
@@ -64,9 +64,9 @@ enum { REFERENCE_VARIANT = -1, CHECKER_VARIANT = -2 };
 
 typedef struct {
     problem_plan plan;
-    uint64_t hash;            /* the inputs and what counts as right; the seed of spec_code_hash */
+    uint64_t hash;            /* of the inputs and the right outputs; seeds spec_code_hash */
     double flops, bytes;      /* the work of one launch; 0 where the spec does not say */
-    uint64_t local_libraries; /* a hash of the library headers that the bundle misses; or 0 */
+    uint64_t local_libraries; /* a hash of library headers that are not in the bundle; or 0 */
     bool reads_files;         /* so it can change while the spec does not */
     /* Whether INPUTS_SECOND and INPUTS_WIDE would differ from the usual inputs. */
     bool has_second_inputs, has_wide_inputs;
@@ -74,19 +74,18 @@ typedef struct {
 
 tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err);
 
-/* For a further check. TUNE_NOT_FOUND if data was given for another size: nothing then says what
- * inputs would be valid at this one. */
+/* The same with other random inputs, for extra checks. TUNE_NOT_FOUND if the caller gave data for
+ * another size, since it is then unknown what inputs are valid at this one. */
 tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
                               tune_error *err);
 
-/* The bytes that the last problem's plan has offsets into. The caller frees them. */
+/* Hands over the data that the offsets in the last problem's plan refer to. The caller frees it. */
 buffer spec_take_data(spec *spec);
 
 tune_status spec_launch(spec *spec, setting at, launch_plan *out, tune_error *err);
 
-/* Parts of the above, for a fraction of the cost: the work, and the most blocks, or threads a
- * block, in any step. Steps that can be skipped are taken for side work, and count only if there is
- * no other. */
+/* These cost much less than spec_problem and spec_launch. They give the FLOP count, and the largest
+ * grid or block of any step. Steps with a `when` count only if all steps have one. */
 tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err);
 tune_status spec_blocks(spec *spec, setting at, double *out, tune_error *err);
 tune_status spec_threads(spec *spec, setting at, double *out, tune_error *err);

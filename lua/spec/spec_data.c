@@ -1,6 +1,5 @@
-/* spec_data.c - what the GPU cannot make by itself: inputs from functions, files or the caller,
- * and right outputs from a Lua reference, files or the caller. It all goes into the spec's `data`.
- */
+/* spec_data.c - the data that is made on the host, in the spec's `data`: inputs from functions,
+ * files or the caller, and right outputs from a Lua reference, files or the caller. */
 #include "lua/spec/spec_parts.h"
 
 #include "base/file.h"
@@ -9,14 +8,14 @@
 
 #include <string.h>
 
-/* Each batch has the sandbox's time limit to itself, so only an endless function runs into it. */
+/* A fill runs in batches, each with its own time limit, so that a large buffer can finish. */
 enum { ELEMENTS_PER_CALL = 1 << 18, ALIGNMENT = 16 };
 
 typedef struct {
     spec *spec;
     problem *problem;
-    int index;      /* of the argument at hand */
-    uint64_t first; /* element */
+    int index;      /* of the argument being filled */
+    uint64_t first; /* the first element of the current batch */
     buffer *file;   /* holds a file while it is converted */
 } data_builder;
 
@@ -188,7 +187,7 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
 {
     double total = 0;
     for (plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++) {
-        /* A Lua reference has to see the very inputs that the kernels will. */
+        /* A Lua reference must see the same inputs as the kernels, so make them on the host. */
         b->is_given |= role_is_input(b->role) && s->expected.takes_buffers;
         if (b->is_given)
             b->given_at = reserve(&total, b, b->length);

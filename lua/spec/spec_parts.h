@@ -28,21 +28,20 @@ typedef struct {
     int ref; /* in Lua's registry */
     bool is_function;
     bool per_element;   /* a fill that names `i` */
-    bool takes_buffers; /* a reference that names buffers */
+    bool takes_buffers; /* a reference function, whose parameters name buffers */
     int input_count;
     field_input *inputs;
-    uint64_t tunables; /* bit i: it needs tunable i */
-    const char
-        *missing_tunable; /* in the reference: a tunable that it needs, and so cannot be used */
+    uint64_t tunables;           /* bit i: it needs tunable i */
+    const char *missing_tunable; /* set if the reference inherits it but has no such tunable */
 } field;
 
 /* What a field's function may ask for. Options are always in scope. */
 typedef struct {
     bool problem;           /* the dimensions and `device` */
     const variant *variant; /* its tunables; may be NULL */
-    bool lenient;           /* note another variant's tunable as `lacking` rather than refuse it */
+    bool lenient;           /* record an out-of-scope tunable as `missing_tunable`; do not fail */
     bool index;             /* `i` */
-    bool arguments;         /* the spec's own */
+    bool arguments;         /* the spec's own arguments */
 } scope;
 
 typedef struct spec_map spec_map;
@@ -51,7 +50,7 @@ typedef struct {
     const char *name;
     data_type type;
     arg_role role;
-    int dimension; /* the one that a scalar with no `value` stands for */
+    int dimension; /* the dimension that a scalar with no `value` takes its value from */
     int output;    /* for ROLE_EXPECTED: its index */
     field amount;  /* a buffer's `len`, a scalar's `value` */
     field fill, tolerance, outliers;
@@ -62,7 +61,7 @@ typedef struct {
     const spec_map *map; /* for ROLE_MAP */
 } spec_arg;
 
-/* What a step's `args` calls it. */
+/* The name by which a step's `args` refers to it: for a member, that of its struct. */
 static inline const char *outer_name(const spec_arg *arg)
 {
     return arg->group ? arg->group : arg->name;
@@ -108,7 +107,7 @@ static inline bool narrowing_has(const narrowing *n, size_t position)
     return position < n->count && n->searched[position];
 }
 
-/* The data of a rule: a constraint or a narrowing. All zero never holds. */
+/* What a rule's `data` points to: a constraint or a narrowing. All zero rejects everything. */
 typedef struct {
     field constraint;
     const char *place; /* of a constraint: "file:line" */
@@ -144,8 +143,8 @@ struct spec {
     given_data given;
     uint64_t bool_buffers; /* see spec_find_bool_buffers */
     bool knows_bool_buffers;
-    const char *current_arg; /* the name of the one being read, for messages; or NULL */
-    buffer scratch;          /* for text in the making: unlike a local, an error cannot leak it */
+    const char *current_arg; /* the name of the argument being read, for messages; or NULL */
+    buffer scratch;          /* for building text: unlike a local, a Lua error cannot leak it */
 };
 
 static inline const recipe *recipe_of(const spec *s, int variant)
@@ -177,7 +176,7 @@ tune_status spec_ask(spec *s, question_body *body, setting at, void *out, tune_e
 
 /* table.c: reading Lua tables */
 
-/* Raises "file:line: key: ...". The line is that of `key = `; of several, it names a few. */
+/* Raises "file:line: key: ...". It gives the first few lines that have `key = `. */
 _Noreturn void spec_fail(lua_State *L, const spec *s, const char *key, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 void *spec_allocate(lua_State *L, spec *s, size_t count, size_t item_size);
@@ -190,11 +189,11 @@ void table_check_keys(lua_State *L, const spec *s, int table, const char *what, 
 /* Pushes a list of the table's keys, which must be identifiers, sorted. Returns how many. */
 int table_push_names(lua_State *L, const spec *s, int table, const char *what);
 
-/* The length of what must be a list of at most `limit` items and nothing else. */
+/* Returns the length of a list. Refuses one with named keys, holes or over `limit` items. */
 int list_length(lua_State *L, const spec *s, int list, const char *what, int limit);
 const char *list_text(lua_State *L, const spec *s, int list, int position, const char *what);
 
-/* A value that can stand in a macro. Text is borrowed from Lua. */
+/* Reads a value that is valid in a macro. Text is borrowed from Lua. */
 value value_at(lua_State *L, const spec *s, int index, const char *what);
 
 /* Fails with a message that suggests one of `known`, or else lists them. */
@@ -217,11 +216,10 @@ bool field_needs(const field *f, enum input_source from);
 
 void field_push_input(lua_State *L, const question *q, field_input in);
 
-/* The position of one of the spec's own arguments, where "_" may stand for a member's "."; or -1.
- */
+/* The position of one of the spec's own arguments, or -1. "p_x" also finds the member "p.x". */
 int argument_named(const spec *s, const char *name);
 
-/* Pushes the field's value, or what its function returns: at least one thing. Returns how many. */
+/* Pushes the field's value, or all that its function returns, or else nil. Returns how many. */
 int field_push_all(lua_State *L, const question *q, const field *f);
 int field_push(lua_State *L, const question *q, const field *f); /* one; returns its type */
 
@@ -285,8 +283,8 @@ tune_status libraries_note(spec *s, tune_error *err);          /* once the spec 
 const char *libraries_noted(const spec *s);                    /* as text, or NULL */
 tune_status libraries_find(spec *s, unit *u, tune_error *err); /* completes `u` */
 
-/* Takes account of headers that were not foreseen at load, as when a folder depends on the size.
- * An edit to those leaves the bundle as it was. */
+/* Adds the headers that loading could not find, as when a folder depends on the size. An edit to
+ * those does not change the bundle. */
 tune_status libraries_add_to_problem(spec *s, setting at, problem *p, tune_error *err);
 
 /* spec_data.c: completes a problem whose buffers are planned, and hashes it. */
@@ -309,14 +307,14 @@ void given_free(given_data *given);
 
 /* spec_launch.c */
 
-/* The whole number at `index`, which the field gave; from 0 to `most`. */
+/* Reads the whole number at `index`, from 0 to `most`. Errors name the field `f`. */
 int64_t count_at(lua_State *L, const question *q, const field *f, int index, int64_t most);
 bool truth_of(lua_State *L, const question *q, const field *f);
 uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer);
 void push_scalar(lua_State *L, const question *q, const spec_arg *arg); /* as the spec has it */
 
-/* Numbers that the field gives as a list or returns together. Returns how many, which is 0 for
- * nil, and fills in `out` unless they are more than `room`. */
+/* Reads the numbers of a field that is a list, or that returns several. Returns how many, which is
+ * 0 for nil, and fills in `out` unless they are more than `room`. */
 int numbers_of(lua_State *L, const question *q, const field *f, int room, int64_t *out);
 
 /* spec_map.c */

@@ -1,4 +1,4 @@
-/* spec_problem.c - the buffers, their data and the yardsticks at one size. */
+/* spec_problem.c - the buffers, their data, the amount of work and the baseline at one size. */
 #include "lua/spec/spec_parts.h"
 
 #include "base/hash.h"
@@ -81,7 +81,7 @@ static tolerance tolerance_of(lua_State *L, const question *q, const spec_arg *a
     }
     if (type == LUA_TNIL)
         return tolerance_by_default(arg->type);
-    /* A sum can cancel to nearly nothing, so a lone figure counts against typical values too. */
+    /* A sum can cancel to nearly 0, so a single number is also relative to the mean magnitude. */
     const double relative = take_amount(L, q, f, "it");
     return (tolerance){.rel = relative, .typical = relative, .is_stated = true};
 }
@@ -95,7 +95,7 @@ static double outliers_of(lua_State *L, const question *q, const spec_arg *arg)
     return share;
 }
 
-/* All configurations share a buffer, so it is as long as any values of the tunables make it. */
+/* All configurations share a buffer, so it gets the greatest length that any of them needs. */
 static void find_lengths(lua_State *L, const question *q, int index, plan_buffer *out)
 {
     const layout *layout = &q->spec->info.layout;
@@ -246,8 +246,8 @@ static void ask_problem(lua_State *L, const question *q)
     read_baseline(L, q, &p->plan.baseline);
 }
 
-/* Which configuration stands in for a reference shows only on a GPU, so it may be in any source.
- * Where there is only one, every row's own hash has it already. */
+/* With no reference and no default, the configuration that gives the right outputs is chosen on the
+ * GPU, and may come from any source. A single source is already in every row's own hash. */
 static uint64_t hash_all_sources(const spec *s, uint64_t seed)
 {
     uint64_t hash = seed;
@@ -270,7 +270,8 @@ static bool can_be_widened(const plan_buffer *b)
            type_encode_real(b->type, largest, &bits);
 }
 
-/* What an author allows for was worked out for evenly spread numbers, whose sums stay small. */
+/* A spec's own limits assume evenly spread inputs, whose sums stay small, so they may not hold for
+ * inputs in runs (see draw_bits). */
 static bool has_own_error_limits(const problem_plan *plan)
 {
     bool allows = plan->has_checker;
@@ -294,7 +295,8 @@ static void widen(plan_buffer *b)
 
 static void choose_inputs(const spec *s, input_set inputs, problem *p)
 {
-    const bool inputs_may_vary = !s->expected.ref || s->expected.takes_buffers; /* files do not */
+    /* Right outputs that come from files suit only the usual inputs. */
+    const bool inputs_may_vary = !s->expected.ref || s->expected.takes_buffers;
     const bool in_runs = inputs == INPUTS_SECOND && !has_own_error_limits(&p->plan);
     for (int i = 0; i < p->plan.buffer_count; i++) {
         plan_buffer *b = &p->plan.buffers[i];
@@ -324,7 +326,7 @@ static tune_status make_problem(spec *spec, setting at, input_set inputs, proble
     if (out->plan.outputs_given)
         return TUNE_OK;
 
-    /* A verdict holds only as long as the kernel that said what is right stays the same. */
+    /* Hash the kernel that gives the right outputs, so that a change to it makes results stale. */
     config reference = {.variant = REFERENCE_VARIANT};
     bool has_reference = spec->info.has_reference_kernel;
     at.config = &reference;

@@ -1,7 +1,8 @@
 /* spec_reference.c - reading `reference`: a kernel, a Lua function or files; and `checker`. */
 #include "lua/spec/spec_parts.h"
 
-/* A function that names no buffer is one of the options that picks a reference. */
+/* Whether the top of the stack is a reference function. A function that names no buffer takes
+ * options instead, and returns the reference to use. */
 static bool names_a_buffer(lua_State *L, const spec *s)
 {
     const char *name;
@@ -28,7 +29,7 @@ static void read_function(lua_State *L, spec *s)
                        "the function must name the output '%s' and write it", s->info.arg_names[i]);
 }
 
-/* All but the first are a kernel's. */
+/* "files" stands alone. The other keys describe a kernel. */
 static const char *const keys[] = {"files", "source", "entry",   "block", "grid",    "shared",
                                    "steps", "args",   "defines", "flags", "include", "cluster"};
 

@@ -29,7 +29,7 @@ static tune_status compare_code(staleness_check *check, const char *json, uint64
     return TUNE_OK;
 }
 
-/* A row that the spec cannot even work out, as when it has other dimensions now, is stale. */
+/* A row is also stale if the spec fails on it, as when the spec now has other dimensions. */
 static tune_status is_current(void *context, const device *device, const size *size,
                               const char *json, uint64_t code, bool *current, tune_error *err)
 {
@@ -106,7 +106,7 @@ tune_status spec_adopt_stored_values(spec *s, const char *path, tune_error *err)
     int64_t id;
     bundle *stored = NULL;
     db_recover(path);
-    /* Whatever is wrong with the database is told when it is opened for writing. */
+    /* Ignore errors here: opening the database for writing reports them later. */
     if (db_open(path, DB_READ, &d, err) == TUNE_OK &&
         db_find_kernel(d, spec_about(s)->label, &id, err) == TUNE_OK)
         db_get_kernel(d, id, &stored, NULL, err);

@@ -1,14 +1,14 @@
-/* stored_spec.h - specs on their way into a database, and out of it. */
+/* stored_spec.h - storing a spec in a database, and loading it from there. */
 #ifndef LUA_SPEC_STORED_SPEC_H
 #define LUA_SPEC_STORED_SPEC_H
 
 #include "db/problems.h"
 #include "lua/spec/spec.h"
 
-/* As db_put_kernel, with the spec as the judge of what is stale. Call inside a transaction. */
+/* As db_put_kernel, with the spec deciding which rows are stale. Call inside a transaction. */
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err);
 
-/* As db_update_staleness, against `now`, which the spec has just made for it. */
+/* As db_update_staleness. `now` is what spec_problem has just given for that size and device. */
 tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
                         tune_error *err);
 
