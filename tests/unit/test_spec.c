@@ -288,6 +288,9 @@ TEST(mistakes_found_at_load)
         {"k.options = { a = { 'x,y' } }", "an option's value cannot hold"},
         {"k.steps = {}", "k.lua:6: steps: the list is empty"},
         {"k.steps = { { args = { 'zzz' } } }", "unknown argument 'zzz'; the choices are x, y, n"},
+        {"table.insert(k.args, 1, { 'p', 'struct', members = { { 'a', 'i32', value = 1 }, "
+         "{ 'b', 'i32', value = 2 } } }) k.steps = { { args = { 'zzz' } } }",
+         "the choices are p, x, y, n"},
         {VARIANTS "k.variants[2].name = 'a'", "two are named 'a'"},
         {VARIANTS "k.shared = function(V) end", "'V' is not a tunable of the variant 'a'"},
         {VARIANTS "k.variants[1].args = { { 'z', 'f32', len = 1 } }", "only scalars and scratch"},
