@@ -179,7 +179,7 @@ tune_status db_merge(const char *target, const char *const *paths, size_t count,
     if (!*target || access(target, F_OK) == 0 || db_has_journal(target))
         return merge_into(&m, target, err);
     SCOPED(buffer) temporary = {0};
-    path_of_draft(target, &temporary);
+    path_of_temporary(target, &temporary);
     TRY(buffer_status(&temporary, err));
     return merge_via_temporary(&m, target, temporary.data, err);
 }

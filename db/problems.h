@@ -65,6 +65,15 @@ typedef enum {
 tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *visit, void *context,
                         tune_error *err);
 
+/* `config` is JSON, and `time_us` is 0 for a failure. */
+typedef tune_status time_visitor(const char *config, double time_us, void *context,
+                                 tune_error *err);
+
+/* Visits one time for each configuration: the current rows, or if there are none or `stale` is
+ * set, the latest of those from before an edit. */
+tune_status db_each_past_time(db *d, int64_t problem, bool stale, time_visitor *visit,
+                              void *context, tune_error *err);
+
 /* Adds a row, or replaces the one with its configuration and code. */
 tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
                        tune_error *err);

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MEMORY_LIMIT_MIB = 256, INSTRUCTIONS_PER_CHECK = 10000 };
+enum { MEMORY_LIMIT_MIB = 256, INSTRUCTIONS_PER_CHECK = 10000, LARGE_BLOCK_BYTES = 1 << 16 };
 
 #define LONG_CALL_S 0.25
 
@@ -41,23 +41,6 @@ static sandbox *box_of(lua_State *L)
     return box;
 }
 
-static void *allocate(void *context, void *block, size_t old_size, size_t new_size)
-{
-    sandbox *box = context;
-    const size_t others = box->memory_used - (block ? old_size : 0);
-    if (new_size == 0) {
-        free(block);
-        box->memory_used = others;
-        return NULL;
-    }
-    if (new_size > ((size_t)MEMORY_LIMIT_MIB << 20) - others)
-        return NULL;
-    void *moved = realloc(block, new_size);
-    if (moved)
-        box->memory_used = others + new_size;
-    return moved;
-}
-
 /* Only a call that has run for a while is cancelled. The callers of short ones, such as a
  * constraint, treat an error as a result, and an interruption must not be stored as one. */
 static bool is_cancelled(const sandbox *box, double now)
@@ -81,6 +64,26 @@ static void check_deadline(lua_State *L, lua_Debug *event)
         sandbox_fail(L, TUNE_BAD_INPUT,
                      "%s:%d: the script ran for over %d s; is this loop endless?", event->short_src,
                      event->currentline, box->seconds);
+}
+
+static void *allocate(void *context, void *block, size_t old_size, size_t new_size)
+{
+    sandbox *box = context;
+    const size_t others = box->memory_used - (block ? old_size : 0);
+    if (new_size == 0) {
+        free(block);
+        box->memory_used = others;
+        return NULL;
+    }
+    if (new_size > ((size_t)MEMORY_LIMIT_MIB << 20) - others)
+        return NULL;
+    /* A library call that needs this much is slow, yet counts as one instruction. */
+    if (new_size >= LARGE_BLOCK_BYTES && box->L)
+        lua_sethook(box->L, check_deadline, LUA_MASKCOUNT, 1);
+    void *moved = realloc(block, new_size);
+    if (moved)
+        box->memory_used = others + new_size;
+    return moved;
 }
 
 bool sandbox_was_late(const sandbox *box)

@@ -74,8 +74,7 @@ typedef struct {
 
 tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err);
 
-/* The same with other random inputs, for extra checks. TUNE_NOT_FOUND if the caller gave data for
- * another size, since it is then unknown what inputs are valid at this one. */
+/* The same with other random inputs, for extra checks. */
 tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
                               tune_error *err);
 
@@ -92,6 +91,10 @@ tune_status spec_threads(spec *spec, setting at, double *out, tune_error *err);
 
 /* Equal for configurations that differ only in tunables which spec_blocks does not depend on. */
 uint64_t spec_blocks_key(const spec *spec, const config *c);
+
+/* Bit i stands for the variant's tunable i. Two allowed configurations that agree in these get the
+ * same answers from spec_allows and spec_launch at every size, on every device. */
+uint64_t spec_fit_tunables(const spec *spec, int variant);
 
 /* What to compile. The caller ends *out with unit_free, even on failure. */
 tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err);

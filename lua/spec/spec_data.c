@@ -88,7 +88,7 @@ static void ask_input(lua_State *L, const question *q)
 
 static tune_status make_input(data_builder *d, setting at, tune_error *err)
 {
-    const buffer *given = given_bytes(d->spec, at.size, GIVEN_INPUT, d->index);
+    const buffer *given = given_bytes(d->spec, GIVEN_INPUT, d->index);
     if (given) {
         memcpy(array_of(d, d->index, false).bytes, buffer_text(given), given->length);
         return TUNE_OK;
@@ -130,7 +130,7 @@ static void push_argument(lua_State *L, const question *q, int index)
     uint64_t bits;
     if (arg->role != ROLE_SCALAR)
         host_array_push(L, array_of(d, index, role_is_output(arg->role)));
-    else if (given_scalar(q->spec, q->at.size, arg, &bits))
+    else if (given_scalar(q->spec, arg, &bits))
         push_decoded_number(L, arg->type, bits);
     else
         push_scalar(L, q, arg);
@@ -148,10 +148,10 @@ static void ask_expected_function(lua_State *L, const question *q)
     lua_call(L, f->input_count, 0);
 }
 
-static void copy_given_outputs(const data_builder *d, const size *size)
+static void copy_given_outputs(const data_builder *d)
 {
     for (int i = 0; i < d->problem->plan.buffer_count; i++) {
-        const buffer *given = given_bytes(d->spec, size, GIVEN_EXPECTED, i);
+        const buffer *given = given_bytes(d->spec, GIVEN_EXPECTED, i);
         if (given)
             memcpy(array_of(d, i, true).bytes, buffer_text(given), given->length);
     }
@@ -159,8 +159,8 @@ static void copy_given_outputs(const data_builder *d, const size *size)
 
 static tune_status make_outputs(data_builder *d, setting at, tune_error *err)
 {
-    if (given_has_outputs(d->spec, at.size)) {
-        copy_given_outputs(d, at.size);
+    if (given_has_outputs(d->spec)) {
+        copy_given_outputs(d);
         return TUNE_OK;
     }
     if (!d->spec->expected.takes_buffers)
@@ -206,7 +206,7 @@ tune_status data_make(spec *s, setting at, problem *p, tune_error *err)
 {
     SCOPED(buffer) file = {0};
     data_builder d = {.spec = s, .problem = p, .file = &file};
-    p->plan.outputs_given = s->expected.ref || given_has_outputs(s, at.size);
+    p->plan.outputs_given = s->expected.ref || given_has_outputs(s);
     TRY(lay_out(s, &p->plan, err));
     for (; d.index < p->plan.buffer_count; d.index++)
         if (p->plan.buffers[d.index].is_given)

@@ -4,8 +4,10 @@
 
 #include <string.h>
 
-static tune_status check_role(const spec_arg *arg, given_kind kind, size_t bytes, tune_error *err)
+static tune_status check_role(const spec *s, int index, given_kind kind, size_t bytes,
+                              tune_error *err)
 {
+    const spec_arg *arg = &s->recipes[0].args[index];
     if (kind == GIVEN_EXPECTED)
         return role_is_output(arg->role)
                    ? TUNE_OK
@@ -17,6 +19,10 @@ static tune_status check_role(const spec_arg *arg, given_kind kind, size_t bytes
                     arg->name);
     if (!arg->amount.ref)
         return fail(err, TUNE_BAD_INPUT, "'%s' is a dimension, so the size sets it", arg->name);
+    for (int v = 0; v < s->info.layout.count; v++)
+        if (s->recipes[v].args[index].amount.tunables)
+            return fail(err, TUNE_BAD_INPUT, "'%s' depends on tunables, so the spec sets it",
+                        arg->name);
     if (bytes != type_size(arg->type))
         return fail(err, TUNE_BAD_INPUT, "'%s' is of type %s, which has %zu bytes, not %zu",
                     arg->name, type_names[arg->type], type_size(arg->type), bytes);
@@ -32,41 +38,49 @@ static tune_status fail_unknown(const spec_info *info, const char *name, tune_er
     return fail(err, TUNE_NOT_FOUND, "%s has no argument '%.80s'", info->label, name);
 }
 
-tune_status spec_give(spec *spec, const size *size, given_kind kind, const char *name, buffer data,
-                      tune_error *err)
+tune_status spec_give(spec *spec, given_kind kind, const char *name, buffer data, tune_error *err)
 {
     const int index = argument_named(spec, name);
-    const tune_status status =
-        index < 0 ? fail_unknown(&spec->info, name, err)
-                  : check_role(&spec->recipes[0].args[index], kind, data.length, err);
+    const tune_status status = index < 0 ? fail_unknown(&spec->info, name, err)
+                                         : check_role(spec, index, kind, data.length, err);
     if (status != TUNE_OK) {
         buffer_free(&data);
         return status;
     }
     given_data *given = &spec->given;
-    given->size = *size;
     given->args[kind] |= UINT64_C(1) << index;
     buffer_free(&given->bytes[kind][index]);
     given->bytes[kind][index] = data;
-    spec->info.has_reference |= kind == GIVEN_EXPECTED;
     return TUNE_OK;
 }
 
-const buffer *given_bytes(const spec *s, const size *size, given_kind kind, int index)
+void spec_use_given(spec *spec, const size *size)
 {
-    const bool is_given = s->given.args[kind] >> index & 1 && size_equal(size, &s->given.size);
-    return is_given ? &s->given.bytes[kind][index] : NULL;
+    if (spec->given.args[GIVEN_INPUT] || spec->given.args[GIVEN_EXPECTED])
+        spec->given.size = *size;
+    spec->info.has_reference |= given_has_outputs(spec);
 }
 
-bool given_has_outputs(const spec *s, const size *size)
+bool spec_uses_given(const spec *spec)
 {
-    return s->given.args[GIVEN_EXPECTED] && size_equal(size, &s->given.size);
+    return spec->given.size.rank > 0;
 }
 
-bool given_scalar(const spec *s, const size *size, const spec_arg *arg, uint64_t *bits)
+const buffer *given_bytes(const spec *s, given_kind kind, int index)
 {
-    const int index = s->given.args[GIVEN_INPUT] ? argument_named(s, arg->name) : -1;
-    const buffer *given = index < 0 ? NULL : given_bytes(s, size, GIVEN_INPUT, index);
+    return spec_uses_given(s) && s->given.args[kind] >> index & 1 ? &s->given.bytes[kind][index]
+                                                                  : NULL;
+}
+
+bool given_has_outputs(const spec *s)
+{
+    return spec_uses_given(s) && s->given.args[GIVEN_EXPECTED];
+}
+
+bool given_scalar(const spec *s, const spec_arg *arg, uint64_t *bits)
+{
+    const int index = spec_uses_given(s) ? argument_named(s, arg->name) : -1;
+    const buffer *given = index < 0 ? NULL : given_bytes(s, GIVEN_INPUT, index);
     *bits = 0;
     if (given)
         memcpy(bits, given->data, given->length);
@@ -88,12 +102,15 @@ static tune_status check_length(const buffer *given, const plan_buffer *b, uint6
 static tune_status apply_to_buffer(const spec *s, const size *size, int index, plan_buffer *b,
                                    tune_error *err)
 {
-    const buffer *input = given_bytes(s, size, GIVEN_INPUT, index);
-    const buffer *expected = given_bytes(s, size, GIVEN_EXPECTED, index);
+    const buffer *input = given_bytes(s, GIVEN_INPUT, index);
+    const buffer *expected = given_bytes(s, GIVEN_EXPECTED, index);
     TRY(check_length(input, b, b->length, size, err));
     TRY(check_length(expected, b, b->shortest, size, err));
-    b->is_given |= input != NULL;
-    if (!given_has_outputs(s, size))
+    if (input) {
+        b->is_given = true;
+        b->min = b->max = 0; /* or the default tolerance would go by the spec's random numbers */
+    }
+    if (!given_has_outputs(s))
         return TUNE_OK;
     if (role_is_output(b->role) && !expected)
         return fail(
@@ -110,6 +127,14 @@ static tune_status apply_to_buffer(const spec *s, const size *size, int index, p
 
 tune_status given_apply(const spec *s, const size *size, problem_plan *plan, tune_error *err)
 {
+    if (!spec_uses_given(s))
+        return TUNE_OK;
+    if (!size_equal(size, &s->given.size))
+        return fail(err, TUNE_NOT_FOUND, "the data that was given is for another size");
+    if (s->expected.ref && !s->expected.takes_buffers && !given_has_outputs(s))
+        return fail(err, TUNE_BAD_INPUT,
+                    "the files of the spec's reference cannot follow from the inputs that were "
+                    "given: give the right outputs too");
     for (int i = 0; i < plan->buffer_count; i++)
         if (role_is_buffer(plan->buffers[i].role))
             TRY(apply_to_buffer(s, size, i, &plan->buffers[i], err));

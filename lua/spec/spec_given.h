@@ -1,6 +1,5 @@
 /* spec_given.h - data that a program gives for one size, in place of the spec's own fills, scalar
- * values and reference. spec_problem and spec_launch use it at that size, and ignore it at others.
- */
+ * values and reference. */
 #ifndef LUA_SPEC_SPEC_GIVEN_H
 #define LUA_SPEC_SPEC_GIVEN_H
 
@@ -10,9 +9,13 @@ typedef enum { GIVEN_INPUT, GIVEN_EXPECTED, GIVEN_KINDS } given_kind;
 
 enum { DATA_LIMIT_GIB = 4 }; /* for all the data of a problem that is not made on the GPU */
 
-/* Takes `data`, even on failure. All calls must name the same size. A buffer's length is checked
- * by spec_problem, since it may depend on the device. */
-tune_status spec_give(spec *spec, const size *size, given_kind kind, const char *name, buffer data,
-                      tune_error *err);
+/* Takes `data`, even on failure. A buffer's length is checked by spec_problem, since it may depend
+ * on the device. */
+tune_status spec_give(spec *spec, given_kind kind, const char *name, buffer data, tune_error *err);
+
+/* From now on, what was given, if anything, is used. The spec then has no problem at another size,
+ * since nothing says what inputs would be valid there. */
+void spec_use_given(spec *spec, const size *size);
+bool spec_uses_given(const spec *spec);
 
 #endif

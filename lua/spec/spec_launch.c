@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "lua/spec/host_array.h"
-#include "lua/spec/spec_fit.h"
 
 #include <string.h>
 
@@ -93,7 +92,7 @@ void push_scalar(lua_State *L, const question *q, const spec_arg *arg)
 static uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
 {
     uint64_t bits = 0;
-    if (given_scalar(q->spec, q->at.size, arg, &bits))
+    if (given_scalar(q->spec, arg, &bits))
         return bits;
     push_scalar(L, q, arg);
     const bool fits = lua_isboolean(L, -1) ? type_encode_int(arg->type, lua_toboolean(L, -1), &bits)

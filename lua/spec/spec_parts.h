@@ -115,7 +115,7 @@ typedef struct {
 } condition;
 
 typedef struct {
-    size size;                  /* its rank is 0 if nothing is given */
+    size size;                  /* its rank is 0 until the data is in use */
     uint64_t args[GIVEN_KINDS]; /* bit i: argument i has such data */
     buffer bytes[GIVEN_KINDS][MAX_ARGS];
 } given_data;
@@ -299,10 +299,9 @@ static inline bool buffer_is_random(const plan_buffer *b)
 
 /* Checks what was given against the planned buffers, and marks the inputs among it as given. */
 tune_status given_apply(const spec *s, const size *size, problem_plan *plan, tune_error *err);
-const buffer *given_bytes(const spec *s, const size *size, given_kind kind,
-                          int index); /* or NULL */
-bool given_scalar(const spec *s, const size *size, const spec_arg *arg, uint64_t *bits);
-bool given_has_outputs(const spec *s, const size *size);
+const buffer *given_bytes(const spec *s, given_kind kind, int index); /* or NULL */
+bool given_scalar(const spec *s, const spec_arg *arg, uint64_t *bits);
+bool given_has_outputs(const spec *s);
 void given_free(given_data *given);
 
 /* spec_launch.c */

@@ -309,8 +309,8 @@ static void choose_inputs(const spec *s, input_set inputs, problem *p)
     }
 }
 
-static tune_status make_problem(spec *spec, setting at, input_set inputs, problem *out,
-                                tune_error *err)
+tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
+                              tune_error *err)
 {
     TRY(size_check_volume(at.size, err));
     TRY(spec_find_bool_buffers(spec, at, err));
@@ -343,13 +343,5 @@ static tune_status make_problem(spec *spec, setting at, input_set inputs, proble
 
 tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err)
 {
-    return make_problem(spec, at, INPUTS_USUAL, out, err);
-}
-
-tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
-                              tune_error *err)
-{
-    if (spec->given.size.rank > 0 && !size_equal(at.size, &spec->given.size))
-        return fail(err, TUNE_NOT_FOUND, "the data that was given is for another size");
-    return make_problem(spec, at, inputs, out, err);
+    return spec_problem_with(spec, at, INPUTS_USUAL, out, err);
 }

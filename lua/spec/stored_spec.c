@@ -1,5 +1,6 @@
 #include "lua/spec/stored_spec.h"
 
+#include "base/hash.h"
 #include "lua/spec/spec_set.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     device device;
     tune_status problem_status;
     problem problem;
+    const map *kept;
 } staleness_check;
 
 static tune_status compare_code(staleness_check *check, const char *json, uint64_t code,
@@ -34,8 +36,10 @@ static tune_status is_current(void *context, const device *device, const size *s
                               const char *json, uint64_t code, bool *current, tune_error *err)
 {
     staleness_check *check = context;
-    *current = false;
-    if (size->rank != spec_about(check->spec)->rank)
+    size_t kept_code = 0;
+    const bool is_decided = check->kept && map_find(check->kept, hash_text(0, json), &kept_code);
+    *current = is_decided && kept_code == code;
+    if (is_decided || size->rank != spec_about(check->spec)->rank)
         return TUNE_OK;
     if (!size_equal(size, &check->size) || !device_equal(device, &check->device)) {
         check->size = *size;
@@ -59,9 +63,9 @@ tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tu
 }
 
 tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
-                        tune_error *err)
+                        const map *kept, tune_error *err)
 {
-    staleness_check check = {s, stored->size, stored->device, TUNE_OK, *now};
+    staleness_check check = {s, stored->size, stored->device, TUNE_OK, *now, kept};
     const kernel_code code = {.is_current = is_current, .context = &check};
     TRY(db_begin(d, err));
     return db_end(d, db_update_staleness(d, &code, stored, err), err);

@@ -2,15 +2,18 @@
 #ifndef LUA_SPEC_STORED_SPEC_H
 #define LUA_SPEC_STORED_SPEC_H
 
+#include "base/map.h"
 #include "db/problems.h"
 #include "lua/spec/spec.h"
 
 /* As db_put_kernel, with the spec deciding which rows are stale. Call inside a transaction. */
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err);
 
-/* As db_update_staleness. `now` is what spec_problem has just given for that size and device. */
+/* As db_update_staleness. `now` is what spec_problem has just given for that size and device.
+ * `kept`, unless NULL, leads from a configuration's hash_text to the code of its one current row.
+ */
 tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
-                        tune_error *err);
+                        const map *kept, tune_error *err);
 
 /* As db_revive_rows, for the kernel whose stored spec `s` is. */
 tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err);

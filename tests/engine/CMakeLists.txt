@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(engine_${name} ${source})
-  target_link_libraries(engine_${name} PRIVATE tune::engine deps::cmocka Threads::Threads)
+  target_link_libraries(engine_${name} PRIVATE tune::engine deps::cmocka deps::sqlite Threads::Threads)
   target_compile_definitions(engine_${name} PRIVATE TUNE_FAKE="$<TARGET_FILE:tune_fake>"
     CACHE_DIR="${PROJECT_BINARY_DIR}/tests/cache")
   add_dependencies(engine_${name} tune_fake)

@@ -35,19 +35,20 @@ static _Thread_local tune_error err;
         assert_contains(err.message, (part));                                                      \
     } while (0)
 
-/* X = 1 takes the first of `times` in microseconds, and does the first of `acts`. */
-#define SCRIPT(prelude, times, acts, fill)                                                         \
-    "local WRONG, CRASH, HANG = 1, 4, 5\n" prelude "\n"                                            \
-    "local times, acts = {" times "}, {" acts "}\n"                                                \
+/* X = 1 takes the first of `times` in microseconds. `act` is the value of the argument fake_act. */
+#define SCRIPT(fields, times, act, fill)                                                           \
+    "local WRONG, CRASH, HANG = 1, 4, 5\n"                                                         \
+    "local times = {" times "}\n"                                                                  \
     "local function elements(n) return n end\n"                                                    \
     "return tune.kernel { name = 'scripted', size = { 'n' }, source = 'scripted.cu',\n"            \
     "  entry = 'scripted', params = { X = tune.range(1, #times) }, block = 32, grid = 1,\n"        \
-    "  default = { X = 1 }, args = {\n"                                                            \
+    "  default = { X = 1 }, " fields " args = {\n"                                                 \
     "    { 'x', 'f32', len = elements, fill = " fill " },\n"                                       \
     "    { 'y', 'f32', len = elements, role = 'out' }, { 'n', 'i32' },\n"                          \
     "    { 'fake_us', 'f64', value = function(X) return times[X] end },\n"                         \
-    "    { 'fake_act', 'f64', value = function(X) return acts[X] or 0 end } } }\n"
-#define SPEC(times, acts) SCRIPT("", times, acts, "nil")
+    "    { 'fake_act', 'f64', value = " act " } } }\n"
+#define ACTING_SPEC(times, act) SCRIPT("", times, act, "nil")
+#define SPEC(times, acts) ACTING_SPEC(times, "function(X) return ({" acts "})[X] or 0 end")
 
 static char folder[32];
 
@@ -116,16 +117,18 @@ static inline void assert_no_workers(void)
     assert_int_equal(errno, ECHILD);
 }
 
-static inline tune_checked checked_at(int64_t size)
+static inline void assert_served(int64_t size, int x, tune_checked checked)
 {
     tune_db *db;
     const tune_answer *answer;
+    int64_t served;
     assert_ok(tune_open(NULL, 0, &db, &err));
     assert_ok(tune_lookup(db, "scripted", NULL, 0, &size, 1, &answer, &err));
-    const tune_checked checked = tune_answer_checked(answer);
+    assert_ok(tune_answer_int(answer, "X", &served, &err));
+    assert_int_equal(served, x);
+    assert_int_equal(tune_answer_checked(answer), checked);
     tune_answer_release(answer);
     tune_close(db);
-    return checked;
 }
 
 #endif

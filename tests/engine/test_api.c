@@ -67,8 +67,8 @@ TEST(a_run_finds_the_fastest_correct_one_and_stores_it)
     assert_true(heard.last.tried == 10 && heard.last.failed == 6);
     assert_true(heard.last.sizes_done == 2 && heard.last.size_count == 2);
     assert_int_equal(heard.nested, TUNE_BAD_INPUT);
-    assert_int_equal(checked_at(200), TUNE_CHECKED_HERE);
-    assert_int_equal(checked_at(150), TUNE_CHECKED_AROUND);
+    assert_served(200, 2, TUNE_CHECKED_HERE);
+    assert_served(150, 2, TUNE_CHECKED_AROUND);
     tune_run_destroy(run);
 }
 
@@ -207,8 +207,8 @@ TEST(nothing_is_printed_and_no_signal_is_taken)
     assert_true(out >= 0 && errors >= 0 && log >= 0 && fflush(NULL) == 0);
     assert_true(dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0);
     listener heard = {0};
-    tune_run *run = create_heard(
-        options_for(SCRIPT("print('loaded', 1)", "30, 10", "0, CRASH", "nil")), &heard);
+    tune_run *run =
+        create_heard(options_for("print('loaded', 1)" SPEC("30, 10", "0, CRASH")), &heard);
     const tune_status status = tune_run_finish(run, &err);
     tune_run_destroy(run);
     assert_true(fflush(NULL) == 0 && dup2(out, STDOUT_FILENO) >= 0 &&

@@ -2,6 +2,7 @@
 #include "runs.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -148,7 +149,7 @@ TEST(cancelling_ends_a_hanging_kernel_and_keeps_what_was_measured)
     options.strategy = "slow.lua";
     options.timeout_s = 3600;
     cancel_after_print(options);
-    assert_int_equal(checked_at(100), TUNE_CHECKED_NO);
+    assert_served(100, 2, TUNE_CHECKED_NO);
 }
 
 TEST(cancelling_ends_an_endless_strategy)
@@ -163,10 +164,30 @@ TEST(cancelling_ends_an_endless_strategy)
 TEST(cancelling_ends_the_making_of_slow_data)
 {
     tune_run_options options = options_for(
-        SCRIPT("", "30", "",
+        SCRIPT("", "30", "0",
                "function(i) assert(i < 1e8); if i == 0 then print('here') end return 1 end"));
     options.sizes = "110000000";
     cancel_after_print(options);
+}
+
+TEST(cancelling_ends_a_loop_of_slow_library_calls)
+{
+    cancel_after_print(options_for(SCRIPT(
+        "flops = function(n) print('here')"
+        " for i = 1, 1000 do local s = ('x'):rep(1e7):upper() end error('not cancelled') end,",
+        "30", "0", "nil")));
+}
+
+TEST(workers_do_not_hold_the_programs_descriptors)
+{
+    int ends[2], done;
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    tune_run *run = create(options_for(SPEC("30", "")));
+    assert_ok(tune_run_step(run, &done, &err));
+    assert_int_equal(close(ends[1]), 0);
+    assert_int_equal(read(ends[0], &done, 1), 0);
+    assert_int_equal(close(ends[0]), 0);
+    tune_run_destroy(run);
 }
 
 TEST(a_run_that_is_cancelled_before_its_first_step_does_nothing)
@@ -234,6 +255,8 @@ int main(void)
         IN_FOLDER(cancelling_ends_a_hanging_kernel_and_keeps_what_was_measured),
         IN_FOLDER(cancelling_ends_an_endless_strategy),
         IN_FOLDER(cancelling_ends_the_making_of_slow_data),
+        IN_FOLDER(cancelling_ends_a_loop_of_slow_library_calls),
+        IN_FOLDER(workers_do_not_hold_the_programs_descriptors),
         IN_FOLDER(a_run_that_is_cancelled_before_its_first_step_does_nothing),
         IN_FOLDER(a_hundred_runs_leak_no_memory_descriptor_or_worker),
     };

@@ -95,7 +95,7 @@ static bool write_new(const char *path, const void *bytes, size_t length)
     return fclose(file) == 0 && written;
 }
 
-void path_of_draft(const char *path, buffer *out)
+void path_of_temporary(const char *path, buffer *out)
 {
     /* Nodes that share storage may have equal thread ids, so the host's name is added. */
     char host[64] = "";
@@ -107,7 +107,7 @@ void path_of_draft(const char *path, buffer *out)
 tune_status file_write(const char *path, const void *bytes, size_t length, tune_error *err)
 {
     SCOPED(buffer) temporary = {0};
-    path_of_draft(path, &temporary);
+    path_of_temporary(path, &temporary);
     TRY(buffer_status(&temporary, err));
     if (write_new(temporary.data, length ? bytes : "", length) && rename(temporary.data, path) == 0)
         return TUNE_OK;

@@ -19,7 +19,7 @@ tune_status text_normalise(buffer *text, const char *name, tune_error *err);
 tune_status file_write(const char *path, const void *bytes, size_t length, tune_error *err);
 
 /* Appends a temporary path, unique to this thread, for a file that will be renamed to `path`. */
-void path_of_draft(const char *path, buffer *out);
+void path_of_temporary(const char *path, buffer *out);
 
 /* Creates the folders that lead to `path`. */
 tune_status file_make_parents(const char *path, tune_error *err);

@@ -18,7 +18,7 @@ tune_status input_open(const char *path, input *out, tune_error *err)
     return input_read(out, err);
 }
 
-void input_close(input *in)
+void input_free(input *in)
 {
     if (in->file)
         gzclose(in->file); /* reading has already reported any error */
@@ -87,7 +87,7 @@ bool input_rewind(input *in)
 tune_status input_read_recording(const char *path, buffer *out, tune_error *err)
 {
     *out = (buffer){0};
-    __attribute__((cleanup(input_close))) input in = {0};
+    SCOPED(input) in = {0};
     TRY(input_open(path, &in, err));
     TRY(input_read_text(&in, err));
     if (input_is_json(&in))

@@ -15,9 +15,9 @@ typedef struct {
     bool cut_short; /* the gzip stream stops before its end */
 } input;
 
-/* Reads the first piece. The caller ends *out with input_close, even on failure. */
+/* Reads the first piece. The caller ends *out with input_free, even on failure. */
 tune_status input_open(const char *path, input *out, tune_error *err);
-void input_close(input *in);
+void input_free(input *in);
 
 /* Appends a piece to in->bytes, or sets in->ended. */
 tune_status input_read(input *in, tune_error *err);

@@ -30,6 +30,10 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
     int error = posix_spawn_file_actions_adddup2(actions, fd, WORKER_FD);
     if (!error)
         error = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+#if __GLIBC_PREREQ(2, 34)
+    if (!error) /* or a worker would keep open the pipes and sockets of the program it works for */
+        error = posix_spawn_file_actions_addclosefrom_np(actions, WORKER_FD + 1);
+#endif
     sigset_t none; /* a worker must not inherit the signals that the calling thread blocks */
     sigemptyset(&none);
     if (!error)

@@ -192,6 +192,12 @@ tune_status flag_arch(const arguments *args, int *out, tune_error *err)
     return fail_value(args, FLAG_ARCH, "an architecture such as sm_90", err);
 }
 
+const char *output_path(const arguments *args)
+{
+    const char *path = args->values[FLAG_OUTPUT];
+    return path && strcmp(path, "-") != 0 ? path : NULL;
+}
+
 void flags_print_help(uint64_t set)
 {
     for (int f = 0; f < FLAG_KINDS; f++) {

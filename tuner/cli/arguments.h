@@ -65,6 +65,9 @@ tune_status flag_seconds(const arguments *args, flag f, double *out, tune_error 
 tune_status flag_cache(const arguments *args, cache_mode *out, tune_error *err);
 tune_status flag_arch(const arguments *args, int *out, tune_error *err);
 
+/* What --output names, or NULL for stdout. */
+const char *output_path(const arguments *args);
+
 /* Prints a line of help for each flag in the set. */
 void flags_print_help(uint64_t set);
 

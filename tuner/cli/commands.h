@@ -47,10 +47,10 @@ typedef struct {
 } stored_kernel;
 
 /* `kernel` is a stored kernel's name, or the path of its spec. With --device, --size or --cache,
- * only the problems that match are marked as shown. End *out with stored_kernel_close either way.
+ * only the problems that match are marked as shown. End *out with stored_kernel_free either way.
  */
 tune_status stored_kernel_open(const arguments *args, const char *kernel, stored_kernel *out,
                                tune_error *err);
-void stored_kernel_close(stored_kernel *k);
+void stored_kernel_free(stored_kernel *k);
 
 #endif

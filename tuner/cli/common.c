@@ -110,7 +110,7 @@ tune_status stored_kernel_open(const arguments *args, const char *kernel, stored
     TRY(stored_label(kernel, &label, &files_hash, err));
     tune_status status = read_kernel(args, label.data, out, err);
     if (db_needs_recovery(status, err)) { /* a writer crashed since database_path checked */
-        stored_kernel_close(out);
+        stored_kernel_free(out);
         *out = (stored_kernel){0};
         status = read_kernel(args, label.data, out, err);
     }
@@ -119,7 +119,7 @@ tune_status stored_kernel_open(const arguments *args, const char *kernel, stored
     return status;
 }
 
-void stored_kernel_close(stored_kernel *k)
+void stored_kernel_free(stored_kernel *k)
 {
     spec_close(k->spec);
     db_close(k->db);

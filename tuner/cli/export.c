@@ -1,6 +1,6 @@
 /* export.c - `tune export`. */
+#include "exchange/export.h"
 #include "cli/commands.h"
-#include "cli/output.h"
 
 tune_status command_export(const arguments *args, const char *subject, tune_error *err)
 {
@@ -12,10 +12,7 @@ tune_status command_export(const arguments *args, const char *subject, tune_erro
                                     .one_size = args->values[FLAG_SIZE],
                                     .notes = to_stderr};
     TRY(export_check_options(&options, err));
-    stored_kernel k;
-    tune_status status = stored_kernel_open(args, subject, &k, err);
-    if (status == TUNE_OK)
-        status = export_kernel(&(export_source){k.db, k.id, k.spec, &k.problems}, &options, err);
-    stored_kernel_close(&k);
-    return status;
+    SCOPED(stored_kernel) k = {0};
+    TRY(stored_kernel_open(args, subject, &k, err));
+    return export_kernel(&(export_source){k.db, k.id, k.spec, &k.problems}, &options, err);
 }

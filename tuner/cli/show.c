@@ -195,10 +195,7 @@ static tune_status show(const arguments *args, const stored_kernel *k, tune_erro
 
 tune_status command_show(const arguments *args, const char *subject, tune_error *err)
 {
-    stored_kernel k;
-    tune_status status = stored_kernel_open(args, subject, &k, err);
-    if (status == TUNE_OK)
-        status = show(args, &k, err);
-    stored_kernel_close(&k);
-    return status;
+    SCOPED(stored_kernel) k = {0};
+    TRY(stored_kernel_open(args, subject, &k, err));
+    return show(args, &k, err);
 }

@@ -193,7 +193,7 @@ static tune_status store_member(const member *m, tune_error *err)
     served_key key;
     TRY(task_served_key(m->task, m->point, &key, err));
     TRY(portfolio_note_checked(m->task, m->point, err));
-    if (options->fresh)
+    if (options->fresh && w->pass_count + w->failure_count > 0)
         TRY(db_forget_served(options->db, key, problem, err));
     served_sizes served = {.domain = w->domain,
                            .all_sizes_checked = m->all_sizes_checked && w->pass_count > 0};

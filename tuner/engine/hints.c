@@ -1,7 +1,6 @@
 #include "engine/hints.h"
 
 #include "base/map.h"
-#include "db/past_times.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -89,6 +89,13 @@ static bool has_this_run_checked(const listing *l, point point, const size *tune
     return map_find(&l->task->run->awkward_checked, size_hash(point, tuned), NULL);
 }
 
+/* An earlier run may have left sizes unchecked only because its data was for one size. */
+static bool is_to_be_repeated(const task *t, const served_sizes *s)
+{
+    const bool has_gaps = !s->all_sizes_checked && s->failed_size.rank == 0;
+    return t->run->options.fresh || (has_gaps && t->report->measured > 0);
+}
+
 /* A fresh run goes only by what it has found itself. */
 static tune_status read_served(listing *l, point point, tune_error *err)
 {
@@ -100,7 +107,8 @@ static tune_status read_served(listing *l, point point, tune_error *err)
     served_sizes *all = ITEMS(served_sizes, l->served);
     size_t kept = 0;
     for (size_t i = 0; i < ITEM_COUNT(served_sizes, l->served); i++)
-        if (!options->fresh || has_this_run_checked(l, point, &all[i].tuned_size))
+        if (!is_to_be_repeated(l->task, &all[i]) ||
+            has_this_run_checked(l, point, &all[i].tuned_size))
             all[kept++] = all[i];
     buffer_truncate(l->served, kept * sizeof *all);
     return TUNE_OK;

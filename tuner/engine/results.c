@@ -45,8 +45,8 @@ static void write_failure(const run_options *run, const size_report *r, bool wit
                           buffer *out)
 {
     buffer_printf(out, "size %s: ", problem_format(run, r).text);
-    if (r->problem) {
-        buffer_add_text(out, r->problem);
+    if (r->error) {
+        buffer_add_text(out, r->error);
         return;
     }
     bool any_failed = false;
@@ -120,7 +120,7 @@ static tune_status status_of(const run_summary *s, const size_report *r, const r
         s->is_narrowed && r->status == TUNE_OK && r->searched.point == NO_POINT;
     const tune_status status = set_is_fruitless ? TUNE_FAILED : r->status;
     /* A slice may have nothing correct, or nothing at all, and the whole job still go well. */
-    if (s->options->slice.count < 2 || status != TUNE_FAILED || r->problem)
+    if (s->options->slice.count < 2 || status != TUNE_FAILED || r->error)
         return status;
     reporter_tell(to, TUNE_MESSAGE_NOTE, "size %s: this slice has no correct configuration",
                   problem_format(s->options, r).text);
@@ -194,7 +194,7 @@ static tune_status tell_of_failed_sizes(const run_summary *s, const reporter *to
             continue;
         buffer text = {0};
         write_failure(s->options, &s->reports[i], !has_examples, &text);
-        has_examples |= !s->reports[i].problem;
+        has_examples |= !s->reports[i].error;
         TRY(keep_text(results, &text, &result->message, err));
         tell_error(to, result->status, result->message, first);
     }

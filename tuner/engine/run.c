@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "engine/task_runner.h"
+#include "engine/task_setup.h"
 #include "lua/spec/stored_spec.h"
 
 #include <stdlib.h>
@@ -90,9 +91,10 @@ static tune_status reopen_sizes(backend_run *r, tune_error *err)
         size_report *report = &r->reports[i];
         if (report->status != TUNE_OK || !map_find(flaky, report->winner.point, NULL))
             continue;
-        const int measured = report->measured;
+        const size_report ended = *report;
         *report = blank_report(o, i);
-        report->measured = measured;
+        report->measured = ended.measured;
+        report->earlier = ended.earlier;
         r->progress.sizes_done--;
         r->is_over = false;
         buffer_add(&r->reopened, &i, sizeof i);
@@ -149,6 +151,8 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
             continue;
         TRY(journal_save(&r->context.journal, err));
         const size_report *report = t->report;
+        if (report->earlier) /* another run may have stored rows of other data meanwhile */
+            TRY(task_review_rows(t, err));
         end_size(r, i--);
         r->progress.sizes_done++;
         o->observer.size_ended(o->observer.context, report);
@@ -302,6 +306,6 @@ tune_status run_end(run_group *group, tune_status status, tune_error *err)
 
 void size_report_free(size_report *report)
 {
-    free(report->problem);
-    report->problem = NULL;
+    free(report->error);
+    earlier_rows_destroy(report->earlier);
 }

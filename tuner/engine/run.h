@@ -4,6 +4,7 @@
 
 #include "base/notifier.h"
 #include "engine/backend.h"
+#include "engine/earlier_rows.h"
 #include "engine/share.h"
 #include "model/size_domain.h"
 
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
     size size;
     tune_status status;
-    char *problem; /* why the status is not TUNE_OK */
+    char *error; /* why the status is not TUNE_OK */
     config_result winner, default_config;
     bool winner_is_checked; /* it has passed the deep check */
     float winner_error;     /* the max_error that the deep check found */
@@ -26,6 +27,7 @@ typedef struct {
     config_result compared[MAX_COMPARED];
     int compared_count;
     stored_problem stored;
+    earlier_rows *earlier;       /* NULL unless the run is on the caller's data */
     int verdicts[VERDICT_COUNT]; /* of every current row */
     int measured;                /* configurations that this run tried */
 } size_report;

@@ -55,7 +55,7 @@ static json_t *json_size(const run_summary *s, const size_report *r)
                      "baseline_us", json_figure(has_baseline ? p->baseline_us : 0),
                      "tuned_baseline_us", json_figure(has_baseline ? p->tuned_baseline_us : 0),
                      "flops", json_amount(p->flops), "bytes", json_amount(p->bytes), "statuses",
-                     statuses, "measured", r->measured, "error", r->problem);
+                     statuses, "measured", r->measured, "error", r->error);
 }
 
 static json_t *json_sizes(const run_summary *s)

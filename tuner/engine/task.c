@@ -139,6 +139,6 @@ void task_fill_report(task *t)
     FOR_EACH_TRIAL (c, all)
         report->verdicts[c->result.verdict]++;
     const bool has_result = t->run->options.only_verifies ? winner != NULL : report->stored.settled;
-    if (!report->problem && t->stage == STAGE_ENDED) /* else it stays TUNE_INTERRUPTED */
+    if (!report->error && t->stage == STAGE_ENDED) /* else it stays TUNE_INTERRUPTED */
         report->status = has_result ? TUNE_OK : TUNE_FAILED;
 }

@@ -40,11 +40,11 @@ static tune_status absorb_own_error(task_runner *r, tune_status status, tune_err
     t->stage = STAGE_ENDED;
     awkward_stage_end_turn(&r->awkward);
     backend_cancel(t->run->options.backend, &t->work, true);
-    if (t->report->problem)
+    if (t->report->error)
         return TUNE_OK;
     t->report->status = err->status;
-    t->report->problem = strdup(err->message);
-    return t->report->problem ? TUNE_OK : fail_no_memory(err);
+    t->report->error = strdup(err->message);
+    return t->report->error ? TUNE_OK : fail_no_memory(err);
 }
 
 /* A default that lies outside the search is measured all the same, without the strategy. */

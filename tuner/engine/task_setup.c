@@ -2,6 +2,7 @@
 
 #include "engine/deep_check.h"
 #include "engine/slices.h"
+#include "lua/spec/spec_given.h"
 #include "lua/spec/stored_spec.h"
 
 /* Sets *point to NO_POINT unless it is allowed at this size. */
@@ -131,6 +132,13 @@ static tune_status remove_foreign_rows(const task_setup *s, tune_error *err)
     return db_end(d, db_remove_rows(d, problem, &configs, err), err);
 }
 
+tune_status task_review_rows(const task *t, tune_error *err)
+{
+    const run_options *o = &t->run->options;
+    const map *faults = o->fresh ? NULL : earlier_rows_faults(t->report->earlier);
+    return spec_review(o->db, o->spec, &t->report->stored, &t->work.problem, faults, err);
+}
+
 /* Reviews the stored rows, and makes trials of those that still hold. */
 static tune_status inherit_rows(task_setup *s, tune_error *err)
 {
@@ -139,7 +147,7 @@ static tune_status inherit_rows(task_setup *s, tune_error *err)
     stored_problem *stored = &t->report->stored;
     /* The data may have changed although the spec has not: it can come from files or the caller. */
     if (stored->origin == ORIGIN_MEASURED || t->work.problem.reads_files) {
-        TRY(spec_review(d, t->run->options.spec, stored, &t->work.problem, err));
+        TRY(task_review_rows(t, err));
         TRY(db_find_problem(d, t->run->kernel.id, stored, err));
     }
     if (stored->origin == ORIGIN_REPLAYED)
@@ -229,6 +237,8 @@ tune_status task_set_up(task *t, task_setup *out, tune_error *err)
     TRY(hints_add_source(t->run->hints, stored, !t->is_fresh, &t->hint_source, err));
     TRY(read_earlier_winner(out, err));
     TRY(db_find_problem(options->db, t->run->kernel.id, stored, err));
+    if (spec_uses_given(options->spec) && !t->report->earlier)
+        TRY(earlier_rows_read(options->db, stored, &t->report->earlier, err));
     if (!stored->id)
         return TUNE_OK;
     TRY(inherit_rows(out, err));

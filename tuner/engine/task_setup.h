@@ -20,4 +20,7 @@ typedef struct {
 tune_status task_set_up(task *t, task_setup *out, tune_error *err);
 void task_setup_free(task_setup *s);
 
+/* Makes the stored rows of its problem current, and any others at its size stale. */
+tune_status task_review_rows(const task *t, tune_error *err);
+
 #endif

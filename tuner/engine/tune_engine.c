@@ -5,7 +5,7 @@
 #include "engine/results.h"
 #include "engine/setup.h"
 #include "gpu/caller_memory.h"
-#include "lookup/file_system.h"
+#include "lookup/private.h"
 #include "lua/spec/spec_given.h"
 
 #include <stdlib.h>
@@ -154,7 +154,7 @@ static tune_status take_data(tune_run *run, const gift *g, tune_error *err)
                                    ? caller_memory_read(to, g->data, g->bytes, g->stream, err)
                                    : TUNE_OK;
     if (status == TUNE_OK)
-        return spec_give(s->run.spec, ITEMS(size, &s->sizes), g->kind, g->name, copy, err);
+        return spec_give(s->run.spec, g->kind, g->name, copy, err);
     buffer_free(&copy);
     error_prefix(err, "'%.80s'", g->name);
     return status;
@@ -191,7 +191,10 @@ static tune_status begin(tune_run *run, tune_error *err)
         return fail_no_memory(err);
     run->report_count = count;
     run->reporter.start = clock_now();
-    return run_begin(options, run->reports, &run->group, err);
+    TRY(run_begin(options, run->reports, &run->group, err));
+    /* Only now, so that an edited spec has judged the stored rows by its own data. */
+    spec_use_given(options->spec, options->sizes);
+    return TUNE_OK;
 }
 
 typedef tune_status summary_writer(const run_summary *s, FILE *out, tune_error *err);
@@ -232,6 +235,16 @@ static void conclude(tune_run *run, tune_error *stop)
     run->outcome.status = results_conclude(&summary, &run->reporter, &run->results, &run->outcome);
 }
 
+/* This comes after the conclusion, which reads the run's failures from the database. */
+static tune_status restore_earlier_rows(const tune_run *run, tune_error *err)
+{
+    for (const size_report *r = run->reports; r < run->reports + run->report_count; r++)
+        if (r->earlier && !r->stored.settled)
+            TRY(earlier_rows_restore(r->earlier, run->setup.run.db, &r->stored,
+                                     r->winner.point != NO_POINT, err));
+    return TUNE_OK;
+}
+
 static void end(tune_run *run, tune_status status, tune_error *stop)
 {
     const bool has_searched = run->group != NULL;
@@ -240,6 +253,8 @@ static void end(tune_run *run, tune_status status, tune_error *stop)
     run->state = ENDED;
     if (has_searched)
         conclude(run, stop);
+    if (has_searched && stop->status != TUNE_DATABASE)
+        restore_earlier_rows(run, stop);
     setup_close(&run->setup);
     if (stop->status == TUNE_OK)
         return;

@@ -68,7 +68,7 @@ tune_status output_write(const char *path, bool is_stream, output_writer *write,
     char linked[PATH_MAX]; /* replace what a symbolic link points to */
     const char *target = realpath(path, linked) ? linked : path;
     SCOPED(buffer) draft = {0};
-    path_of_draft(target, &draft);
+    path_of_temporary(target, &draft);
     TRY(buffer_status(&draft, err));
     tune_status status = write_file(draft.data, path, write, context, err);
     if (status == TUNE_OK && rename(draft.data, target) != 0)

@@ -11,7 +11,6 @@
 #include "db/checks.h"
 #include "db/extract.h"
 #include "lookup/standings.h"
-#include "lua/spec/spec_fit.h"
 
 #include <string.h>
 

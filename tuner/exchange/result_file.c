@@ -156,10 +156,7 @@ static tune_status read_any(input *in, const import_options *options, result_fil
 tune_status result_file_read(const import_options *options, result_file *out, tune_error *err)
 {
     *out = (result_file){.table.name = options->path};
-    input in;
-    tune_status status = input_open(options->path, &in, err);
-    if (status == TUNE_OK)
-        status = read_any(&in, options, out, err);
-    input_close(&in);
-    return status;
+    SCOPED(input) in = {0};
+    TRY(input_open(options->path, &in, err));
+    return read_any(&in, options, out, err);
 }

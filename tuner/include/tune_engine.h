@@ -102,7 +102,7 @@ static inline tune_run_options tune_run_defaults(void)
     return options;
 }
 
-/* Loads the spec and checks the options. It touches no GPU and writes no file.
+/* Loads the spec and checks the options. It touches no GPU, and stores nothing.
  *   kernel   a built-in's name or the path of a spec, with any options: "matmul:type=bf16"
  *   options  NULL for the defaults
  * Relative paths are followed until the run ends, so do not change directory meanwhile.
@@ -120,7 +120,7 @@ const char *tune_run_kernel(const tune_run *run);
  *
  * `data` may be host memory, or any device memory of yours. It is copied, once the work queued on
  * `stream` (NULL is the legacy default stream) is done, and is never touched again. `bytes` must be
- * what the spec says for that size; the first step checks that. */
+ * what the spec says for that size; the run fails otherwise. */
 
 /* The contents of an `in` or `inout` buffer, in place of its `fill`; or the value of a scalar. */
 tune_status tune_run_set_input(tune_run *run, const char *name, const void *data, size_t bytes,

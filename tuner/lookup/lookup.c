@@ -311,3 +311,8 @@ tune_status tune_private_code(tune_db *db, const tune_answer *answer, answer_cod
     TRY(buffer_status(&out->sources.items, err));
     return db_get_program(o->file, answer->unit, answer->device.arch, &out->stored, err);
 }
+
+struct sqlite3_vfs *tune_private_file_system(void)
+{
+    return db_file_system();
+}

@@ -1,8 +1,9 @@
-/* private.h - what libtune does for libtune_cuda and `tune best` beyond tune.h. It changes freely,
- * so the two libraries must be of one version. */
+/* private.h - what libtune does for the other libraries and `tune best` beyond tune.h. It changes
+ * freely, so the libraries must be of one version. */
 #ifndef LOOKUP_PRIVATE_H
 #define LOOKUP_PRIVATE_H
 
+#include "db/shared_locks.h"
 #include "lookup/answer.h"
 
 /* How to get an answer's kernel. All zero is empty. */
@@ -31,5 +32,8 @@ tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_e
  * The caller ends *out with answer_code_free either way. */
 tune_status tune_private_code(tune_db *db, const tune_answer *answer, answer_code *out,
                               tune_error *err);
+
+/* For libtune_engine: see db/shared_locks.h. */
+struct sqlite3_vfs *tune_private_file_system(void);
 
 #endif
