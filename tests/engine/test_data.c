@@ -43,7 +43,8 @@ TEST(a_configuration_that_was_wrong_on_other_data_stays_out_unless_the_run_is_fr
 {
     const char *spec = SPEC("30, 10", "0, WRONG");
     finish_and_count(create(options_for(spec)));
-    for (int i = 0; i < 2; i++, x[0]++) {
+    for (int i = 0; i < 2; i++) {
+        x[0]++;
         tune_run *run = create_with_data(spec);
         assert_ok(tune_run_finish(run, &err));
         assert_int_equal(tune_run_result(run, 0)->tried, 1);
