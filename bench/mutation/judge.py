@@ -191,7 +191,8 @@ class Judge:
         start = time.monotonic()
         todo = list(dict(self.pending(check, mutants)))
         todo.sort(key=lambda mutant: (mutant.kind != ORIGINAL, mutant.subject_name))
-        lanes = range(self.stage.jobs)
+        # Several sanitizers at once, on kernels that fault, may take the whole GPU down.
+        lanes = range(self.stage.jobs if check == "output" else 1)
         with ThreadPoolExecutor(len(lanes)) as threads:
             list(threads.map(lambda i: self.run_lane(check, i, todo[i :: len(lanes)]), lanes))
         wrong = sum(any(self.findings.tried(mutant, check).values()) for mutant in todo)
