@@ -1,7 +1,7 @@
 /* How long a run takes to end after tune_run_cancel, at seeded moments. The target is a second.
  * Usage: cancel PROGRAM KERNEL SIZES SECONDS
  * PROGRAM is `tune`, or tests/tune_fake for the scripted GPU. Runs are cancelled within SECONDS,
- * and kernels that hang are left to. It uses $TUNE_DB. */
+ * and no time limit stops a kernel that hangs. It uses $TUNE_DB. */
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>

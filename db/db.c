@@ -16,10 +16,10 @@ void db_start_up(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
-tune_status db_default_path(buffer *out, tune_error *err)
+tune_status db_choose_path(const char *given, buffer *out, tune_error *err)
 {
-    const char *chosen = getenv("TUNE_DB");
-    if (!chosen || !*chosen) {
+    const char *chosen = given ? given : getenv("TUNE_DB");
+    if (!given && (!chosen || !*chosen)) {
         TRY(path_of_user_folder(FOLDER_DATA, out, err));
         chosen = "tune.db";
     }

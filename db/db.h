@@ -11,8 +11,8 @@ typedef struct db db;
  * any database is opened. */
 void db_start_up(void);
 
-/* Appends $TUNE_DB, or else tune.db in the user's data folder. */
-tune_status db_default_path(buffer *out, tune_error *err);
+/* Appends `given`. If that is NULL: $TUNE_DB, or else tune.db in the user's data folder. */
+tune_status db_choose_path(const char *given, buffer *out, tune_error *err);
 
 typedef enum {
     DB_READ,  /* never changes the file; TUNE_NOT_FOUND if there is none */

@@ -69,7 +69,6 @@ static tune_status take_rows(merge *m, bool is_empty, tune_error *err)
     return is_empty ? sql_restore_ranking(m->to, &create_ranking, err) : TUNE_OK;
 }
 
-/* For an empty target, where it is quicker to build the index after the rows are in. */
 static tune_status count_rows(db *d, int64_t *rows, int64_t *set_aside, tune_error *err)
 {
     TRY(sql_integer(d, PLAIN_QUERY("SELECT count(*) FROM measurements"), rows, err));

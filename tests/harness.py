@@ -57,6 +57,13 @@ class TuneTest(unittest.TestCase):
         self.assertNotIn("runtime error", stderr or "")
         return subprocess.CompletedProcess(args, status, stdout, stderr)
 
+    def succeed(self, *command):
+        """Runs a program that links this build's libraries, and returns its output."""
+        env = {**self.env, "LD_LIBRARY_PATH": f"{BUILD}:{self.env.get('LD_LIBRARY_PATH', '')}"}
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
     def tune_json(self, *args, **options):
         return json.loads(self.tune(*args, "--json", **options).stdout)
 

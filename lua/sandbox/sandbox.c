@@ -46,7 +46,8 @@ static sandbox *box_of(lua_State *L)
 static bool is_cancelled(const sandbox *box, double now)
 {
     const script_host *host = bundle_host(box->files);
-    return host && *host->cancel && now > box->deadline - box->seconds + LONG_CALL_S;
+    return host && cancel_check(host->cancel, NULL) != TUNE_OK &&
+           now > box->deadline - box->seconds + LONG_CALL_S;
 }
 
 static void check_deadline(lua_State *L, lua_Debug *event)

@@ -119,7 +119,7 @@ field field_read(lua_State *L, spec *s, int table, const char *name, scope scope
     return field_take(L, s, name, scope);
 }
 
-/* bind_inputs has made sure that `at` holds whatever an input names. */
+/* bind_inputs has made sure that q->at holds whatever an input names. */
 void field_push_input(lua_State *L, const question *q, field_input in)
 {
     if (in.from == FROM_TUNABLE && q->at.config)

@@ -10,13 +10,7 @@
 
 #include <cmocka.h>
 
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        tune_error err;                                                                            \
-        if ((call) != TUNE_OK)                                                                     \
-            fail_msg("%s", err.message);                                                           \
-    } while (0)
-#define MUST_CUDA(call) assert_int_equal((call), cudaSuccess)
+#include "must.h"
 
 enum { COUNT = 1 << 20, SUMS = 200 };
 

@@ -1,19 +1,11 @@
 """libtune_engine in programs that have a CUDA context of their own."""
 
-import subprocess
-
 from harness import BUILD, TESTS, TuneTest
 
 AXPY = TESTS.parent / "examples/kernels/axpy/axpy.lua"
 
 
 class Engine(TuneTest):
-    def succeed(self, *command):
-        env = {**self.env, "LD_LIBRARY_PATH": f"{BUILD}:{self.env.get('LD_LIBRARY_PATH', '')}"}
-        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
-
     def test_the_example_survives_a_crash_and_a_hang_and_launches_the_winner(self):
         output = self.succeed(BUILD / "examples/autotune", AXPY)
         self.assertIn("The winner's output is right in this context.", output)

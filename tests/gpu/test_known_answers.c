@@ -13,13 +13,7 @@
 #undef fail
 #include <cmocka.h>
 
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        tune_error err;                                                                            \
-        if ((call) != TUNE_OK)                                                                     \
-            fail_msg("%s", err.message);                                                           \
-    } while (0)
-#define MUST_CUDA(call) assert_int_equal((call), cudaSuccess)
+#include "must.h"
 
 enum { A, B, C, MAX_SIDE = 1024, MAX_CELLS = MAX_SIDE * MAX_SIDE };
 

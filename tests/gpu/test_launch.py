@@ -2,19 +2,12 @@
 
 import importlib.util
 import shutil
-import subprocess
 import sys
 
 from harness import BUILD, TESTS, TuneTest
 
 
 class Launch(TuneTest):
-    def succeed(self, *command):
-        env = {**self.env, "LD_LIBRARY_PATH": f"{BUILD}:{self.env.get('LD_LIBRARY_PATH', '')}"}
-        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
-
     def test_the_library(self):
         specs = shutil.copytree(TESTS / "gpu" / "specs", self.home / "specs")
         self.tune(specs / "scaled.lua", "--sizes", 1000)

@@ -21,7 +21,7 @@ void error_prefix(tune_error *err, const char *format, ...) __attribute__((forma
     return tried_
 
 /* `SCOPED(buffer) text = {0};` calls buffer_free(&text) when the scope is left, even through TRY.
- * A Lua error would skip that call, so this is not for code inside sandbox_call. */
+ * A Lua error would skip that call, so never use it in a function that can raise one. */
 #define SCOPED(type) __attribute__((cleanup(type##_free))) type
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))

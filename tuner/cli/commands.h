@@ -22,9 +22,6 @@ command_function command_run, command_verify, command_check, command_replay, com
 tune_status database_path(const arguments *args, buffer *out, tune_error *err);
 tune_status open_database(const arguments *args, db_access access, db **out, tune_error *err);
 
-/* Copies in the values that --set added to the stored spec, so that storing this one keeps them. */
-tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err);
-
 /* Prints to stderr. */
 extern const notifier to_stderr;
 

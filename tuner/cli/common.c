@@ -11,11 +11,7 @@
 
 tune_status database_path(const arguments *args, buffer *out, tune_error *err)
 {
-    if (args->values[FLAG_DB])
-        buffer_add_text(out, args->values[FLAG_DB]);
-    else
-        TRY(db_default_path(out, err));
-    TRY(buffer_status(out, err));
+    TRY(db_choose_path(args->values[FLAG_DB], out, err));
     db_recover(out->data);
     return TUNE_OK;
 }
@@ -26,13 +22,6 @@ tune_status open_database(const arguments *args, db_access access, db **out, tun
     SCOPED(buffer) path = {0};
     TRY(database_path(args, &path, err));
     return db_open(path.data, access, out, err);
-}
-
-tune_status keep_stored_values(const arguments *args, spec *s, tune_error *err)
-{
-    SCOPED(buffer) path = {0};
-    const bool has_path = database_path(args, &path, err) == TUNE_OK;
-    return has_path ? spec_adopt_stored_values(s, path.data, err) : TUNE_OK;
 }
 
 tune_status list_gpus(gpu_list *out, tune_error *err)

@@ -33,18 +33,15 @@ static tune_status read_flags(const arguments *args, replay_search_options *o, t
 /* It is written as text, so that the time has the digits that it has in the recording. */
 static void write_json(const replay_result *r, buffer *out)
 {
-    config c;
     buffer_printf(out, "{\"best\":%s", r->best ? "{\"config\":" : "null");
     if (r->best) {
-        point_to_config(&r->layout, r->best->point, &c);
-        config_write_json(&r->layout, &c, out);
+        point_write_json(&r->layout, r->best->point, out);
         buffer_printf(out, ",\"time_ms\":%.15g}", r->best->time_us / 1e3);
     }
     buffer_add_text(out, ",\"trace\":[");
     for (size_t i = 0; i < ITEM_COUNT(point, &r->trace); i++) {
-        point_to_config(&r->layout, ITEMS(point, &r->trace)[i], &c);
         buffer_add_text(out, i ? "," : "");
-        config_write_json(&r->layout, &c, out);
+        point_write_json(&r->layout, ITEMS(point, &r->trace)[i], out);
     }
     buffer_add_text(out, "]}\n");
 }

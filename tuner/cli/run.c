@@ -4,11 +4,10 @@
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
+#include "compile/pool.h"
 #include "tune_engine.h"
 
 #include <stdio.h>
-
-enum { MAX_JOBS = 512 };
 
 static tune_status read_budget(const arguments *args, tune_run_options *out, tune_error *err)
 {

@@ -7,6 +7,8 @@
 #include "model/program.h"
 #include "model/unit.h"
 
+enum { MAX_JOBS = 512 }; /* the most workers that a user may ask for */
+
 typedef struct pool pool;
 typedef struct build build;
 

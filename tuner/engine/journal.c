@@ -21,10 +21,8 @@ static tune_status to_stored_row(journal *j, const journal_row *row, stored_row 
 {
     const layout *layout = &spec_about(j->options->spec)->layout;
     const backend *backend = j->options->backend;
-    config c;
-    point_to_config(layout, row->point, &c);
     buffer_truncate(&j->json, 0);
-    config_write_json(layout, &c, &j->json);
+    point_write_json(layout, row->point, &j->json);
     /* A failed compile that may be the machine's fault gets no version, so the next run retries. */
     const bool may_compile_later =
         row->result.transient && row->result.verdict != VERDICT_OVER_LIMIT;

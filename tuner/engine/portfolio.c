@@ -96,7 +96,7 @@ static bool is_to_be_repeated(const task *t, const served_sizes *s)
     return t->run->options.fresh || (has_gaps && t->report->measured > 0);
 }
 
-/* A fresh run goes only by what it has found itself. */
+/* Reads its stored checks, without those that this run must repeat. */
 static tune_status read_served(listing *l, point point, tune_error *err)
 {
     const run_options *options = &l->task->run->options;

@@ -71,10 +71,9 @@ static void warn_of_default(const run_summary *s, const run_results *results, co
         if (results->items[i].status != TUNE_OK ||
             r->default_config.verdict != VERDICT_COMPILE_ERROR)
             continue;
-        buffer example = {0};
+        SCOPED(buffer) example = {0};
         write_example(s->options, r, VERDICT_COMPILE_ERROR, &example);
         reporter_tell(to, TUNE_MESSAGE_WARNING, "the compiler refused %s", buffer_text(&example));
-        buffer_free(&example);
         return;
     }
 }
@@ -127,10 +126,10 @@ static tune_status status_of(const run_summary *s, const size_report *r, const r
     return TUNE_OK;
 }
 
-static tune_status keep_text(run_results *results, buffer *text, const char **out, tune_error *err)
+static tune_status keep_text(run_results *results, const buffer *text, const char **out,
+                             tune_error *err)
 {
     *out = text->failed ? NULL : arena_text(&results->memory, buffer_text(text));
-    buffer_free(text);
     return *out ? TUNE_OK : fail_no_memory(err);
 }
 
@@ -151,11 +150,8 @@ static tune_status add_result(const run_summary *s, const reporter *to, run_resu
                          .tried = r->measured};
     if (r->winner.point == NO_POINT)
         return TUNE_OK;
-    const layout *layout = &spec_about(s->options->spec)->layout;
-    config winner;
-    buffer json = {0};
-    point_to_config(layout, r->winner.point, &winner);
-    config_write_json(layout, &winner, &json);
+    SCOPED(buffer) json = {0};
+    point_write_json(&s->kernel->layout, r->winner.point, &json);
     return keep_text(results, &json, &out->config, err);
 }
 
@@ -192,7 +188,7 @@ static tune_status tell_of_failed_sizes(const run_summary *s, const reporter *to
         tune_result *result = &results->items[i];
         if (result->status == TUNE_OK || result->status == TUNE_INTERRUPTED)
             continue;
-        buffer text = {0};
+        SCOPED(buffer) text = {0};
         write_failure(s->options, &s->reports[i], !has_examples, &text);
         has_examples |= !s->reports[i].error;
         TRY(keep_text(results, &text, &result->message, err));
@@ -220,7 +216,7 @@ tune_status results_conclude(const run_summary *s, const reporter *to, run_resul
         return fail(err, first.status, "%s", first.message);
     if (s->options->only_verifies && s->wrong_count + s->confined_count > 0)
         return fail(err, TUNE_FAILED, "a configuration of %s has failed its checks",
-                    spec_about(s->options->spec)->label);
+                    s->kernel->label);
     return TUNE_OK;
 }
 

@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LAUNCH_LIMIT_S = 5, COMPILE_LIMIT_S = 60, VERIFY_BUDGET = 256, MAX_JOBS = 512 };
+enum { LAUNCH_LIMIT_S = 5, COMPILE_LIMIT_S = 60, VERIFY_BUDGET = 256 };
 
 static tune_status read_gpus(const char *list, gpu_selection *out, tune_error *err)
 {
@@ -103,9 +103,8 @@ static tune_status read_options(run_setup *s, const tune_run_options *o, const s
 
 static tune_status look_for_sanitizer(run_setup *s, tune_error *err)
 {
-    buffer path = {0};
+    SCOPED(buffer) path = {0};
     const tune_status status = toolkit_find_program(SANITIZER_PROGRAM, &path, err);
-    buffer_free(&path);
     s->run.sanitizes = status == TUNE_OK;
     if (status == TUNE_NOT_FOUND)
         notify_warning(&s->run.notices, "%s, so --sanitize does nothing", err->message);
@@ -152,9 +151,7 @@ tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options 
     TRY(read_options(s, options, host, err));
     if (options->sanitize)
         TRY(look_for_sanitizer(s, err));
-    if (options->db)
-        buffer_add_text(&s->db_path, options->db);
-    TRY(options->db ? buffer_status(&s->db_path, err) : db_default_path(&s->db_path, err));
+    TRY(db_choose_path(options->db, &s->db_path, err));
     if (options->shard)
         TRY(become_shard(s, options, err));
     TRY(spec_open_with(kernel, options->spec_text, host, &s->run.spec, err));

@@ -19,10 +19,8 @@ bool task_can_launch(const task *t, const config *c, const size *size)
 tune_status task_served_key(const task *t, point point, served_key *out, tune_error *err)
 {
     run_context *r = t->run;
-    config c;
-    point_to_config(r->layout, point, &c);
     buffer_truncate(&r->json, 0);
-    config_write_json(r->layout, &c, &r->json);
+    point_write_json(r->layout, point, &r->json);
     *out = (served_key){r->kernel.id, r->own_hash, buffer_text(&r->json)};
     return buffer_status(&r->json, err);
 }

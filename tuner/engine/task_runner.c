@@ -176,19 +176,24 @@ static tune_status advance_search(task_runner *r, tune_error *err)
     return TUNE_OK;
 }
 
+/* A check that needs a compile, or data made on the host, would slow the search down. */
+static bool needs_only_the_gpu(const task *t)
+{
+    for (int variant = 0; variant < t->run->layout->count; variant++)
+        if (spec_unit_needs_size(t->run->options.spec, variant))
+            return false;
+    return !*t->work.problem.plan.data_path;
+}
+
 static bool is_idle_round_due(const task_runner *r)
 {
     const task *t = &r->task;
     const run_context *run = t->run;
     const int tries = t->report->measured;
-    /* A check that needs a compile, or data made on the host, would slow the search down. */
-    bool needs_host = *t->work.problem.plan.data_path;
-    for (int variant = 0; variant < run->layout->count; variant++)
-        needs_host |= spec_unit_needs_size(run->options.spec, variant);
-    return !needs_host && !run->options.only_verifies && !once_has(run->once, IDLE_CHECK_FAILED) &&
+    return !run->options.only_verifies && !once_has(run->once, IDLE_CHECK_FAILED) &&
            tries >= TRIES_BEFORE_IDLE_ROUND &&
            tries >= r->tries_at_idle_round + TRIES_BETWEEN_IDLE_ROUNDS && t->work.best_us > 0 &&
-           t->work.best_us < SLOWEST_IDLE_CHECK_US;
+           t->work.best_us < SLOWEST_IDLE_CHECK_US && needs_only_the_gpu(t);
 }
 
 /* A search mostly waits for compiles, so the idle GPU checks the leaders so far. What they pass is

@@ -24,7 +24,7 @@ struct tune_run {
     reporter reporter;
     run_setup setup;
     run_group *group; /* while it is running */
-    double busy_s;    /* before the first step */
+    double create_s;  /* what tune_run_create took */
     double first_step;
     size_report *reports;
     size_t report_count;
@@ -47,7 +47,7 @@ static tune_status enter(tune_run *run, tune_error *err)
     return TUNE_OK;
 }
 
-/* The code below may count on having an error to read, although the caller need not give one. */
+/* Inner calls fill in `why`, since they may read their error back and `err` may be NULL. */
 static tune_status leave(tune_run *run, tune_status status, const tune_error *why, tune_error *err)
 {
     if (status != TUNE_OK)
@@ -94,7 +94,7 @@ static tune_status set_up(tune_run *run, const char *kernel, const tune_run_opti
     reporter_attach(&run->reporter, &run->setup.run);
     run->host = (script_host){on_print, &run->reporter, &run->is_cancelled};
     TRY(setup_read(&run->setup, kernel, &options, &run->host, err));
-    run->busy_s = clock_now() - start;
+    run->create_s = clock_now() - start;
     return TUNE_OK;
 }
 
@@ -133,9 +133,9 @@ typedef struct {
     const void *data;
     size_t bytes;
     struct CUstream_st *stream;
-} gift;
+} caller_data;
 
-static tune_status take_data(tune_run *run, const gift *g, tune_error *err)
+static tune_status take_data(tune_run *run, const caller_data *g, tune_error *err)
 {
     const run_setup *s = &run->setup;
     if (!g->name || (!g->data && g->bytes > 0))
@@ -160,7 +160,7 @@ static tune_status take_data(tune_run *run, const gift *g, tune_error *err)
     return status;
 }
 
-static tune_status give(tune_run *run, gift g, tune_error *err)
+static tune_status give(tune_run *run, caller_data g, tune_error *err)
 {
     TRY(enter(run, err));
     tune_error why;
@@ -170,13 +170,13 @@ static tune_status give(tune_run *run, gift g, tune_error *err)
 tune_status tune_run_set_input(tune_run *run, const char *name, const void *data, size_t bytes,
                                struct CUstream_st *stream, tune_error *err)
 {
-    return give(run, (gift){GIVEN_INPUT, name, data, bytes, stream}, err);
+    return give(run, (caller_data){GIVEN_INPUT, name, data, bytes, stream}, err);
 }
 
 tune_status tune_run_set_expected(tune_run *run, const char *name, const void *data, size_t bytes,
                                   struct CUstream_st *stream, tune_error *err)
 {
-    return give(run, (gift){GIVEN_EXPECTED, name, data, bytes, stream}, err);
+    return give(run, (caller_data){GIVEN_EXPECTED, name, data, bytes, stream}, err);
 }
 
 static tune_status begin(tune_run *run, tune_error *err)
@@ -192,7 +192,8 @@ static tune_status begin(tune_run *run, tune_error *err)
     run->report_count = count;
     run->reporter.start = clock_now();
     TRY(run_begin(options, run->reports, &run->group, err));
-    /* Only now, so that an edited spec has judged the stored rows by its own data. */
+    /* run_begin decides which rows an edit to the spec has made stale, and must do that by the
+     * spec's own data. So the caller's data comes into use only after it. */
     spec_use_given(options->spec, options->sizes);
     return TUNE_OK;
 }
@@ -221,7 +222,7 @@ static void conclude(tune_run *run, tune_error *stop)
                                  .backend = options->backend,
                                  .reports = run->reports,
                                  .count = options->size_count,
-                                 .seconds = run->busy_s + clock_now() - run->first_step,
+                                 .seconds = run->create_s + clock_now() - run->first_step,
                                  .is_narrowed = run->setup.is_narrowed,
                                  .wrong_count = run->reporter.wrong_count,
                                  .confined_count = run->reporter.confined_count};

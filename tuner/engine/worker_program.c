@@ -13,11 +13,9 @@
 /* Reading the file, unlike asking it, runs no other program that happens to be called tune. */
 static bool is_of_this_build(const char *path)
 {
-    buffer bytes = {0};
-    const bool found = access(path, X_OK) == 0 && file_read(path, &bytes, NULL) == TUNE_OK &&
-                       memmem(bytes.data, bytes.length, source_stamp, strlen(source_stamp));
-    buffer_free(&bytes);
-    return found;
+    SCOPED(buffer) bytes = {0};
+    return access(path, X_OK) == 0 && file_read(path, &bytes, NULL) == TUNE_OK &&
+           memmem(bytes.data, bytes.length, source_stamp, strlen(source_stamp));
 }
 
 static void add_place(buffer *places, const char *folder, size_t length, const char *rest)
@@ -46,16 +44,14 @@ static void list_places(buffer *places)
 
 static tune_status search(buffer *path, tune_error *err)
 {
-    buffer places = {0};
+    SCOPED(buffer) places = {0};
     list_places(&places);
+    TRY(buffer_status(&places, err));
     FOR_EACH_ITEM (place, &places)
-        if (path->length == 0 && is_of_this_build(place))
+        if (is_of_this_build(place)) {
             buffer_add_text(path, place);
-    path->failed |= places.failed;
-    buffer_free(&places);
-    TRY(buffer_status(path, err));
-    if (path->length > 0)
-        return TUNE_OK;
+            return buffer_status(path, err);
+        }
     return fail(err, TUNE_SYSTEM,
                 "the engine needs the `tune` binary that was built with it, and found none beside "
                 "the library, in its bin folder or along $PATH; the option `program` names one");

@@ -89,12 +89,9 @@ static tune_status set_value(json_reader *r, result_column column, value v, tune
 static tune_status set_json(json_reader *r, result_column column, const json_t *json,
                             tune_error *err)
 {
-    if (json_is_integer(json))
-        return set_value(r, column, (value){VALUE_INT, .integer = json_integer_value(json)}, err);
-    if (json_is_real(json))
-        return set_value(r, column, value_of_number(json_real_value(json)), err);
-    if (json_is_boolean(json))
-        return set_value(r, column, (value){VALUE_BOOL, .integer = json_is_true(json)}, err);
+    value scalar;
+    if (!json_is_string(json) && value_of_json(json, &scalar))
+        return set_value(r, column, scalar, err);
     const char *text = json_is_null(json) ? "None" : json_string_value(json);
     if (text && !text_is_one_line(text))
         return fail(err, TUNE_BAD_INPUT, "%.60s is not one line of text",

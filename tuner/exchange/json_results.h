@@ -13,7 +13,7 @@ typedef struct {
     result_table *table; /* borrowed */
     map columns;         /* positions in the table, by meaning and name */
     buffer spelling;     /* of the cell that is being set */
-    size_t bytes;        /* that the table would take as CSV */
+    size_t bytes;        /* of the cells' text so far */
     bool is_own_export;  /* a `tune_problem` shows that tune wrote the file */
 } json_reader;
 

@@ -82,7 +82,7 @@ tune_status gpu_kernel_unload(gpu_kernel *k, tune_error *err); /* accepts NULL *
 typedef struct {
     double launch_us;                  /* of one launch; rough, and not measured under load */
     bool stalled;                      /* first-time work on the host may have inflated the time */
-    bool damaged;                      /* an input or a guard zone has changed: reset the problem */
+    bool damaged;                      /* an input, guard zone or right output has changed */
     bool has_missing;                  /* an element is NaN, or was not written */
     uint64_t wrong_count, first_wrong; /* of the output that failed */
     float error;                       /* as in outcome, also after a failure */

@@ -154,10 +154,7 @@ tune_status catalog_card_has_winner(catalog *c, const gpu_model *card, bool *has
 
 static tune_status write_json(const catalog *c, point point, buffer *out, tune_error *err)
 {
-    const layout *layout = &spec_about(c->spec)->layout;
-    config config;
-    point_to_config(layout, point, &config);
-    config_write_json(layout, &config, out);
+    point_write_json(&spec_about(c->spec)->layout, point, out);
     return buffer_status(out, err);
 }
 

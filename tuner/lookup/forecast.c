@@ -28,8 +28,8 @@ typedef struct {
     const neighbourhood *near;
     int size_count;
     setting asked;
-    bool is_same_model; /* the device asked about is like the card that was tuned */
-    double flops;       /* at the size asked */
+    bool has_same_sms_and_arch; /* as the card that was tuned */
+    double flops;               /* at the size asked */
     grid grids[MAX_FORECASTS];
     int grid_count;
 } forecasting;
@@ -106,8 +106,8 @@ static double cost_at(double load, work_cost below, work_cost above)
 /* The size at which work stops being split is known only for the card that was probed. */
 static bool has_one_block_per_tile(const forecasting *f, const scaling *s)
 {
-    return s->is_tiled && (!s->split_dimensions ||
-                           (f->is_same_model && tiles_at(s, f->asked.size) >= s->enough_tiles));
+    return s->is_tiled && (!s->split_dimensions || (f->has_same_sms_and_arch &&
+                                                    tiles_at(s, f->asked.size) >= s->enough_tiles));
 }
 
 /* Calling the spec is most of a forecast's cost, and many leaders share a grid. */
@@ -131,8 +131,8 @@ static const tuned_row *row_of(const tuned_size *t, const standing_row *row)
     return row_at(t, (size_t)(row - t->standings->rows));
 }
 
-static work_cost pace_of(const forecasting *f, const scaling *s, const tuned_size *t,
-                         standing_row *row)
+static work_cost work_cost_of(const forecasting *f, const scaling *s, const tuned_size *t,
+                              standing_row *row)
 {
     if (row->work_cost.load > 0)
         return row->work_cost;
@@ -158,7 +158,7 @@ static double expected_time(forecasting *f, const forecast_leader *l, const scal
         standing_row *row = l->rows[i];
         if (!row || standing_block_count(f->catalog, f->near->card, t, row) == 0)
             continue;
-        const work_cost own = pace_of(f, s, t, row);
+        const work_cost own = work_cost_of(f, s, t, row);
         if (own.load <= load && own.load >= below.load)
             below = own;
         if (own.load > load && (!above.load || own.load <= above.load))
@@ -220,8 +220,8 @@ tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting aske
 {
     out->count = 0;
     forecasting f = {.catalog = c, .near = near, .asked = asked};
-    f.is_same_model = asked.device->sms == near->card->device.sms &&
-                      asked.device->arch == near->card->device.arch;
+    f.has_same_sms_and_arch = asked.device->sms == near->card->device.sms &&
+                              asked.device->arch == near->card->device.arch;
     f.size_count = near->count < FORECAST_SIZES ? near->count : FORECAST_SIZES;
     if (near->card->device.sms == 0 || spec_flops(c->spec, asked, &f.flops, NULL) != TUNE_OK ||
         f.flops == 0)

@@ -53,10 +53,9 @@ static tune_status open_file(const char *path, db **out, tune_error *err)
 
 static tune_status set_up(tune_db *db, const char *path, tune_error *err)
 {
-    SCOPED(buffer) usual = {0};
-    if (!path)
-        TRY(db_default_path(&usual, err));
-    db->path = path_absolute(path ? path : buffer_text(&usual));
+    SCOPED(buffer) chosen = {0};
+    TRY(db_choose_path(path, &chosen, err));
+    db->path = path_absolute(buffer_text(&chosen));
     db->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!db->path || !db->c_locale)
         return fail_no_memory(err);

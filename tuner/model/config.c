@@ -184,19 +184,11 @@ void config_write_json(const layout *layout, const config *config, buffer *out)
     buffer_add_text(out, "}");
 }
 
-static bool value_of_json(const json_t *json, value *out)
+void point_write_json(const layout *layout, point point, buffer *out)
 {
-    if (json_is_integer(json))
-        *out = (value){VALUE_INT, .integer = json_integer_value(json)};
-    else if (json_is_real(json))
-        *out = value_of_number(json_real_value(json));
-    else if (json_is_boolean(json))
-        *out = (value){VALUE_BOOL, .integer = json_is_true(json)};
-    else if (json_is_string(json))
-        *out = (value){VALUE_TEXT, .text = json_string_value(json)};
-    else
-        return false;
-    return true;
+    config config;
+    point_to_config(layout, point, &config);
+    config_write_json(layout, &config, out);
 }
 
 static point point_of_object(const layout *layout, const json_t *object)

@@ -62,6 +62,7 @@ void point_write(const layout *layout, point point, buffer *out);
 
 /* {"variant":"tiled","BX":16,"BY":8}: equal configurations give equal text. */
 void config_write_json(const layout *layout, const config *config, buffer *out);
+void point_write_json(const layout *layout, point point, buffer *out);
 
 /* The point that the JSON names, or NO_POINT if the layout has no such configuration. */
 point point_of_json(const layout *layout, const char *json);

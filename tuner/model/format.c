@@ -74,10 +74,8 @@ int first_line(const char *text)
 
 json_t *json_config(const layout *layout, point point)
 {
-    config c;
     SCOPED(buffer) text = {0};
-    point_to_config(layout, point, &c);
-    config_write_json(layout, &c, &text);
+    point_write_json(layout, point, &text);
     return text.failed ? NULL : json_loads(text.data, 0, NULL);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,4 +111,19 @@ size_t values_sort(buffer *all)
         if (kept == 0 || !value_equal(values[kept - 1], values[i]))
             values[kept++] = values[i];
     return kept;
+}
+
+bool value_of_json(const json_t *json, value *out)
+{
+    if (json_is_integer(json))
+        *out = (value){VALUE_INT, .integer = json_integer_value(json)};
+    else if (json_is_real(json))
+        *out = value_of_number(json_real_value(json));
+    else if (json_is_boolean(json))
+        *out = (value){VALUE_BOOL, .integer = json_is_true(json)};
+    else if (json_is_string(json))
+        *out = (value){VALUE_TEXT, .text = json_string_value(json)};
+    else
+        return false;
+    return true;
 }

@@ -31,4 +31,8 @@ void value_write_define(const char *name, value v, buffer *out); /* a whole #def
 /* Sorts an array of value, with the distinct ones first, and returns how many those are. */
 size_t values_sort(buffer *all);
 
+/* False for null, a list or an object. Text is borrowed from `json`. */
+struct json_t;
+bool value_of_json(const struct json_t *json, value *out);
+
 #endif
