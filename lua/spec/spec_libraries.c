@@ -60,7 +60,8 @@ static tune_status hash_combination(spec *s, setting at, buffer *hashes, tune_er
     const bool is_new = status == TUNE_OK && u.libraries && u.libraries_are_local;
     if (is_new && !find_hash_line(hashes->data, libraries_key(&u), &known))
         write_hash_line(libraries_key(&u), u.libraries, hashes);
-    const bool is_final = status == TUNE_NO_MEMORY || (status != TUNE_OK && u.libraries_are_local);
+    const bool is_final = status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ||
+                          (status != TUNE_OK && u.libraries_are_local);
     return is_final ? status : buffer_status(hashes, err);
 }
 

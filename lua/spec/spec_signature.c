@@ -95,15 +95,15 @@ static void compare_step(const recipe *r, const spec_step *step, const outline *
     }
 }
 
-/* If the spec fails to give the unit, the run reports that later. Only a timeout is reported here,
- * so that nobody waits for it twice. */
+/* If the spec fails to give the unit, the run reports that later. Only a cancel and a timeout are
+ * reported here, the latter so that nobody waits for it twice. */
 static tune_status compare_recipe(spec *s, setting at, arg_findings *out, tune_error *err)
 {
     const recipe *r = recipe_of(s, at.config->variant);
     SCOPED(unit) u = {0};
     const tune_status status = spec_unit(s, at, &u, err);
     if (status != TUNE_OK)
-        return spec_was_late(s) ? status : TUNE_OK;
+        return status == TUNE_INTERRUPTED || spec_was_late(s) ? status : TUNE_OK;
     SCOPED(outline) o = {0};
     TRY(outline_read(&u, &o, err));
     for (int i = 0; i < r->step_count; i++)

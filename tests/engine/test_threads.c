@@ -123,7 +123,7 @@ static void note_print(void *context, tune_message_kind kind, const char *text)
 
 /* Cancels the run from this thread, once a script has printed. Left alone, none of them would end
  * with TUNE_INTERRUPTED. */
-static void cancel_after_print(tune_run_options options)
+static tune_run *run_until_print(tune_run_options options)
 {
     atomic_bool has_printed = false;
     options.on_message = note_print;
@@ -135,9 +135,15 @@ static void cancel_after_print(tune_run_options options)
     tune_run_cancel(s.run);
     assert_int_equal(pthread_join(thread, NULL), 0);
     assert_int_equal(s.err.status, TUNE_INTERRUPTED);
-    assert_int_equal(tune_run_result(s.run, 0)->status, TUNE_INTERRUPTED);
     assert_no_workers();
-    tune_run_destroy(s.run);
+    return s.run;
+}
+
+static void cancel_after_print(tune_run_options options)
+{
+    tune_run *run = run_until_print(options);
+    assert_int_equal(tune_run_result(run, 0)->status, TUNE_INTERRUPTED);
+    tune_run_destroy(run);
 }
 
 TEST(cancelling_ends_a_hanging_kernel_and_keeps_what_was_measured)
@@ -176,6 +182,15 @@ TEST(cancelling_ends_a_loop_of_slow_library_calls)
         "flops = function(n) print('here')"
         " for i = 1, 1000 do local s = ('x'):rep(1e7):upper() end error('not cancelled') end,",
         "30", "0", "nil")));
+}
+
+TEST(a_cancel_is_not_taken_for_a_source_that_cannot_be_read)
+{
+    tune_run *run = run_until_print(options_for(SCRIPT(
+        "defines = { D = function(n) if n == 100 then print('here') while true do end end end },",
+        "30", "0", "nil")));
+    assert_null(tune_run_result(run, 0)); /* the search has not begun */
+    tune_run_destroy(run);
 }
 
 TEST(workers_do_not_hold_the_programs_descriptors)
@@ -256,6 +271,7 @@ int main(void)
         IN_FOLDER(cancelling_ends_an_endless_strategy),
         IN_FOLDER(cancelling_ends_the_making_of_slow_data),
         IN_FOLDER(cancelling_ends_a_loop_of_slow_library_calls),
+        IN_FOLDER(a_cancel_is_not_taken_for_a_source_that_cannot_be_read),
         IN_FOLDER(workers_do_not_hold_the_programs_descriptors),
         IN_FOLDER(a_run_that_is_cancelled_before_its_first_step_does_nothing),
         IN_FOLDER(a_hundred_runs_leak_no_memory_descriptor_or_worker),
