@@ -37,7 +37,8 @@ endif()
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   kernels_src/* search/strategies/*.lua tuner/gpu/*.cu tuner/compile/stand_ins/*.cuh db/migrations/*.sql
   tuner/report/page/*)
-list(APPEND embedded tuner/base/draw.h tuner/model/type.h tuner/gpu/comparison.h tuner/gpu/support.h)
+list(APPEND embedded tuner/base/draw.h tuner/model/type.h tuner/model/selector_rule.h
+  tuner/gpu/comparison.h tuner/gpu/support.h)
 list(SORT embedded)
 list(JOIN embedded "|" embedded_argument)
 add_custom_command(OUTPUT embedded_files.c

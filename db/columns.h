@@ -31,6 +31,15 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
 #define SERVED_COLUMNS                                                                             \
     "problem_id, config, spec, multiple, least, most, proven, failed_size, status, message"
 
+/* A cover_key in `probes` or `selectors`. Its values are a statement's first seven. */
+#define COVER_COLUMNS "kernel_id, spec, cache, origin, device_id"
+#define COVER_PLACES                                                                               \
+    "?1, ?2, ?3, ?4, (SELECT id FROM devices WHERE (name, arch, sms) = (?5, ?6, ?7))"
+#define COVER_VALUES(key)                                                                          \
+    sql_int((key)->kernel), sql_int((int64_t)(key)->spec),                                         \
+        sql_text(cache_mode_names[(key)->cache]), sql_text(origin_names[(key)->origin]),           \
+        sql_text((key)->device.name), sql_int((key)->device.arch), sql_int((key)->device.sms)
+
 /* The end of an INSERT into `checks`: combines the new row with one that is already there. */
 #define JOIN_CHECKS                                                                                \
     "ON CONFLICT (problem_id, config, code) DO UPDATE SET flaky = max(flaky, excluded.flaky),"     \

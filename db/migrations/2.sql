@@ -135,49 +135,48 @@ CREATE TABLE winners (
 
 -- Checks and timings of a few configurations at sizes between the tuned ones. No search ran there,
 -- so they are kept apart from `problems` and `measurements`, and `best` and `results` never show
--- them. The columns mean what they do in those two tables, and `check_version` is as in `checks`.
+-- them. They hold only for the spec whose files hash to `spec`, and for the installed library
+-- headers that hash to `libraries`. The other columns mean what they do in those two tables.
 CREATE TABLE probes (
   kernel_id INTEGER NOT NULL,
-  device_id INTEGER NOT NULL,
+  spec INTEGER NOT NULL,
   cache TEXT NOT NULL,
   origin TEXT NOT NULL,
+  device_id INTEGER NOT NULL,
   size TEXT NOT NULL,
   config TEXT NOT NULL,
-  code INTEGER NOT NULL,
-  stale INTEGER NOT NULL,
+  libraries INTEGER NOT NULL,
   status TEXT NOT NULL,
   time_us REAL,
-  spread REAL,
-  flags TEXT,
-  metrics TEXT,
+  registers INTEGER,
+  shared_bytes INTEGER,
+  spill_bytes INTEGER,
   message TEXT,
-  check_version INTEGER NOT NULL,
-  stored_at TEXT NOT NULL,
-  PRIMARY KEY (kernel_id, device_id, cache, origin, size, config, code)
+  PRIMARY KEY (kernel_id, spec, cache, origin, device_id, size, config)
 ) WITHOUT ROWID;
 
--- A rule, fitted to probes, that picks a configuration for any size whose extents lie from `least`
--- to `most`. It picks from `portfolio`, a JSON list of configurations, and holds only for the spec
--- whose files hash to `spec`. `version` names the encoding of `model`, so that a reader can skip
--- one that it does not know. `probe_digest` hashes the probes that it was fitted to, so that a
--- merge can tell whether it needs fitting again. `expected_loss` is the mean of the time served
--- over the best time, at probes that were left out of the fit; NULL if there were too few.
+-- A model that ranks the configurations in `portfolio`, a JSON list, at any size whose extents lie
+-- from `least` to `most`. It was fitted to the tuned sizes and to `probes` more. `digest` hashes
+-- all those times, so that a merge can tell whether it needs fitting again. `expected_loss` is the
+-- mean of the time served over the best time, at probes that were left out of the fit; NULL if
+-- there were too few. `version` names the encoding of `model`, so that a reader can skip one that
+-- it does not know.
 CREATE TABLE selectors (
   kernel_id INTEGER NOT NULL,
-  device_id INTEGER NOT NULL,
+  spec INTEGER NOT NULL,
   cache TEXT NOT NULL,
   origin TEXT NOT NULL,
+  device_id INTEGER NOT NULL,
   objective TEXT NOT NULL,
   least TEXT NOT NULL,
   most TEXT NOT NULL,
-  spec INTEGER NOT NULL,
-  probe_digest INTEGER NOT NULL,
+  probes INTEGER NOT NULL,
   expected_loss REAL,
-  stored_at TEXT NOT NULL,
+  digest INTEGER NOT NULL,
   version INTEGER NOT NULL,
   portfolio TEXT NOT NULL,
   model BLOB NOT NULL,
-  PRIMARY KEY (kernel_id, device_id, cache, origin, objective, least, most, spec)
+  PRIMARY KEY (kernel_id, spec, cache, origin, device_id, objective, least, most)
 );
 
 DROP VIEW best;

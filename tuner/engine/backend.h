@@ -104,6 +104,12 @@ typedef struct {
     bool is_lost;
 } gpu_record;
 
+/* What the summary reports of this run's cover stage. */
+typedef struct {
+    int probes; /* sizes */
+    double seconds;
+} cover_record;
+
 /* There is one backend for each model of GPU. A job is never split between its cards. */
 typedef struct backend backend;
 struct backend {
@@ -111,6 +117,7 @@ struct backend {
     device device;
     peak_rates peaks;
     gpu_record gpus[MAX_GPUS];
+    cover_record cover;
     int gpu_count;   /* 0 for a recording */
     tune_error loss; /* unless TUNE_OK, why its last card was dropped */
     origin origin;

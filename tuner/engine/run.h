@@ -67,8 +67,9 @@ typedef struct {
     db *db;
     const size *sizes;
     size_t size_count;
-    uint64_t budget; /* configurations a size, or 0 */
-    double budget_s; /* for the searches of all sizes together, or 0 */
+    size_domain range; /* the box that the sizes span, those of other shards included */
+    uint64_t budget;   /* configurations a size, or 0 */
+    double budget_s;   /* for the searches of all sizes together, or 0 */
     uint64_t seed;
     share slice;        /* of each size's space, and of `budget` */
     bool fresh;         /* measure again whatever is stored */

@@ -212,6 +212,7 @@ tune_status setup_open(run_setup *s, tune_error *err)
     run_options *run = &s->run;
     TRY(open_backend(s, err));
     TRY(open_databases(s, err));
+    run->range = domain_spanning(ITEMS(size, &s->sizes), ITEM_COUNT(size, &s->sizes));
     if (s->shard.share.count > 0)
         TRY(take_share(s, err));
     run->sizes = ITEMS(size, &s->sizes);

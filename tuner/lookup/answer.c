@@ -112,11 +112,13 @@ static tune_status fill(answer_builder *m, catalog *c, const chosen_config *choi
     a->match = choice->match;
     a->checked = choice->checked;
     a->is_settled = choice->is_settled;
+    const bool is_predicted = choice->selector && choice->match != TUNE_MATCH_BORROWED;
+    a->expected_loss = is_predicted ? choice->selector->expected_loss : 0;
     copy_config(m, info, &choice->config);
     copy_arg_names(m, info);
     if (choice->from) {
-        a->time_us = choice->time_us;
-        a->tuned_size = choice->from->size;
+        a->time_us = choice->timed.time_us;
+        a->tuned_size = choice->timed.size;
         a->tuned_device = keep(m, choice->card->device.name);
         a->origin = origin_names[choice->from->origin];
         a->cache = choice->from->cache;

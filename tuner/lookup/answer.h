@@ -26,6 +26,7 @@ struct tune_answer {
     tune_match match;
     tune_checked checked;
     bool is_settled;
+    double expected_loss; /* or 0 */
     point point;
     const char *variant, *json, *macros;
     const char *runtime_macros; /* the lines that `runtime` keeps out of `macros` */

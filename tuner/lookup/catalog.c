@@ -29,6 +29,17 @@ static tune_status add_device(catalog *c, const stored_device *d, tune_error *er
     return size_index_add_device(&ITEMS(gpu_model, cards)[i].sizes, source, d->id, err);
 }
 
+static tune_status list_selectors(catalog *c, tune_error *err)
+{
+    SCOPED(buffer) entries = {0};
+    TRY(db_list_selectors(c->db, c->kernel.id, c->own_hash, spec_about(c->spec)->rank, &entries,
+                          err));
+    for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++)
+        buffer_add(&c->selectors, &(known_selector){.entry = ITEMS(selector_entry, &entries)[i]},
+                   sizeof(known_selector));
+    return buffer_status(&c->selectors, err);
+}
+
 static tune_status load(catalog *c, tune_error *err)
 {
     SCOPED(buffer) devices = {0};
@@ -39,7 +50,7 @@ static tune_status load(catalog *c, tune_error *err)
     TRY(db_list_devices(c->db, c->kernel.id, spec_about(c->spec)->rank, &devices, err));
     for (size_t i = 0; i < ITEM_COUNT(stored_device, &devices); i++)
         TRY(add_device(c, &ITEMS(stored_device, &devices)[i], err));
-    return TUNE_OK;
+    return list_selectors(c, err);
 }
 
 tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **out,
@@ -67,6 +78,9 @@ void catalog_destroy(catalog *c)
     for (size_t i = 0; i < ITEM_COUNT(gpu_model, &c->cards); i++)
         size_index_destroy(ITEMS(gpu_model, &c->cards)[i].sizes);
     buffer_free(&c->cards);
+    for (size_t i = 0; i < ITEM_COUNT(known_selector, &c->selectors); i++)
+        selector_free(&ITEMS(known_selector, &c->selectors)[i].selector);
+    buffer_free(&c->selectors);
     buffer_free(&c->scalings);
     for (size_t i = 0; i < ITEM_COUNT(buffer, &c->served); i++)
         buffer_free(&ITEMS(buffer, &c->served)[i]);
@@ -150,6 +164,34 @@ tune_status catalog_card_has_winner(catalog *c, const gpu_model *card, bool *has
         more = size_chunk_beyond(&chunk, UPWARDS, &volume);
     }
     return TUNE_OK;
+}
+
+known_selector *catalog_find_selector(catalog *c, const gpu_model *card, const tuned_size *nearest,
+                                      const size *size)
+{
+    for (size_t i = 0; i < ITEM_COUNT(known_selector, &c->selectors); i++) {
+        known_selector *known = &ITEMS(known_selector, &c->selectors)[i];
+        const cover_key *key = &known->entry.key;
+        if (key->origin == nearest->origin && key->cache == nearest->cache &&
+            domain_contains(&known->entry.range, size) &&
+            devices_agree(&key->device, &card->device))
+            return known;
+    }
+    return NULL;
+}
+
+tune_status catalog_read_selector(catalog *c, known_selector *known, const selector **out,
+                                  tune_error *err)
+{
+    *out = &known->selector;
+    if (known->is_read)
+        return TUNE_OK;
+    const tune_status status =
+        db_get_selector(c->db, &known->entry, &spec_about(c->spec)->layout, &known->selector, err);
+    known->is_read = status == TUNE_OK;
+    if (!known->is_read)
+        selector_free(&known->selector);
+    return status;
 }
 
 static tune_status write_json(const catalog *c, point point, buffer *out, tune_error *err)

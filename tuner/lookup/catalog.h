@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "db/checks.h"
+#include "db/selectors.h"
 #include "lookup/size_index.h"
 #include "lookup/unit_cache.h"
 
@@ -18,12 +19,19 @@ typedef struct {
 } gpu_model;
 
 typedef struct {
+    selector_entry entry;
+    bool is_read;
+    selector selector;
+} known_selector;
+
+typedef struct {
     db *db; /* borrowed */
     kernel_ref kernel;
     uint64_t own_hash; /* see spec_own_hash */
     spec *spec;
     cache_mode preferred;
     buffer cards;        /* of gpu_model */
+    buffer selectors;    /* of known_selector, the narrowest first */
     map faults;          /* caches catalog_has_fault */
     map served_by_point; /* from a configuration and a card to a position in `served` */
     buffer served;       /* of buffer, each of served_sizes */
@@ -49,6 +57,15 @@ tune_status catalog_has_winner(catalog *c, tuned_size *t, bool *has, tune_error 
 
 /* Whether any of the card's sizes has a winner. */
 tune_status catalog_card_has_winner(catalog *c, const gpu_model *card, bool *has, tune_error *err);
+
+/* The card's selector for `size`, or NULL. It must be of the same origin and cache mode as the rows
+ * of `nearest`, which are read, so that it never outranks better evidence. */
+known_selector *catalog_find_selector(catalog *c, const gpu_model *card, const tuned_size *nearest,
+                                      const size *size);
+
+/* *out lasts as long as the catalog. It has no members if the selector has since been replaced. */
+tune_status catalog_read_selector(catalog *c, known_selector *known, const selector **out,
+                                  tune_error *err);
 
 /* Whether the configuration has shown that fault on `card` and at `size`, as in fault_filter.
  * Either may be NULL for any. */

@@ -67,7 +67,7 @@ static tune_status find_limits(const config_search *q, device *limits, tune_erro
         return TUNE_OK;
     }
     launch_plan ran;
-    TRY(spec_launch(q->catalog->spec, (setting){&c->from->size, limits, &c->config}, &ran, err));
+    TRY(spec_launch(q->catalog->spec, (setting){&c->timed.size, limits, &c->config}, &ran, err));
     for (int s = 0; s < ran.step_count; s++)
         if (ran.steps[s].shared > limits->max_shared && ran.steps[s].shared < INT32_MAX)
             limits->max_shared = (int)ran.steps[s].shared;
@@ -163,7 +163,12 @@ static tune_status may_be_served(const config_search *q, point point, bool *is_s
     const bool needs_no_check =
         !from || from->cannot_be_checked || (is_own_size && !from->is_checked);
     *is_servable = known == SERVED_UNKNOWN ? needs_no_check : known != SERVED_NOT;
-    if (known == SERVED_PROVEN && is_own_card && !q->own.is_far)
+    /* A selector's member was also checked at each probe where it was timed. */
+    const bool is_proven_near =
+        c->selector ? known >= SERVED_PROVEN_AFAR &&
+                          size_within_ratio(&c->timed.size, q->asked.size, NEAR_RATIO)
+                    : known == SERVED_PROVEN && !q->own.is_far;
+    if (is_proven_near && is_own_card)
         c->checked = TUNE_CHECKED_AROUND;
     return TUNE_OK;
 }
@@ -203,7 +208,8 @@ static tune_status try_row(config_search *q, const gpu_model *card, const tuned_
 {
     q->out->card = card;
     q->out->from = t;
-    q->out->time_us = row->time_us;
+    q->out->timed = (timed_size){t->size, row->time_us};
+    q->out->selector = NULL;
     return row->verdict == VERDICT_OK ? try_config(q, row->point, row->needs, err) : TUNE_OK;
 }
 
@@ -216,7 +222,8 @@ static tune_status try_default(config_search *q, tune_error *err)
         return TUNE_OK;
     q->out->card = NULL;
     q->out->from = NULL;
-    q->out->time_us = 0;
+    q->out->timed = (timed_size){0};
+    q->out->selector = NULL;
     return try_config(q, point_of_config(&spec_about(spec)->layout, &q->out->config),
                       (resources){0}, err);
 }
@@ -236,10 +243,34 @@ static tune_status try_size(config_search *q, const gpu_model *card, tuned_size 
     return TUNE_OK;
 }
 
+static tune_status try_member(config_search *q, const neighbourhood *near, const selector *s,
+                              int position, tune_error *err)
+{
+    const selector_member *m = selector_member_at(s, position);
+    q->out->card = near->card;
+    q->out->from = near->sizes[0];
+    q->out->timed = *member_nearest_time(m, q->asked.size);
+    q->out->selector = s;
+    return m->point == NO_POINT ? TUNE_OK : try_config(q, m->point, m->needs, err);
+}
+
+static tune_status try_selector(config_search *q, const neighbourhood *near, tune_error *err)
+{
+    const selector *s;
+    int order[MAX_MEMBERS];
+    TRY(catalog_read_selector(q->catalog, near->selector, &s, err));
+    selector_rank(s, q->asked.size, q->asked.device, order);
+    for (int i = 0; i < selector_member_count(s) && !q->found; i++)
+        TRY(try_member(q, near, s, order[i], err));
+    return TUNE_OK;
+}
+
 static tune_status try_card(config_search *q, const neighbourhood *near, tune_error *err)
 {
     if (near->here)
         TRY(try_size(q, near->card, near->here, err));
+    else if (near->selector)
+        TRY(try_selector(q, near, err));
     if (q->found)
         return TUNE_OK;
     forecasts expected;
@@ -303,7 +334,7 @@ static tune_status try_own_card(config_search *q, const gpu_model *own, tune_err
 static double dissimilarity(const config_search *q, const neighbourhood *near)
 {
     const device *own = q->asked.device, *other = &near->card->device;
-    return (own->arch ? 1e4 * fabs((double)own->arch - other->arch) : 0) +
+    return (own->arch ? 1e8 * arch_distance(own->arch, other->arch) : 0) +
            size_distance(&near->sizes[0]->size, q->asked.size) +
            fabs(log2((double)device_sms(own) / device_sms(other)));
 }
@@ -329,6 +360,24 @@ static tune_status try_other_cards(config_search *q, tune_error *err)
     }
     TRY(try_in_turn(q, others, count, true, err));
     q->out->match = q->out->from ? TUNE_MATCH_BORROWED : TUNE_MATCH_DEFAULT;
+    return TUNE_OK;
+}
+
+tune_status choose_may_serve(catalog *c, const device *device, const size *size, point member,
+                             bool *may, tune_error *err)
+{
+    chosen_config choice;
+    config_search q = {.catalog = c, .asked = {size, device, NULL}, .out = &choice};
+    const gpu_model *own = card_of(c, device);
+    const selector *s = NULL;
+    if (own)
+        TRY(find_neighbourhood(c, own, size, &q.own, err));
+    if (q.own.selector)
+        TRY(catalog_read_selector(c, q.own.selector, &s, err));
+    for (int i = 0; s && i < selector_member_count(s); i++)
+        if (selector_member_at(s, i)->point == member)
+            TRY(try_member(&q, &q.own, s, i, err));
+    *may = q.found;
     return TUNE_OK;
 }
 

@@ -146,7 +146,9 @@ tune_status find_neighbourhood(catalog *c, const gpu_model *card, const size *si
         if (out->count > 0)
             TRY(catalog_has_winner(c, out->sizes[0], &usable, err));
     }
-    bool in_reach = false;
+    if (out->count > 0 && !out->here)
+        out->selector = catalog_find_selector(c, card, out->sizes[0], size);
+    bool in_reach = out->selector != NULL;
     for (int i = 0; !in_reach && i < out->count; i++)
         if (size_within_ratio(&out->sizes[i]->size, size, NEAR_RATIO))
             TRY(catalog_has_winner(c, out->sizes[i], &in_reach, err));

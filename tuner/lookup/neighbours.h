@@ -11,7 +11,9 @@ typedef struct {
     tuned_size *here;              /* the size asked, if it was tuned, with a winner or without */
     tuned_size *sizes[NEIGHBOURS]; /* the nearest first. That one has a winner, and it is read. */
     int count;
-    bool is_far; /* none with a winner is within 8 times in every dimension */
+    known_selector *selector; /* NULL unless the size is in one's range, and was not tuned */
+    bool
+        is_far; /* it has no selector, and no size with a winner within 8 times in each dimension */
 } neighbourhood;
 
 /* Nearness is by the ratio in each dimension, so that shape counts. */

@@ -4,18 +4,21 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 typedef struct {
-    int arch, shared_kib, sms;
+    int arch, shared_kib, sm_threads, sms;
 } arch_limits;
 
 /* Each row also covers the architectures up to the next row. */
 static const arch_limits known_archs[] = {
-    {0, 48, 32},   {70, 96, 80},   {75, 64, 40},    {80, 163, 108}, {86, 99, 82},   {87, 163, 16},
-    {89, 99, 128}, {90, 227, 132}, {100, 227, 148}, {110, 227, 20}, {120, 99, 170},
+    {0, 48, 2048, 32},     {70, 96, 2048, 80},   {75, 64, 1024, 40},   {80, 163, 2048, 108},
+    {86, 99, 1536, 82},    {87, 163, 1536, 16},  {89, 99, 1536, 128},  {90, 227, 2048, 132},
+    {100, 227, 2048, 148}, {110, 227, 1536, 20}, {120, 99, 1536, 170},
 };
 
 static const arch_limits *limits_of(int arch)
@@ -41,6 +44,13 @@ bool device_equal(const device *a, const device *b)
 int device_sms(const device *d)
 {
     return d->sms ? d->sms : limits_of(d->arch)->sms;
+}
+
+double arch_distance(int a, int b)
+{
+    const arch_limits *x = limits_of(a), *y = limits_of(b);
+    return fabs(log2((double)x->shared_kib / y->shared_kib)) +
+           fabs(log2((double)x->sm_threads / y->sm_threads)) + 1e-4 * abs(a - b);
 }
 
 bool arch_parse(const char *text, int *arch)

@@ -1,6 +1,7 @@
 #include "model/size_domain.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 static size size_of_equal_extents(int rank, int64_t extent)
 {
@@ -19,6 +20,17 @@ size_domain domain_of_all(int rank)
 size_domain domain_of_one(const size *only)
 {
     return (size_domain){size_of_equal_extents(only->rank, 1), *only, *only};
+}
+
+size_domain domain_spanning(const size *sizes, size_t count)
+{
+    size_domain d = count ? domain_of_one(sizes) : (size_domain){0};
+    for (size_t k = 1; k < count; k++)
+        for (int i = 0; i < sizes->rank; i++) {
+            d.least.extent[i] = MIN(d.least.extent[i], sizes[k].extent[i]);
+            d.most.extent[i] = MAX(d.most.extent[i], sizes[k].extent[i]);
+        }
+    return d;
 }
 
 bool domain_contains(const size_domain *d, const size *s)

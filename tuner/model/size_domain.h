@@ -11,6 +11,7 @@ typedef struct {
 
 size_domain domain_of_all(int rank);
 size_domain domain_of_one(const size *only);
+size_domain domain_spanning(const size *sizes, size_t count); /* of rank 0 if there are none */
 bool domain_contains(const size_domain *d, const size *s);
 
 /* As a constraint would say it: "n % 4 == 0 and cols <= 1024". Nothing, for all sizes. */
