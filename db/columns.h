@@ -40,6 +40,24 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
         sql_text(cache_mode_names[(key)->cache]), sql_text(origin_names[(key)->origin]),           \
         sql_text((key)->device.name), sql_int((key)->device.arch), sql_int((key)->device.sms)
 
+/* After the key, these take a value for each column that they list. Of two probes of one size and
+ * configuration, a failure outranks a time, and a shorter time a longer one. */
+#define PROBE_RESULT "context, status, time_us, " RESOURCE_COLUMNS ", message"
+#define PROBE_COLUMNS "size, config, " PROBE_RESULT
+#define INSERT_PROBE                                                                               \
+    "INSERT INTO probes (" COVER_COLUMNS ", " PROBE_COLUMNS ") VALUES (" COVER_PLACES              \
+    ", ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)"                                                 \
+    " ON CONFLICT (" COVER_COLUMNS ", size, config) DO UPDATE SET (" PROBE_RESULT                  \
+    ") = (?10, ?11, ?12, ?13, ?14, ?15, ?16)"                                                      \
+    " WHERE (ifnull(?12, 0), ?11, ?10, ifnull(?16, '')) < (ifnull(time_us, 0), status, context, "  \
+    "ifnull(message, ''))"
+#define FIT_COLUMNS "probes, expected_loss, digest, version, portfolio, model"
+#define INSERT_SELECTOR                                                                            \
+    "INSERT INTO selectors (" COVER_COLUMNS ", objective, least, most, " FIT_COLUMNS               \
+    ") VALUES (" COVER_PLACES ", ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)"                       \
+    " ON CONFLICT (" COVER_COLUMNS ", objective, least, most) DO UPDATE SET (" FIT_COLUMNS         \
+    ") = (?11, ?12, ?13, ?14, ?15, ?16)"
+
 /* The end of an INSERT into `checks`: combines the new row with one that is already there. */
 #define JOIN_CHECKS                                                                                \
     "ON CONFLICT (problem_id, config, code) DO UPDATE SET flaky = max(flaky, excluded.flaky),"     \

@@ -54,6 +54,7 @@ static tune_status rank_kernel(sqlite3_stmt *row, void *context, tune_error *err
     const int64_t kernel = sqlite3_column_int64(row, 0);
     TRY(m->hooks->load(m->hooks->context, m->to, kernel, err));
     TRY(merge_choose_winners(m, kernel, err));
+    TRY(m->hooks->refit(m->hooks->context, m->to, kernel, err));
     return cancel_check(m->hooks->cancel, err);
 }
 

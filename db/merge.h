@@ -10,12 +10,14 @@
 #include <stdint.h>
 
 /* What a merge needs from its caller, since this folder cannot run specs. `load` loads a kernel's
- * stored spec. With that spec, `revive` does as db_revive_rows, and `place` gives a configuration's
- * position in the order that breaks a final's tie. */
+ * stored spec. With that spec, `revive` does as db_revive_rows, `refit` fits the kernel's selectors
+ * to its merged times, and `place` gives a configuration's position in the order that breaks a
+ * final's tie. */
 typedef struct {
     const char *added_file; /* the file in a spec's bundle that has a line for each added value */
     tune_status (*load)(void *context, db *d, int64_t kernel, tune_error *err);
     tune_status (*revive)(void *context, db *d, int64_t kernel, tune_error *err);
+    tune_status (*refit)(void *context, db *d, int64_t kernel, tune_error *err);
     uint64_t (*place)(void *context, const char *config);
     void *context;
     notifier notes;

@@ -2,8 +2,8 @@
  * is checked on another thread while its rows are copied. */
 #include "db/merge_parts.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "base/thread.h"
+
 #include <string.h>
 
 static tune_status expect_ok(sqlite3_stmt *row, void *context, tune_error *err)
@@ -41,12 +41,7 @@ tune_status merge_copy_and_check(merge *m, db *from, tune_error *err)
 {
     source_check c = {.path = from->path};
     pthread_t thread;
-    sigset_t all, before; /* the caller's signal handlers must not run on our thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool has_thread =
-        sqlite3_threadsafe() && pthread_create(&thread, NULL, check_source, &c) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const bool has_thread = sqlite3_threadsafe() && thread_start(&thread, check_source, &c);
     if (!has_thread)
         check_source(&c);
     const tune_status status = merge_copy_rows(m, from, err);

@@ -78,6 +78,10 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err); /* for every s
 tune_status merge_choose_rows(merge *m, tune_error *err);
 tune_status merge_mark_superseded(merge *m, int64_t kernel, tune_error *err); /* after reviving */
 
+/* merge_cover.c */
+
+tune_status merge_copy_cover(merge *m, db *from, tune_error *err); /* after its problems */
+
 /* merge_winners.c */
 
 /* Records the finals and baselines that the target has before the merge changes it. */

@@ -366,7 +366,7 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
         c.insert = steps[i].insert;
         TRY(sql_each(from, PLAIN_QUERY(steps[i].query), steps[i].copy, &c, err));
     }
-    return TUNE_OK;
+    return merge_copy_cover(m, from, err);
 }
 
 #define SAME_KEY "r.problem_id = m.problem_id AND r.config = m.config AND r.code = m.code"

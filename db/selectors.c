@@ -101,12 +101,9 @@ tune_status db_put_selector(db *d, const cover_key *key, const selector *s, cons
     TRY(buffer_status(&model, err));
     const size_text least = size_format(&s->range.least), most = size_format(&s->range.most);
     return sql_run(d,
-                   QUERY("INSERT OR REPLACE INTO selectors (" COVER_COLUMNS ", objective, least,"
-                         " most, probes, expected_loss, digest, version, portfolio, model)"
-                         " VALUES (" COVER_PLACES ", 'time', ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
-                         COVER_VALUES(key), sql_text(least.text), sql_text(most.text),
-                         sql_int(s->probe_count), sql_real_or_null(s->expected_loss),
-                         sql_int((int64_t)digest), sql_int(SELECTOR_VERSION),
-                         sql_text(portfolio.data), sql_blob(&model)),
+                   QUERY(INSERT_SELECTOR, COVER_VALUES(key), sql_text("time"), sql_text(least.text),
+                         sql_text(most.text), sql_int(s->probe_count),
+                         sql_real_or_null(s->expected_loss), sql_int((int64_t)digest),
+                         sql_int(SELECTOR_VERSION), sql_text(portfolio.data), sql_blob(&model)),
                    err);
 }

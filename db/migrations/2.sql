@@ -136,7 +136,7 @@ CREATE TABLE winners (
 -- Checks and timings of a few configurations at sizes between the tuned ones. No search ran there,
 -- so they are kept apart from `problems` and `measurements`, and `best` and `results` never show
 -- them. They hold only for the spec whose files hash to `spec`, and for the installed library
--- headers that hash to `libraries`. The other columns mean what they do in those two tables.
+-- headers or the recording that hash to `context`. The other columns are as in those two tables.
 CREATE TABLE probes (
   kernel_id INTEGER NOT NULL,
   spec INTEGER NOT NULL,
@@ -145,7 +145,7 @@ CREATE TABLE probes (
   device_id INTEGER NOT NULL,
   size TEXT NOT NULL,
   config TEXT NOT NULL,
-  libraries INTEGER NOT NULL,
+  context INTEGER NOT NULL,
   status TEXT NOT NULL,
   time_us REAL,
   registers INTEGER,

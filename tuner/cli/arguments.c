@@ -19,6 +19,7 @@ static const flag_info flags[FLAG_KINDS] = {
     [FLAG_STRATEGY] = {"strategy", "NAME",
                        "auto (the default), another of `tune list`, or FILE.lua"},
     [FLAG_BUDGET] = {"budget", "N|TIME", "configurations a size, or a time for all, such as 30s"},
+    [FLAG_COVER] = {"cover", "TIME", "for the sizes in between; 0 skips them (a quarter more)"},
     [FLAG_SEED] = {"seed", "N", "for the strategy's random choices (1)"},
     [FLAG_SET] = {"set", "NAME=V1,V2", "search only these values of a tunable, or of `variant`"},
     [FLAG_TIMEOUT] = {"timeout", "TIME", "the limit for one launch (5s)"},

@@ -9,6 +9,7 @@ typedef enum {
     FLAG_SIZE,
     FLAG_STRATEGY,
     FLAG_BUDGET,
+    FLAG_COVER,
     FLAG_SEED,
     FLAG_SET,
     FLAG_TIMEOUT,

@@ -23,7 +23,7 @@ static const command commands[] = {
     {"", "KERNEL", "find the fastest correct configuration for each size", command_run,
      FLAG(SIZES) | FLAG(STRATEGY) | FLAG(BUDGET) | FLAG(SEED) | FLAG(TIMEOUT) |
          FLAG(COMPILE_TIMEOUT) | FLAG(CACHE) | FLAG(JOBS) | FLAG(GPUS) | FLAG(FRESH) | FLAG(SET) |
-         FLAG(SHARD) | FLAG(SANITIZE) | FLAG(REPLAY) | FLAG(DEVICE) | FLAG(JSON),
+         FLAG(COVER) | FLAG(SHARD) | FLAG(SANITIZE) | FLAG(REPLAY) | FLAG(DEVICE) | FLAG(JSON),
      0},
     {"best", "KERNEL", "print the best configuration for a size", command_best,
      FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH) | FLAG(CACHE) | FLAG(JSON) | FLAG(DEFINES), FLAG(SIZE)},

@@ -2,10 +2,13 @@
 #include "db/merge.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
+#include "engine/cover/fit.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
 
 #include <stdio.h>
+
+static cancel_flag interrupted;
 
 /* The context of these is a spec *, which is NULL until the first load. */
 
@@ -19,6 +22,11 @@ static tune_status load(void *context, db *d, int64_t kernel, tune_error *err)
 static tune_status revive(void *context, db *d, int64_t kernel, tune_error *err)
 {
     return spec_revive(d, *(spec **)context, kernel, err);
+}
+
+static tune_status refit(void *context, db *d, int64_t kernel, tune_error *err)
+{
+    return selectors_refit(d, *(spec **)context, kernel, &interrupted, err);
 }
 
 static uint64_t place(void *context, const char *config)
@@ -71,10 +79,9 @@ tune_status command_merge(const arguments *args, const char *subject, tune_error
     (void)subject;
     SCOPED(buffer) target = {0};
     TRY(database_path(args, &target, err));
-    static cancel_flag interrupted;
     TRY(interrupt_catch(set_flag, &interrupted, err));
     spec *loaded = NULL;
-    const merge_hooks hooks = {ADDED_FILE,      load,      revive,      place,
+    const merge_hooks hooks = {ADDED_FILE,      load,      revive,      refit, place,
                                (void *)&loaded, to_stderr, &interrupted};
     const int count = args->word_count - 1;
     merge_report report;

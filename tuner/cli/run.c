@@ -19,12 +19,22 @@ static tune_status read_budget(const arguments *args, tune_run_options *out, tun
     return TUNE_OK;
 }
 
+static tune_status read_cover(const arguments *args, tune_run_options *out, tune_error *err)
+{
+    const char *time = args->values[FLAG_COVER];
+    if (!time || (strcmp(time, "0") != 0 && strcmp(time, "0s") != 0))
+        return flag_seconds(args, FLAG_COVER, &out->cover_s, err);
+    out->cover_s = TUNE_NO_COVER;
+    return TUNE_OK;
+}
+
 static tune_status read_flags(const arguments *args, tune_run_options *out, tune_error *err)
 {
     const char *const *flags = args->values;
     int64_t seed = (int64_t)out->seed, jobs = 0;
     cache_mode cache = CACHE_COLD;
     TRY(read_budget(args, out, err));
+    TRY(read_cover(args, out, err));
     TRY(flag_integer(args, FLAG_SEED, 0, INT64_MAX, &seed, err));
     TRY(flag_integer(args, FLAG_JOBS, 1, MAX_JOBS, &jobs, err));
     TRY(flag_seconds(args, FLAG_TIMEOUT, &out->timeout_s, err));

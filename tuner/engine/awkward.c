@@ -105,11 +105,6 @@ static int64_t next_divisor(int64_t extent, int64_t unit, int64_t after)
     return 0;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 /* A multiple of `unit` near `target` that has no other factor in common with the tuned extent, and
  * is no power of two. */
 static int64_t plain_multiple(int64_t unit, int64_t target, int64_t tuned)

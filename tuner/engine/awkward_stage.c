@@ -56,7 +56,7 @@ void awkward_stage_end_turn(awkward_stage *s)
 static bool can_launch(void *context, const size *size)
 {
     const member *m = context;
-    return task_can_launch(m->task, &m->config, size);
+    return run_can_launch(m->task->run, &m->config, size);
 }
 
 static bool is_still_in(const member *m)
@@ -140,9 +140,7 @@ static tune_status advance_walks(check_round *r, task *t, tune_error *err)
 static tune_status take_failure(check_round *r, member *m, outcome *failure, tune_error *err)
 {
     if (failure->is_flaky) {
-        tune_error where;
-        error_set(&where, TUNE_OK, "at %s", size_format(&m->walk.at).text);
-        outcome_prefix(failure, where.message);
+        outcome_prefix_size(failure, &m->walk.at);
         return task_disqualify(m->task, m->point, failure, err);
     }
     const verdict verdict = failure->verdict;
@@ -255,6 +253,13 @@ tune_status awkward_stage_start_idle_round(awkward_stage *s, const point_list *a
     s->round.is_idle_round = true;
     TRY(start_round(s, err));
     buffer_add(&s->round.points, also->points, (size_t)also->count * sizeof(point));
+    return buffer_status(&s->round.points, err);
+}
+
+tune_status awkward_stage_start_round(awkward_stage *s, const point_list *members, tune_error *err)
+{
+    s->round.member_count = (size_t)members->count;
+    buffer_add(&s->round.points, members->points, s->round.member_count * sizeof(point));
     return buffer_status(&s->round.points, err);
 }
 

@@ -25,6 +25,9 @@ typedef struct {
 bool awkward_stage_take_turn(task *t);
 void awkward_stage_end_turn(awkward_stage *s); /* if it has it; frees the round */
 
+/* Prepares a round of just these, which have trials, whatever they have passed before. */
+tune_status awkward_stage_start_round(awkward_stage *s, const point_list *members, tune_error *err);
+
 /* The rest are for the task whose turn it is. */
 
 /* Starts a round of idle checks, during the search. It stores only the members that pass at every

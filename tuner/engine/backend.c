@@ -122,6 +122,16 @@ void backend_cancel(backend *backend, const workload *work, bool urgent_too)
     }
 }
 
+void backend_cancel_kind(backend *backend, race_kind kind)
+{
+    for (job *j = TAILQ_FIRST(&backend->waiting), *next; j; j = next) {
+        next = TAILQ_NEXT(j, link);
+        j->cancelled = j->kind == kind;
+        if (j->cancelled)
+            backend_finish(backend, j);
+    }
+}
+
 job *backend_collect(backend *backend)
 {
     job *j = TAILQ_FIRST(&backend->finished);

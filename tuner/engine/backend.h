@@ -133,6 +133,10 @@ struct backend {
     /* Takes out of `space` what the backend has no answer for. May be NULL. */
     tune_status (*narrow)(backend *backend, const size *size, space *space, tune_error *err);
 
+    /* For a recording, its sizes and whether it has a row; both NULL for any other backend. */
+    const buffer *recorded_sizes;
+    bool (*has_answer)(const backend *backend, const size *size, point point);
+
     /* Whether measuring a stored row again could only give the same. */
     bool (*still_holds)(backend *backend, const size *size, point point, const stored_row *row);
 
@@ -162,6 +166,8 @@ void backend_finish(backend *backend, job *j);
 
 /* Sends back the size's waiting jobs as cancelled, the urgent ones only if asked. */
 void backend_cancel(backend *backend, const workload *work, bool urgent_too);
+
+void backend_cancel_kind(backend *backend, race_kind kind); /* those of any size */
 
 /* A finished job, which the caller then owns, or NULL. */
 job *backend_collect(backend *backend);

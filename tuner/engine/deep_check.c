@@ -53,6 +53,7 @@ tune_status deep_check_take(task *t, const job *j, tune_error *err)
             TRY(task_disqualify(t, e->point, &e->result, err));
             continue;
         }
+        TRY(journal_add_program(&t->run->journal, e, err));
         c->passed = PASSED_FIRST_INPUTS;
         c->max_error = e->result.max_error;
     }

@@ -55,16 +55,14 @@ static tune_status write_result(task *t, const entrant *winner, tune_error *err)
         return TUNE_OK;
     journal_row row = {.point = winner->point};
     TRY(task_complete_row(t, &row, err));
-    TRY(journal_set_winner(&r->journal, &row, err));
-    if (!winner->build)
-        return TUNE_OK;
-    return db_put_program(d, winner->unit, r->options.backend->device.arch,
-                          build_program(winner->build), err);
+    return journal_set_winner(&r->journal, &row, err);
 }
 
 /* Stores in one transaction the rows, that the search is finished, and `winner` unless NULL. */
 static tune_status save_result(task *t, const entrant *winner, tune_error *err)
 {
+    if (winner)
+        TRY(journal_add_program(&t->run->journal, winner, err));
     TRY(journal_begin_save(&t->run->journal, err));
     return journal_end_save(&t->run->journal, write_result(t, winner, err), err);
 }

@@ -6,6 +6,8 @@
 void journal_free(journal *j)
 {
     buffer_free(&j->rows);
+    buffer_free(&j->programs);
+    map_free(&j->known_units);
     buffer_free(&j->json);
 }
 
@@ -13,6 +15,29 @@ tune_status journal_add(journal *j, const journal_row *row, tune_error *err)
 {
     buffer_add(&j->rows, row, sizeof *row);
     return buffer_status(&j->rows, err);
+}
+
+tune_status journal_add_program(journal *j, const entrant *e, tune_error *err)
+{
+    if (!e->build || e->result.verdict != VERDICT_OK || map_find(&j->known_units, e->unit, NULL))
+        return TUNE_OK;
+    buffer_add(&j->programs, &e->unit, sizeof e->unit);
+    program_pack(build_program(e->build), &j->programs);
+    TRY(buffer_status(&j->programs, err));
+    return map_put(&j->known_units, e->unit, 0, err);
+}
+
+static tune_status write_programs(const journal *j, tune_error *err)
+{
+    for (wire_reader r = wire_reader_of(&j->programs); r.left > 0;) {
+        uint64_t unit;
+        SCOPED(program) p = {0};
+        wire_get(&r, &unit, sizeof unit);
+        if (!program_unpack(&r, &p))
+            return fail_no_memory(err);
+        TRY(db_put_program(j->options->db, unit, j->options->backend->device.arch, &p, err));
+    }
+    return TUNE_OK;
 }
 
 /* *out borrows from j->json. */
@@ -82,7 +107,7 @@ static size_report *next_report(const journal *j, const size_report *after)
 tune_status journal_begin_save(journal *j, tune_error *err)
 {
     TRY(db_begin(j->options->db, err));
-    tune_status status = TUNE_OK;
+    tune_status status = write_programs(j, err);
     for (size_report *report = NULL; status == TUNE_OK && (report = next_report(j, report));)
         status = write_rows_of(j, report, err);
     return status == TUNE_OK ? TUNE_OK : db_end(j->options->db, status, err);
@@ -99,6 +124,7 @@ tune_status journal_end_save(journal *j, tune_status status, tune_error *err)
             observer->failure(observer->context, row->report, row->point, &row->result);
     }
     buffer_truncate(&j->rows, 0);
+    buffer_truncate(&j->programs, 0);
     return TUNE_OK;
 }
 

@@ -19,6 +19,8 @@ typedef struct {
     const run_options *options; /* borrowed */
     kernel_ref kernel;
     buffer rows;      /* of journal_row: those that are not saved yet */
+    buffer programs;  /* likewise: units, each followed by its packed program */
+    map known_units;  /* those that have been added */
     buffer json;      /* of the configuration being written */
     double last_save; /* by clock_now, or 0 */
 } journal;
@@ -26,6 +28,10 @@ typedef struct {
 void journal_free(journal *j); /* saves nothing */
 
 tune_status journal_add(journal *j, const journal_row *row, tune_error *err);
+
+/* Stores the CUBIN of a correct entrant with the next rows, so that no launch has to compile it. */
+tune_status journal_add_program(journal *j, const entrant *e, tune_error *err);
+
 tune_status journal_save(journal *j, tune_error *err);
 
 /* journal_save in two halves, as db_begin and db_end, for more writes in the same transaction. */

@@ -32,7 +32,7 @@ static bool is_served_at(void *context, const size *size)
     const served_config *s = context;
     return served_at(ITEMS(served_sizes, s->served), ITEM_COUNT(served_sizes, s->served), size) >=
                SERVED_PROVEN_AFAR &&
-           task_can_launch(s->task, &s->config, size);
+           run_can_launch(s->task->run, &s->config, size);
 }
 
 /* A size for racecheck, at which the configuration would be served. */

@@ -52,7 +52,9 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
     const double limit_s = l->options.launch_limit_s;
     const race_request request = {
         .kind = j->kind,
-        .cache = j->owns_work ? CACHE_WARM : l->backend.cache, /* warm needs the fewest copies */
+        .cache = j->owns_work && j->kind != RACE_PROBE
+                     ? CACHE_WARM
+                     : l->backend.cache, /* warm needs the fewest copies */
         .problem_key = workload_key(work),
         .problem = work->problem.plan,
         .to_beat_us = work->best_us,

@@ -12,7 +12,7 @@ static bool find_reference(const task *t, const size *size, config *out)
         return true;
     if (t->reference_deaths >= MOST_REFERENCE_DEATHS)
         return false;
-    if (task_can_launch(t, out, size))
+    if (run_can_launch(t->run, out, size))
         return true;
     if (out->variant < 0)
         return false;
@@ -21,7 +21,7 @@ static bool find_reference(const task *t, const size *size, config *out)
         if (!trial_is_correct(c) || c->result.point > lowest)
             continue;
         point_to_config(t->run->layout, c->result.point, out);
-        lowest = task_can_launch(t, out, size) ? c->result.point : lowest;
+        lowest = run_can_launch(t->run, out, size) ? c->result.point : lowest;
     }
     if (lowest != NO_POINT)
         point_to_config(t->run->layout, lowest, out);
@@ -34,12 +34,15 @@ static tune_status make_workload(task *t, const other_problem *wanted, workload 
 {
     spec *spec = t->run->options.spec;
     *work = (workload){.size = wanted->size, .inputs = wanted->inputs, .owner = t->work.owner};
+    *is_made = true;
+    if (!task_is_measured(t)) /* a recording needs only the size */
+        return TUNE_OK;
     const setting at = {&work->size, &t->run->options.backend->device, NULL};
     const tune_status status = spec_problem_with(spec, at, work->inputs, &work->problem, err);
     SCOPED(buffer) data = spec_take_data(spec);
     *is_made = status == TUNE_OK &&
                (!spec_about(spec)->has_checker ||
-                task_can_launch(t, &(config){.variant = CHECKER_VARIANT}, &work->size));
+                run_can_launch(t->run, &(config){.variant = CHECKER_VARIANT}, &work->size));
     if (!*is_made)
         return status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ? status : TUNE_OK;
     work->problem.plan.leniency = work->inputs == INPUTS_WIDE ? LENIENCY_WIDE : LENIENCY_DERIVED;
@@ -72,9 +75,11 @@ tune_status other_problem_submit(task *t, other_problem wanted, const point_list
                                  bool *is_made, tune_error *err)
 {
     config reference;
-    if (find_reference(t, &wanted.size, &reference))
+    if (!task_is_measured(t))
+        reference = t->work.reference;
+    if (!task_is_measured(t) || find_reference(t, &wanted.size, &reference))
         return submit(t, &wanted, &reference, entrants->points, entrants->count, is_made, err);
-    *is_made = wanted.inputs != INPUTS_WIDE;
+    *is_made = wanted.inputs != INPUTS_WIDE && wanted.kind != RACE_PROBE;
     for (int i = 0; i < entrants->count && *is_made; i++)
         TRY(submit(t, &wanted, NULL, &entrants->points[i], 1, is_made, err));
     return TUNE_OK;

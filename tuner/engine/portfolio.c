@@ -250,7 +250,7 @@ static tune_status find_best_at(listing *l, const size *size, bool skips_alike, 
         point_to_choice(layout, point, &values);
         const bool is_skipped = skips_alike && has_failed_values(layout, &values, &failed);
         has_skipped |= is_skipped;
-        if (is_skipped || !task_can_launch(t, &c, size))
+        if (is_skipped || !run_can_launch(t->run, &c, size))
             continue;
         bool is_excluded;
         TRY(read_served(l, point, err));

@@ -14,7 +14,8 @@ enum { REPLAY_WIDTH = 16 };
 typedef struct {
     backend backend;
     recording recording;
-    map by_size; /* positions of the chosen card's and cache mode's problems */
+    map by_size;  /* positions of the chosen card's and cache mode's problems */
+    buffer sizes; /* of size: those of the same */
 } replay_backend;
 
 static const recorded_problem *find_problem(const backend *base, const size *size)
@@ -37,6 +38,12 @@ static tune_status narrow(backend *base, const size *size, space *space, tune_er
     if (!p)
         return fail(err, TUNE_NOT_FOUND, "the recording does not have this size");
     return space_restrict(space, ITEMS(point, &p->points), ITEM_COUNT(point, &p->points), err);
+}
+
+static bool has_answer(const backend *base, const size *size, point point)
+{
+    const recorded_problem *p = find_problem(base, size);
+    return p && recorded_time_of(p, point);
 }
 
 static bool still_holds(backend *base, const size *size, point point, const stored_row *row)
@@ -65,6 +72,7 @@ static void destroy(backend *base)
     replay_backend *r = (replay_backend *)base;
     recording_free(&r->recording);
     map_free(&r->by_size);
+    buffer_free(&r->sizes);
     free(r);
 }
 
@@ -94,7 +102,6 @@ static tune_status read_recording(replay_backend *r, spec *spec, const char *pat
 
 static tune_status index_sizes(replay_backend *r, const char *name, buffer *sizes, tune_error *err)
 {
-    const bool take_all = sizes->length == 0;
     for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &r->recording.problems); i++) {
         stored_problem *p = &ITEMS(recorded_problem, &r->recording.problems)[i].problem;
         if (!device_equal(&p->device, &r->backend.device) || p->cache != r->backend.cache)
@@ -104,10 +111,12 @@ static tune_status index_sizes(replay_backend *r, const char *name, buffer *size
                         "%s has no size column, so give --sizes the one size that it is for", name);
         if (p->size.rank == 0)
             p->size = ITEMS(size, sizes)[0];
-        if (take_all)
-            buffer_add(sizes, &p->size, sizeof p->size);
+        buffer_add(&r->sizes, &p->size, sizeof p->size);
         TRY(map_put(&r->by_size, size_hash(0, &p->size), i, err));
     }
+    if (sizes->length == 0)
+        buffer_add(sizes, r->sizes.data, r->sizes.length);
+    TRY(buffer_status(&r->sizes, err));
     return buffer_status(sizes, err);
 }
 
@@ -121,6 +130,8 @@ tune_status replay_backend_create(spec *spec, const replay_options *options, buf
     r->backend = (backend){.origin = ORIGIN_REPLAYED,
                            .width = REPLAY_WIDTH,
                            .narrow = narrow,
+                           .recorded_sizes = &r->sizes,
+                           .has_answer = has_answer,
                            .still_holds = still_holds,
                            .begin = begin,
                            .destroy = destroy};

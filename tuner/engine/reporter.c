@@ -37,6 +37,8 @@ problem_text problem_format(const run_options *run, const size_report *report)
 
 static double seconds_left(const run_progress *now, double elapsed, double budget_s)
 {
+    if (now->is_covering)
+        return now->cover_left_s;
     const bool can_tell = now->left != UINT64_MAX && now->done >= TRIES_BEFORE_A_GUESS;
     const double at_this_pace =
         can_tell ? elapsed * (double)now->left / (double)now->done : INFINITY;
@@ -55,7 +57,10 @@ static void write_progress(const run_progress *now, const tune_progress *p, buff
                       *rate.text ? rate.text : format_time(now->leading_us).text,
                       size_format(&now->leading_size).text);
     }
-    if (now->left == 0)
+    if (now->is_covering)
+        buffer_printf(out, ", covering the range for up to %s",
+                      format_duration(ceil(now->cover_left_s)).text);
+    else if (now->left == 0)
         buffer_add_text(out, p->sizes_done < p->size_count ? ", finals" : "");
     else if (p->seconds_left >= 0)
         buffer_printf(out, ", about %s left", format_duration(ceil(p->seconds_left)).text);

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "engine/cover/cover.h"
 #include "engine/task_runner.h"
 #include "engine/task_setup.h"
 #include "lua/spec/stored_spec.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -24,10 +26,11 @@ typedef struct {
     task_runner *active[MAX_ACTIVE_SIZES];
     int active_count;
     size_t started;    /* sizes */
-    buffer reopened;   /* of size_t: sizes that must start again, since their winner is flaky */
+    buffer reopened;   /* of size_t: sizes that must start again, for a new final */
     size_t flaky_seen; /* how many flaky points there were when it last looked for those */
     double start;
-    bool is_over;
+    cover *cover; /* while that stage is at work */
+    bool has_started_cover, is_over;
     run_progress progress;      /* but for `done`, `failed` and `left` */
     const size_report *leading; /* whose figures `progress` shows */
 } backend_run;
@@ -69,9 +72,9 @@ static double next_deadline(const backend_run *r)
     return now + (r->start + o->budget_s - now) / (double)batches;
 }
 
-static size_report blank_report(const run_options *o, size_t position)
+size_report size_report_blank(const run_options *o, const size *size)
 {
-    return (size_report){.size = o->sizes[position],
+    return (size_report){.size = *size,
                          .status = TUNE_INTERRUPTED,
                          .stored.device = o->backend->device,
                          .winner.point = NO_POINT,
@@ -79,20 +82,23 @@ static size_report blank_report(const run_options *o, size_t position)
                          .default_config.point = NO_POINT};
 }
 
-/* A size that has ended may have a winner that has since turned out to be flaky at another. */
+/* A size that has ended may have a winner that has since turned out to be flaky at another. Or
+ * the cover may have disqualified a configuration there. */
 static tune_status reopen_sizes(backend_run *r, tune_error *err)
 {
     const run_options *o = &r->context.options;
     const map *flaky = r->context.flaky;
-    if (r->flaky_seen == flaky->count || o->only_verifies || o->backend->loss.status != TUNE_OK)
+    if ((r->flaky_seen == flaky->count && !r->cover) || o->only_verifies ||
+        o->backend->loss.status != TUNE_OK)
         return TUNE_OK;
     r->flaky_seen = flaky->count;
     for (size_t i = 0; i < r->started; i++) {
         size_report *report = &r->reports[i];
-        if (report->status != TUNE_OK || !map_find(flaky, report->winner.point, NULL))
+        if (report->status != TUNE_OK ||
+            (report->stored.settled && !map_find(flaky, report->winner.point, NULL)))
             continue;
         const size_report ended = *report;
-        *report = blank_report(o, i);
+        *report = size_report_blank(o, &o->sizes[i]);
         report->measured = ended.measured;
         report->earlier = ended.earlier;
         r->progress.sizes_done--;
@@ -135,6 +141,23 @@ static void note_leader(backend_run *r, const task *t)
     r->progress.leading_bytes = t->work.problem.bytes;
 }
 
+static tune_status advance_cover(backend_run *r, tune_error *err)
+{
+    if (!r->has_started_cover && r->progress.sizes_done == r->context.options.size_count) {
+        r->has_started_cover = true;
+        TRY(cover_start(&r->context, r->reports, clock_now() - r->start, &r->cover, err));
+    }
+    bool is_over = false;
+    if (r->cover)
+        TRY(cover_advance(r->cover, &is_over, err));
+    if (!is_over)
+        return TUNE_OK;
+    TRY(reopen_sizes(r, err));
+    cover_destroy(r->cover);
+    r->cover = NULL;
+    return TUNE_OK;
+}
+
 static tune_status advance_sizes(backend_run *r, tune_error *err)
 {
     const run_options *o = &r->context.options;
@@ -157,7 +180,8 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
         r->progress.sizes_done++;
         o->observer.size_ended(o->observer.context, report);
     }
-    r->is_over = r->progress.sizes_done == o->size_count;
+    TRY(advance_cover(r, err));
+    r->is_over = r->progress.sizes_done == o->size_count && !r->cover;
     return TUNE_OK;
 }
 
@@ -187,6 +211,8 @@ static void tell_progress(const run_group *group, bool is_last)
         all.done += r->context.tried;
         all.failed += r->context.failed;
         all.sizes_done += r->progress.sizes_done;
+        all.is_covering |= r->cover != NULL;
+        all.cover_left_s = fmax(all.cover_left_s, r->cover ? cover_seconds_left(r->cover) : 0);
         if (!r->is_over && __builtin_add_overflow(all.left, guess_left(r), &all.left))
             all.left = UINT64_MAX;
     }
@@ -199,7 +225,7 @@ static bool is_waiting_for_jobs(const backend_run *r)
     for (int i = 0; i < r->active_count; i++)
         if (task_runner_task(r->active[i])->stage == STAGE_CHECKS && !r->context.awkward_turn)
             return false; /* it can take its turn at once */
-    return r->active_count > 0;
+    return r->active_count > 0 || (r->cover && r->reopened.length == 0);
 }
 
 static tune_status take_next_job(backend_run *r, tune_error *err)
@@ -210,7 +236,9 @@ static tune_status take_next_job(backend_run *r, tune_error *err)
         r->is_over = true;
         backend_drop_jobs(backend);
     }
-    const tune_status status = j ? task_runner_take(j, err) : TUNE_OK;
+    tune_status status = j ? task_runner_take(j, err) : TUNE_OK;
+    if (status == TUNE_OK && j && j->kind == RACE_PROBE)
+        status = cover_take(r->cover, j, err);
     job_destroy(j);
     const bool is_due = clock_now() - r->context.journal.last_save >= TICK_S;
     return status == TUNE_OK && is_due ? journal_save(&r->context.journal, err) : status;
@@ -263,6 +291,9 @@ static tune_status end_backend_run(backend_run *r, tune_status status, tune_erro
     tune_error unsaved;
     if (status != TUNE_DATABASE && journal_save(&c->journal, &unsaved) != TUNE_OK)
         status = fail(err, unsaved.status, "%s", unsaved.message);
+    if (status != TUNE_DATABASE && r->cover && cover_save(r->cover, &unsaved) != TUNE_OK)
+        status = fail(err, unsaved.status, "%s", unsaved.message);
+    cover_destroy(r->cover);
     while (r->active_count > 0)
         end_size(r, 0);
     map_free(&c->awkward_checked);
@@ -286,7 +317,7 @@ tune_status run_begin(const run_options *options, size_report *reports, run_grou
         r->context = (run_context){*options, .flaky = &group->flaky, .once = &group->once};
         r->context.options.backend = backend;
         for (size_t i = 0; i < options->size_count; i++)
-            *reports++ = blank_report(&r->context.options, i);
+            *reports++ = size_report_blank(&r->context.options, &options->sizes[i]);
     }
     for (int i = 0; i < group->count; i++)
         TRY(begin_backend_run(&group->runs[i], group->runs, err));

@@ -2,6 +2,7 @@
 #ifndef ENGINE_RUN_H
 #define ENGINE_RUN_H
 
+#include "base/cancel.h"
 #include "base/notifier.h"
 #include "engine/backend.h"
 #include "engine/earlier_rows.h"
@@ -30,12 +31,16 @@ typedef struct {
     earlier_rows *earlier;       /* NULL unless the run is on the caller's data */
     int verdicts[VERDICT_COUNT]; /* of every current row */
     int measured;                /* configurations that this run tried */
+    double setup_s, reference_s; /* that making its problem and running its reference took */
+    uint64_t local_libraries;    /* as in problem */
 } size_report;
 
 typedef struct {
     uint64_t done, failed; /* configurations tried in this run */
     uint64_t left;         /* a guess; UINT64_MAX if there is no telling */
     size_t sizes_done;
+    bool is_covering;
+    double cover_left_s;
     bool is_last;      /* every size has ended */
     size leading_size; /* the last in the list that has a correct configuration so far */
     double leading_us; /* or 0 */
@@ -70,12 +75,15 @@ typedef struct {
     size_domain range; /* the box that the sizes span, those of other shards included */
     uint64_t budget;   /* configurations a size, or 0 */
     double budget_s;   /* for the searches of all sizes together, or 0 */
+    double cover_s;    /* 0 for the default, and negative for no cover */
+    buffer misses;     /* of size: those that programs have asked for */
     uint64_t seed;
     share slice;        /* of each size's space, and of `budget` */
     bool fresh;         /* measure again whatever is stored */
     bool sanitizes;     /* also put the winners through compute-sanitizer */
     bool only_verifies; /* check all that was searched as a winner would be, and hold no finals */
     db *earlier; /* unless NULL, its winners are tried whatever the strategy; it is only read */
+    const cancel_flag *cancel; /* may be NULL */
     run_observer observer;
     notifier notices;
 } run_options;
@@ -95,6 +103,8 @@ tune_status run_step(run_group *group, bool *is_over, tune_error *err);
 /* Saves what was measured, fills the reports, and frees `group`, which may be NULL. Returns the
  * last step's `status` unless saving fails. The backends cannot be used for another run. */
 tune_status run_end(run_group *group, tune_status status, tune_error *err);
+
+size_report size_report_blank(const run_options *o, const size *size);
 void size_report_free(size_report *report);
 
 #endif

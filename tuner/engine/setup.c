@@ -49,6 +49,7 @@ static tune_status check_options(const tune_run_options *o, tune_error *err)
     TRY(check_seconds("--budget", o->budget_s, err));
     TRY(check_seconds("--timeout", o->timeout_s, err));
     TRY(check_seconds("--compile-timeout", o->compile_timeout_s, err));
+    TRY(check_seconds("--cover", o->cover_s == TUNE_NO_COVER ? 0 : o->cover_s, err));
     if (o->jobs < 0 || o->jobs > MAX_JOBS)
         return fail(err, TUNE_BAD_INPUT, "--jobs %d: expected a whole number from 1 to %d", o->jobs,
                     MAX_JOBS);
@@ -82,6 +83,8 @@ static tune_status read_options(run_setup *s, const tune_run_options *o, const s
     const cache_mode cache = o->cache == TUNE_CACHE_WARM ? CACHE_WARM : CACHE_COLD;
     s->run.budget = o->verify && !o->budget && o->budget_s == 0 ? VERIFY_BUDGET : o->budget;
     s->run.budget_s = o->budget_s;
+    s->run.cover_s = o->cover_s;
+    s->run.cancel = host->cancel;
     s->run.seed = o->seed;
     s->run.fresh = o->fresh;
     s->run.only_verifies = o->verify;
@@ -136,6 +139,19 @@ static tune_status read_sizes(run_setup *s, const char *list, tune_error *err)
     return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
 }
 
+/* The log only steers the probes, so one that cannot be read does not stop the run. */
+static tune_status read_misses(run_setup *s, tune_error *err)
+{
+    const spec_info *info = spec_about(s->run.spec);
+    const char *path = getenv("TUNE_MISS_LOG");
+    if (!path || !*path || s->run.cover_s < 0 || s->run.only_verifies)
+        return TUNE_OK;
+    const tune_status status = size_list_read(info->label, path, info->rank, &s->run.misses, err);
+    if (status != TUNE_OK && status != TUNE_NOT_FOUND && status != TUNE_NO_MEMORY)
+        notify_warning(&s->run.notices, "the rest of $TUNE_MISS_LOG is ignored: %s", err->message);
+    return status == TUNE_NO_MEMORY ? status : TUNE_OK;
+}
+
 static tune_status read_strategy(run_setup *s, const tune_run_options *o, const script_host *host,
                                  tune_error *err)
 {
@@ -158,6 +174,7 @@ tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options 
     TRY(spec_adopt_stored_values(s->run.spec, buffer_text(&s->db_path), err));
     TRY(spec_set(s->run.spec, options->set, MAX(options->set_count, 0), err));
     TRY(read_sizes(s, options->sizes, err));
+    TRY(read_misses(s, err));
     TRY(read_strategy(s, options, host, err));
     return s->is_replay ? TUNE_OK : worker_program_find(options->program, &s->program, err);
 }
@@ -237,6 +254,7 @@ void setup_free(run_setup *s)
     bundle_destroy(s->run.strategy);
     spec_close(s->run.spec);
     buffer_free(&s->sizes);
+    buffer_free(&s->run.misses);
     buffer_free(&s->db_path);
     buffer_free(&s->program);
     arena_free(&s->strings);

@@ -2,10 +2,10 @@
 
 #include "engine/reference.h"
 
-bool task_can_launch(const task *t, const config *c, const size *size)
+bool run_can_launch(const run_context *run, const config *c, const size *size)
 {
-    spec *spec = t->run->options.spec;
-    const setting at = {size, &t->run->options.backend->device, c};
+    spec *spec = run->options.spec;
+    const setting at = {size, &run->options.backend->device, c};
     bool allowed = c->variant < 0; /* constraints do not bind the reference or the checker */
     launch_plan plan;
     if ((!allowed && spec_allows(spec, at, &allowed, NULL) != TUNE_OK) || !allowed ||
@@ -126,6 +126,8 @@ void task_fill_report(task *t)
     report->stored.settled = trial_is_correct(winner);
     if (!report->stored.settled)
         winner = trials_best(all, NULL);
+    report->reference_s = t->work.reference_s;
+    report->local_libraries = t->work.problem.local_libraries;
     report->winner = result_or_none(winner);
     report->winner_is_checked = winner && winner->passed == PASSED_DEEP_CHECK;
     report->winner_error = winner ? winner->max_error : 0;

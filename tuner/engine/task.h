@@ -68,7 +68,7 @@ static inline uint64_t task_search_hash(const task *t)
 }
 
 /* Whether the constraints, the spec's functions and the device allow `c` at `size`. */
-bool task_can_launch(const task *t, const config *c, const size *size);
+bool run_can_launch(const run_context *run, const config *c, const size *size);
 
 /* *out is valid until the next call for any task. */
 tune_status task_served_key(const task *t, point point, served_key *out, tune_error *err);

@@ -104,8 +104,8 @@ static void tell_if_no_reference(const task *t)
                 is_default ? "" : ", or else of the next that runs");
 }
 
-tune_status task_runner_start(run_context *run, size_report *report, double deadline, bool is_fresh,
-                              task_runner **out, tune_error *err)
+static tune_status create(run_context *run, size_report *report, double deadline, bool is_fresh,
+                          task_runner **out, tune_error *err)
 {
     task_runner *r = *out = calloc(1, sizeof *r);
     if (!r)
@@ -116,9 +116,55 @@ tune_status task_runner_start(run_context *run, size_report *report, double dead
     r->awkward.portfolio.task = t;
     TRY(absorb_own_error(r, task_set_up(t, &r->setup, err), err));
     r->awkward.portfolio.reported_winner = r->setup.settled_winner;
-    if (t->stage == STAGE_SEARCH)
-        TRY(start_search(r, err));
-    tell_if_no_reference(t);
+    return TUNE_OK;
+}
+
+tune_status task_runner_start(run_context *run, size_report *report, double deadline, bool is_fresh,
+                              task_runner **out, tune_error *err)
+{
+    TRY(create(run, report, deadline, is_fresh, out, err));
+    if ((*out)->task.stage == STAGE_SEARCH)
+        TRY(start_search(*out, err));
+    tell_if_no_reference(&(*out)->task);
+    return TUNE_OK;
+}
+
+tune_status task_runner_start_for_checks(run_context *run, size_report *report, double reference_s,
+                                         task_runner **out, tune_error *err)
+{
+    TRY(create(run, report, 0, false, out, err));
+    task *t = &(*out)->task;
+    t->work.reference_s = reference_s;
+    t->stage = report->error ? STAGE_ENDED : STAGE_CHECKS;
+    report->stored.settled = true;
+    return TUNE_OK;
+}
+
+tune_status task_runner_adopt(task_runner *r, point point, tune_error *err)
+{
+    trial *added;
+    if (trials_find(&r->task.trials, point))
+        return TUNE_OK;
+    return trials_put(&r->task.trials, point, &(outcome){.time_us = r->task.work.best_us}, &added,
+                      err);
+}
+
+tune_status task_runner_ask_checks(task_runner *r, const point_list *members, tune_error *err)
+{
+    for (int i = 0; i < members->count; i++)
+        TRY(task_runner_adopt(r, members->points[i], err));
+    return awkward_stage_start_round(&r->awkward, members, err);
+}
+
+tune_status task_runner_advance_checks(task_runner *r, bool *is_done, tune_error *err)
+{
+    task *t = &r->task;
+    const bool has_turn = t->stage != STAGE_ENDED && awkward_stage_take_turn(t);
+    if (has_turn && t->checks_out == 0)
+        TRY(absorb_own_error(r, awkward_stage_advance_round(&r->awkward, err), err));
+    *is_done = t->checks_out == 0 && (has_turn || t->stage == STAGE_ENDED);
+    if (*is_done)
+        awkward_stage_end_turn(&r->awkward);
     return TUNE_OK;
 }
 
@@ -136,7 +182,7 @@ void task_runner_end(task_runner *r)
     free(r);
 }
 
-const task *task_runner_task(const task_runner *r)
+task *task_runner_task(task_runner *r)
 {
     return &r->task;
 }
@@ -261,6 +307,9 @@ tune_status task_runner_advance(task_runner *r, tune_error *err)
 static tune_status take_first_look(task_runner *r, const entrant *e, tune_error *err)
 {
     TRY(task_record(&r->task, e, false, err));
+    if (e->point ==
+        r->task.report->default_config.point) /* it is served even if it is not checked */
+        TRY(journal_add_program(&r->task.run->journal, e, err));
     return answer_search(r, e->point, err);
 }
 
@@ -311,6 +360,8 @@ static tune_status take_other_problem(task_runner *r, const job *j, tune_error *
 {
     task *t = &r->task;
     other_problem_count_failures(t, j);
+    if (j->kind == RACE_PROBE) /* the cover takes its results */
+        return TUNE_OK;
     if (j->kind == RACE_AWKWARD_CHECK)
         return awkward_stage_take(&r->awkward, j, err);
     if (j->kind == RACE_SANITIZE)

@@ -17,7 +17,20 @@ void task_runner_end(task_runner *r);
 tune_status task_runner_advance(task_runner *r, tune_error *err);
 tune_status task_runner_take(const job *finished, tune_error *err); /* by the one that sent it */
 
-const task *task_runner_task(const task_runner *r);
+task *task_runner_task(task_runner *r);
+
+/* As task_runner_start for a size that has ended, but the runner does only what the next three ask.
+ * `reference_s` is as in workload. */
+tune_status task_runner_start_for_checks(run_context *run, size_report *report, double reference_s,
+                                         task_runner **out, tune_error *err);
+
+/* Gives it a trial for a configuration that has been right only at other sizes, unless it has one.
+ * No row is stored for that. */
+tune_status task_runner_adopt(task_runner *r, point point, tune_error *err);
+
+/* Checks these for serving, which is over when advancing sets *is_done. */
+tune_status task_runner_ask_checks(task_runner *r, const point_list *members, tune_error *err);
+tune_status task_runner_advance_checks(task_runner *r, bool *is_done, tune_error *err);
 
 /* How many more configurations its search will probably try; UINT64_MAX if there is no telling. */
 uint64_t task_runner_guess_left(const task_runner *r);

@@ -1,5 +1,6 @@
 #include "engine/task_setup.h"
 
+#include "base/clock.h"
 #include "engine/deep_check.h"
 #include "engine/slices.h"
 #include "lua/spec/spec_given.h"
@@ -204,7 +205,9 @@ static tune_status read_earlier_winner(task_setup *s, tune_error *err)
 static tune_status make_problem(task *t, tune_error *err)
 {
     const run_options *options = &t->run->options;
+    const double start = clock_now();
     TRY(spec_problem(options->spec, task_setting(t, NULL), &t->work.problem, err));
+    t->report->setup_s = clock_now() - start;
     SCOPED(buffer) data = spec_take_data(options->spec);
     TRY(workload_share_data(&t->work, &data, err));
     t->report->stored = (stored_problem){.device = options->backend->device,

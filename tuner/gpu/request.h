@@ -11,6 +11,7 @@ typedef enum {
     RACE_SCREEN, /* the first timing of one configuration */
     RACE_HEAT,   /* a few samples each of several */
     RACE_FINAL,  /* as many samples as it takes to tell the fastest apart, and the baseline's */
+    RACE_PROBE,  /* one brief sample each of several, at a size that is not tuned */
     /* The rest check and do not time. */
     RACE_QUICK_CHECK,   /* one launch each */
     RACE_DEEP_CHECK,    /* every check that a configuration must pass to win or to be served */
@@ -20,7 +21,7 @@ typedef enum {
 
 static inline bool race_is_timed(race_kind kind)
 {
-    return kind == RACE_SCREEN || kind == RACE_HEAT || kind == RACE_FINAL;
+    return kind == RACE_SCREEN || kind == RACE_HEAT || kind == RACE_FINAL || kind == RACE_PROBE;
 }
 
 typedef enum { SANITIZER_MEMCHECK, SANITIZER_RACECHECK } sanitizer_tool;

@@ -20,6 +20,7 @@ static const struct {
     [RACE_SCREEN] = {400, 1, 3, 5, 8e3},
     [RACE_HEAT] = {400, 1, 3, 3, 60e3},
     [RACE_FINAL] = {1000, 3, 9, 31, 300e3},
+    [RACE_PROBE] = {250, 1, 1, 1, 0},
 };
 
 double sample_length_us(race_kind kind, double to_beat_us, double lone_launch_us)

@@ -91,7 +91,11 @@ typedef struct tune_run_options {
     void (*on_progress)(void *context, const tune_progress *progress);
     void (*on_message)(void *context, tune_message_kind kind, const char *text);
     void *context;
+
+    double cover_s; /* seconds for the sizes between the tuned ones, or TUNE_NO_COVER */
 } tune_run_options;
+
+#define TUNE_NO_COVER (-1.0)
 
 static inline tune_run_options tune_run_defaults(void)
 {

@@ -39,6 +39,13 @@ void outcome_prefix(outcome *o, const char *context)
     o->limit_s = limit_s;
 }
 
+void outcome_prefix_size(outcome *o, const size *size)
+{
+    char context[sizeof(size_text) + 3];
+    snprintf(context, sizeof context, "at %s", size_format(size).text);
+    outcome_prefix(o, context);
+}
+
 int outcome_finding_length(const outcome *o)
 {
     const char *advice = strstr(o->message, ". ");

@@ -3,6 +3,7 @@
 #define MODEL_OUTCOME_H
 
 #include "model/plan.h"
+#include "model/size.h"
 
 typedef enum {
     VERDICT_OK,
@@ -66,6 +67,7 @@ void outcome_fail(outcome *o, verdict verdict, const char *format, ...)
 
 /* Puts "context: " before a failure's message. */
 void outcome_prefix(outcome *o, const char *context);
+void outcome_prefix_size(outcome *o, const size *size); /* "at 16x4096: " */
 
 /* The length of a failure's message without its advice, which is all from the first ". " on. */
 int outcome_finding_length(const outcome *o);

@@ -231,6 +231,13 @@ static tune_status check_commas(const char *text, tune_error *err)
     return TUNE_OK;
 }
 
+tune_status size_list_read(const char *label, const char *path, int rank, buffer *sizes,
+                           tune_error *err)
+{
+    SCOPED(map) seen = {0};
+    return add_file(&(size_list){rank, sizes, &seen, label}, path, err);
+}
+
 tune_status size_list_parse(const char *label, const char *text, int rank, buffer *sizes,
                             tune_error *err)
 {
@@ -259,4 +266,9 @@ double size_volume(const size *s)
     for (int d = 0; d < s->rank; d++)
         volume *= (double)s->extent[d];
     return volume;
+}
+
+int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
 }

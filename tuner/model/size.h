@@ -42,6 +42,12 @@ tune_status size_parse(const char *text, int rank, size *out, tune_error *err);
 tune_status size_list_parse(const char *label, const char *text, int rank, buffer *sizes,
                             tune_error *err);
 
+/* As size_list_parse for "@" and the path, but the file need not name any size. */
+tune_status size_list_read(const char *label, const char *path, int rank, buffer *sizes,
+                           tune_error *err);
+
+int64_t common_divisor(int64_t a, int64_t b); /* the greatest */
+
 /* The product of its extents. */
 double size_volume(const size *s);
 

@@ -1,0 +1,252 @@
+#include "engine/cover/prober.h"
+
+#include "base/hash.h"
+#include "db/probes.h"
+#include "engine/cover/entrants.h"
+#include "engine/other_problems.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum {
+    MOST_REFUSALS = 64,
+    MOST_NEW_ENTRANTS = 4,
+    MOST_WIDENED_SIZES = 8,
+    MOST_WORKERS_LOST = 2, /* after that, only what has been checked is probed */
+    LAUNCHES_A_PROBE = 80, /* roughly, in the time of the fastest, where launches are long */
+};
+
+typedef struct probe_row {
+    size size;
+    point point;
+    outcome result;
+} probe_row;
+
+static const run_options *options_of(const prober *p)
+{
+    return &p->tuned->run->options;
+}
+
+/* A new member must be checked at a tuned size, so it is drawn from the spaces of those. */
+static tune_status widen(prober *p, tune_error *err)
+{
+    const size_t count = options_of(p)->size_count, taken = MIN(count, MOST_WIDENED_SIZES);
+    for (size_t i = 0; i < taken; i++) {
+        const size_report *r = &p->tuned->reports[i * count / taken];
+        if (r->status == TUNE_OK)
+            TRY(entrants_widen(p->timings, &r->size, &p->sizes.random, err));
+    }
+    return TUNE_OK;
+}
+
+tune_status prober_start(prober *p, tune_error *err)
+{
+    const run_options *o = options_of(p);
+    /* Shards and later runs must not draw the same sizes. */
+    const uint64_t seed = hash_int(hash_int(size_hash(o->seed, o->sizes), (uint64_t)o->slice.index),
+                                   (uint64_t)p->timings->probe_count);
+    TRY(probe_sizes_start(&o->range, o->sizes, o->size_count, &o->misses, seed, &p->sizes, err));
+    return p->searches ? widen(p, err) : TUNE_OK;
+}
+
+void prober_free(prober *p)
+{
+    probe_sizes_free(&p->sizes);
+    buffer_free(&p->unsaved);
+}
+
+bool prober_has_sizes_left(const prober *p)
+{
+    const buffer *recorded = options_of(p)->backend->recorded_sizes;
+    return recorded ? p->next_recorded < ITEM_COUNT(size, recorded) : p->refusals < MOST_REFUSALS;
+}
+
+static size next_size(prober *p)
+{
+    const buffer *recorded = options_of(p)->backend->recorded_sizes;
+    return recorded ? ITEMS(size, recorded)[p->next_recorded++]
+                    : probe_sizes_next(&p->sizes, p->refusals);
+}
+
+static double expected_seconds(const size_report *nearest, const size *size)
+{
+    const double own_s =
+        nearest->setup_s + nearest->reference_s + LAUNCHES_A_PROBE * 1e-6 * nearest->winner.time_us;
+    return own_s * size_volume(size) / size_volume(&nearest->size);
+}
+
+static bool has_new_entrant(const prober *p, const point_list *entrants)
+{
+    bool has = false;
+    for (int i = 0; i < entrants->count; i++)
+        has |= timings_candidate_of(p->timings, entrants->points[i])->is_compiling;
+    return has;
+}
+
+static void end_compiles(const prober *p, const point_list *entrants)
+{
+    for (int i = 0; i < entrants->count; i++)
+        timings_candidate_of(p->timings, entrants->points[i])->is_compiling = false;
+}
+
+/* All probes take the reference of one tuned size, so that its failures are counted together. */
+static tune_status find_task(prober *p, task **out, tune_error *err)
+{
+    size_report *first = tuned_sizes_nearest(p->tuned, &p->timings->range.least, NO_POINT);
+    task_runner *runner = NULL;
+    if (first)
+        TRY(tuned_sizes_open(p->tuned, first, &runner, err));
+    *out = runner ? task_runner_task(runner) : NULL;
+    return TUNE_OK;
+}
+
+static tune_status submit_at(prober *p, task *t, const size *size, bool *is_made, tune_error *err)
+{
+    const bool may_compile = p->searches && p->compiling_jobs * MOST_NEW_ENTRANTS <
+                                                MAX(options_of(p)->backend->cores, 1);
+    const entrant_rules rules = {t, p->trees, &p->sizes.random, may_compile ? MOST_NEW_ENTRANTS : 0,
+                                 p->workers_lost >= MOST_WORKERS_LOST};
+    point_list entrants;
+    TRY(entrants_choose(p->timings, &rules, size, &entrants, err));
+    if (entrants.count > 0)
+        TRY(other_problem_submit(t, (other_problem){.kind = RACE_PROBE, *size}, &entrants, is_made,
+                                 err));
+    p->unmade += entrants.count > 0 && !*is_made;
+    if (!*is_made)
+        end_compiles(p, &entrants);
+    p->jobs_out += *is_made;
+    p->compiling_jobs += has_new_entrant(p, &entrants);
+    return map_put(&p->timings->known_sizes, size_hash(0, size), 0, err);
+}
+
+tune_status prober_submit(prober *p, double most_s, tune_error *err)
+{
+    /* One more than there are cards, so that none waits for the next to be chosen. */
+    const int wanted = options_of(p)->backend->gpu_count + 1;
+    while (p->jobs_out - p->compiling_jobs < wanted && prober_has_sizes_left(p)) {
+        const size size = next_size(p);
+        task *t;
+        TRY(find_task(p, &t, err));
+        bool is_made = false;
+        const bool is_new = t && domain_contains(&p->timings->range, &size) &&
+                            size_check_volume(&size, NULL) == TUNE_OK &&
+                            !map_find(&p->timings->known_sizes, size_hash(0, &size), NULL);
+        const bool is_too_slow =
+            is_new &&
+            expected_seconds(tuned_sizes_nearest(p->tuned, &size, NO_POINT), &size) > most_s;
+        if (is_new && !is_too_slow)
+            TRY(submit_at(p, t, &size, &is_made, err));
+        p->too_slow += is_too_slow;
+        p->refusals += !is_made;
+    }
+    return TUNE_OK;
+}
+
+static bool is_wrong(const outcome *o)
+{
+    return verdict_is_fault(o->verdict) || o->verdict == VERDICT_TIMEOUT;
+}
+
+/* A failure voids every domain that contains it, so the configuration is served at no other size
+ * until it has been checked again. */
+static tune_status write_row(const prober *p, const probe_row *row, tune_error *err)
+{
+    const run_context *run = p->tuned->run;
+    const cover_key *key = &p->timings->key;
+    SCOPED(buffer) json = {0};
+    point_write_json(run->layout, row->point, &json);
+    TRY(buffer_status(&json, err));
+    const stored_row stored = {.config = json.data, .result = row->result};
+    TRY(db_put_probe(run->options.db, key, p->context, &row->size, &stored, err));
+    if (!is_wrong(&row->result) || key->origin != ORIGIN_MEASURED)
+        return TUNE_OK;
+    const served_sizes nowhere = {domain_of_one(&row->size), .failed_size = row->size};
+    return db_put_served(run->options.db, (served_key){key->kernel, key->spec, json.data},
+                         p->any_problem, &nowhere, &row->result, err);
+}
+
+tune_status prober_save(prober *p, tune_error *err)
+{
+    if (p->unsaved.length == 0)
+        return TUNE_OK;
+    db *d = options_of(p)->db;
+    TRY(db_begin(d, err));
+    tune_status status = TUNE_OK;
+    for (size_t i = 0; status == TUNE_OK && i < ITEM_COUNT(probe_row, &p->unsaved); i++)
+        status = write_row(p, &ITEMS(probe_row, &p->unsaved)[i], err);
+    buffer_truncate(&p->unsaved, 0);
+    return db_end(d, status, err);
+}
+
+static tune_status take_failure(prober *p, const size *size, const entrant *e, tune_error *err)
+{
+    const run_options *o = options_of(p);
+    candidate *c = timings_candidate_of(p->timings, e->point);
+    c->has_failed = true;
+    c->was_checked = false;
+    p->workers_lost += e->result.verdict == VERDICT_CRASH || e->result.verdict == VERDICT_TIMEOUT;
+    const size_report at = size_report_blank(o, size);
+    o->observer.failure(o->observer.context, &at, e->point, &e->result);
+    return e->result.is_flaky ? tuned_sizes_mark_flaky(p->tuned, e->point, size, &e->result, err)
+                              : TUNE_OK;
+}
+
+/* A time that other work disturbed would mislead the model, and no final follows to correct it. */
+static bool is_usable(const outcome *o)
+{
+    return o->verdict == VERDICT_OK ? o->sample_count > 0 && !(o->disturbances & GPU_SHARED)
+                                    : !o->transient;
+}
+
+static tune_status take_results(prober *p, const job *j, tune_error *err)
+{
+    const size *size = &j->work->size;
+    double best_us = INFINITY;
+    bool any_wrong = false;
+    for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
+        if (!is_usable(&e->result))
+            continue;
+        buffer_add(&p->unsaved, &(probe_row){*size, e->point, e->result}, sizeof(probe_row));
+        TRY(buffer_status(&p->unsaved, err));
+        TRY(timings_add_result(p->timings, e->point, &e->result, true, err));
+        best_us = e->result.verdict == VERDICT_OK ? fmin(best_us, e->result.time_us) : best_us;
+        any_wrong |= is_wrong(&e->result);
+    }
+    TRY(timings_end_size(p->timings, size, true, err));
+    p->refusals = isfinite(best_us) ? 0 : p->refusals + 1;
+    if (isfinite(best_us)) {
+        const outcome *chosen = &j->entrants->result;
+        p->recent_losses[p->count++ % RECENT_PROBES] =
+            chosen->verdict == VERDICT_OK ? (float)(chosen->time_us / best_us) : 2;
+    }
+    if (!any_wrong)
+        return TUNE_OK;
+    TRY(prober_save(p, err));
+    for (const entrant *e = j->entrants; e < j->entrants + j->count; e++)
+        if (is_wrong(&e->result))
+            TRY(take_failure(p, size, e, err));
+    return timings_read_checks(p->timings, options_of(p)->db, err);
+}
+
+tune_status prober_take(prober *p, const job *finished, tune_error *err)
+{
+    const point_list entrants = job_points(finished);
+    p->jobs_out--;
+    p->compiling_jobs -= has_new_entrant(p, &entrants);
+    end_compiles(p, &entrants);
+    if (finished->cancelled)
+        return TUNE_OK;
+    if (finished->error.status == TUNE_OK && finished->reference.result.verdict == VERDICT_OK)
+        return take_results(p, finished, err);
+    p->refusals++;
+    p->unmade++;
+    return TUNE_OK;
+}
+
+double prober_recent_loss(const prober *p)
+{
+    double sum = 0;
+    for (int i = 0; i < RECENT_PROBES; i++)
+        sum += p->recent_losses[i];
+    return p->count < RECENT_PROBES ? INFINITY : sum / RECENT_PROBES;
+}
