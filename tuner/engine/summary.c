@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "engine/reporter.h"
+#include "engine/summary_cover.h"
 #include "model/format.h"
 
 typedef struct {
@@ -153,6 +154,8 @@ static tune_status write_winners(const run_summary *s, FILE *out, tune_error *er
     buffer_add_text(&line, sums.rows > sums.verdicts[VERDICT_OK] ? ". Failed: " : "");
     write_failure_counts(sums.verdicts, &line);
     fprintf(out, "%s.\n", buffer_text(&line));
+    for (run_summary model = *s; model.backend; summary_next_model(&model))
+        summary_write_cover(&model, s->backend->next != NULL, out);
     return buffer_status(&line, err);
 }
 

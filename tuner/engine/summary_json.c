@@ -2,6 +2,7 @@
 #include "engine/summary.h"
 
 #include "base/json_text.h"
+#include "engine/summary_cover.h"
 #include "model/format.h"
 
 static json_t *json_result(const layout *layout, const config_result *c)
@@ -87,13 +88,16 @@ static int measured_at(const size_report *reports, size_t count)
     return sum;
 }
 
-static json_t *json_models(const run_summary *all)
+static json_t *json_models(const run_summary *all, json_t *first_cover)
 {
     json_t *models = json_array();
-    for (run_summary s = *all; s.backend; summary_next_model(&s))
-        models = json_append(models, json_pack("{ss so si}", "device", s.backend->device.name,
+    for (run_summary s = *all; s.backend; summary_next_model(&s)) {
+        json_t *cover =
+            s.backend == all->backend ? json_incref(first_cover) : summary_json_cover(&s);
+        models = json_append(models, json_pack("{ss so si so}", "device", s.backend->device.name,
                                                "sizes", json_sizes(&s), "measured",
-                                               measured_at(s.reports, s.count)));
+                                               measured_at(s.reports, s.count), "cover", cover));
+    }
     return models;
 }
 
@@ -104,14 +108,15 @@ tune_status summary_write_json(const run_summary *s, FILE *out, tune_error *err)
     double gpu_busy_s = 0;
     json_t *gpus = json_gpus(backend, &gpu_busy_s);
     json_t *all =
-        json_pack("{ss ss ss ss so si so si si si so so so}", "kernel", s->kernel->label, "device",
-                  backend->device.name, "cache", cache_mode_names[backend->cache], "origin",
-                  origin_names[backend->origin], "sizes", json_sizes(s), "measured",
+        json_pack("{ss ss ss ss so si so si si si so so so so}", "kernel", s->kernel->label,
+                  "device", backend->device.name, "cache", cache_mode_names[backend->cache],
+                  "origin", origin_names[backend->origin], "sizes", json_sizes(s), "measured",
                   measured_at(s->reports, s->count * (size_t)backend_count(backend)), "seconds",
                   json_figure(s->seconds), "compiled", work.compiled, "from_cache", work.from_cache,
                   "cores", backend->cores, "cores_busy_s", json_figure(work.busy_s), "gpu_busy_s",
-                  json_figure(gpu_busy_s), "gpus", gpus);
-    if (backend->next && json_object_set_new(all, "models", json_models(s)) != 0) {
+                  json_figure(gpu_busy_s), "gpus", gpus, "cover", summary_json_cover(s));
+    if (backend->next &&
+        json_object_set_new(all, "models", json_models(s, json_object_get(all, "cover"))) != 0) {
         json_decref(all);
         all = NULL;
     }
