@@ -2,6 +2,7 @@
 
 import re
 
+from cli.covered import CoveredTest
 from cli.reported import HOSTILE_SHOWN, ReportedTest, tile_rows
 
 LAUNCH = """
@@ -81,3 +82,31 @@ class Show(ReportedTest):
         self.assertIn(f"on {HOSTILE_SHOWN} (measured", shown)
         self.assertIn(f"and 3 more: {HOSTILE_SHOWN}\n", shown)
         self.assertNotRegex(shown, "[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Ranges(CoveredTest):
+    def ranges(self, *args):
+        parts = self.tune("show", "tiles", *args).stdout.split("\n\n")
+        return [part.splitlines() for part in parts if part.startswith("tiles from")]
+
+    def test_each_range_has_its_whole_portfolio(self):
+        self.cover(members=range(1, 10))
+        self.put_selector([3], most="512x512", loss=None, probes=1)
+        narrow, wide = self.ranges()
+        self.assertEqual(
+            narrow[:2],
+            [
+                "tiles from 256x256 to 512x512 on Card (replayed, cold cache): 1 probe",
+                "A portfolio of 1, at an unknown loss against tuning each size.",
+            ],
+        )
+        self.assertEqual(wide[1], "A portfolio of 9, about 4% slower than tuning each size.")
+        self.assertEqual([line.split()[0] for line in wide[3:]], list("ABCDEFGHI+"))
+        self.assertEqual(wide[11], "  I  <1%  X=9")
+
+    def test_size_and_device_narrow_them(self):
+        self.cover()
+        self.replay(device="Other")
+        self.assertEqual(len(self.ranges("--device", "Card")), 1)
+        self.assertEqual(self.ranges("--device", "Other"), [])
+        self.assertEqual(self.ranges("--size", 256), [])

@@ -2,6 +2,7 @@
 #include "base/printable.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "engine/summary_cover.h"
 #include "model/format.h"
 #include "report/causes.h"
 #include "report/occupancy.h"
@@ -171,6 +172,39 @@ static tune_status show_problem(db *d, problem_view *s, tune_error *err)
     return print_text(&text, err);
 }
 
+static void write_range_heading(const coverage *c, buffer *out)
+{
+    const selector_entry *e = &c->entry;
+    buffer_printf(out, "\n%s from %s to %s on %s (%s, %s cache): %d probe%s\n", c->kernel->label,
+                  size_format(&e->range.least).text, size_format(&e->range.most).text,
+                  e->key.device.name, origin_names[e->key.origin], cache_mode_names[e->key.cache],
+                  e->probe_count, e->probe_count == 1 ? "" : "s");
+    buffer_printf(out, "A portfolio of %d, %s.\n", c->member_count,
+                  format_loss(e->expected_loss).text);
+}
+
+static tune_status show_range(db *d, const selector_entry *entry, tune_error *err)
+{
+    SCOPED(coverage) c = {0};
+    TRY(coverage_read(d, entry, &c, err));
+    SCOPED(buffer) text = {0};
+    write_range_heading(&c, &text);
+    buffer_add_text(&text, "   share  configuration\n");
+    for (const coverage_item *item = c.items; item < c.items + coverage_item_count(&c); item++)
+        if (item->point != NO_POINT || item->share > 0)
+            write_coverage_item(&c, item, &text);
+    return print_text(&text, err);
+}
+
+static tune_status show_ranges(const stored_kernel *k, tune_error *err)
+{
+    SCOPED(buffer) entries = {0};
+    TRY(coverage_list(k->db, k->spec, &k->problems, &entries, err));
+    for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++)
+        TRY(show_range(k->db, &ITEMS(selector_entry, &entries)[i], err));
+    return TUNE_OK;
+}
+
 static tune_status show(const arguments *args, const stored_kernel *k, tune_error *err)
 {
     int64_t top = 5;
@@ -190,7 +224,7 @@ static tune_status show(const arguments *args, const stored_kernel *k, tune_erro
         causes_free(&s.failures);
         TRY(status);
     }
-    return TUNE_OK;
+    return args->values[FLAG_SIZE] ? TUNE_OK : show_ranges(k, err);
 }
 
 tune_status command_show(const arguments *args, const char *subject, tune_error *err)
