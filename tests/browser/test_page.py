@@ -4,14 +4,15 @@ import json
 import unittest
 
 from browser.chromium import PROGRAM, Chromium
-from cli.reported import HOSTILE_SHOWN, MARKUP, ReportedTest, tile_rows
+from cli.covered import CoveredTest
+from cli.reported import HOSTILE_SHOWN, MARKUP, tile_rows
 
 PHONE = 390
 SECTIONS = ["speed", "winners", "spread", "progress", "influence", "heat", "failures", "cards"]
 
 
 @unittest.skipUnless(PROGRAM, "Chromium is not installed")
-class Page(ReportedTest):
+class Page(CoveredTest):
     @classmethod
     def setUpClass(cls):
         cls.browser = Chromium()
@@ -168,3 +169,37 @@ class Page(ReportedTest):
         self.assertIn("Cut to 7 of 20 sizes", self.each("#size-choice")[0])
         self.assertIn("Cut to 8 of 9 cards", self.each("#cards")[0])
         self.assertEqual(self.each("#cards .legend span")[-1], "Card 8 (imported)")
+
+    def test_the_map_follows_its_menus_and_the_portfolio(self):
+        self.write_spec("({ m % 2 == 0 and m < 1000, k < 2000, k < 4000, true })[X]", "m, n, k")
+        self.replay()
+        self.put_selector([1, 2, 3], "256x256x256", "4096x4096x4096")
+        self.open()
+        self.assertIn("3 configurations, about 4% slower", self.each("#range .facts")[0])
+        self.assertEqual(self.each("#range .swatch"), list("ABC+?"))
+        self.assertEqual(self.each("#range [data-mark]"), ["B", "A"])
+        self.assertEqual(self.tips("#range")[0], "256×4096×1024\nB: X=1")
+        self.each("#range tbody tr:first-child", "e.dispatchEvent(new Event('pointerenter'))")
+        self.assertEqual(self.each("#range .dim"), ["B"])
+        self.choose("slice", "k = 2048")
+        self.assertEqual(self.each("#range [data-mark]"), ["B", "C"])
+        self.choose("kind", "odd")
+        self.assertEqual(self.tips("#range")[-1], "4095×257×2049\nC: X=3")
+        self.choose("slice", "k = 4095")
+        self.assertEqual(self.each("#range [data-mark]"), ["?"])
+
+    def test_ranges_of_one_dimension_with_hostile_text_on_a_phone(self):
+        self.write_spec("X == 'b' or n % 2 == 0", "n", f'{{ "{MARKUP}", "b" }}')
+        self.replay(values=[MARKUP, "b"])
+        self.put_selector([MARKUP, "b"], "256", "4096", loss=1.2)
+        self.put_selector(["b"], "4000", "4096", loss=None)
+        self.replay(values=[MARKUP, "b"], device="Other")
+        self.open(width=PHONE, dark=True)
+        self.assertEqual(self.each("#range td code"), [f"X={MARKUP}", "X=b"])
+        self.assertEqual(self.tips("#range")[0], f"256\nA: X={MARKUP}")
+        self.assertEqual(self.browser.run("document.images.length"), 0)
+        self.assertIn("--cover", self.each("#range .facts")[0])
+        self.choose("range-choice", "4000 to 4096, replayed")
+        self.assertIn("at an unknown loss", self.each("#range .facts")[0])
+        self.choose("card", "Other")
+        self.assertEqual(self.each("section", "e.id"), SECTIONS)

@@ -8,6 +8,7 @@ import pty
 import random
 import statistics
 
+from cli.covered import CoveredTest
 from cli.reported import HOSTILE_SHOWN, MARKUP, ReportedTest, tile_rows
 
 
@@ -172,3 +173,40 @@ class Figures(ReportedTest):
         self.assertEqual((page.tags.count("script"), page.tags.count("img")), (2, 0))
         self.assertIn(HOSTILE_SHOWN, page.text)
         self.assertEqual(page.rows[1][-1], f"BX=64 BY=2 MODE={MARKUP}")
+
+
+class Ranges(CoveredTest):
+    def test_a_cell_is_what_best_answers(self):
+        self.cover()
+        [drawn] = self.data()["cards"][0]["ranges"]
+        texts = {item["mark"]: item["text"] for item in drawn["items"]}
+        [[aligned], [odd]] = drawn["maps"]
+        self.assertEqual({n % 16 for n in aligned["columns"] + aligned["rows"]}, {0})
+        self.assertEqual({n % 2 for n in odd["columns"] + odd["rows"]}, {1})
+        for cells, row, column in itertools.product((aligned, odd), (0, 11, 12), (15, 16)):
+            size = f"{cells['columns'][column]}x{cells['rows'][row]}"
+            answer = self.tune_json("best", "tiles", "--size", size, "--device", "Card")
+            self.assertEqual(texts[cells["marks"][row][column]], f"X={answer['config']['X']}")
+
+    def test_the_widest_dimensions_are_mapped_and_the_others_sliced(self):
+        self.write_spec("X > 0", names="a, b, c, d")
+        self.replay(sizes="64x1x7x16,1024x1000x7x4096")
+        self.put_selector([1], "64x1x7x16", "1024x1000x7x4096")
+        [drawn] = self.data()["cards"][0]["ranges"]
+        self.assertEqual((drawn["across"], drawn["down"]), (1, 3))
+        self.assertEqual(
+            [[cells["slice"][::2] for cells in maps] for maps in drawn["maps"]],
+            [
+                [[a, 7] for a in (256, 64, 128, 512, 1024)],
+                [[a, 7] for a in (257, 65, 129, 513, 1023)],
+            ],
+        )
+
+    def test_ranges_are_those_of_the_sizes_shown_and_the_widest_are_kept(self):
+        self.cover()
+        for most in range(300, 317):
+            self.put_selector([1], most=f"{most}x256")
+        [card] = self.data()["cards"]
+        self.assertEqual((len(card["ranges"]), card["range_count"]), (16, 18))
+        self.assertEqual([each["most"][0] for each in card["ranges"][:2]], [4096, 316])
+        self.assertEqual(self.data("--size", 4096)["cards"][0]["range_count"], 1)

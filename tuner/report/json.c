@@ -131,9 +131,10 @@ static json_t *totals_json(const gpu_section *c)
 
 static json_t *section_json(const layout *layout, const gpu_section *c)
 {
-    return json_pack("{so so so so so}", "name", json_text(c->sizes->problem->device.name),
+    return json_pack("{so so so so so sO sI}", "name", json_text(c->sizes->problem->device.name),
                      "baseline", json_text(baseline_name(c)), "totals", totals_json(c), "entries",
-                     sizes_json(layout, c), "failures", failures_json(layout, c));
+                     sizes_json(layout, c), "failures", failures_json(layout, c), "ranges",
+                     c->ranges, "range_count", (json_int_t)c->range_count);
 }
 
 json_t *report_data_json(const report_data *s)

@@ -27,6 +27,8 @@ typedef struct {
     size_t count;
     int64_t verdicts[VERDICT_COUNT];
     cause_list failures;
+    json_t *ranges;     /* owned: see ranges.c */
+    size_t range_count; /* those that the page has no room for included */
 } gpu_section;
 
 typedef struct {
@@ -58,6 +60,11 @@ json_t *study_json(const layout *layout, const timed_point *trials, size_t count
  * it uses from *room. */
 json_t *influence_json(const layout *layout, const timed_point *trials, size_t count,
                        int64_t *room);
+
+/* ranges.c: sets the section's ranges, from the widest `limit` of its GPU's among `selectors`,
+ * which are as coverage_list gives them. */
+tune_status ranges_read(db *d, const buffer *selectors, size_t limit, gpu_section *section,
+                        tune_error *err);
 
 /* json.c */
 json_t *report_data_json(const report_data *s);

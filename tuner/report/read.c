@@ -2,13 +2,14 @@
 #include "report/parts.h"
 
 #include "base/hash.h"
+#include "lookup/coverage.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* These limits are for the whole page; its GPUs share them equally. */
-enum { MAX_LISTED = 2000, MAX_STUDIED = 64, HEAT_MAP_ROOM = 300000 };
+enum { MAX_LISTED = 2000, MAX_STUDIED = 64, MAX_RANGES = 16, HEAT_MAP_ROOM = 300000 };
 
 typedef struct {
     db *db;
@@ -171,6 +172,8 @@ tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_d
 {
     *out = (report_data){.kernel = spec_about(spec)};
     TRY(group_by_gpu(problems, out, err));
+    SCOPED(buffer) selectors = {0};
+    TRY(coverage_list(d, spec, problems, &selectors, err));
     SCOPED(row_reader) r = {.db = d, .spec = spec, .layout = &out->kernel->layout};
     const size_t count = ITEM_COUNT(gpu_section, &out->sections);
     size_t studied = 0;
@@ -183,6 +186,7 @@ tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_d
              r.current++)
             TRY(read_size(&r, err));
         causes_sort(&r.section->failures);
+        TRY(ranges_read(d, &selectors, MAX(MAX_RANGES / count, 2), r.section, err));
     }
     return TUNE_OK;
 }
@@ -191,8 +195,10 @@ void report_data_free(report_data *s)
 {
     for (size_t i = 0; i < ITEM_COUNT(size_result, &s->sizes); i++)
         json_decref(ITEMS(size_result, &s->sizes)[i].study);
-    for (size_t i = 0; i < ITEM_COUNT(gpu_section, &s->sections); i++)
+    for (size_t i = 0; i < ITEM_COUNT(gpu_section, &s->sections); i++) {
         causes_free(&ITEMS(gpu_section, &s->sections)[i].failures);
+        json_decref(ITEMS(gpu_section, &s->sections)[i].ranges);
+    }
     buffer_free(&s->sizes);
     buffer_free(&s->sections);
 }

@@ -3,7 +3,7 @@
 const DATA = JSON.parse(document.getElementById("data").textContent);
 
 // Choices are kept by name, so that they carry over to another card or size that has the same.
-const view = { card: 0, size: null, variant: null, pair: [] };
+const view = { card: 0, size: null, variant: null, pair: [], range: null, kind: 0, slice: 0 };
 
 const STATUS_MEANINGS = {
   compile_error: "did not compile",
@@ -90,6 +90,7 @@ const PARTS = {
   "#card-choice": drawCardChoice,
   "#totals": drawTotals,
   "#speed > div": drawSpeed,
+  "#range > div": drawRange,
   "#size-choice": drawSizeChoice,
   "#spread > div": ifCorrect(drawSpread),
   "#progress > div": ifCorrect(drawProgress),
@@ -104,6 +105,7 @@ let drawnWidth = 0;
 function drawPage() {
   const subject = chosen();
   for (const element of document.querySelectorAll("[data-card]")) element.hidden = Number(element.dataset.card) !== view.card;
+  document.getElementById("range").hidden = subject.card.ranges.length === 0;
   drawnWidth = document.querySelector("main").clientWidth;
   for (const [selector, draw] of Object.entries(PARTS)) {
     const part = document.querySelector(selector);
