@@ -52,6 +52,7 @@ class Best(BestTest):
             "steps": [{"entry": "scale", **launch, "cluster": [1, 1, 1], "overlap": False}],
             "checked": "no",
             "settled": False,
+            "expected_loss": None,
         }
         self.assertEqual(self.ask(1023, "--arch", "sm_90", device="Other"), expected)
         default = self.ask(4096, device="Card B")

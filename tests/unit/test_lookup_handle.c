@@ -2,6 +2,7 @@
 #include "unit/test_lookup.h"
 
 #include "base/random.h"
+#include "lookup/answer.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -245,6 +246,70 @@ TEST(a_miss_is_noted_once_after_what_the_log_held)
     assert_says("A", 0, 16, 16, "near 32 4");
 }
 
+static void ask_for_each_width(int count, const tune_answer **out)
+{
+    for (int i = 0; i < count; i++)
+        assert_ok(ask("A", 0, 16, i + 1, &out[i]));
+}
+
+/* Cycles through the sizes twice. The first answers are held meanwhile, so an equal address can
+ * only come from the cache. */
+static int count_cached(int count)
+{
+    const tune_answer **answers = (const tune_answer **)calloc(2 * (size_t)count, sizeof(void *));
+    assert_non_null(answers);
+    ask_for_each_width(count, answers);
+    ask_for_each_width(count, answers + count);
+    close_handle();
+    int cached = 0;
+    for (int i = 0; i < count; i++) {
+        assert_int_equal(tune_answer_step(answers[count + i], 0)->grid[0], i / 32 + 1);
+        cached += answers[i] == answers[count + i];
+        tune_answer_release(answers[i]);
+        tune_answer_release(answers[count + i]);
+    }
+    free((void *)answers);
+    return cached;
+}
+
+TEST(every_token_count_of_four_shapes_stays_cached)
+{
+    store(SCALE(""), HEADER "A,sm_90,64x64,32,1,1,\n");
+    assert_int_equal(count_cached(4 * 32768), 4 * 32768);
+}
+
+/* Where the size is a macro, answers share nothing, so some 15,000 of them fill the cache. */
+TEST(a_cycle_that_overflows_the_cache_still_finds_most_answers)
+{
+    store(SCALE("defines = function(cols) return { COLS = cols } end"),
+          HEADER "A,sm_90,64x64,32,1,1,\n");
+    assert_in_range(count_cached(17000), 12000, 16000);
+}
+
+TEST(an_answer_keeps_the_whole_plan_of_its_own_size)
+{
+    store_files("matmul", TESTS_DIR "/../kernels_src/matmul/f32.csv");
+    assert_ok(tune_open(DB, 0, &handle, &err));
+    spec *s;
+    assert_ok(spec_open("matmul", &s, &err));
+    rng r = {1};
+    for (int n = 0; n < 300; n++) {
+        size asked = {.rank = 3};
+        for (int i = 0; i < asked.rank; i++)
+            asked.extent[i] = 1 + (int64_t)rng_below(&r, UINT64_C(64) << rng_below(&r, 8));
+        const tune_answer *a;
+        config c;
+        launch_plan kept, planned;
+        assert_ok(tune_lookup(handle, "matmul", NULL, 0, asked.extent, asked.rank, &a, &err));
+        answer_plan(a, &kept);
+        point_to_config(&spec_about(s)->layout, a->served->point, &c);
+        assert_ok(spec_launch(s, (setting){&asked, &a->served->device, &c}, &planned, &err));
+        assert_int_equal(launch_plan_hash(0, &kept), launch_plan_hash(0, &planned));
+        tune_answer_release(a);
+    }
+    spec_close(s);
+}
+
 static bool run(char *const *command)
 {
     pid_t child;
@@ -335,6 +400,9 @@ int main(void)
         LOOKUP_TEST(a_reload_sees_more_tuning_and_a_new_file_and_survives_a_bad_one),
         LOOKUP_TEST(an_edit_behind_a_handle_mixes_no_old_code_with_new_rows),
         LOOKUP_TEST(a_miss_is_noted_once_after_what_the_log_held),
+        LOOKUP_TEST(every_token_count_of_four_shapes_stays_cached),
+        LOOKUP_TEST(a_cycle_that_overflows_the_cache_still_finds_most_answers),
+        LOOKUP_TEST(an_answer_keeps_the_whole_plan_of_its_own_size),
         LOOKUP_TEST(a_decimal_comma_changes_no_answer),
         LOOKUP_TEST(any_allocation_may_fail),
     };

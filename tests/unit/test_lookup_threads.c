@@ -34,7 +34,7 @@ static void *keep_asking(void *context)
 {
     asker *self = context;
     for (int n = 0; n < LEAST_QUESTIONS || !atomic_load(&reloads_over); n++) {
-        /* Few sizes, which threads share, and many, which push them out of the cache. */
+        /* Few sizes, which threads share, and many, which are mostly new after a reload. */
         const int64_t size[] = {500, 500 + (int64_t)rng_below(&self->random, n % 2 ? 4 : 3000)};
         const tune_answer *a;
         self->wrong += tune_lookup(handle, "scale", "A", 0, size, 2, &a, NULL) != TUNE_OK;

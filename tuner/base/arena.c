@@ -46,6 +46,14 @@ char *arena_text(arena *a, const char *text)
     return arena_copy(a, text, strlen(text));
 }
 
+size_t arena_bytes(const arena *a)
+{
+    size_t bytes = 0;
+    for (const struct arena_block *block = a->newest; block; block = block->older)
+        bytes += sizeof *block + block->capacity;
+    return bytes;
+}
+
 void arena_free(arena *a)
 {
     while (a->newest) {

@@ -13,6 +13,7 @@ void *arena_array(arena *a, size_t count, size_t item_size);  /* zeroed */
 char *arena_copy(arena *a, const void *bytes, size_t length); /* adds a NUL */
 char *arena_text(arena *a, const char *text);
 
-void arena_free(arena *a); /* leaves it empty */
+size_t arena_bytes(const arena *a); /* all that it has allocated */
+void arena_free(arena *a);          /* leaves it empty */
 
 #endif

@@ -51,6 +51,23 @@ tune_status map_put(map *m, uint64_t key, size_t index, tune_error *err)
     return TUNE_OK;
 }
 
+void map_remove(map *m, uint64_t key)
+{
+    if (!map_find(m, key, NULL))
+        return;
+    struct map_slot *removed = slot_for(m, key);
+    removed->index_plus_one = 0;
+    m->count--;
+    /* A search stops at a free slot, so the entries that follow must find their places again. */
+    const size_t mask = m->capacity - 1;
+    for (size_t i = (size_t)(removed - m->slots + 1) & mask; m->slots[i].index_plus_one;
+         i = (i + 1) & mask) {
+        const struct map_slot moved = m->slots[i];
+        m->slots[i].index_plus_one = 0;
+        *slot_for(m, moved.key) = moved;
+    }
+}
+
 void map_free(map *m)
 {
     free(m->slots);

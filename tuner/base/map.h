@@ -15,6 +15,7 @@ typedef struct {
 
 bool map_find(const map *m, uint64_t key, size_t *index); /* `index` may be NULL */
 tune_status map_put(map *m, uint64_t key, size_t index, tune_error *err);
-void map_free(map *m); /* leaves it empty */
+void map_remove(map *m, uint64_t key); /* if it is there */
+void map_free(map *m);                 /* leaves it empty */
 
 #endif

@@ -16,7 +16,7 @@ static json_t *json_shape(const unsigned shape[3])
 static json_t *json_steps(const tune_answer *a)
 {
     json_t *steps = json_array();
-    for (const tune_step *s = a->steps; steps && s < a->steps + a->plan.step_count; s++)
+    for (const tune_step *s = a->steps; steps && s < a->steps + a->step_count; s++)
         steps = json_append(steps, json_pack("{ss so so sI so sb}", "entry", s->entry, "grid",
                                              json_shape(s->grid), "block", json_shape(s->block),
                                              "shared", (json_int_t)s->shared_bytes, "cluster",
@@ -29,18 +29,18 @@ static tune_status print_json(const tune_answer *a, tune_error *err)
     const size *tuned = &a->tuned_size;
     const tune_step *first = tune_answer_step(a, 0);
     return json_write_line(
-        json_pack("{ss ss so ss so so so so so so ss? ss? ss? so ss sb}", "kernel", a->label,
-                  "device", a->device.name, "size", json_numbers(a->size.extent, a->size.rank),
-                  "match", tune_match_name(a->match), "config", json_loads(a->json, 0, NULL),
-                  "grid", first ? json_shape(first->grid) : json_null(), "block",
-                  first ? json_shape(first->block) : json_null(), "shared",
-                  first ? json_integer(first->shared_bytes) : json_null(), "time_us",
-                  json_figure(a->time_us), "tuned_size",
-                  tuned->rank ? json_numbers(tuned->extent, tuned->rank) : json_null(),
-                  "tuned_device", a->tuned_device, "cache",
-                  tuned->rank ? cache_mode_names[a->cache] : NULL, "origin", a->origin, "steps",
-                  json_steps(a), "checked", tune_checked_name(a->checked), "settled",
-                  a->is_settled),
+        json_pack(
+            "{ss ss so ss so so so so so so ss? ss? ss? so ss sb so}", "kernel", a->served->label,
+            "device", a->served->device.name, "size", json_numbers(a->size.extent, a->size.rank),
+            "match", tune_match_name(a->match), "config", json_loads(a->served->json, 0, NULL),
+            "grid", first ? json_shape(first->grid) : json_null(), "block",
+            first ? json_shape(first->block) : json_null(), "shared",
+            first ? json_integer(first->shared_bytes) : json_null(), "time_us",
+            json_figure(a->time_us), "tuned_size",
+            tuned->rank ? json_numbers(tuned->extent, tuned->rank) : json_null(), "tuned_device",
+            a->served->tuned_device, "cache", tuned->rank ? cache_mode_names[a->cache] : NULL,
+            "origin", a->origin, "steps", json_steps(a), "checked", tune_checked_name(a->checked),
+            "settled", a->is_settled, "expected_loss", json_figure(a->expected_loss)),
         stdout, err);
 }
 
@@ -80,7 +80,7 @@ static const char *print_macros(const char *macros, const char *separator)
 
 static void print_defines(const tune_answer *a)
 {
-    print_macros(a->runtime_macros, print_macros(a->macros, ""));
+    print_macros(a->served->runtime_macros, print_macros(a->served->macros, ""));
     putchar('\n');
 }
 
@@ -99,17 +99,26 @@ static void print_step(const tune_step *s)
 
 static void print_text(const tune_answer *a)
 {
-    fputs(a->variant ? a->variant : a->tunable_count ? "" : "(no tunables)", stdout);
-    for (int i = 0; i < a->tunable_count; i++)
-        printf("%s%s=%s", i || a->variant ? " " : "", a->tunables[i].name, a->tunables[i].text);
+    fputs(a->served->variant         ? a->served->variant
+          : a->served->tunable_count ? ""
+                                     : "(no tunables)",
+          stdout);
+    for (int i = 0; i < a->served->tunable_count; i++)
+        printf("%s%s=%s", i || a->served->variant ? " " : "", a->served->tunables[i].name,
+               a->served->tunables[i].text);
     printf("\n%s match: ", tune_match_name(a->match));
     if (a->tuned_size.rank)
         printf("%s at %s on %s (%s, %s cache)\n", format_time(a->time_us).text,
-               size_format(&a->tuned_size).text, a->tuned_device, a->origin,
+               size_format(&a->tuned_size).text, a->served->tuned_device, a->origin,
                cache_mode_names[a->cache]);
     else
         puts("the spec's default, with no measurement behind it");
-    for (int s = 0; s < a->plan.step_count; s++)
+    if (a->is_selected && a->expected_loss > 0)
+        printf("chosen by the selector: expected loss %.2fx, on average over its range\n",
+               a->expected_loss);
+    else if (a->is_selected)
+        puts("chosen by the selector: expected loss unknown");
+    for (int s = 0; s < a->step_count; s++)
         print_step(&a->steps[s]);
 }
 
@@ -150,7 +159,7 @@ static void note_if_unproven(const tune_answer *a)
         return;
     if (!a->is_settled)
         fprintf(stderr, "note: unsettled: the search at %s did not finish; tune it again\n",
-                size_format(&a->tuned_size).text);
+                a->is_selected ? "the nearest tuned size" : size_format(&a->tuned_size).text);
     else if (a->checked == TUNE_CHECKED_NO)
         fputs("note: its output has not been checked in depth on this device near this size\n",
               stderr);
@@ -175,7 +184,7 @@ static tune_status look_up(const arguments *args, const char *subject, tune_erro
     TRY(open_for_lookup(args, &db, err));
     tune_status status = query(args, db, label.data, &answer, err);
     if (status == TUNE_OK) {
-        note_if_changed(subject, files_hash, answer->own_hash);
+        note_if_changed(subject, files_hash, answer->served->own_hash);
         status = print_answer(args, answer, err);
     }
     tune_answer_release(answer);

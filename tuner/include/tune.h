@@ -69,7 +69,10 @@ tune_status tune_reload(tune_db *db, tune_error *err);
 /* Accepts NULL. Answers stay valid. */
 void tune_close(tune_db *db);
 
-/* ---- Asking ---- */
+/* ---- Asking ----
+ *
+ * A tuned size gets its winner. In the range between tuned sizes, a selector chooses: a model that
+ * the tuner fitted to times at further sizes, called probes. Elsewhere the nearest sizes decide. */
 
 typedef struct tune_answer tune_answer;
 
@@ -80,7 +83,7 @@ typedef struct tune_answer tune_answer;
  *   arch    the compute capability as 10 * major + minor, or 0 if unknown. A stored device of
  *           another architecture is another model, whatever its name.
  *   size    `rank` numbers of at least 1, one for each of the kernel's dimensions
- * Repeated questions are answered from a cache of bounded size. End *out with
+ * Repeated questions are answered from a cache that grows to at most 128 MiB. End *out with
  * tune_answer_release. */
 tune_status tune_lookup(tune_db *db, const char *kernel, const char *device, int arch,
                         const int64_t *size, int rank, const tune_answer **out, tune_error *err);
@@ -92,8 +95,8 @@ void tune_answer_release(const tune_answer *answer);
 
 typedef enum tune_match {
     TUNE_MATCH_EXACT = 0,    /* this device and size were tuned */
-    TUNE_MATCH_NEAR = 1,     /* this device, at other sizes */
-    TUNE_MATCH_FAR = 2,      /* this device, but no size within 8 times in every dimension */
+    TUNE_MATCH_NEAR = 1,     /* this device, in a selector's range or near a tuned size */
+    TUNE_MATCH_FAR = 2,      /* this device, but no selector, and no size within 8 times */
     TUNE_MATCH_BORROWED = 3, /* another device */
     TUNE_MATCH_DEFAULT = 4   /* nothing measured suits: the spec's default */
 } tune_match;
@@ -106,7 +109,7 @@ const char *tune_match_name(tune_match match);
 /* How far the answer's output is known to be right. What is known to be wrong is never given. */
 typedef enum tune_checked {
     TUNE_CHECKED_NO = 0,     /* not on this device near this size, or not by the deep check */
-    TUNE_CHECKED_AROUND = 1, /* at a tuned size nearby, and at awkward sizes like this one */
+    TUNE_CHECKED_AROUND = 1, /* at a size nearby, and at awkward sizes like this one */
     TUNE_CHECKED_HERE = 2    /* on this device, at this size */
 } tune_checked;
 
@@ -116,8 +119,14 @@ tune_checked tune_answer_checked(const tune_answer *answer);
 const char *tune_checked_name(tune_checked checked);
 
 /* 1 if finals were held at the tuned size, and nothing has been measured there since. 0 after a
- * run that was interrupted, for imported times, and for the spec's default. */
+ * run that was interrupted, for imported times, and for the spec's default. For a selector's
+ * choice, this is about the nearest size that was tuned, not about a probe. */
 int tune_answer_settled(const tune_answer *answer);
+
+/* How many times as long as a tuned winner the answer is expected to take. 1 for the settled winner
+ * of an exact match. For the choice of this device's selector, the mean over the selector's whole
+ * range, from probes that it was not fitted to. Otherwise it is unknown, and this gives 0. */
+double tune_answer_expected_loss(const tune_answer *answer);
 
 /* NULL if the kernel has no variants. */
 const char *tune_answer_variant(const tune_answer *answer);
@@ -159,8 +168,9 @@ int tune_answer_step_count(const tune_answer *answer);
 /* NULL past the last. */
 const tune_step *tune_answer_step(const tune_answer *answer, int index);
 
-/* The measurement that the answer rests on. Where it is the spec's default instead, there is none:
- * these give 0 or NULL. */
+/* The measurement that the answer rests on. For a selector's choice, the "tuned size" is the
+ * nearest of a few sizes at which that configuration was timed, and may be a probe. For the spec's
+ * default there is none: these give 0 or NULL. */
 double tune_answer_time_us(const tune_answer *answer);            /* at the tuned size */
 const int64_t *tune_answer_tuned_size(const tune_answer *answer); /* `rank` numbers */
 const char *tune_answer_tuned_device(const tune_answer *answer);

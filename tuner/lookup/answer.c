@@ -5,152 +5,112 @@
 #include "lua/spec/bare_spec.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-typedef struct {
-    tune_answer *answer;
-    buffer scratch;
-    bool failed;
-} answer_builder;
+enum { PLAN_WORDS = sizeof(launch_plan) / sizeof(uint32_t) };
 
-static const char *keep(answer_builder *m, const char *text)
+/* Returns how many words differ. */
+static int find_changes(const launch_plan *from, const launch_plan *to, plan_change out[PLAN_WORDS])
 {
-    const char *copy = text ? arena_text(&m->answer->memory, text) : NULL;
-    m->failed |= text && !copy;
-    return copy;
-}
-
-static const char *keep_scratch(answer_builder *m)
-{
-    const char *copy = keep(m, buffer_text(&m->scratch));
-    m->failed |= m->scratch.failed;
-    buffer_truncate(&m->scratch, 0);
-    return copy;
-}
-
-static void copy_config(answer_builder *m, const spec_info *info, const config *config)
-{
-    const layout *layout = &info->layout;
-    tune_answer *a = m->answer;
-    const variant *variant = &layout->variants[config->variant];
-    a->point = point_of_config(layout, config);
-    a->variant = keep(m, variant->name);
-    config_write_json(layout, config, &m->scratch);
-    a->json = keep_scratch(m);
-    named_value *tunables = arena_array(&a->memory, (size_t)variant->count, sizeof *tunables);
-    m->failed |= !tunables;
-    for (int i = 0; tunables && i < variant->count; i++) {
-        value_write(config->values[i], &m->scratch);
-        tunables[i] =
-            (named_value){keep(m, variant->tunables[i].name), keep_scratch(m), config->values[i]};
-    }
-    a->tunables = tunables;
-    a->tunable_count = variant->count;
-    for (int i = 0; i < variant->count; i++)
-        if (info->runtime[config->variant] >> i & 1)
-            value_write_define(variant->tunables[i].name, config->values[i], &m->scratch);
-    a->runtime_macros = keep_scratch(m);
-}
-
-static void copy_launch(answer_builder *m, const unit *u, const launch_plan *plan)
-{
-    tune_answer *a = m->answer;
-    a->plan = *plan;
-    a->macros = keep(m, buffer_text(&u->macros));
-    a->flags.data = arena_copy(&a->memory, u->flags.data, u->flags.length);
-    a->flags.length = u->flags.length;
-    m->failed |= !a->flags.data;
-    a->launch_key = a->unit = unit_hash(0, u);
-    for (int s = 0; s < plan->step_count; s++) {
-        const plan_step *from = &plan->steps[s];
-        tune_step *to = &a->steps[s];
-        *to = (tune_step){.entry = keep(m, buffer_item(&u->entries, from->entry)),
-                          .shared_bytes = (unsigned)from->shared,
-                          .overlap = from->overlap};
-        for (int i = 0; i < 3; i++) {
-            to->grid[i] = (unsigned)from->grid[i];
-            to->block[i] = (unsigned)from->block[i];
-            to->cluster[i] = (unsigned)from->cluster[i];
+    int count = 0;
+    for (uint32_t at = 0; at < sizeof *to; at += sizeof out->word)
+        if (memcmp((const char *)from + at, (const char *)to + at, sizeof out->word) != 0) {
+            out[count].offset = at;
+            memcpy(&out[count++].word, (const char *)to + at, sizeof out->word);
         }
-        a->launch_key = hash_int(a->launch_key, from->entry);
-        a->launch_key = hash_bytes(a->launch_key, from->block, sizeof from->block);
-        a->launch_key = hash_bytes(a->launch_key, from->cluster, sizeof from->cluster);
-        a->launch_key = hash_int(a->launch_key, (uint64_t)from->shared);
-        for (int i = 0; i < from->arg_count; i++) {
-            const plan_arg *arg = &plan->args[from->args[i]];
-            a->launch_key = hash_int(a->launch_key, (uint64_t)arg->role << 32 | arg->type);
+    return count;
+}
+
+static uint64_t launch_key_of(uint64_t unit, const launch_plan *plan)
+{
+    uint64_t key = unit;
+    for (const plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        key = hash_int(key, step->entry);
+        key = hash_bytes(key, step->block, sizeof step->block);
+        key = hash_bytes(key, step->cluster, sizeof step->cluster);
+        key = hash_int(key, (uint64_t)step->shared);
+        for (int i = 0; i < step->arg_count; i++) {
+            const plan_arg *arg = &plan->args[step->args[i]];
+            key = hash_int(key, (uint64_t)arg->role << 32 | arg->type);
         }
     }
     /* A scratch buffer needs a memory pool even if only a tensor map refers to it. */
     for (int i = 0; i < plan->map_count; i++)
-        a->launch_key = hash_int(a->launch_key, plan->args[plan->maps[i].buffer].role);
+        key = hash_int(key, plan->args[plan->maps[i].buffer].role);
+    return key;
 }
 
-static void copy_arg_names(answer_builder *m, const spec_info *info)
+static tune_step public_step(const served_config *served, const plan_step *from)
 {
-    tune_answer *a = m->answer;
-    const char **names = arena_array(&a->memory, (size_t)info->arg_count, sizeof *names);
-    m->failed |= !names;
-    for (int i = 0; names && i < info->arg_count; i++) {
-        names[i] = keep(m, info->arg_names[i]);
-        const char *dot = strchr(info->arg_names[i], '.');
-        const char *member = dot ? dot + 1 : info->arg_names[i];
-        if (text_index(member, info->dimensions, (size_t)info->rank) >= 0)
-            a->dimension_args |= UINT64_C(1) << i;
+    tune_step to = {.entry = buffer_item(&served->entries, from->entry),
+                    .shared_bytes = (unsigned)from->shared,
+                    .overlap = from->overlap};
+    for (int i = 0; i < 3; i++) {
+        to.grid[i] = (unsigned)from->grid[i];
+        to.block[i] = (unsigned)from->block[i];
+        to.cluster[i] = (unsigned)from->cluster[i];
     }
-    a->arg_names = names;
-    a->arg_count = info->arg_count;
+    return to;
 }
 
-static tune_status fill(answer_builder *m, catalog *c, const chosen_config *choice, tune_error *err)
+/* A selector's figure was measured on its own card, so it says nothing of a borrower. */
+static double expected_loss_of(const chosen_config *choice)
 {
-    tune_answer *a = m->answer;
-    const spec_info *info = spec_about(c->spec);
-    a->kernel = c->kernel;
-    a->own_hash = c->own_hash;
-    a->label = keep(m, info->label);
+    if (choice->selector)
+        return choice->match == TUNE_MATCH_BORROWED ? 0 : choice->selector->expected_loss;
+    return choice->match == TUNE_MATCH_EXACT && choice->is_settled && choice->is_winner ? 1 : 0;
+}
+
+static void copy_evidence(tune_answer *a, const chosen_config *choice)
+{
     a->match = choice->match;
     a->checked = choice->checked;
     a->is_settled = choice->is_settled;
-    const bool is_predicted = choice->selector && choice->match != TUNE_MATCH_BORROWED;
-    a->expected_loss = is_predicted ? choice->selector->expected_loss : 0;
-    copy_config(m, info, &choice->config);
-    copy_arg_names(m, info);
-    if (choice->from) {
-        a->time_us = choice->timed.time_us;
-        a->tuned_size = choice->timed.size;
-        a->tuned_device = keep(m, choice->card->device.name);
-        a->origin = origin_names[choice->from->origin];
-        a->cache = choice->from->cache;
-    }
-    const unit *u;
-    TRY(unit_cache_get(&c->units, c->spec, (setting){&a->size, &a->device, &choice->config}, &u,
-                       err));
-    copy_launch(m, u, &choice->plan);
-    if (spec_is_bare(c->spec))
-        a->plan.step_count = 0;
-    return m->failed ? fail_no_memory(err) : TUNE_OK;
+    a->is_selected = choice->selector != NULL;
+    a->expected_loss = expected_loss_of(choice);
+    if (!choice->from)
+        return;
+    a->time_us = choice->timed.time_us;
+    a->tuned_size = choice->timed.size;
+    a->origin = origin_names[choice->from->origin];
+    a->cache = choice->from->cache;
+}
+
+static size_t bytes_for(int step_count, int change_count)
+{
+    return sizeof(tune_answer) + (size_t)step_count * sizeof(tune_step) +
+           (size_t)change_count * sizeof(plan_change);
+}
+
+size_t answer_bytes(const tune_answer *a)
+{
+    return bytes_for(a->step_count, a->change_count);
 }
 
 tune_status answer_create(catalog *c, const device *device, const size *size,
                           const chosen_config *choice, tune_answer **out, tune_error *err)
 {
     *out = NULL;
-    arena memory = {0};
-    answer_builder m = {.answer = arena_array(&memory, 1, sizeof *m.answer)};
-    if (!m.answer)
+    served_config *served;
+    TRY(served_config_get(c, device, size, choice, &served, err));
+    plan_change changes[PLAN_WORDS];
+    const int change_count = find_changes(&served->first_plan, &choice->plan, changes);
+    const int step_count = spec_is_bare(c->spec) ? 0 : choice->plan.step_count;
+    tune_answer *a = *out = calloc(1, bytes_for(step_count, change_count));
+    if (!a) {
+        served_config_release(served);
         return fail_no_memory(err);
-    atomic_init(&m.answer->users, 1);
-    m.answer->memory = memory;
-    m.answer->device = *device;
-    m.answer->size = *size;
-    const tune_status status = fill(&m, c, choice, err);
-    buffer_free(&m.scratch);
-    if (status == TUNE_OK)
-        *out = m.answer;
-    else
-        tune_answer_release(m.answer);
-    return status;
+    }
+    atomic_init(&a->users, 1);
+    a->size = *size;
+    a->served = served;
+    copy_evidence(a, choice);
+    a->launch_key = launch_key_of(served->unit, &choice->plan);
+    a->step_count = step_count;
+    for (int s = 0; s < step_count; s++)
+        a->steps[s] = public_step(served, &choice->plan.steps[s]);
+    a->change_count = change_count;
+    memcpy(&a->steps[step_count], changes, (size_t)change_count * sizeof *changes);
+    return TUNE_OK;
 }
 
 void tune_answer_release(const tune_answer *answer)
@@ -158,8 +118,8 @@ void tune_answer_release(const tune_answer *answer)
     tune_answer *a = (tune_answer *)answer;
     if (!a || atomic_fetch_sub_explicit(&a->users, 1, memory_order_acq_rel) > 1)
         return;
-    arena memory = a->memory; /* the answer itself lies in it */
-    arena_free(&memory);
+    served_config_release(a->served);
+    free(a);
 }
 
 tune_match tune_answer_match(const tune_answer *answer)
@@ -189,14 +149,21 @@ int tune_answer_settled(const tune_answer *answer)
     return answer->is_settled;
 }
 
+double tune_answer_expected_loss(const tune_answer *answer)
+{
+    return answer->expected_loss;
+}
+
 const char *tune_answer_variant(const tune_answer *answer)
 {
-    return answer->variant;
+    return answer->served->variant;
 }
 
 const char *tune_answer_tunable(const tune_answer *answer, int index)
 {
-    return index >= 0 && index < answer->tunable_count ? answer->tunables[index].name : NULL;
+    return index >= 0 && index < answer->served->tunable_count
+               ? answer->served->tunables[index].name
+               : NULL;
 }
 
 static tune_status find_tunable(const tune_answer *a, const char *name, const void *out,
@@ -204,12 +171,13 @@ static tune_status find_tunable(const tune_answer *a, const char *name, const vo
 {
     if (!name || !out)
         return fail(err, TUNE_BAD_INPUT, "the name and the place for the value must not be NULL");
-    for (int i = 0; i < a->tunable_count; i++)
-        if (strcmp(a->tunables[i].name, name) == 0) {
-            *found = &a->tunables[i];
+    for (int i = 0; i < a->served->tunable_count; i++)
+        if (strcmp(a->served->tunables[i].name, name) == 0) {
+            *found = &a->served->tunables[i];
             return TUNE_OK;
         }
-    return fail(err, TUNE_NOT_FOUND, "%s has no tunable '%.80s' in %s", a->label, name, a->json);
+    return fail(err, TUNE_NOT_FOUND, "%s has no tunable '%.80s' in %s", a->served->label, name,
+                a->served->json);
 }
 
 tune_status tune_answer_int(const tune_answer *answer, const char *name, int64_t *value,
@@ -245,27 +213,27 @@ tune_status tune_answer_text(const tune_answer *answer, const char *name, const 
 
 const char *tune_answer_json(const tune_answer *answer)
 {
-    return answer->json;
+    return answer->served->json;
 }
 
 const char *tune_answer_macros(const tune_answer *answer)
 {
-    return answer->macros;
+    return answer->served->macros;
 }
 
 const char *tune_answer_flag(const tune_answer *answer, int index)
 {
-    return index >= 0 ? buffer_item(&answer->flags, index) : NULL;
+    return index >= 0 ? buffer_item(&answer->served->flags, index) : NULL;
 }
 
 int tune_answer_step_count(const tune_answer *answer)
 {
-    return answer->plan.step_count;
+    return answer->step_count;
 }
 
 const tune_step *tune_answer_step(const tune_answer *answer, int index)
 {
-    return index >= 0 && index < answer->plan.step_count ? &answer->steps[index] : NULL;
+    return index >= 0 && index < answer->step_count ? &answer->steps[index] : NULL;
 }
 
 double tune_answer_time_us(const tune_answer *answer)
@@ -280,7 +248,7 @@ const int64_t *tune_answer_tuned_size(const tune_answer *answer)
 
 const char *tune_answer_tuned_device(const tune_answer *answer)
 {
-    return answer->tuned_device;
+    return answer->served->tuned_device;
 }
 
 const char *tune_answer_origin(const tune_answer *answer)

@@ -1,55 +1,53 @@
-/* answer.h - the fields of a tune_answer. An answer owns all that it refers to, so it outlives
- * reloads and the database handle. */
+/* answer.h - the fields of a tune_answer. An answer owns or shares all that it refers to, so it
+ * outlives reloads and the database handle. A program may have one cached for each of 100,000
+ * sizes, so it holds only what depends on the size. */
 #ifndef LOOKUP_ANSWER_H
 #define LOOKUP_ANSWER_H
 
-#include "base/arena.h"
-#include "lookup/choose.h"
+#include "lookup/served_config.h"
 
-#include <stdatomic.h>
+#include <string.h>
 
+/* Four bytes in which one launch_plan differs from another. */
 typedef struct {
-    const char *name, *text;
-    value value; /* a string's is `text` */
-} named_value;
+    uint32_t offset, word;
+} plan_change;
 
 struct tune_answer {
     atomic_int users;
-    arena memory;
-    uint64_t generation; /* of the handle that gave it: each reload starts another */
-    kernel_ref kernel;
-    uint64_t own_hash; /* see spec_own_hash */
-    const char *label;
-    device device;
-    size size;
-
     tune_match match;
+    size size; /* beside `users`, since a lookup of a cached answer reads only those two */
+    served_config *served;
+    uint64_t generation; /* of the handle that gave it: each reload starts another */
+
     tune_checked checked;
     bool is_settled;
+    bool is_selected;     /* a selector chose it, so `tuned_size` is one of that one's probes */
     double expected_loss; /* or 0 */
-    point point;
-    const char *variant, *json, *macros;
-    const char *runtime_macros; /* the lines that `runtime` keeps out of `macros` */
-    buffer flags;               /* items; its bytes are in `memory` */
-    const named_value *tunables;
-    int tunable_count;
-    tune_step steps[MAX_STEPS];
-
     double time_us;
     size tuned_size;
-    const char *tuned_device, *origin;
+    const char *origin;
     cache_mode cache;
 
-    launch_plan plan;
-    uint64_t unit;       /* unit_hash(0, ...) */
     uint64_t launch_key; /* equal where module_prepare would do the same */
-    int arg_count;       /* the spec's own */
-    const char *const *arg_names;
-    uint64_t dimension_args; /* bit i: argument i is named after a dimension */
+    int step_count, change_count;
+    tune_step steps[]; /* and after them, the changes to served->first_plan */
 };
 
 /* The caller ends *out with tune_answer_release. */
 tune_status answer_create(catalog *c, const device *device, const size *size,
                           const chosen_config *choice, tune_answer **out, tune_error *err);
+
+size_t answer_bytes(const tune_answer *a); /* without what it shares */
+
+/* The launch at the answer's size. A plan takes 4 KB, of which a few words depend on the size, so
+ * an answer keeps only those. This is inline because libtune does not export it to libtune_cuda. */
+static inline void answer_plan(const tune_answer *a, launch_plan *out)
+{
+    const plan_change *changes = (const void *)&a->steps[a->step_count];
+    *out = a->served->first_plan;
+    for (int i = 0; i < a->change_count; i++)
+        memcpy((char *)out + changes[i].offset, &changes[i].word, sizeof changes[i].word);
+}
 
 #endif

@@ -1,23 +1,27 @@
-/* answer_cache.h - the latest answers, in bounded memory, for any number of threads. */
+/* answer_cache.h - answers, in bounded memory that is taken only as they arrive. Any number of
+ * threads may find answers, while one at a time puts or clears. */
 #ifndef LOOKUP_ANSWER_CACHE_H
 #define LOOKUP_ANSWER_CACHE_H
 
+#include "base/random.h"
 #include "lookup/answer.h"
 
 #include <pthread.h>
 
-enum { CACHE_SETS = 256, CACHE_WAYS = 8 };
+enum { CACHE_PARTS = 64, MAX_CACHE_BYTES = 128 << 20 };
 
-/* Each set has its own lock, so threads that look up different sizes seldom wait for each other. */
+/* Each part has its own lock, so threads that look up different sizes seldom wait for each other.
+ */
 typedef struct {
     pthread_mutex_t lock;
-    uint64_t keys[CACHE_WAYS];
-    tune_answer *answers[CACHE_WAYS];
-    unsigned oldest;
-} answer_set;
+    map answers; /* from a key to an answer's address */
+} cache_part;
 
 typedef struct {
-    answer_set sets[CACHE_SETS];
+    cache_part parts[CACHE_PARTS];
+    buffer keys;  /* of uint64_t: those in all parts, in no order */
+    size_t bytes; /* of the answers, what they share, and their places in the above */
+    rng random;
 } answer_cache;
 
 void answer_cache_init(answer_cache *cache);
@@ -26,6 +30,8 @@ void answer_cache_clear(answer_cache *cache); /* also call this before freeing i
 /* `key` hashes the whole question. The caller releases what it finds. */
 const tune_answer *answer_cache_find(answer_cache *cache, uint64_t key, const int64_t *size,
                                      int rank);
+
+/* Does nothing if the key is taken, or if memory is out. */
 void answer_cache_put(answer_cache *cache, uint64_t key, tune_answer *answer);
 
 #endif

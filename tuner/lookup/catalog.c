@@ -1,6 +1,7 @@
 #include "lookup/catalog.h"
 
 #include "base/hash.h"
+#include "lookup/served_config.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
 
@@ -89,7 +90,7 @@ void catalog_destroy(catalog *c)
     map_free(&c->faults);
     map_free(&c->by_point);
     map_free(&c->by_grid);
-    unit_cache_free(&c->units);
+    served_configs_forget(c);
     spec_close(c->spec);
     free(c);
 }

@@ -8,7 +8,7 @@
 #include "db/checks.h"
 #include "db/selectors.h"
 #include "lookup/size_index.h"
-#include "lookup/unit_cache.h"
+#include "lua/spec/spec.h"
 
 /* A GPU model, or "card". Stored devices that differ only in fields that are unknown for one of
  * them count as the same card. */
@@ -38,7 +38,8 @@ typedef struct {
     map by_point;        /* from a configuration and a card to a position in `scalings` */
     map by_grid;         /* likewise, by spec_blocks_key */
     buffer scalings;     /* kept for scaling.c */
-    unit_cache units;
+    map configs_by_key;  /* to a position in `configs` */
+    buffer configs;      /* kept for served_config.c */
 } catalog;
 
 /* The caller ends *out with catalog_destroy. */

@@ -147,12 +147,12 @@ static tune_status may_be_served(const config_search *q, point point, bool *is_s
 {
     chosen_config *c = q->out;
     const tuned_size *from = c->from;
-    const bool is_winner = from && row_at(from, 0)->point == point;
+    c->is_winner = from && row_at(from, 0)->point == point;
     const bool is_own_size = from && size_equal(&from->size, q->asked.size);
     const bool is_own_card = q->own.card && (!from || c->card == q->own.card);
     c->is_settled = from && from->is_settled;
     c->checked = TUNE_CHECKED_NO;
-    *is_servable = is_own_size && is_winner && from->is_checked;
+    *is_servable = is_own_size && c->is_winner && from->is_checked;
     if (*is_servable) {
         c->checked = is_own_card ? TUNE_CHECKED_HERE : TUNE_CHECKED_NO;
         return TUNE_OK;

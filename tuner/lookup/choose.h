@@ -8,6 +8,7 @@ typedef struct {
     tune_match match;
     tune_checked checked;
     bool is_settled;
+    bool is_winner; /* of `from` */
     config config;
     launch_plan plan; /* at the size asked */
     /* What it rests on; all zero for the spec's default. */

@@ -297,18 +297,22 @@ tune_status tune_private_code(tune_db *db, const tune_answer *answer, answer_cod
     SCOPED(handle_lock) held = lock_handle(db);
     if (answer->generation != db->generation)
         return fail(err, TUNE_NOT_FOUND, "the database was reloaded meanwhile");
-    if (answer->plan.step_count == 0)
+    if (answer->step_count == 0)
         return fail(err, TUNE_BAD_INPUT,
-                    "%s was imported without a spec, so it has no source to launch", answer->label);
+                    "%s was imported without a spec, so it has no source to launch",
+                    answer->served->label);
     const connection *o = &db->connection;
-    const catalog *c = ITEMS(catalog *, &o->catalogs)[position_of(o, answer->kernel.id)];
+    const catalog *c = ITEMS(catalog *, &o->catalogs)[position_of(o, answer->served->kernel.id)];
     config config;
-    point_to_config(&spec_about(c->spec)->layout, answer->point, &config);
-    TRY(spec_unit(c->spec, (setting){&answer->size, &answer->device, &config}, &out->unit, err));
+    point_to_config(&spec_about(c->spec)->layout, answer->served->point, &config);
+    TRY(spec_unit(c->spec, (setting){&answer->size, &answer->served->device, &config}, &out->unit,
+                  err));
     buffer_add(&out->sources.items, out->unit.sources->items.data, out->unit.sources->items.length);
+    out->sources.hash = out->unit.sources->hash;
     out->unit.sources = &out->sources;
     TRY(buffer_status(&out->sources.items, err));
-    return db_get_program(o->file, answer->unit, answer->device.arch, &out->stored, err);
+    return db_get_program(o->file, answer->served->unit, answer->served->device.arch, &out->stored,
+                          err);
 }
 
 struct sqlite3_vfs *tune_private_file_system(void)

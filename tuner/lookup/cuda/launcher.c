@@ -36,20 +36,22 @@ static tune_status compile(const tune_answer *answer, const unit *u, program *ou
 {
     compiler *c;
     TRY(compiler_open(&c, err));
-    tune_status status = compiler_check_arch(c, answer->device.arch, err);
+    tune_status status = compiler_check_arch(c, answer->served->device.arch, err);
     if (status == TUNE_OK)
-        status = compiler_run(c, u, answer->device.arch, out, err);
+        status = compiler_run(c, u, answer->served->device.arch, out, err);
     compiler_close(c);
     if (status == TUNE_OK && out->verdict != VERDICT_OK)
-        return fail(err, TUNE_FAILED, "%s %s does not compile for sm_%d: %s", answer->label,
-                    answer->json, answer->device.arch, buffer_text(&out->log));
+        return fail(err, TUNE_FAILED, "%s %s does not compile for sm_%d: %s", answer->served->label,
+                    answer->served->json, answer->served->device.arch, buffer_text(&out->log));
     return status;
 }
 
 static tune_status load_and_prepare(const tune_answer *answer, loaded_kernel *k, tune_error *err)
 {
+    launch_plan plan;
+    answer_plan(answer, &plan);
     TRY(module_load(&k->code, &k->module, err));
-    return module_prepare(&k->module, &k->code, &answer->plan, err);
+    return module_prepare(&k->module, &k->code, &plan, err);
 }
 
 static tune_status load(tune_cuda *cuda, const tune_answer *answer, loaded_kernel *k,
@@ -105,16 +107,18 @@ static tune_status make_pool(known_gpu *g, int gpu, const launch_plan *plan, tun
 
 static tune_status prepare(tune_cuda *cuda, int gpu, const tune_answer *answer, tune_error *err)
 {
-    const uint64_t key = answer->unit ^ mix_bits((uint64_t)answer->device.arch);
+    const uint64_t key = answer->served->unit ^ mix_bits((uint64_t)answer->served->device.arch);
     size_t position = ITEM_COUNT(loaded_kernel *, &cuda->kernels);
+    launch_plan plan;
+    answer_plan(answer, &plan);
     if (map_find(&cuda->by_unit, key, &position)) {
         const loaded_kernel *k = ITEMS(loaded_kernel *, &cuda->kernels)[position];
-        TRY(module_prepare(&k->module, &k->code, &answer->plan, err));
+        TRY(module_prepare(&k->module, &k->code, &plan, err));
     } else {
         TRY(add_kernel(cuda, answer, err));
         TRY(map_put(&cuda->by_unit, key, position, err));
     }
-    TRY(make_pool(&cuda->gpus[gpu], gpu, &answer->plan, err));
+    TRY(make_pool(&cuda->gpus[gpu], gpu, &plan, err));
     pthread_mutex_lock(&cuda->ready_lock);
     const tune_status status = map_put(&cuda->ready, ready_key(gpu, answer), position, err);
     pthread_mutex_unlock(&cuda->ready_lock);

@@ -87,6 +87,7 @@ typedef struct {
     int gpu;
     const tune_answer *answer;
     loaded_kernel *loaded;
+    launch_plan plan; /* the answer's */
 } call;
 
 static void call_free(call *c)
@@ -104,7 +105,7 @@ static tune_status refuse_if_capturing(const call *c, tune_error *err)
     return fail(err, TUNE_BAD_INPUT,
                 "%s at %s is not loaded: call tune_cuda_prepare before the "
                 "capture begins",
-                c->answer->label, size_format(&c->answer->size).text);
+                c->answer->served->label, size_format(&c->answer->size).text);
 }
 
 static tune_status make_ready(tune_cuda *cuda, call *c, tune_error *err)
@@ -136,54 +137,57 @@ static bool is_callers(arg_role role)
     return role_is_input(role) || role_is_output(role);
 }
 
-static tune_status fail_count(const tune_answer *a, int given, tune_error *err)
+static tune_status fail_count(const call *c, int given, tune_error *err)
 {
+    const served_config *s = c->answer->served;
     SCOPED(buffer) names = {0};
     int wanted = 0;
-    for (int i = 0; i < a->arg_count; i++)
-        if (is_callers(a->plan.args[i].role))
-            buffer_printf(&names, "%s%s", wanted++ ? ", " : "", a->arg_names[i]);
-    return fail(err, TUNE_BAD_INPUT, "%s takes %d buffers (%s), and %d were given", a->label,
+    for (int i = 0; i < s->arg_count; i++)
+        if (is_callers(c->plan.args[i].role))
+            buffer_printf(&names, "%s%s", wanted++ ? ", " : "", s->arg_names[i]);
+    return fail(err, TUNE_BAD_INPUT, "%s takes %d buffers (%s), and %d were given", s->label,
                 wanted, buffer_text(&names), given);
 }
 
-static tune_status place_buffers(const tune_answer *a, void *const *buffers, int count,
-                                 uint64_t *values, tune_error *err)
+static tune_status place_buffers(const call *c, void *const *buffers, int count, uint64_t *values,
+                                 tune_error *err)
 {
+    const served_config *s = c->answer->served;
     int wanted = 0;
-    for (int i = 0; i < a->arg_count; i++)
-        wanted += is_callers(a->plan.args[i].role);
+    for (int i = 0; i < s->arg_count; i++)
+        wanted += is_callers(c->plan.args[i].role);
     if (count != wanted || (count > 0 && !buffers))
-        return fail_count(a, buffers ? count : 0, err);
-    for (int i = 0, next = 0; i < a->arg_count && next < count; i++) {
-        if (!is_callers(a->plan.args[i].role))
+        return fail_count(c, buffers ? count : 0, err);
+    for (int i = 0, next = 0; i < s->arg_count && next < count; i++) {
+        if (!is_callers(c->plan.args[i].role))
             continue;
         values[i] = (uintptr_t)buffers[next++];
         if (values[i] == 0)
-            return fail(err, TUNE_BAD_INPUT, "%s: the buffer '%s' is NULL", a->label,
-                        a->arg_names[i]);
+            return fail(err, TUNE_BAD_INPUT, "%s: the buffer '%s' is NULL", s->label,
+                        s->arg_names[i]);
         if (values[i] % POINTER_ALIGNMENT)
             return fail(err, TUNE_BAD_INPUT, "%s: the buffer '%s' at %p is not aligned to %d bytes",
-                        a->label, a->arg_names[i], buffers[next - 1], POINTER_ALIGNMENT);
+                        s->label, s->arg_names[i], buffers[next - 1], POINTER_ALIGNMENT);
     }
     return TUNE_OK;
 }
 
-static tune_status place_scalar(const tune_answer *a, const tune_scalar *scalar, uint64_t *values,
+static tune_status place_scalar(const call *c, const tune_scalar *scalar, uint64_t *values,
                                 tune_error *err)
 {
+    const served_config *s = c->answer->served;
     if (!scalar || !scalar->name || !scalar->value)
-        return fail(err, TUNE_BAD_INPUT, "%s: a scalar has no name or no value", a->label);
-    const int i = text_index(scalar->name, a->arg_names, (size_t)a->arg_count);
-    if (i < 0 || a->plan.args[i].role != ROLE_SCALAR)
-        return fail(err, TUNE_BAD_INPUT, "%s has no scalar argument '%.80s'", a->label,
+        return fail(err, TUNE_BAD_INPUT, "%s: a scalar has no name or no value", s->label);
+    const int i = text_index(scalar->name, s->arg_names, (size_t)s->arg_count);
+    if (i < 0 || c->plan.args[i].role != ROLE_SCALAR)
+        return fail(err, TUNE_BAD_INPUT, "%s has no scalar argument '%.80s'", s->label,
                     scalar->name);
-    if (a->dimension_args >> i & 1)
-        return fail(err, TUNE_BAD_INPUT, "%s: '%s' comes from the size", a->label, scalar->name);
-    const data_type type = a->plan.args[i].type;
+    if (s->dimension_args >> i & 1)
+        return fail(err, TUNE_BAD_INPUT, "%s: '%s' comes from the size", s->label, scalar->name);
+    const data_type type = c->plan.args[i].type;
     if (scalar->bytes != type_size(type))
         return fail(err, TUNE_BAD_INPUT, "%s: '%s' is of type %s, which has %zu bytes, not %zu",
-                    a->label, scalar->name, type_names[type], type_size(type), scalar->bytes);
+                    s->label, scalar->name, type_names[type], type_size(type), scalar->bytes);
     memcpy(&values[i], scalar->value, scalar->bytes);
     return TUNE_OK;
 }
@@ -218,16 +222,16 @@ static tune_status launch_in_turn(const call *c, const uint64_t *values, tune_er
     if (ordered)
         TRY_CUDA(*last_use ? cudaStreamWaitEvent(c->stream, *last_use, 0)
                            : cudaEventCreateWithFlags(last_use, cudaEventDisableTiming));
-    TRY(module_fill_symbols(&k->module, &k->code, &c->answer->plan, values, c->stream, err));
-    TRY(module_launch(&k->module, &c->answer->plan, values, c->stream, err));
+    TRY(module_fill_symbols(&k->module, &k->code, &c->plan, values, c->stream, err));
+    TRY(module_launch(&k->module, &c->plan, values, c->stream, err));
     return ordered ? cuda_status(cudaEventRecord(*last_use, c->stream), "cudaEventRecord", err)
                    : TUNE_OK;
 }
 
 static tune_status launch_steps(const call *c, const uint64_t *values, tune_error *err)
 {
-    if (!c->answer->plan.symbols)
-        return module_launch(&c->loaded->module, &c->answer->plan, values, c->stream, err);
+    if (!c->plan.symbols)
+        return module_launch(&c->loaded->module, &c->plan, values, c->stream, err);
     pthread_mutex_lock(&c->loaded->symbols_lock);
     const tune_status status = launch_in_turn(c, values, err);
     pthread_mutex_unlock(&c->loaded->symbols_lock);
@@ -236,7 +240,7 @@ static tune_status launch_steps(const call *c, const uint64_t *values, tune_erro
 
 static tune_status launch(const known_gpu *g, const call *c, uint64_t *values, tune_error *err)
 {
-    const launch_plan *plan = &c->answer->plan;
+    const launch_plan *plan = &c->plan;
     const uint64_t bytes = lay_out_scratch(plan, values);
     if (bytes == 0)
         return launch_steps(c, values, err);
@@ -257,11 +261,12 @@ tune_status tune_cuda_launch_with(tune_cuda *cuda, const char *kernel, const int
     SCOPED(call) c = {.kernel = kernel, .size = size, .rank = rank, .stream = stream};
     uint64_t values[MAX_ARGS];
     TRY(make_ready(cuda, &c, err));
-    for (int i = 0; i < c.answer->plan.arg_count; i++)
-        values[i] = c.answer->plan.args[i].value;
-    TRY(place_buffers(c.answer, buffers, buffer_count, values, err));
+    answer_plan(c.answer, &c.plan);
+    for (int i = 0; i < c.plan.arg_count; i++)
+        values[i] = c.plan.args[i].value;
+    TRY(place_buffers(&c, buffers, buffer_count, values, err));
     for (int i = 0; i < scalar_count; i++)
-        TRY(place_scalar(c.answer, scalars ? &scalars[i] : NULL, values, err));
+        TRY(place_scalar(&c, scalars ? &scalars[i] : NULL, values, err));
     return launch(&cuda->gpus[c.gpu], &c, values, err);
 }
 
