@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "compile/compiler.h"
+#include "compile/libraries.h"
 
 #include <inttypes.h>
 
@@ -13,6 +15,11 @@ static bool path_of_entry(uint64_t key, buffer *path)
         return false;
     buffer_printf(path, "cubins-5/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
     return !path->failed;
+}
+
+uint64_t cache_key(uint64_t compiler, int arch, const unit *u)
+{
+    return unit_full_hash(hash_int(compiler, (uint64_t)arch), u);
 }
 
 bool cache_load(uint64_t key, program *out)
@@ -35,9 +42,37 @@ bool cache_store(uint64_t key, const program *p)
     SCOPED(buffer) path = {0}, entry = {0};
     buffer_extend(&entry, sizeof key);
     program_pack(p, &entry);
-    if (entry.failed || !path_of_entry(key, &path))
+    if (p->transient || entry.failed || !path_of_entry(key, &path))
         return false;
     *ITEMS(uint64_t, &entry) = hash_bytes(key, entry.data + sizeof key, entry.length - sizeof key);
     return file_make_parents(path.data, NULL) == TUNE_OK &&
            file_write(path.data, entry.data, entry.length, NULL) == TUNE_OK;
+}
+
+/* NVRTC reads library headers from the disk, where they may differ from those that a stored spec
+ * was tuned with. So the key takes them as they are now, and they must not change during the
+ * compile. */
+static tune_status load_or_compile(const compiler *c, unit u, int arch, program *out,
+                                   tune_error *err)
+{
+    TRY(compiler_check_arch(c, arch, err));
+    TRY(libraries_hash(&u, &u.libraries, err));
+    const uint64_t key = cache_key(compiler_identity(c), arch, &u);
+    if (cache_load(key, out))
+        return TUNE_OK;
+    TRY(compiler_run(c, &u, arch, out, err));
+    uint64_t libraries;
+    if (libraries_hash(&u, &libraries, NULL) == TUNE_OK && libraries == u.libraries)
+        cache_store(key, out);
+    return TUNE_OK;
+}
+
+tune_status cache_load_or_compile(const unit *u, int arch, program *out, tune_error *err)
+{
+    *out = (program){0};
+    compiler *c;
+    TRY(compiler_open(&c, err));
+    const tune_status status = load_or_compile(c, *u, arch, out, err);
+    compiler_close(c);
+    return status;
 }

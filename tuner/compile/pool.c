@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/map.h"
 #include "compile/cache.h"
 #include "compile/compiler.h"
@@ -134,7 +133,7 @@ tune_status pool_request(pool *p, int arch, const unit *u, bool urgent, build **
 {
     *out = NULL;
     build *b;
-    TRY(find_or_add(p, unit_full_hash(hash_int(p->compiler_identity, (uint64_t)arch), u), &b, err));
+    TRY(find_or_add(p, cache_key(p->compiler_identity, arch, u), &b, err));
     if (b->state == ABSENT && cache_load(b->key, &b->program)) {
         p->totals.from_cache += !b->cached;
         b->cached = true;
@@ -220,7 +219,7 @@ static tune_status collect_result(pool *p, worker *w, tune_error *err)
         return handle_lost_worker(p, w, event == PROCESS_LATE, err);
     build *b = detach_build(p, w);
     p->avoid_pch |= b->retried;
-    mark_ready(p, b, !b->program.transient && cache_store(b->key, &b->program));
+    mark_ready(p, b, cache_store(b->key, &b->program));
     return TUNE_OK;
 }
 

@@ -2,7 +2,8 @@
  *
  * Errors, ownership, threads and trust are as in tune.h. The database is all that it needs: it
  * runs the stored CUBIN where there is one for this architecture, and otherwise compiles the stored
- * source with NVRTC, which is looked for only then.
+ * source with NVRTC, which is looked for only then. It shares such CUBINs with the tuner and with
+ * later processes through tune/ in the XDG cache folder, if it can write there.
  *
  * Every call works on the calling thread's current device and context, and changes neither. The
  * library carries its own CUDA runtime, so it suits programs that use any other, or the driver. */

@@ -1,7 +1,7 @@
 #include "lookup/cuda/launcher.h"
 
 #include "base/random.h"
-#include "compile/compiler.h"
+#include "compile/cache.h"
 
 #include <stdlib.h>
 
@@ -34,16 +34,12 @@ static void destroy_kernel(loaded_kernel *k)
 
 static tune_status compile(const tune_answer *answer, const unit *u, program *out, tune_error *err)
 {
-    compiler *c;
-    TRY(compiler_open(&c, err));
-    tune_status status = compiler_check_arch(c, answer->served->device.arch, err);
-    if (status == TUNE_OK)
-        status = compiler_run(c, u, answer->served->device.arch, out, err);
-    compiler_close(c);
-    if (status == TUNE_OK && out->verdict != VERDICT_OK)
-        return fail(err, TUNE_FAILED, "%s %s does not compile for sm_%d: %s", answer->served->label,
-                    answer->served->json, answer->served->device.arch, buffer_text(&out->log));
-    return status;
+    const served_config *s = answer->served;
+    TRY(cache_load_or_compile(u, s->device.arch, out, err));
+    if (out->verdict != VERDICT_OK)
+        return fail(err, TUNE_FAILED, "%s %s does not compile for sm_%d: %s", s->label, s->json,
+                    s->device.arch, buffer_text(&out->log));
+    return TUNE_OK;
 }
 
 static tune_status load_and_prepare(const tune_answer *answer, loaded_kernel *k, tune_error *err)
