@@ -74,6 +74,16 @@ TEST(the_nearest_architecture_lends)
     assert_contains(said(NULL, 0, 512, 512), "several GPUs");
 }
 
+TEST(the_lender_is_the_card_most_alike_in_shared_memory_and_threads)
+{
+    store(SCALE(""), HEADER "RTX 3090,sm_86,512x512,32,1,1,\nH100,sm_90,512x512,64,1,1,\n"
+                            "B200,sm_100,512x512,128,1,1,\n");
+    assert_says("RTX 4090", 89, 512, 512, "borrowed 32 1");
+    assert_says("RTX 5090", 120, 512, 512, "borrowed 32 1");
+    assert_says("A100", 80, 512, 512, "borrowed 64 1");
+    assert_says("B300", 103, 512, 512, "borrowed 128 1");
+}
+
 TEST(what_is_borrowed_fits_the_card)
 {
     store(SCALE("shared = function(BLOCK) return 200 * BLOCK end,"
@@ -459,6 +469,7 @@ int main(void)
         LOOKUP_TEST(with_no_default_a_far_winner_answers_or_nothing_does),
         LOOKUP_TEST(the_default_answers_when_nothing_measured_suits),
         LOOKUP_TEST(the_nearest_architecture_lends),
+        LOOKUP_TEST(the_lender_is_the_card_most_alike_in_shared_memory_and_threads),
         LOOKUP_TEST(what_is_borrowed_fits_the_card),
         LOOKUP_TEST(a_card_of_unknown_architecture_keeps_what_it_ran),
         LOOKUP_TEST(a_variant_must_suit_the_architecture_and_the_size),
