@@ -1,6 +1,6 @@
 /* lookup.c - times libtune for lookup.py. Prints one JSON object.
  *
- *   bench_lookup DATABASE KERNEL RANK NEW_SIZES
+ *   bench_lookup DATABASE KERNEL RANK NEW_SIZES TOKENS
  *
  * Times are the thread's CPU time, so that a busy machine does not count against the library. */
 #include "base/random.h"
@@ -12,7 +12,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_RANK = 8, REPEATS = 2000000, EARLY_SIZES = 1000 };
+enum { MOST_RANK = 8, REPEATS = 2000000, EARLY_SIZES = 1000, SHAPES = 4 };
 
 typedef struct {
     tune_db *db;
@@ -81,12 +81,29 @@ static double ask_again(const bench *b)
     return (now_us() - start) / REPEATS;
 }
 
+/* As an inference server does: every token count up to `tokens`, in a scattered order, for each of a
+ * few shapes. Returns the mean time once all have been seen. */
+static double ask_in_cycles(const bench *b, int64_t tokens)
+{
+    double start = 0;
+    for (int64_t n = 0; n < SHAPES * tokens + REPEATS; n++) {
+        int64_t size[MOST_RANK] = {1 + n / SHAPES * 7919 % tokens};
+        for (int i = 1; i < b->rank; i++)
+            size[i] = 1024 << n % SHAPES;
+        if (n == SHAPES * tokens)
+            start = now_us();
+        ask(b, size);
+    }
+    return (now_us() - start) / REPEATS;
+}
+
 int main(int argc, char **argv)
 {
-    const long rank = argc == 5 ? strtol(argv[3], NULL, 10) : 0;
-    const long count = argc == 5 ? strtol(argv[4], NULL, 10) : 0;
-    if (rank < 1 || rank > MOST_RANK || count < 0) {
-        fputs("usage: bench_lookup DATABASE KERNEL RANK NEW_SIZES\n", stderr);
+    const long rank = argc == 6 ? strtol(argv[3], NULL, 10) : 0;
+    const long count = argc == 6 ? strtol(argv[4], NULL, 10) : 0;
+    const long tokens = argc == 6 ? strtol(argv[5], NULL, 10) : 0;
+    if (rank < 1 || rank > MOST_RANK || count < 0 || tokens < 0) {
+        fputs("usage: bench_lookup DATABASE KERNEL RANK NEW_SIZES TOKENS\n", stderr);
         return 2;
     }
     bench b = {.kernel = argv[2], .rank = (int)rank};
@@ -106,6 +123,10 @@ int main(int argc, char **argv)
         printf(", \"early_us\": %g, \"new_us\": %g, \"half_mb\": %g, \"end_mb\": %g", early,
                total_us / (double)(2 * half), half_mb, peak_mb() - before_mb);
         printf(", \"repeat_ns\": %g", 1e3 * ask_again(&b));
+    }
+    if (tokens > 0) {
+        printf(", \"cycle_ns\": %g", 1e3 * ask_in_cycles(&b, tokens));
+        printf(", \"cycle_mb\": %g", peak_mb() - before_mb);
     }
     puts("}");
     tune_close(b.db);

@@ -18,6 +18,7 @@ from common import CASES, ROOT, Home, Targets, parser
 
 MEASUREMENTS = 1_000_000
 OPENINGS = 21
+SIZES_FOR_GROWTH = 1_000_000  # Half as many fill the cache of answers.
 FEWEST_NEW_SIZES = 5000  # With fewer, lookup.c cannot tell the early reads from the later halves.
 
 
@@ -64,8 +65,8 @@ def fill(home: Home, spec: str, rank: int, configs: list[dict[str, str]]) -> int
     return len(sizes)
 
 
-def measure(program: Path, home: Home, kernel: str, rank: int, new_sizes: int) -> Any:
-    command = [str(part) for part in (program, home.db, kernel, rank, new_sizes)]
+def measure(program: Path, home: Home, kernel: str, rank: int, new_sizes: int, tokens: int = 0) -> Any:
+    command = [str(part) for part in (program, home.db, kernel, rank, new_sizes, tokens)]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
@@ -79,7 +80,15 @@ def hold(targets: Targets, program: Path, home: Home, kernel: str, rank: int, co
     targets.at_most(f"a new size, us (mean of {count}, reads included)", run["new_us"], 50)
     targets.report("a new size, us (mean of the first 1000, mostly reads)", run["early_us"])
     targets.report("memory after all of them, MB", run["end_mb"])
-    targets.at_most("its growth over the second half, MB", run["end_mb"] - run["half_mb"], 1)
+    if count >= SIZES_FOR_GROWTH:
+        targets.at_most("its growth over the second half, MB", run["end_mb"] - run["half_mb"], 1)
+    cycle = measure(program, home, kernel, rank, 0, 750)
+    targets.at_most("cycling through 3,000 sizes, ns", cycle["cycle_ns"], 100)
+    # These answers do not fit the processor's caches, so each costs two reads of memory.
+    for tokens in (8192, 32768):
+        cycle = measure(program, home, kernel, rank, 0, tokens)
+        targets.report(f"cycling through 1..{tokens} for each of 4 shapes, ns", cycle["cycle_ns"])
+        targets.report("its memory, MB", cycle["cycle_mb"])
 
 
 def main() -> None:
