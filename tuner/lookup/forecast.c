@@ -28,8 +28,7 @@ typedef struct {
     const neighbourhood *near;
     int size_count;
     setting asked;
-    bool has_same_sms_and_arch; /* as the card that was tuned */
-    double flops;               /* at the size asked */
+    double flops; /* at the size asked */
     grid grids[MAX_FORECASTS];
     int grid_count;
 } forecasting;
@@ -52,8 +51,7 @@ static double parts_at(const forecasting *f, const scaling *s, setting at, point
     size whole = *at.size;
     for (int i = 0; i < whole.rank; i++)
         whole.extent[i] = s->split_dimensions >> i & 1 ? 1 : whole.extent[i];
-    const double unshared =
-        s->is_tiled ? tiles_at(s, &whole) : blocks_at(f->catalog, &whole, at.device, point);
+    const double unshared = blocks_at(f->catalog, &whole, at.device, point);
     return unshared > 0 && blocks > unshared ? blocks / unshared : 1;
 }
 
@@ -103,13 +101,6 @@ static double cost_at(double load, work_cost below, work_cost above)
     return below.load ? below.cost : above.load ? above.cost * sqrt(above.load / load) : INFINITY;
 }
 
-/* The size at which work stops being split is known only for the card that was probed. */
-static bool has_one_block_per_tile(const forecasting *f, const scaling *s)
-{
-    return s->is_tiled && (!s->split_dimensions || (f->has_same_sms_and_arch &&
-                                                    tiles_at(s, f->asked.size) >= s->enough_tiles));
-}
-
 /* Calling the spec is most of a forecast's cost, and many leaders share a grid. */
 static const grid *grid_as_asked(forecasting *f, const scaling *s, point point)
 {
@@ -117,9 +108,7 @@ static const grid *grid_as_asked(forecasting *f, const scaling *s, point point)
     while (i < f->grid_count && f->grids[i].id != s->grid_id)
         i++;
     if (i == f->grid_count) {
-        const double blocks = has_one_block_per_tile(f, s)
-                                  ? tiles_at(s, f->asked.size)
-                                  : blocks_at(f->catalog, f->asked.size, f->asked.device, point);
+        const double blocks = blocks_at(f->catalog, f->asked.size, f->asked.device, point);
         f->grids[f->grid_count++] =
             (grid){s->grid_id, blocks, parts_at(f, s, f->asked, point, blocks)};
     }
@@ -179,7 +168,7 @@ static tune_status add_forecast(forecasting *f, const forecast_leader *l, foreca
         nearest++;
     const tuned_size *t = f->near->sizes[nearest];
     const scaling *s;
-    TRY(scaling_of(f->catalog, f->near->card, t, row_of(t, l->rows[nearest]), l->point, &s, err));
+    TRY(scaling_of(f->catalog, f->near->card, t, row_of(t, l->rows[nearest]), &s, err));
     forecast added = {0};
     added.time_us = s->known ? expected_time(f, l, s, &added) : INFINITY;
     if (!isfinite(added.time_us))
@@ -220,8 +209,6 @@ tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting aske
 {
     out->count = 0;
     forecasting f = {.catalog = c, .near = near, .asked = asked};
-    f.has_same_sms_and_arch = asked.device->sms == near->card->device.sms &&
-                              asked.device->arch == near->card->device.arch;
     f.size_count = near->count < FORECAST_SIZES ? near->count : FORECAST_SIZES;
     if (near->card->device.sms == 0 || spec_flops(c->spec, asked, &f.flops, NULL) != TUNE_OK ||
         f.flops == 0)

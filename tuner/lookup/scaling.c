@@ -4,7 +4,6 @@
 #include "base/random.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 enum { ROUND_EXTENT = 4096, LONG_EXTENT = 1000003 };
 
@@ -35,33 +34,11 @@ static double probe(const probed_config *of, int dimension, int64_t own, int64_t
     return blocks_at(of->catalog, &size, &of->card->device, of->point);
 }
 
-double tiles_at(const scaling *s, const size *size)
-{
-    double tiles = 1;
-    for (int i = 0; i < size->rank; i++)
-        tiles *= s->tile[i] ? (double)howmany(size->extent[i], s->tile[i]) : 1;
-    return tiles;
-}
-
-static double tiles_of_cube(const scaling *s, int rank, int64_t extent)
-{
-    size cube = {.rank = rank};
-    for (int i = 0; i < rank; i++)
-        cube.extent[i] = extent;
-    return tiles_at(s, &cube);
-}
-
-/* Tells apart the rules for splitting a dimension, and finds the size at which splitting stops. */
+/* Tells apart the rules for splitting a dimension, which differ only where the rest is small. */
 static void probe_sharing(const probed_config *of, int dimension, scaling *s)
 {
-    int64_t enough = ROUND_EXTENT;
-    for (int64_t rest = ROUND_EXTENT / 4; rest >= 64; rest /= 4) {
-        const double blocks = probe(of, dimension, LONG_EXTENT, rest);
-        s->grid_id = hash_real(s->grid_id, blocks);
-        if (enough == 4 * rest && blocks == tiles_of_cube(s, of->size->rank, rest))
-            enough = rest;
-    }
-    s->enough_tiles = fmax(s->enough_tiles, tiles_of_cube(s, of->size->rank, enough));
+    for (int64_t rest = ROUND_EXTENT / 4; rest >= 64; rest /= 4)
+        s->grid_id = hash_real(s->grid_id, probe(of, dimension, LONG_EXTENT, rest));
 }
 
 /* At a large round size, rounding up to whole blocks does not blur the powers. At a long thin one,
@@ -71,7 +48,7 @@ static scaling probe_scaling(const probed_config *of)
     const int rank = of->size->rank;
     const double base = probe(of, 0, ROUND_EXTENT, ROUND_EXTENT);
     const double least = probe(of, 0, 1, 1);
-    scaling found = {.known = base > 0, .is_tiled = least == 1, .grid_id = hash_real(0, base)};
+    scaling found = {.known = base > 0, .grid_id = hash_real(0, base)};
     for (int i = 0; found.known && i < rank; i++) {
         const double doubled = probe(of, i, 2 * ROUND_EXTENT, ROUND_EXTENT);
         const double thin = probe(of, i, LONG_EXTENT, 1);
@@ -80,15 +57,12 @@ static scaling probe_scaling(const probed_config *of)
         found.grid_id =
             thin > 0 ? hash_real(found.grid_id, thin) : hash_int(found.grid_id, of->point);
         found.tile[i] = found.powers[i] == 1 && thin > 0 ? (int32_t)lround(LONG_EXTENT / thin) : 0;
-        found.is_tiled &=
-            found.tile[i] ? howmany(LONG_EXTENT, found.tile[i]) == (int64_t)thin : doubled == base;
         if (found.powers[i] == 0 && thin > least)
             found.split_dimensions |= 1U << i;
     }
     for (int i = 0; found.known && i < rank; i++)
         if (found.split_dimensions >> i & 1)
             probe_sharing(of, i, &found);
-    found.is_tiled &= found.known && tiles_of_cube(&found, rank, ROUND_EXTENT) == base;
     return found;
 }
 
@@ -126,11 +100,12 @@ static tune_status add_scaling(const probed_config *of, tune_error *err)
 }
 
 tune_status scaling_of(catalog *c, const gpu_model *card, const tuned_size *t, const tuned_row *row,
-                       point point, const scaling **out, tune_error *err)
+                       const scaling **out, tune_error *err)
 {
     size_t position = ITEM_COUNT(scaling, &c->scalings);
-    if (!map_find(&c->by_point, on_card(card, point), &position))
-        TRY(add_scaling(&(probed_config){c, card, &t->size, point, row->needs.registers}, err));
+    if (!map_find(&c->by_point, on_card(card, row->point), &position))
+        TRY(add_scaling(&(probed_config){c, card, &t->size, row->point, row->needs.registers},
+                        err));
     *out = &ITEMS(scaling, &c->scalings)[position];
     return TUNE_OK;
 }

@@ -10,20 +10,16 @@ typedef struct {
     int8_t powers[MAX_RANK];  /* the blocks grow as each extent to this power */
     uint8_t split_dimensions; /* bit i: dimension i is split, as in split-K */
     int32_t tile[MAX_RANK];   /* 0 in a dimension that adds no blocks */
-    bool is_tiled;            /* unless work is split, there is one block for each tile */
-    double enough_tiles;      /* if it is tiled: with this many tiles, no work is split */
     int resident;             /* blocks that an SM has registers for; 0 if unknown */
     uint64_t grid_id;         /* equal for those that had as many blocks at every size probed */
 } scaling;
 
-/* Of the configuration in `row`, which `card` measured at t->size. `point` is the row's own, given
- * apart so that a known one does not fetch the row from memory. *out lasts until the next call. */
+/* Of the configuration in `row`, which `card` measured at t->size. *out lasts until the next call.
+ */
 tune_status scaling_of(catalog *c, const gpu_model *card, const tuned_size *t, const tuned_row *row,
-                       point point, const scaling **out, tune_error *err);
+                       const scaling **out, tune_error *err);
 
 /* What the spec says; 0 where it cannot launch the configuration at that size. */
 double blocks_at(const catalog *c, const size *size, const device *device, point point);
-
-double tiles_at(const scaling *s, const size *size);
 
 #endif

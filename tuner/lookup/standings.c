@@ -3,32 +3,19 @@
 #include "base/random.h"
 #include "lookup/scaling.h"
 
-#include <sys/param.h>
-
-enum { CACHE_LINE = 64 };
-
-static uint8_t tag_of(uint64_t hash)
+/* The slot that holds the point, or the free one where it belongs. */
+static uint8_t *slot_for(standings *s, point point)
 {
-    return (uint8_t)(hash / STANDING_SLOTS);
+    size_t i = mix_bits(point) % STANDING_SLOTS;
+    while (s->slots[i] && s->rows[s->slots[i] - 1].point != point)
+        i = (i + 1) % STANDING_SLOTS;
+    return &s->slots[i];
 }
 
 standing_row *standings_find(standings *s, point point)
 {
-    const uint64_t hash = mix_bits(point);
-    for (size_t i = hash % STANDING_SLOTS; s->slots[i].taken; i = (i + 1) % STANDING_SLOTS)
-        if (s->slots[i].tag == tag_of(hash) && s->rows[s->slots[i].taken - 1].point == point)
-            return &s->rows[s->slots[i].taken - 1];
-    return NULL;
-}
-
-static void add_row(standings *s, size_t position, point point)
-{
-    const uint64_t hash = mix_bits(point);
-    size_t i = hash % STANDING_SLOTS;
-    while (s->slots[i].taken)
-        i = (i + 1) % STANDING_SLOTS;
-    s->slots[i] = (standing_slot){(uint8_t)(position + 1), tag_of(hash)};
-    s->rows[position] = (standing_row){.point = point, .blocks = -1};
+    const uint8_t taken = *slot_for(s, point);
+    return taken ? &s->rows[taken - 1] : NULL;
 }
 
 float standing_block_count(const catalog *c, const gpu_model *card, const tuned_size *t,
@@ -65,24 +52,20 @@ static size_t correct_rows(const tuned_size *t)
 
 tune_status standings_prepare(catalog *c, const gpu_model *card, tuned_size *t, tune_error *err)
 {
-    if (t->standings) {
-        /* With thousands of sizes this is seldom in the processor's cache, so fetch it early. */
-        const size_t used = sizeof(standings) + FORECAST_LEADERS * sizeof(standing_row);
-        for (size_t offset = 0; offset < used; offset += CACHE_LINE)
-            __builtin_prefetch((const char *)t->standings + offset);
+    if (t->standings)
         return TUNE_OK;
-    }
     double flops;
     TRY(spec_flops(c->spec, (setting){&t->size, &card->device, NULL}, &flops, err));
     TRY(catalog_read_rows(c, t, ROWS_CONSULTED, err));
     const size_t count = correct_rows(t);
-    standings *s = t->standings =
-        calloc(1, sizeof *s + MAX(count, FORECAST_LEADERS) * sizeof *s->rows);
+    standings *s = t->standings = calloc(1, sizeof *s + count * sizeof *s->rows);
     if (!s)
         return fail_no_memory(err);
     s->flops = flops;
-    for (size_t k = 0; k < count; k++)
-        add_row(s, k, row_at(t, k)->point);
+    for (size_t k = 0; k < count; k++) {
+        s->rows[k] = (standing_row){.point = row_at(t, k)->point, .blocks = -1};
+        *slot_for(s, s->rows[k].point) = (uint8_t)(k + 1);
+    }
     choose_leaders(c, card, t, count);
     return TUNE_OK;
 }

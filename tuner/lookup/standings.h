@@ -20,17 +20,12 @@ typedef struct {
     work_cost work_cost; /* kept for forecast.c; zero until then */
 } standing_row;
 
-typedef struct {
-    uint8_t taken; /* the row's position plus 1, or 0 */
-    uint8_t tag;   /* more of the hash, so that a search need not fetch the wrong rows */
-} standing_slot;
-
 typedef struct standings {
     double flops;
     int leader_count;
-    uint8_t leaders[FORECAST_LEADERS];   /* positions in `rows`, the fastest first */
-    standing_slot slots[STANDING_SLOTS]; /* by the hash of a point */
-    standing_row rows[];                 /* for the size's first rows that are correct */
+    uint8_t leaders[FORECAST_LEADERS]; /* positions in `rows`, the fastest first */
+    uint8_t slots[STANDING_SLOTS];     /* by the hash of a point: its position plus 1, or 0 */
+    standing_row rows[];               /* for the size's first rows that are correct */
 } standings;
 
 /* Creates t->standings if it is NULL. May move t->rows. */
