@@ -81,8 +81,8 @@ static double ask_again(const bench *b)
     return (now_us() - start) / REPEATS;
 }
 
-/* As an inference server does: every token count up to `tokens`, in a scattered order, for each of a
- * few shapes. Returns the mean time once all have been seen. */
+/* As an inference server does: every token count up to `tokens`, in a scattered order, for each of
+ * a few shapes. Returns the mean time once all have been seen. */
 static double ask_in_cycles(const bench *b, int64_t tokens)
 {
     double start = 0;

@@ -2,13 +2,16 @@
 """Times libtune on databases of a million measurements, whose times are made up. Needs no GPU.
 
 One kernel has no `flops`, and takes the nearest winner; it is timed with some 2,000 sizes and with
-83,000. The other is matmul on a card whose SM count is known, which takes the forecast.
+83,000. The other is matmul on a card whose SM count is known, which takes the forecast. Last,
+matmul is tuned from a smaller made-up recording, so that a selector answers.
 """
 
+import contextlib
 import csv
 import json
 import math
 import random
+import sqlite3
 import statistics
 import subprocess
 from pathlib import Path
@@ -18,6 +21,7 @@ from common import CASES, ROOT, Home, Targets, parser
 
 MEASUREMENTS = 1_000_000
 OPENINGS = 21
+PROBES = 120
 SIZES_FOR_GROWTH = 1_000_000  # Half as many fill the cache of answers.
 FEWEST_NEW_SIZES = 5000  # With fewer, lookup.c cannot tell the early reads from the later halves.
 
@@ -45,27 +49,47 @@ def matmul_configs() -> list[dict[str, str]]:
     return [{name: row[name] for name in names} for row in rows if row["size"] == rows[0]["size"]]
 
 
-def fill(home: Home, spec: str, rank: int, configs: list[dict[str, str]]) -> int:
-    """Imports every configuration at each of enough sizes, and returns how many sizes that is.
-
-    Random times are the hard case for the forecast: neighbours share few of their leaders.
-    """
+def random_sizes(rank: int, count: int) -> list[str]:
     dice = random.Random(1)
     sizes: set[str] = set()
-    while len(sizes) * len(configs) < MEASUREMENTS:
+    while len(sizes) < count:
         sizes.add("x".join(str(4 * int(2 ** dice.uniform(6, 12))) for _ in range(rank)))
+    return sorted(sizes)
+
+
+def record(home: Home, sizes: list[str], configs: list[dict[str, str]]) -> Path:
+    """Random times are the hard case: neighbours share few leaders, and a portfolio fills up."""
+    dice = random.Random(2)
     cells = [",".join(config.values()) for config in configs]
     path = home.path / "made-up.csv"
     with path.open("w") as file:
         file.write(f"device,arch,sms,size,{','.join(configs[0])},time_ms\n")
-        for size in sorted(sizes):
+        for size in sizes:
             for config in cells:
                 file.write(f"Made-up Card,sm_90,132,{size},{config},{dice.uniform(1, 3):.4f}\n")
-    home.run("import", path, "--kernel", spec)
+    return path
+
+
+def fill(home: Home, spec: str, rank: int, configs: list[dict[str, str]]) -> int:
+    """Imports every configuration at each of enough sizes, and returns how many sizes that is."""
+    sizes = random_sizes(rank, math.ceil(MEASUREMENTS / len(configs)))
+    home.run("import", record(home, sizes, configs), "--kernel", spec)
     return len(sizes)
 
 
-def measure(program: Path, home: Home, kernel: str, rank: int, new_sizes: int, tokens: int = 0) -> Any:
+def cover(home: Home) -> int:
+    """Stores a selector for all that lookup.c asks of matmul. Returns the size of its portfolio."""
+    tuned = [f"{n}x{n}x{n}" for n in (256, 1024, 4096, 16384)]
+    path = record(home, tuned + random_sizes(3, PROBES), matmul_configs())
+    search = ("--strategy", "exhaustive", "--replay", path)
+    home.run("matmul", "--sizes", ",".join(tuned), *search, "--cover", "600s")
+    with contextlib.closing(sqlite3.connect(home.db)) as db:
+        return len(json.loads(db.execute("SELECT portfolio FROM selectors").fetchone()[0]))
+
+
+def measure(
+    program: Path, home: Home, kernel: str, rank: int, new_sizes: int, tokens: int = 0
+) -> Any:
     command = [str(part) for part in (program, home.db, kernel, rank, new_sizes, tokens)]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
@@ -105,6 +129,10 @@ def main() -> None:
         print(f"{kernel}: {fill(home, spec, rank, configs)} sizes of {len(configs)} configurations")
         hold(targets, program, home, kernel, rank, args.new_sizes)
         home.folder.cleanup()
+    home = Home(args.build)
+    print(f"matmul: a selector of {cover(home)} configurations")
+    hold(targets, program, home, "matmul", 3, args.new_sizes)
+    home.folder.cleanup()
     targets.finish()
 
 

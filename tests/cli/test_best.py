@@ -65,6 +65,27 @@ class Best(BestTest):
         self.assertRegex(match, r"near match: 4.* at 1024x1024 on Card A \(imported, cold cache\)")
         self.assertEqual(launch, "scale: grid 1x1000x1, block 256x1x1")
 
+    def test_a_selector_gives_its_expected_loss_and_a_probe(self):
+        sizes = [64, 4096, *range(100, 4000, 100)]
+        rows = (
+            f"Card C,sm_90,132,{n}x{n},{block},1,{1 if (n > 1000) == (block == 256) else 2}\n"
+            for n in sizes
+            for block in (32, 256)
+        )
+        recording = self.home / "range.csv"
+        recording.write_text("device,arch,sms,size,BLOCK,WIDTH,time_ms\n" + "".join(rows))
+        self.tune(
+            CASES / "lookup.lua", "--sizes", "64,4096", "--replay", recording, "--cover", "9s"
+        )
+        between = self.ask(2050, device="Card C")
+        self.assertEqual((between["match"], between["config"]["BLOCK"]), ("near", 256))
+        self.assertIn(between["tuned_size"][0], sizes[2:])
+        self.assertGreaterEqual(between["expected_loss"], 1)
+        text = self.tune("best", "scale", "--size", 2050, "--device", "Card C").stdout
+        self.assertIn(f"selector: expected loss {between['expected_loss']:.2f}x", text)
+        self.assertEqual(self.ask(64, device="Card C")["expected_loss"], 1)
+        self.assertIsNone(self.ask(8192, device="Card C")["expected_loss"])
+
     def test_the_device_is_the_gpu_at_hand_unless_one_is_named(self):
         answer = self.tune_json("best", "scale", "--size", 1024, env={"FAKE_GPU_NAME": "Mine"})
         self.assertEqual((answer["device"], answer["match"]), ("Mine", "borrowed"))
