@@ -3,6 +3,8 @@
 #include "db/bulk.h"
 #include "db/columns.h"
 
+#include <string.h>
+
 #define COPY(table, columns, places, condition, key)                                               \
     sql_each(                                                                                      \
         from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),           \
@@ -53,12 +55,22 @@ tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err)
     return sql_restore_ranking(to, &create_ranking, err);
 }
 
-tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err)
+tune_status extract_served_sizes(db *from, db *to, int64_t kernel, const buffer *withheld,
+                                 tune_error *err)
 {
     TRY(COPY("served_sizes", SERVED_COLUMNS, "?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
              "problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)", kernel));
-    return sql_script(
-        to, "DELETE FROM served_sizes WHERE problem_id NOT IN (SELECT id FROM problems)", err);
+    FOR_EACH_ITEM (config, withheld)
+        TRY(sql_run(to, QUERY("DELETE FROM served_sizes WHERE config = ?", sql_text(config)), err));
+    return TUNE_OK;
+}
+
+tune_status extract_selector(db *from, db *to, int64_t selector, tune_error *err)
+{
+    return COPY("selectors",
+                COVER_COLUMNS ", objective, least, most, probes, expected_loss, digest, version,"
+                              " portfolio, model",
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "rowid = ?", selector);
 }
 
 tune_status extract_programs(db *from, db *to, uint64_t unit, tune_error *err)

@@ -14,9 +14,13 @@ tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err);
  * their ids, by which equal times rank, and leave their samples and messages behind. */
 tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err);
 
-/* Copies the record of which sizes each configuration may be served at. Call it after all the
- * problems are copied. */
-tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err);
+/* Copies the record of which sizes each configuration may be served at, apart from those in
+ * `withheld` (items of JSON). All the kernel's problems must be copied too. */
+tune_status extract_served_sizes(db *from, db *to, int64_t kernel, const buffer *withheld,
+                                 tune_error *err);
+
+/* Copies the selector with this selector_entry.id, without its probes. */
+tune_status extract_selector(db *from, db *to, int64_t selector, tune_error *err);
 
 /* Copies the unit's CUBINs, if it has any. */
 tune_status extract_programs(db *from, db *to, uint64_t unit, tune_error *err);

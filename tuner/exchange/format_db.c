@@ -4,13 +4,15 @@
  * suits the size and the device asked. So a later row can go if an earlier one suits wherever it
  * does: one that agrees in the tunables that decide that, needs no more registers or shared memory,
  * and has failed nowhere, or just as it has. Failures stay, as they rule configurations out, and
- * so does what was checked for serving. */
+ * so do the selectors and what was checked for serving. */
 #include "exchange/formats.h"
 
 #include "base/hash.h"
 #include "db/checks.h"
 #include "db/extract.h"
-#include "lookup/standings.h"
+#include "db/probes.h"
+#include "lookup/leaders.h"
+#include "lua/spec/spec_set.h"
 
 #include <string.h>
 
@@ -19,6 +21,8 @@ typedef struct {
     buffer kept;                     /* of int64_t: the rows' ids */
     uint64_t deciding[MAX_VARIANTS]; /* a bit for each tunable that decides where a row suits */
     map served;                      /* the points that were checked at awkward sizes */
+    buffer withheld;                 /* items of JSON: those whose faults are left out */
+    map compiled;                    /* the settings whose CUBINs are copied, by a hash */
     map failed;                      /* from a point to a hash of where and how it failed */
     map kept_needs; /* in one problem: a kept row's needs, by its deciding values and failures */
 } db_writer;
@@ -28,6 +32,8 @@ static void db_writer_free(db_writer *w)
     db_close(w->to);
     buffer_free(&w->kept);
     map_free(&w->served);
+    buffer_free(&w->withheld);
+    map_free(&w->compiled);
     map_free(&w->failed);
     map_free(&w->kept_needs);
 }
@@ -49,19 +55,51 @@ static tune_status keep_failure(exporter *e, const export_row *row, void *contex
     return keep(w, row, err);
 }
 
+/* A failure in the cache mode that is left out cannot stay, as a lookup would prefer its problem to
+ * the one that was chosen. So the configuration loses the checks that let it be served instead. */
+static tune_status withhold_if_faulty(exporter *e, const export_row *row, void *context,
+                                      tune_error *err)
+{
+    (void)e;
+    db_writer *w = context;
+    if (verdict_is_fault(row->stored->verdict))
+        buffer_add_item(&w->withheld, row->stored->config);
+    return buffer_status(&w->withheld, err);
+}
+
 /* If the spec cannot say what to compile for a row, it cannot launch it either, so the CUBIN is not
  * needed and that is no error. */
-static tune_status copy_programs(exporter *e, const db_writer *w, const export_row *row,
-                                 tune_error *err)
+static tune_status copy_programs(exporter *e, db_writer *w, point point, const size *size,
+                                 const device *device, tune_error *err)
 {
     config config;
+    point_to_config(&e->info->layout, point, &config);
+    uint64_t key = hash_int(hash_int(hash_text(point, device->name), (uint64_t)device->arch),
+                            (uint64_t)device->sms);
+    if (spec_unit_needs_size(e->kernel->spec, config.variant))
+        key = size_hash(key, size);
+    if (map_find(&w->compiled, key, NULL))
+        return TUNE_OK;
+    TRY(map_put(&w->compiled, key, 0, err));
     SCOPED(unit) u = {0};
-    point_to_config(&e->info->layout, row->point, &config);
-    const setting at = {&row->problem->size, &row->problem->device, &config};
-    const tune_status status = spec_unit(e->kernel->spec, at, &u, err);
+    const tune_status status =
+        spec_unit(e->kernel->spec, (setting){size, device, &config}, &u, err);
     if (status != TUNE_OK)
         return status == TUNE_NO_MEMORY ? status : TUNE_OK;
     return extract_programs(e->kernel->db, w->to, unit_hash(0, &u), err);
+}
+
+static tune_status copy_default_programs(exporter *e, db_writer *w, const stored_problem *p,
+                                         tune_error *err)
+{
+    config config;
+    bool found;
+    const tune_status status =
+        spec_default(e->kernel->spec, (setting){&p->size, &p->device, NULL}, &config, &found, err);
+    if (status != TUNE_OK || !found)
+        return status == TUNE_NO_MEMORY ? status : TUNE_OK;
+    return copy_programs(e, w, point_of_config(&e->info->layout, &config), &p->size, &p->device,
+                         err);
 }
 
 static uint64_t deciding_values(const db_writer *w, const export_row *row)
@@ -89,9 +127,10 @@ static tune_status keep_if_needed(exporter *e, const export_row *row, void *cont
                                   tune_error *err)
 {
     db_writer *w = context;
-    if (row->stored->winner || row->stored->finalist) /* no other row has a CUBIN */
-        TRY(copy_programs(e, w, row, err));
-    if (map_find(&w->served, row->point, NULL) || map_find(&e->flaky_points, row->point, NULL))
+    const bool is_served = map_find(&w->served, row->point, NULL);
+    if (is_served || row->stored->winner || row->stored->finalist)
+        TRY(copy_programs(e, w, row->point, &row->problem->size, &row->problem->device, err));
+    if (is_served || map_find(&e->flaky_points, row->point, NULL))
         return keep(w, row, err);
     const uint64_t key = deciding_values(w, row);
     const size_t own = pack_needs(row->stored->needs);
@@ -105,17 +144,69 @@ static tune_status keep_if_needed(exporter *e, const export_row *row, void *cont
 }
 
 /* Unlike the other formats, this has every origin and cache mode, for lookups to choose from. */
-static bool is_of_chosen_card(const exporter *e, const stored_problem *p)
+static bool is_chosen_card(const exporter *e, const device *device)
 {
-    const stored_problem *shown = ITEMS(stored_problem, &e->problems);
-    return (!e->options->one_device || strcmp(shown->device.name, p->device.name) == 0) &&
-           (!e->options->one_cache || shown->cache == p->cache);
+    return !e->options->one_device ||
+           strcmp(ITEMS(stored_problem, &e->problems)->device.name, device->name) == 0;
+}
+
+static bool is_chosen_cache(const exporter *e, cache_mode cache)
+{
+    return !e->options->one_cache || ITEMS(stored_problem, &e->problems)->cache == cache;
 }
 
 static bool is_of_chosen_size(const exporter *e, const stored_problem *p)
 {
     return !e->options->one_size ||
            size_equal(&p->size, &ITEMS(stored_problem, &e->problems)->size);
+}
+
+static tune_status list_probe_size(const size *at, const stored_row *row, void *context,
+                                   tune_error *err)
+{
+    (void)row;
+    buffer *sizes = context;
+    const size_t count = ITEM_COUNT(size, sizes);
+    if (count == 0 || !size_equal(&ITEMS(size, sizes)[count - 1], at))
+        buffer_add(sizes, at, sizeof *at);
+    return buffer_status(sizes, err);
+}
+
+/* A member may have no row. Its code may depend on the size, so this looks for a CUBIN at each size
+ * where it can have been compiled. */
+static tune_status copy_selector(exporter *e, db_writer *w, const selector_entry *entry,
+                                 tune_error *err)
+{
+    SCOPED(selector) s = {0};
+    SCOPED(buffer) sizes = {0};
+    TRY(db_get_selector(e->kernel->db, entry, &e->info->layout, &s, err));
+    TRY(extract_selector(e->kernel->db, w->to, entry->id, err));
+    TRY(db_each_probe(e->kernel->db, &entry->key, list_probe_size, &sizes, err));
+    FOR_EACH_PROBLEM (p, e)
+        buffer_add(&sizes, &p->size, sizeof p->size);
+    TRY(buffer_status(&sizes, err));
+    for (size_t k = 0; k < ITEM_COUNT(size, &sizes); k++)
+        for (int i = 0; i < selector_member_count(&s); i++) {
+            const point member = selector_member_at(&s, i)->point;
+            const size *at = &ITEMS(size, &sizes)[k];
+            if (member != NO_POINT && domain_contains(&entry->range, at))
+                TRY(copy_programs(e, w, member, at, &entry->key.device, err));
+        }
+    return TUNE_OK;
+}
+
+static tune_status copy_selectors(exporter *e, db_writer *w, tune_error *err)
+{
+    const export_source *k = e->kernel;
+    SCOPED(buffer) entries = {0};
+    TRY(db_list_selectors(k->db, k->id, spec_own_hash(spec_files(k->spec)), e->info->rank, &entries,
+                          err));
+    for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++) {
+        const selector_entry *entry = &ITEMS(selector_entry, &entries)[i];
+        if (is_chosen_card(e, &entry->key.device) && is_chosen_cache(e, entry->key.cache))
+            TRY(copy_selector(e, w, entry, err));
+    }
+    return TUNE_OK;
 }
 
 static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
@@ -127,17 +218,25 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
     SCOPED(buffer) served = {0};
     TRY(db_list_served_configs(k->db, k->id, &served, err));
     TRY(export_add_points(e, &served, &w->served, err));
+    /* The checks around a problem that is left out still say where a configuration may be served.
+     */
+    for (const stored_problem *p = first; p < end; p++) {
+        TRY(extract_problem(k->db, w->to, p->id, err));
+        if (is_chosen_card(e, &p->device))
+            TRY(export_each_row(e, p, FAILED_ROWS,
+                                is_chosen_cache(e, p->cache) ? keep_failure : withhold_if_faulty, w,
+                                err));
+    }
     for (const stored_problem *p = first; p < end; p++)
-        if (is_of_chosen_card(e, p)) {
-            TRY(extract_problem(k->db, w->to, p->id, err));
-            TRY(export_each_row(e, p, FAILED_ROWS, keep_failure, w, err));
-        }
-    for (const stored_problem *p = first; p < end; p++)
-        if (is_of_chosen_card(e, p) && is_of_chosen_size(e, p)) {
+        if (is_chosen_card(e, &p->device) && is_chosen_cache(e, p->cache) &&
+            is_of_chosen_size(e, p)) {
             map_free(&w->kept_needs);
+            TRY(copy_default_programs(e, w, p, err));
             TRY(export_each_row(e, p, WINNER_ROW | OTHER_TIMED_ROWS, keep_if_needed, w, err));
         }
-    TRY(extract_served_sizes(k->db, w->to, k->id, err));
+    if (!e->options->one_size)
+        TRY(copy_selectors(e, w, err));
+    TRY(extract_served_sizes(k->db, w->to, k->id, &w->withheld, err));
     TRY(extract_rows(k->db, w->to, &w->kept, err));
     /* The row that showed it to be flaky may be of a device that was left out. */
     FOR_EACH_ITEM (json, &e->flaky_configs)
