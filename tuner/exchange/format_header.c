@@ -1,6 +1,6 @@
-/* format_header.c - the winners as a header for C99 and C++. A user's text gets into it only as an
- * escaped string, or in letters that are checked, and never into a comment. */
+/* format_header.c - a header for C99 and C++: its winners, as a table and as macros. */
 #include "exchange/formats.h"
+#include "exchange/header.h"
 
 #include "base/hash.h"
 #include "db/checks.h"
@@ -10,23 +10,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-
-typedef struct {
-    export_row row; /* without `stored` */
-    double time_us;
-    bool is_checked;   /* it has passed the deep check */
-    bool is_only_here; /* it has failed at another size */
-} header_entry;
-
-typedef struct {
-    exporter *exporter;
-    buffer lower, upper;           /* what its names begin with */
-    buffer kinds;                  /* of value_kind: the type of each tunable's field */
-    buffer winners;                /* of header_entry */
-    map cards;                     /* from a card's macro prefix to the hash of its name */
-    uint64_t hash;                 /* tells this header from another of the same kernel */
-    uint64_t files_hash, own_hash; /* of the stored spec */
-} header;
 
 static void header_free(header *h)
 {
@@ -44,56 +27,6 @@ static void write_identifier(const char *text, int (*change_case)(int), buffer *
             buffer_printf(out, "%c", change_case(*c));
         else
             buffer_printf(out, strchr("_ -.:=,", *c) ? "_" : "x%02x", *c);
-}
-
-/* Three octal digits cannot run on into the next character, and "\?" starts no trigraph. */
-static void write_string(const char *text, buffer *out)
-{
-    buffer_add_text(out, "\"");
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        buffer_printf(out, strchr("\"\\?", *c) ? "\\%c" : isprint(*c) ? "%c" : "\\%03o", *c);
-    buffer_add_text(out, "\"");
-}
-
-static void write_number(value v, buffer *out)
-{
-    if (v.kind == VALUE_INT && v.integer == INT64_MIN)
-        buffer_add_text(out, "(-9223372036854775807 - 1)");
-    else
-        value_write_macro(v, out);
-}
-
-/* Writes a template. '@' and '$' stand for the prefixes of the header's names, in lower and upper
- * case. What is between two '^' is written once for each dimension, with '~' for its number. */
-static void write_code(const header *h, const char *code)
-{
-    buffer *out = &h->exporter->out;
-    const char *repeated = NULL;
-    for (int dimension = 0; *code; code++)
-        if (*code == '@' || *code == '$') {
-            buffer_add_text(out, buffer_text(*code == '@' ? &h->lower : &h->upper));
-        } else if (*code == '~') {
-            buffer_printf(out, "%d", dimension);
-        } else if (*code != '^') {
-            buffer_add(out, code, 1);
-        } else if (!repeated) {
-            repeated = code;
-            dimension = 0;
-        } else if (++dimension < h->exporter->info->rank) {
-            code = repeated;
-        } else {
-            repeated = NULL;
-        }
-}
-
-static const header_entry *winner_at(const header *h, size_t position)
-{
-    return &ITEMS(header_entry, &h->winners)[position];
-}
-
-static size_t winner_count(const header *h)
-{
-    return ITEM_COUNT(header_entry, &h->winners);
 }
 
 static tune_status has_failed_elsewhere(const header *h, const export_row *row, bool *has,
@@ -125,7 +58,9 @@ static tune_status keep_winner(exporter *e, const export_row *row, void *context
     TRY(db_has_fault(e->kernel->db, kernel, row->stored->config, here, &has_failed_here, err));
     if (has_failed_here)
         return TUNE_OK;
-    header_entry kept = {.row = *row, .time_us = row->stored->time_us};
+    header_entry kept = {.row = *row,
+                         .timed = {row->problem->size, row->stored->time_us},
+                         .is_settled = row->problem->settled};
     kept.row.stored = NULL;
     TRY(db_each_ranked(e->kernel->db, kernel, row->problem->id, 1, copy_is_checked, &kept, err));
     TRY(has_failed_elsewhere(h, row, &kept.is_only_here, err));
@@ -171,81 +106,15 @@ static void write_type(const header *h)
                   "} @_winner;\n\n");
 }
 
-static void write_field(const value *v, value_kind kind, buffer *out)
-{
-    buffer_add_text(out, ", ");
-    if (kind == VALUE_TEXT) {
-        SCOPED(buffer) text = {0};
-        if (v)
-            value_write_macro(*v, &text);
-        write_string(buffer_text(&text), out);
-        out->failed |= text.failed;
-    } else {
-        buffer_add_text(out, v && kind == VALUE_REAL && v->kind != kind ? "(double)" : "");
-        write_number(v ? *v : (value){VALUE_INT, .integer = 0}, out);
-    }
-}
-
-static void write_entry(const header *h, const header_entry *w)
-{
-    const export_row *row = &w->row;
-    const stored_problem *p = row->problem;
-    buffer *out = &h->exporter->out;
-    buffer_add_text(out, "    {");
-    write_string(p->device.name, out);
-    buffer_printf(out, ", %d, ", p->device.arch);
-    for (int i = 0; i < p->size.rank; i++)
-        buffer_printf(out, "%s%" PRId64, i ? ", " : "{", p->size.extent[i]);
-    buffer_printf(out, "}, %.7g, ", w->time_us);
-    write_string(row->variant->name ? row->variant->name : "", out);
-    for (size_t i = 0; i < name_count(h->exporter); i++)
-        write_field(export_value(h->exporter, row, i), ITEMS(value_kind, &h->kinds)[i], out);
-    buffer_printf(out, ", %d, %d, %d},\n", p->settled, w->is_only_here, w->is_checked);
-}
-
 static void write_table(const header *h)
 {
+    buffer *out = &h->exporter->out;
     write_type(h);
     write_code(h, "static $_CONSTEXPR const @_winner @_winners[$_COUNT] = {\n");
     for (size_t i = 0; i < winner_count(h); i++)
-        write_entry(h, winner_at(h, i));
+        write_entry(h, winner_at(h, i), out);
     write_code(h, "};\n\n");
 }
-
-static const char lookup_functions[] =
-    "/* The winner of the nearest size by ratio, which may not suit the size asked. "
-    "A null `device`\n"
-    " * means any card. Null if that card has no winner that may be right there. */\n"
-    "static inline $_CONSTEXPR const @_winner *@_nearest(const char *device^, long long size~^)\n"
-    "{\n"
-    "    const long long size[] = {^size~, ^};\n"
-    "    const @_winner *found = $_NULL;\n"
-    "    double least = 0;\n"
-    "    for (const @_winner *at = @_winners; at != @_winners + $_COUNT; at++) {\n"
-    "        int same = 0;\n"
-    "        while (device && device[same] && device[same] == at->device[same])\n"
-    "            same++;\n"
-    "        if (device && device[same] != at->device[same])\n"
-    "            continue;\n"
-    "        double apart = 1;\n"
-    "        for (int dim = 0; dim < $_RANK; dim++) {\n"
-    "            const double ratio = (double)(size[dim] > 1 ? size[dim] : 1) / "
-    "(double)at->size[dim];\n"
-    "            apart *= ratio < 1 ? 1 / ratio : ratio;\n"
-    "        }\n"
-    "        if ((apart == 1 || !at->only_here) && (!found || apart < least)) {\n"
-    "            found = at;\n"
-    "            least = apart;\n"
-    "        }\n"
-    "    }\n"
-    "    return found;\n"
-    "}\n\n"
-    "/* The winner of just this size, or null. */\n"
-    "static inline $_CONSTEXPR const @_winner *@_find(const char *device^, long long size~^)\n"
-    "{\n"
-    "    const @_winner *found = @_nearest(device^, size~^);\n"
-    "    return found^ && found->size[~] == size~^ ? found : $_NULL;\n"
-    "}\n";
 
 /* Writes a card's part of the macros' names. If two cards would get the same, the later has _2. */
 static tune_status name_card(header *h, const char *name, buffer *out, tune_error *err)
@@ -343,9 +212,11 @@ tune_status export_header(exporter *e, tune_error *err)
         TRY(export_each_row(e, p, WINNER_ROW, keep_winner, &h, err));
     if (winner_count(&h) == 0)
         return fail(err, TUNE_NOT_FOUND, "%s has no winner to export", e->info->label);
+    SCOPED(header_selectors) selectors = {0};
+    TRY(header_selectors_gather(&h, &selectors, err));
     write_start(&h);
     write_table(&h);
-    write_code(&h, lookup_functions);
+    write_lookups(&h, &selectors);
     write_code(&h, "\n/* For the preprocessor: each winner's values, by card and size. */");
     for (size_t i = 0; i < winner_count(&h); i++)
         TRY(write_macros(&h, &winner_at(&h, i)->row, err));
