@@ -20,6 +20,9 @@ endforeach()
 # tests/run leaves these to the sanitized build: their time goes to NVRTC, which is the same in both.
 set_tests_properties(test_builtins_compile test_compile_ordinary PROPERTIES LABELS slow)
 
+add_executable(ask_sizes cli/ask_sizes.c)
+target_link_libraries(ask_sizes PRIVATE tune_core)
+
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source IN LISTS cli_tests)
   get_filename_component(name ${source} NAME_WE)
