@@ -12,7 +12,7 @@ set(tune_cuda_objects $<FILTER:$<TARGET_OBJECTS:tune_gpu>,INCLUDE,/tuner/lookup/
 set(tune_cuda_archives tune_gpu tune_common deps::xxhash deps::cudart)
 set(tune_engine_objects $<FILTER:$<TARGET_OBJECTS:tune_run>,INCLUDE,/tune_engine\\.c>
   $<TARGET_OBJECTS:tune_streams>)
-set(tune_engine_archives tune_run ${tune_archives} deps::zlib)
+set(tune_engine_archives tune_run tune_core ${tune_archives} deps::zlib)
 
 set(TUNE_SYSTEM_LIBRARIES -lm -ldl -lrt -lpthread)
 

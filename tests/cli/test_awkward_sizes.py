@@ -82,7 +82,7 @@ class AwkwardSizes(ScriptedTest):
         self.search(sizes=1024)
         self.assertEqual(self.served(1001), (2, "around"))
         self.log.unlink()
-        self.search(sizes="1024,65536")
+        self.search("--cover", 0, sizes="1024,65536")
         self.assertEqual(self.gpu_calls(), [])
 
     def test_a_runner_up_is_checked_near_each_size_where_it_is_served(self):

@@ -105,7 +105,7 @@ class Keeping(MergeTest):
         self.search(sizes=200)
         self.assertEqual(self.merge("a.db", "tune.db", "./a.db").stderr, "")
         self.log.unlink()
-        self.assertEqual(winners(self.search(sizes="100,200")), [2, 2])
+        self.assertEqual(winners(self.search("--cover", 0, sizes="100,200")), [2, 2])
         self.assertEqual(self.gpu_calls(), [])
 
     def test_slices_meet_in_one_final(self):

@@ -20,7 +20,7 @@ class Sizes(ScriptedTest):
 
     def test_sizes_that_evict_each_other_take_turns_seldom(self):
         self.script([10] + [100] * 19)
-        report = self.search(sizes="200M,201M,202M")
+        report = self.search("--cover", 0, sizes="200M,201M,202M")
         self.assertEqual((winners(report), report["measured"]), ([1, 1, 1], 60))
         set_ups = [why for why, _, _ in self.gpu_calls()].count("reference")
         self.assertLess(set_ups, 20)

@@ -188,7 +188,8 @@ static tune_status do_nothing(void *context, db *d, int64_t kernel, tune_error *
 
 static tune_status merge_into(const char *target, const char *const *sources, size_t count)
 {
-    const merge_hooks same_spec = {.added_file = "", .load = do_nothing, .revive = do_nothing};
+    const merge_hooks same_spec = {
+        .added_file = "", .load = do_nothing, .revive = do_nothing, .refit = do_nothing};
     merge_report report;
     const tune_status status = db_merge(target, sources, count, &same_spec, &report, &err);
     buffer_free(&report.conflicts);

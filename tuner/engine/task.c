@@ -96,8 +96,28 @@ tune_status task_record(task *t, const entrant *e, bool is_finalist, tune_error 
     return journal_save(&r->journal, err); /* other sizes learn of it from the database */
 }
 
+tune_status task_confine(task *t, point point, const size *size, const outcome *failure,
+                         tune_error *err)
+{
+    const run_options *o = &t->run->options;
+    const served_sizes nowhere = {domain_of_one(size), .failed_size = *size};
+    served_key key;
+    TRY(task_served_key(t, point, &key, err));
+    TRY(db_begin(o->db, err));
+    TRY(db_end(o->db, db_put_served(o->db, key, t->report->stored.id, &nowhere, failure, err),
+               err));
+    const size_report there = size_report_blank(o, size);
+    o->observer.failure(o->observer.context, &there, point, failure);
+    return TUNE_OK;
+}
+
 tune_status task_disqualify(task *t, point point, const outcome *failure, tune_error *err)
 {
+    if (t->is_probe) {
+        trial *failed;
+        TRY(trials_put(&t->trials, point, failure, &failed, err));
+        return task_confine(t, point, &t->work.size, failure, err);
+    }
     entrant e = {.point = point, .result = *failure};
     e.result.needs = trials_find(&t->trials, point)->needs;
     t->report->stored.settled = false;

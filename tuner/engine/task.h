@@ -36,11 +36,13 @@ typedef struct task {
     task_stage stage;
     trials trials;
     point stored_winner; /* of the latest final, in this run or an earlier one; or NO_POINT */
-    bool is_fresh;       /* it takes no stored time on trust */
-    map stored_faults;   /* if so, the points that the database has a fault for */
-    size_t hint_source;  /* from hints_add_source */
-    int jobs_out;        /* submitted, and not yet back */
-    int checks_out;      /* those of them that time nothing */
+    /* Its size is not tuned, so it stores no rows. Its report names the nearest problem that is. */
+    bool is_probe;
+    bool is_fresh;      /* it takes no stored time on trust */
+    map stored_faults;  /* if so, the points that the database has a fault for */
+    size_t hint_source; /* from hints_add_source */
+    int jobs_out;       /* submitted, and not yet back */
+    int checks_out;     /* those of them that time nothing */
     int reference_failures, reference_deaths; /* on other problems; a death costs a GPU worker */
 } task;
 
@@ -88,6 +90,11 @@ tune_status task_record(task *t, const entrant *e, bool is_finalist, tune_error 
 
 /* Records a failure of a configuration that had passed its first look. A new final is then due. */
 tune_status task_disqualify(task *t, point point, const outcome *failure, tune_error *err);
+
+/* Records and tells a failure at a size that is not tuned. That voids every domain which has the
+ * size, so the configuration is served only at tuned sizes until it has been checked again. */
+tune_status task_confine(task *t, point point, const size *size, const outcome *failure,
+                         tune_error *err);
 
 /* Fills in the `report` and `code` of a row, from its `point`. */
 tune_status task_complete_row(const task *t, journal_row *row, tune_error *err);

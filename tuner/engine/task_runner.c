@@ -129,12 +129,17 @@ tune_status task_runner_start(run_context *run, size_report *report, double dead
     return TUNE_OK;
 }
 
-tune_status task_runner_start_for_checks(run_context *run, size_report *report, double reference_s,
-                                         task_runner **out, tune_error *err)
+tune_status task_runner_start_for_checks(run_context *run, size_report *report,
+                                         const size_report *nearest, task_runner **out,
+                                         tune_error *err)
 {
     TRY(create(run, report, 0, false, out, err));
     task *t = &(*out)->task;
-    t->work.reference_s = reference_s;
+    const double growth = size_volume(&report->size) / size_volume(&nearest->size);
+    t->work.reference_s = growth * nearest->reference_s;
+    t->work.best_us = growth * nearest->winner.time_us;
+    t->is_probe = !report->stored.id;
+    report->stored.id = t->is_probe ? nearest->stored.id : report->stored.id;
     t->stage = report->error ? STAGE_ENDED : STAGE_CHECKS;
     report->stored.settled = true;
     return TUNE_OK;

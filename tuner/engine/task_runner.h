@@ -19,10 +19,11 @@ tune_status task_runner_take(const job *finished, tune_error *err); /* by the on
 
 task *task_runner_task(task_runner *r);
 
-/* As task_runner_start for a size that has ended, but the runner does only what the next three ask.
- * `reference_s` is as in workload. */
-tune_status task_runner_start_for_checks(run_context *run, size_report *report, double reference_s,
-                                         task_runner **out, tune_error *err);
+/* As task_runner_start, but the runner does only what the next three ask. `nearest` is the ended
+ * report of its size or, if that is not tuned, of the nearest that is. */
+tune_status task_runner_start_for_checks(run_context *run, size_report *report,
+                                         const size_report *nearest, task_runner **out,
+                                         tune_error *err);
 
 /* Gives it a trial for a configuration that has been right only at other sizes, unless it has one.
  * No row is stored for that. */

@@ -97,12 +97,14 @@ TUNE_RULE1_FUNCTION void tune_rule1_features(const tune_rule1_query *q, const tu
 TUNE_RULE1_FUNCTION void tune_rule1_add_tree(const tune_rule1_tree *tree, const float *features,
                                              int *scores)
 {
+    const float *asked[TUNE_RULE1_DEPTH] = {features}, *t = tree->threshold;
     int leaves[TUNE_RULE1_LANES] = {0};
-    for (int level = TUNE_RULE1_DEPTH - 1; level >= 0; level--) {
-        const float *asked = features + tree->feature[level] * TUNE_RULE1_LANES;
-        for (int k = 0; k < TUNE_RULE1_LANES; k++)
-            leaves[k] = 2 * leaves[k] + (asked[k] > tree->threshold[level]);
-    }
+    for (int level = 0; level < TUNE_RULE1_DEPTH; level++)
+        asked[level] = features + tree->feature[level] * TUNE_RULE1_LANES;
+    for (int k = 0; k < TUNE_RULE1_LANES; k++) /* a loop over the levels would not be vectorised */
+        leaves[k] = (asked[0][k] > t[0]) + 2 * (asked[1][k] > t[1]) + 4 * (asked[2][k] > t[2]) +
+                    8 * (asked[3][k] > t[3]) + 16 * (asked[4][k] > t[4]) +
+                    32 * (asked[5][k] > t[5]);
     for (int k = 0; k < TUNE_RULE1_LANES; k++)
         scores[k] += tree->leaf[leaves[k]];
 }

@@ -37,7 +37,7 @@ struct cover {
     size_t round;
     bool is_checking;
     timings timings;
-    tuned_sizes tuned;
+    sites sites;
     prober prober;
     member_checks checks;
 
@@ -230,8 +230,8 @@ tune_status cover_start(run_context *run, size_report *reports, double tuning_s,
     *out = NULL;
     const double start = clock_now();
     const run_options *o = &run->options;
-    const tuned_sizes tuned = {run, reports, {0}};
-    const size_report *any = tuned_sizes_nearest(&tuned, &o->range.least, NO_POINT);
+    const sites own = {run, reports, {0}};
+    const size_report *any = sites_nearest_tuned(&own, &o->range.least, NO_POINT);
     if (!any || o->only_verifies || spec_uses_given(o->spec) || o->backend->loss.status != TUNE_OK)
         return TUNE_OK;
     const cover_key key = {run->kernel.id, run->own_hash, o->backend->device, o->backend->cache,
@@ -248,11 +248,10 @@ tune_status cover_start(run_context *run, size_report *reports, double tuning_s,
         return fail_no_memory(err);
     *c = (cover){run, start,
                  is_asked_for(o) ? o->cover_s : fmax(DEFAULT_S, DEFAULT_SHARE * tuning_s),
-                 .tuned = tuned, .checks = {.timings = &c->timings, &c->tuned}};
+                 .sites = own, .checks = {.timings = &c->timings, &c->sites}};
     const bool searches = (is_asked_for(o) || (!o->budget && key.origin == ORIGIN_MEASURED)) &&
                           c->seconds >= LEAST_SEARCH_S;
-    c->prober =
-        (prober){&c->timings, &c->tuned, &c->trees, context, any->stored.id, .searches = searches};
+    c->prober = (prober){&c->timings, &c->sites, &c->trees, context, .searches = searches};
     TRY(timings_read(o->db, o->spec, &key, &o->range, &c->timings, err));
     return prober_start(&c->prober, err);
 }
@@ -264,7 +263,7 @@ void cover_destroy(cover *c)
     boosting_destroy(c->fitting);
     buffer_free(&c->trees);
     prober_free(&c->prober);
-    tuned_sizes_free(&c->tuned);
+    sites_free(&c->sites);
     timings_free(&c->timings);
     free(c);
 }

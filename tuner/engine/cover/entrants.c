@@ -1,19 +1,24 @@
 #include "engine/cover/entrants.h"
 
 #include "engine/cover/members.h"
+#include "lua/spec/spec_set.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     ENTRANTS = 24,
     FAVOURITES = 6,   /* of those, chosen by the model alone */
     MOST_ASKED = 400, /* whether they may run at a size */
     MOST_CANDIDATES = 2048,
-    DRAWS_A_VARIANT = 512,
+    DRAWS_A_VARIANT = 256,
+    MOST_SIBLINGS = 16,
+    MOST_VAIN_PROBES = 3, /* of one that has never run, such as for a limit of the device */
 };
 
-#define HOPELESS_LOSS 3 /* if it came no nearer to the best at any size */
+#define PROMISING_LOSS 1.3F /* for its siblings to be tried */
+#define HOPELESS_LOSS 3     /* if it came no nearer to the best at any size */
 
 /* How far the model may be out, in the log of a time: for any candidate, and in addition for one
  * that no probe has timed. */
@@ -37,6 +42,11 @@ static bool is_new(const candidate *c)
     return !isfinite(c->least_loss);
 }
 
+static bool needs_compile(const candidate *c)
+{
+    return is_new(c) && !c->is_sibling;
+}
+
 static bool is_hopeless(const candidate *c)
 {
     return !is_new(c) && c->least_loss > HOPELESS_LOSS;
@@ -45,7 +55,8 @@ static bool is_hopeless(const candidate *c)
 static bool is_in_play(const timings *t, const entrant_rules *rules, const candidate *c,
                        const size *size)
 {
-    if (c->is_compiling || (is_new(c) && (rules->most_new == 0 || c->probe_count > 0)))
+    if (c->is_compiling || (needs_compile(c) && rules->most_new == 0) ||
+        (is_new(c) && c->probe_count >= MOST_VAIN_PROBES))
         return false;
     const servability known = candidate_servability(t, c, size);
     return known > SERVED_NOT || (known == SERVED_UNKNOWN && !rules->only_checked);
@@ -78,14 +89,14 @@ static void take_best(choosing *c, int wanted)
     qsort(c->ranked, c->count, sizeof *c->ranked, compare_ranked);
     for (size_t i = 0, asked = 0; i < c->count && c->out->count < wanted; i++) {
         candidate *next = candidate_at(c->timings, c->ranked[i].position);
-        if ((is_new(next) && c->new_left == 0) || point_list_has(c->out, next->point))
+        if ((needs_compile(next) && c->new_left == 0) || point_list_has(c->out, next->point))
             continue;
         if (asked++ >= MOST_ASKED && c->out->count > 0)
             return;
         if (!can_run(c->rules->task, next->point, c->size))
             continue;
-        next->is_compiling = is_new(next);
-        c->new_left -= is_new(next);
+        next->is_compiling = needs_compile(next);
+        c->new_left -= next->is_compiling;
         point_list_add(c->out, next->point);
     }
 }
@@ -133,6 +144,34 @@ tune_status entrants_choose(timings *t, const entrant_rules *rules, const size *
     return buffer_status(&ranked, err);
 }
 
+static tune_status add_siblings_of(timings *t, point own, tune_error *err)
+{
+    const spec_info *info = spec_about(t->spec);
+    config c;
+    point_to_config(&info->layout, own, &c);
+    const variant *variant = &info->layout.variants[c.variant];
+    const uint64_t runtime = info->runtime[c.variant], count = subset_count(variant, runtime);
+    const uint64_t taken = MIN(count, MOST_SIBLINGS);
+    for (uint64_t i = 0; i < taken && candidate_count(t) < MOST_CANDIDATES; i++) {
+        subset_set(variant, runtime, i * (count / taken), &c);
+        const point sibling = point_of_config(&info->layout, &c);
+        int position;
+        if (!spec_searches(t->spec, sibling))
+            continue;
+        TRY(timings_find_candidate(t, sibling, &position, err));
+        candidate_at(t, position)->is_sibling = true;
+    }
+    return TUNE_OK;
+}
+
+tune_status entrants_add_siblings(timings *t, tune_error *err)
+{
+    for (int i = 0, count = candidate_count(t); i < count; i++)
+        if (candidate_at(t, i)->least_loss < PROMISING_LOSS)
+            TRY(add_siblings_of(t, candidate_at(t, i)->point, err));
+    return TUNE_OK;
+}
+
 static tune_status draw_relatives(const timings *t, space *searched, rng *random, buffer *points,
                                   tune_error *err)
 {
@@ -155,11 +194,11 @@ static tune_status draw_relatives(const timings *t, space *searched, rng *random
     return buffer_status(points, err);
 }
 
-tune_status entrants_widen(timings *t, const size *tuned, rng *random, tune_error *err)
+tune_status entrants_add_sample(timings *t, const size *size, rng *random, tune_error *err)
 {
     space *searched;
     SCOPED(buffer) points = {0};
-    TRY(spec_search_space(t->spec, (setting){tuned, &t->key.device, NULL}, &searched, err));
+    TRY(spec_search_space(t->spec, (setting){size, &t->key.device, NULL}, &searched, err));
     const tune_status status = draw_relatives(t, searched, random, &points, err);
     space_destroy(searched);
     TRY(status);

@@ -37,13 +37,14 @@ static double loss_at(const timings *t, const size_timings *s, const member_list
 {
     const timing *times = times_at(t, s), *served = &times[s->count - 1];
     int least = INT32_MAX;
-    for (int m = 0; m < members->count; m++)
-        for (const timing *x = times; scores[m] < least && x < times + s->count; x++)
-            if (x->candidate == members->positions[m] &&
-                candidate_servability(t, candidate_at(t, x->candidate), &s->size) > SERVED_NOT) {
-                served = x;
-                least = scores[m];
-            }
+    for (int m = 0; m < members->count; m++) {
+        const timing *own = scores[m] < least ? timing_of(t, s, members->positions[m]) : NULL;
+        if (own &&
+            candidate_servability(t, candidate_at(t, own->candidate), &s->size) > SERVED_NOT) {
+            served = own;
+            least = scores[m];
+        }
+    }
     return served->time_us / times->time_us;
 }
 
@@ -70,16 +71,16 @@ static void spread_times(const timings *t, int position, selector_member *m)
     while (m->time_count < MAX_MEMBER_TIMES) {
         timed_size next = {0};
         double most = 0;
-        FOR_EACH_SIZE (s, t)
-            for (const timing *x = times_at(t, s); x < times_at(t, s) + s->count; x++) {
-                if (x->candidate != position)
-                    continue;
-                const double merit =
-                    m->time_count ? size_distance(&member_nearest_time(m, &s->size)->size, &s->size)
-                                  : times_at(t, s)->time_us / x->time_us;
-                next = merit > most ? (timed_size){s->size, x->time_us} : next;
-                most = fmax(most, merit);
-            }
+        FOR_EACH_SIZE (s, t) {
+            const timing *own = timing_of(t, s, position);
+            if (!own)
+                continue;
+            const double merit =
+                m->time_count ? size_distance(&member_nearest_time(m, &s->size)->size, &s->size)
+                              : times_at(t, s)->time_us / own->time_us;
+            next = merit > most ? (timed_size){s->size, own->time_us} : next;
+            most = fmax(most, merit);
+        }
         if (most == 0)
             return;
         m->times[m->time_count++] = next;

@@ -6,30 +6,45 @@
 enum { MOST_IN_BATCH = 12 };
 
 typedef struct {
-    size_report *at;
+    size at; /* of rank 0 while the batch is empty */
     point_list points;
 } batch;
 
-/* It joins the batch if that is being made at its own tuned size. */
-static void offer(batch *b, candidate *c, size_report *at)
+/* It joins the batch if that is being made at `at`. */
+static void offer(batch *b, candidate *c, const size *at)
 {
-    b->at = b->at ? b->at : at;
-    if (at && (at != b->at || b->points.count == MOST_IN_BATCH))
+    b->at = b->at.rank ? b->at : *at;
+    if (!size_equal(at, &b->at) || b->points.count == MOST_IN_BATCH)
         return;
     c->was_checked = true;
     c->has_failed = false;
-    if (at)
-        point_list_add(&b->points, c->point);
+    point_list_add(&b->points, c->point);
 }
 
 static void offer_failed_winners(const member_checks *m, batch *b)
 {
     for (int i = 0; i < candidate_count(m->timings); i++) {
         candidate *c = candidate_at(m->timings, i);
-        size_report *won = c->has_failed ? tuned_sizes_won_by(m->tuned, c->point) : NULL;
+        const size_report *won = c->has_failed ? sites_won_by(m->sites, c->point) : NULL;
         if (won && !c->is_barred)
-            offer(b, c, won);
+            offer(b, c, &won->size);
     }
+}
+
+/* A tuned size is the better place: it is round, so a failure at an awkward size can be traced to
+ * the multiple that the kernel needs. */
+static size site_for(const member_checks *m, int position, const batch *b)
+{
+    const point point = candidate_at(m->timings, position)->point;
+    const size home = member_home(m->timings, position);
+    const size_report *tuned = sites_nearest_tuned(m->sites, &home, point);
+    if (tuned)
+        return tuned->size;
+    config c;
+    point_to_config(m->sites->run->layout, point, &c);
+    const bool can_join = b->at.rank && size_within_ratio(&b->at, &home, NEAR_RATIO) &&
+                          run_can_launch(m->sites->run, &c, &b->at);
+    return can_join ? b->at : home;
 }
 
 static tune_status offer_members(const member_checks *m, batch *b, tune_error *err)
@@ -37,9 +52,8 @@ static tune_status offer_members(const member_checks *m, batch *b, tune_error *e
     member_list wanted;
     TRY(members_to_check(m->timings, &wanted, err));
     for (int i = 0; i < wanted.count; i++) {
-        candidate *c = candidate_at(m->timings, wanted.positions[i]);
-        const size home = member_home(m->timings, wanted.positions[i]);
-        offer(b, c, tuned_sizes_nearest(m->tuned, &home, c->point));
+        const size at = site_for(m, wanted.positions[i], b);
+        offer(b, candidate_at(m->timings, wanted.positions[i]), &at);
     }
     return TUNE_OK;
 }
@@ -49,11 +63,11 @@ static tune_status start_batch(member_checks *m, double deadline, bool *is_over,
     batch b = {0};
     m->batch_start = clock_now();
     offer_failed_winners(m, &b);
-    if (!b.at && m->batch_start + m->batch_s < deadline)
+    if (b.points.count == 0 && m->batch_start + m->batch_s < deadline)
         TRY(offer_members(m, &b, err));
-    *is_over = !b.at;
-    if (b.at)
-        TRY(tuned_sizes_open(m->tuned, b.at, &m->busy, err));
+    *is_over = b.points.count == 0;
+    if (!*is_over)
+        TRY(sites_open(m->sites, &b.at, &m->busy, err));
     return m->busy ? task_runner_ask_checks(m->busy, &b.points, err) : TUNE_OK;
 }
 
@@ -71,9 +85,9 @@ tune_status member_checks_advance(member_checks *m, double deadline, bool *is_ov
             break;
         m->busy = NULL;
         m->batch_s = clock_now() - m->batch_start;
-        TRY(journal_save(&m->tuned->run->journal, err));
-        tuned_sizes_pass_on_failures(m->tuned);
-        TRY(timings_read_checks(m->timings, m->tuned->run->options.db, err));
+        TRY(journal_save(&m->sites->run->journal, err));
+        sites_pass_on_failures(m->sites);
+        TRY(timings_read_checks(m->timings, m->sites->run->options.db, err));
     }
     return TUNE_OK;
 }

@@ -4,12 +4,13 @@
 #ifndef ENGINE_COVER_MEMBER_CHECKS_H
 #define ENGINE_COVER_MEMBER_CHECKS_H
 
-#include "engine/cover/tuned_sizes.h"
+#include "engine/cover/members.h"
+#include "engine/cover/sites.h"
 
 /* The caller sets the first two, which are borrowed, and leaves the rest zero. */
 typedef struct {
     timings *timings;
-    tuned_sizes *tuned;
+    sites *sites;
     task_runner *busy; /* that of the batch which is being checked, or NULL */
     double batch_start, batch_s;
 } member_checks;

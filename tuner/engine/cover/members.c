@@ -126,17 +126,21 @@ tune_status members_to_check(const timings *t, member_list *out, tune_error *err
 size member_home(const timings *t, int position)
 {
     double logs[MAX_RANK] = {0}, total = 0;
+    FOR_EACH_SIZE (s, t) {
+        const timing *own = timing_of(t, s, position);
+        const double weight = own ? pow(times_at(t, s)->time_us / own->time_us, 16) : 0;
+        total += weight;
+        for (int i = 0; i < s->size.rank; i++)
+            logs[i] += weight * log((double)s->size.extent[i]);
+    }
+    size middle = t->range.least, home = middle;
+    for (int i = 0; total > 0 && i < middle.rank; i++)
+        middle.extent[i] = llround(exp(logs[i] / total));
+    double least = INFINITY;
     FOR_EACH_SIZE (s, t)
-        for (const timing *x = times_at(t, s); x < times_at(t, s) + s->count; x++) {
-            if (x->candidate != position)
-                continue;
-            const double weight = pow(times_at(t, s)->time_us / x->time_us, 16);
-            total += weight;
-            for (int i = 0; i < s->size.rank; i++)
-                logs[i] += weight * log((double)s->size.extent[i]);
+        if (timing_of(t, s, position) && size_distance(&s->size, &middle) < least) {
+            home = s->size;
+            least = size_distance(&home, &middle);
         }
-    size home = t->range.least;
-    for (int i = 0; total > 0 && i < home.rank; i++)
-        home.extent[i] = llround(exp(logs[i] / total));
     return home;
 }

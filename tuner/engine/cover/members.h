@@ -17,7 +17,7 @@ tune_status members_choose(const timings *t, int left_out, member_list *out, tun
 /* Those that are worth checking, since they would add to what may be served already. */
 tune_status members_to_check(const timings *t, member_list *out, tune_error *err);
 
-/* The middle of the sizes at which the candidate came nearest to the best. */
+/* Of the sizes where the candidate was timed, that in the middle of those where it did well. */
 size member_home(const timings *t, int position);
 
 #endif

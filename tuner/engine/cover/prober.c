@@ -11,7 +11,7 @@
 enum {
     MOST_REFUSALS = 64,
     MOST_NEW_ENTRANTS = 4,
-    MOST_WIDENED_SIZES = 8,
+    SPACES_SAMPLED = 12,   /* at the first probes, since a space differs from size to size */
     MOST_WORKERS_LOST = 2, /* after that, only what has been checked is probed */
     LAUNCHES_A_PROBE = 80, /* roughly, in the time of the fastest, where launches are long */
 };
@@ -24,19 +24,7 @@ typedef struct probe_row {
 
 static const run_options *options_of(const prober *p)
 {
-    return &p->tuned->run->options;
-}
-
-/* A new member must be checked at a tuned size, so it is drawn from the spaces of those. */
-static tune_status widen(prober *p, tune_error *err)
-{
-    const size_t count = options_of(p)->size_count, taken = MIN(count, MOST_WIDENED_SIZES);
-    for (size_t i = 0; i < taken; i++) {
-        const size_report *r = &p->tuned->reports[i * count / taken];
-        if (r->status == TUNE_OK)
-            TRY(entrants_widen(p->timings, &r->size, &p->sizes.random, err));
-    }
-    return TUNE_OK;
+    return &p->sites->run->options;
 }
 
 tune_status prober_start(prober *p, tune_error *err)
@@ -46,7 +34,7 @@ tune_status prober_start(prober *p, tune_error *err)
     const uint64_t seed = hash_int(hash_int(size_hash(o->seed, o->sizes), (uint64_t)o->slice.index),
                                    (uint64_t)p->timings->probe_count);
     TRY(probe_sizes_start(&o->range, o->sizes, o->size_count, &o->misses, seed, &p->sizes, err));
-    return p->searches ? widen(p, err) : TUNE_OK;
+    return entrants_add_siblings(p->timings, err);
 }
 
 void prober_free(prober *p)
@@ -92,10 +80,10 @@ static void end_compiles(const prober *p, const point_list *entrants)
 /* All probes take the reference of one tuned size, so that its failures are counted together. */
 static tune_status find_task(prober *p, task **out, tune_error *err)
 {
-    size_report *first = tuned_sizes_nearest(p->tuned, &p->timings->range.least, NO_POINT);
+    size_report *first = sites_nearest_tuned(p->sites, &p->timings->range.least, NO_POINT);
     task_runner *runner = NULL;
     if (first)
-        TRY(tuned_sizes_open(p->tuned, first, &runner, err));
+        TRY(sites_open(p->sites, &first->size, &runner, err));
     *out = runner ? task_runner_task(runner) : NULL;
     return TUNE_OK;
 }
@@ -107,6 +95,8 @@ static tune_status submit_at(prober *p, task *t, const size *size, bool *is_made
     const entrant_rules rules = {t, p->trees, &p->sizes.random, may_compile ? MOST_NEW_ENTRANTS : 0,
                                  p->workers_lost >= MOST_WORKERS_LOST};
     point_list entrants;
+    if (p->searches && p->spaces_sampled++ < SPACES_SAMPLED)
+        TRY(entrants_add_sample(p->timings, size, &p->sizes.random, err));
     TRY(entrants_choose(p->timings, &rules, size, &entrants, err));
     if (entrants.count > 0)
         TRY(other_problem_submit(t, (other_problem){.kind = RACE_PROBE, *size}, &entrants, is_made,
@@ -133,7 +123,7 @@ tune_status prober_submit(prober *p, double most_s, tune_error *err)
                             !map_find(&p->timings->known_sizes, size_hash(0, &size), NULL);
         const bool is_too_slow =
             is_new &&
-            expected_seconds(tuned_sizes_nearest(p->tuned, &size, NO_POINT), &size) > most_s;
+            expected_seconds(sites_nearest_tuned(p->sites, &size, NO_POINT), &size) > most_s;
         if (is_new && !is_too_slow)
             TRY(submit_at(p, t, &size, &is_made, err));
         p->too_slow += is_too_slow;
@@ -147,22 +137,14 @@ static bool is_wrong(const outcome *o)
     return verdict_is_fault(o->verdict) || o->verdict == VERDICT_TIMEOUT;
 }
 
-/* A failure voids every domain that contains it, so the configuration is served at no other size
- * until it has been checked again. */
 static tune_status write_row(const prober *p, const probe_row *row, tune_error *err)
 {
-    const run_context *run = p->tuned->run;
-    const cover_key *key = &p->timings->key;
+    const run_context *run = p->sites->run;
     SCOPED(buffer) json = {0};
     point_write_json(run->layout, row->point, &json);
     TRY(buffer_status(&json, err));
     const stored_row stored = {.config = json.data, .result = row->result};
-    TRY(db_put_probe(run->options.db, key, p->context, &row->size, &stored, err));
-    if (!is_wrong(&row->result) || key->origin != ORIGIN_MEASURED)
-        return TUNE_OK;
-    const served_sizes nowhere = {domain_of_one(&row->size), .failed_size = row->size};
-    return db_put_served(run->options.db, (served_key){key->kernel, key->spec, json.data},
-                         p->any_problem, &nowhere, &row->result, err);
+    return db_put_probe(run->options.db, &p->timings->key, p->context, &row->size, &stored, err);
 }
 
 tune_status prober_save(prober *p, tune_error *err)
@@ -178,17 +160,17 @@ tune_status prober_save(prober *p, tune_error *err)
     return db_end(d, status, err);
 }
 
-static tune_status take_failure(prober *p, const size *size, const entrant *e, tune_error *err)
+static tune_status take_failure(prober *p, const job *j, const entrant *e, tune_error *err)
 {
-    const run_options *o = options_of(p);
     candidate *c = timings_candidate_of(p->timings, e->point);
     c->has_failed = true;
     c->was_checked = false;
+    c->is_barred |= e->result.is_flaky;
     p->workers_lost += e->result.verdict == VERDICT_CRASH || e->result.verdict == VERDICT_TIMEOUT;
-    const size_report at = size_report_blank(o, size);
-    o->observer.failure(o->observer.context, &at, e->point, &e->result);
-    return e->result.is_flaky ? tuned_sizes_mark_flaky(p->tuned, e->point, size, &e->result, err)
-                              : TUNE_OK;
+    if (e->result.is_flaky)
+        TRY(sites_mark_flaky(p->sites, e->point, &j->work->size, &e->result, err));
+    return task_confine(task_runner_task(j->work->owner), e->point, &j->work->size, &e->result,
+                        err);
 }
 
 /* A time that other work disturbed would mislead the model, and no final follows to correct it. */
@@ -219,12 +201,11 @@ static tune_status take_results(prober *p, const job *j, tune_error *err)
         p->recent_losses[p->count++ % RECENT_PROBES] =
             chosen->verdict == VERDICT_OK ? (float)(chosen->time_us / best_us) : 2;
     }
-    if (!any_wrong)
+    if (!any_wrong || p->timings->key.origin != ORIGIN_MEASURED)
         return TUNE_OK;
-    TRY(prober_save(p, err));
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++)
         if (is_wrong(&e->result))
-            TRY(take_failure(p, size, e, err));
+            TRY(take_failure(p, j, e, err));
     return timings_read_checks(p->timings, options_of(p)->db, err);
 }
 

@@ -3,17 +3,17 @@
 #define ENGINE_COVER_PROBER_H
 
 #include "engine/cover/probe_sizes.h"
-#include "engine/cover/tuned_sizes.h"
+#include "engine/cover/sites.h"
+#include "engine/cover/timings.h"
 
 enum { RECENT_PROBES = 48 };
 
-/* The caller sets the first six, of which the pointers are borrowed, and leaves the rest zero. */
+/* The caller sets the first five, of which the pointers are borrowed, and leaves the rest zero. */
 typedef struct {
     timings *timings;
-    tuned_sizes *tuned;
+    sites *sites;
     const buffer *trees; /* the model so far */
     uint64_t context;    /* as in db_put_probe */
-    int64_t any_problem; /* of the run, which a failure is stored under */
     bool searches;       /* it may compile configurations that no tuned size has tried */
 
     probe_sizes sizes;
@@ -21,7 +21,7 @@ typedef struct {
     int refusals;         /* sizes in a row that could not be probed */
     int unmade, too_slow; /* sizes that were passed over for their problem or their cost */
     int jobs_out, compiling_jobs;
-    int workers_lost;
+    int workers_lost, spaces_sampled;
     int count;                          /* of probes that have given times */
     float recent_losses[RECENT_PROBES]; /* of the model's choice, by `count` */
     buffer unsaved;                     /* of struct probe_row */

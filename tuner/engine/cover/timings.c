@@ -218,6 +218,14 @@ void timings_free(timings *t)
     shape_finder_free(&t->finder);
 }
 
+const timing *timing_of(const timings *t, const size_timings *s, int candidate)
+{
+    for (const timing *x = times_at(t, s); x < times_at(t, s) + s->count; x++)
+        if (x->candidate == candidate)
+            return x;
+    return NULL;
+}
+
 bool is_in_fold(const size_timings *s, int fold)
 {
     return s->is_probe && (int)(size_hash(0, &s->size) % FOLDS) == fold;

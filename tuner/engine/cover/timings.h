@@ -17,6 +17,7 @@ typedef struct {
     buffer served;  /* of served_sizes, from all devices */
 
     /* Kept by a run. */
+    bool is_sibling;   /* it has the CUBIN of one that has been timed */
     bool is_compiling; /* for its first probe */
     bool was_checked;  /* as a member, since it last failed at a probe */
     bool has_failed;   /* at a probe, since it was last checked */
@@ -85,6 +86,8 @@ static inline const timing *times_at(const timings *t, const size_timings *s)
 {
     return ITEMS(timing, &t->times) + s->first;
 }
+
+const timing *timing_of(const timings *t, const size_timings *s, int candidate); /* or NULL */
 
 /* The probes are dealt into folds, so that a fit can be judged on those that it has not seen. */
 enum { FOLDS = 4, NO_FOLD = -1 };

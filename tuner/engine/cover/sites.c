@@ -1,23 +1,21 @@
-#include "engine/cover/tuned_sizes.h"
+#include "engine/cover/sites.h"
 
 #include <stdlib.h>
 
-typedef struct opened_size {
-    size_report *original;
+typedef struct site {
+    size_report *nearest;
     size_report report; /* the runner's own, so that the results of the tuning stay as they are */
     task_runner *runner;
     bool has_passed_on;
-} opened_size;
+} site;
 
-#define FOR_EACH_OPENED(o, s)                                                                      \
-    for (opened_size * *(o) = ITEMS(opened_size *, &(s)->opened);                                  \
-         (o) &&                                                                                    \
-         (o) < ITEMS(opened_size *, &(s)->opened) + ITEM_COUNT(opened_size *, &(s)->opened);       \
-         (o)++)
+#define FOR_EACH_SITE(o, s)                                                                        \
+    for (site * *(o) = ITEMS(site *, &(s)->opened);                                                \
+         (o) && (o) < ITEMS(site *, &(s)->opened) + ITEM_COUNT(site *, &(s)->opened); (o)++)
 
-void tuned_sizes_free(tuned_sizes *s)
+void sites_free(sites *s)
 {
-    FOR_EACH_OPENED (o, s) {
+    FOR_EACH_SITE (o, s) {
         if ((*o)->runner)
             task_runner_end((*o)->runner);
         size_report_free(&(*o)->report);
@@ -26,7 +24,7 @@ void tuned_sizes_free(tuned_sizes *s)
     buffer_free(&s->opened);
 }
 
-size_report *tuned_sizes_nearest(const tuned_sizes *s, const size *size, point point)
+size_report *sites_nearest_tuned(const sites *s, const size *size, point point)
 {
     config c;
     if (point != NO_POINT)
@@ -40,7 +38,7 @@ size_report *tuned_sizes_nearest(const tuned_sizes *s, const size *size, point p
     return nearest;
 }
 
-size_report *tuned_sizes_won_by(const tuned_sizes *s, point point)
+size_report *sites_won_by(const sites *s, point point)
 {
     for (size_report *r = s->reports; r < s->reports + s->run->options.size_count; r++)
         if (r->status == TUNE_OK && r->winner.point == point)
@@ -48,57 +46,60 @@ size_report *tuned_sizes_won_by(const tuned_sizes *s, point point)
     return NULL;
 }
 
-static task_runner *runner_if_usable(const opened_size *o)
+static task_runner *runner_if_usable(const site *o)
 {
     return task_runner_task(o->runner)->stage == STAGE_ENDED ? NULL : o->runner;
 }
 
-tune_status tuned_sizes_open(tuned_sizes *s, size_report *report, task_runner **out,
-                             tune_error *err)
+tune_status sites_open(sites *s, const size *size, task_runner **out, tune_error *err)
 {
-    FOR_EACH_OPENED (o, s)
-        if ((*o)->original == report && !(*o)->has_passed_on) {
+    FOR_EACH_SITE (o, s)
+        if (size_equal(&(*o)->report.size, size) && !(*o)->has_passed_on) {
             *out = runner_if_usable(*o);
             return TUNE_OK;
         }
-    opened_size *o = calloc(1, sizeof *o);
+    *out = NULL;
+    size_report *nearest = sites_nearest_tuned(s, size, NO_POINT);
+    if (!nearest)
+        return TUNE_OK;
+    site *o = calloc(1, sizeof *o);
     if (o)
-        buffer_add(&s->opened, (const void *)&o, sizeof(opened_size *));
+        buffer_add(&s->opened, (const void *)&o, sizeof(site *));
     if (!o || s->opened.failed) {
         free(o);
         return fail_no_memory(err);
     }
-    o->original = report;
-    o->report = size_report_blank(&s->run->options, &report->size);
-    TRY(task_runner_start_for_checks(s->run, &o->report, report->reference_s, &o->runner, err));
+    o->nearest = nearest;
+    o->report = size_report_blank(&s->run->options, size);
+    TRY(task_runner_start_for_checks(s->run, &o->report, nearest, &o->runner, err));
     *out = runner_if_usable(o);
     return TUNE_OK;
 }
 
-void tuned_sizes_pass_on_failures(const tuned_sizes *s)
+void sites_pass_on_failures(const sites *s)
 {
-    FOR_EACH_OPENED (o, s) {
+    FOR_EACH_SITE (o, s) {
         const task *t = task_runner_task((*o)->runner);
         if (!(*o)->has_passed_on && t->stage != STAGE_ENDED && task_needs_new_final(t)) {
-            (*o)->original->stored.settled = false;
+            (*o)->nearest->stored.settled = false;
             (*o)->has_passed_on = true;
         }
     }
 }
 
-tune_status tuned_sizes_mark_flaky(tuned_sizes *s, point point, const size *size,
-                                   const outcome *failure, tune_error *err)
+tune_status sites_mark_flaky(sites *s, point point, const size *size, const outcome *failure,
+                             tune_error *err)
 {
-    size_report *report = tuned_sizes_nearest(s, size, point);
+    size_report *report = sites_nearest_tuned(s, size, point);
     task_runner *runner = NULL;
     if (report)
-        TRY(tuned_sizes_open(s, report, &runner, err));
+        TRY(sites_open(s, &report->size, &runner, err));
     if (!runner)
         return TUNE_OK;
     TRY(task_runner_adopt(runner, point, err));
     outcome where = *failure;
     outcome_prefix_size(&where, size);
     TRY(task_disqualify(task_runner_task(runner), point, &where, err));
-    tuned_sizes_pass_on_failures(s);
+    sites_pass_on_failures(s);
     return TUNE_OK;
 }
