@@ -158,9 +158,8 @@ CREATE TABLE probes (
 -- A model that ranks the configurations in `portfolio`, a JSON list, at any size whose extents lie
 -- from `least` to `most`. It was fitted to the tuned sizes and to `probes` more. `digest` hashes
 -- all those times, so that a merge can tell whether it needs fitting again. `expected_loss` is the
--- mean of the time served over the best time, at probes that were left out of the fit; NULL if
--- there were too few. `version` names the encoding of `model`, so that a reader can skip one that
--- it does not know.
+-- mean of the time served over the best time, at probes that were left out of the fit. `version`
+-- names the encoding of `model`, so that a reader can skip one that it does not know.
 CREATE TABLE selectors (
   kernel_id INTEGER NOT NULL,
   spec INTEGER NOT NULL,

@@ -168,11 +168,22 @@ static tune_status try_alone(harness *h, measured_kernel *k, tune_error *err)
     return look_for_damage(h, k, err);
 }
 
+static bool is_fastest(const measured_kernel *k, const measured_kernel *entrants, int count)
+{
+    for (const measured_kernel *other = entrants; other < entrants + count; other++)
+        if (kernel_is_ok(other) && other->result.time_us < k->result.time_us)
+            return false;
+    return true;
+}
+
 /* This check catches a kernel that is fast only because an earlier launch left its work done. So
  * a slow kernel can skip it. So can one whose timed launches took as long as its checked launch,
  * provided that a launch is long enough for the overhead of launching not to matter. */
-static bool needs_check_after_timing(const race_request *request, const measured_kernel *k)
+static bool needs_check_after_timing(const race_request *request, const measured_kernel *k,
+                                     const measured_kernel *entrants)
 {
+    if (request->kind == RACE_PROBE)
+        return is_fastest(k, entrants, request->count);
     if (request->kind != RACE_SCREEN)
         return request->kind == RACE_FINAL;
     if (k->launches == 1 && k->result.time_us > SAME_WORK_RATIO * k->launch_us)
@@ -192,7 +203,7 @@ tune_status check_after_timing(harness *h, measured_kernel *entrants, bool was_a
         h->problems[0].state = DATA_USED;
     h->saw_damage = false;
     for (measured_kernel *k = entrants; k < end; k++)
-        if (needs_check_after_timing(&h->input->request, k))
+        if (needs_check_after_timing(&h->input->request, k, entrants))
             TRY(check(h, k, (check_conditions){.launches = k->launches}, err));
     for (measured_kernel *k = entrants; h->saw_damage && k < end; k++)
         if (kernel_is_ok(k))

@@ -17,12 +17,26 @@ typedef struct {
     float distances[NEIGHBOURS]; /* squared, of near->sizes; infinite past the last */
 } nearest_search;
 
+static double exact_distance(const size *a, const size *b)
+{
+    double sum = 0;
+    for (int i = 0; i < a->rank; i++)
+        sum += pow(log2((double)a->extent[i] / (double)b->extent[i]), 2);
+    return sum;
+}
+
 /* Of two that are as near, the larger goes first, so that the order of reading does not matter. */
 static bool goes_before(const nearest_search *s, const tuned_size *t, float distance, int place)
 {
-    if (distance != s->distances[place])
-        return distance < s->distances[place];
+    /* The float logs are too rough to tell a near tie from an exact one. */
+    const float rival = s->distances[place];
+    if (distance < 0 || rival < 0 ||
+        !(fabsf(sqrtf(distance) - sqrtf(rival)) < MAX_RANK * LOG_ROUNDING))
+        return distance < rival;
     const size *other = &s->near->sizes[place]->size;
+    const double own = exact_distance(&t->size, s->asked), others = exact_distance(other, s->asked);
+    if (fabs(own - others) > 1e-9 * others)
+        return own < others;
     int i = 0;
     while (i + 1 < other->rank && t->size.extent[i] == other->extent[i])
         i++;

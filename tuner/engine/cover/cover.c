@@ -92,18 +92,17 @@ static bool wants_more_probes(const cover *c)
         is_asked_for(&c->run->options)
             ? c->timings.probe_count >= MOST_PROBES
             : p->count >= MOST_DEFAULT_PROBES || prober_recent_loss(p) < GOOD_ENOUGH_LOSS;
-    return !is_enough && prober_has_sizes_left(p) &&
-           clock_now() < time_at(c, rounds[c->round].probe_until);
+    return !is_enough && prober_has_sizes_left(p);
 }
 
 static tune_status advance_probes(cover *c, tune_error *err)
 {
-    if (wants_more_probes(c)) {
+    if (clock_now() > time_at(c, rounds[c->round].probe_until)) {
+        backend_cancel_kind(c->run->options.backend, RACE_PROBE);
+    } else if (wants_more_probes(c)) {
         TRY(update_model(c, err));
         const double longest_s = is_replay(c) ? INFINITY : LONGEST_PROBE * c->seconds;
         TRY(prober_submit(&c->prober, longest_s, err));
-    } else {
-        backend_cancel_kind(c->run->options.backend, RACE_PROBE);
     }
     c->is_checking = c->prober.jobs_out == 0;
     return c->is_checking || clock_now() - c->last_save > SAVE_EVERY_S ? cover_save(c, err)

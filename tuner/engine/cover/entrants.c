@@ -22,8 +22,8 @@ enum {
 
 /* How far the model may be out, in the log of a time: for any candidate, and in addition for one
  * that no probe has timed. */
-#define LEAST_DOUBT 0.04
-#define FIRST_DOUBT 0.10
+#define LEAST_DOUBT 0.03
+#define FIRST_DOUBT 0.08
 
 typedef struct {
     int position;

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEAST_PROBES = 6, LEAST_PROBES_FOR_A_LOSS = 12 };
+enum { LEAST_PROBES = 12 }; /* with fewer, the tuned sizes alone may well do better */
 
 /* One fit without each fold, and then one to everything. They run side by side. */
 typedef struct {
@@ -108,19 +108,18 @@ tune_status selector_fit(const timings *t, const cancel_flag *cancel, selector *
     TRY(members_choose(t, NO_FOLD, &members, err));
     if (t->probe_count < LEAST_PROBES || members.count == 0)
         return TUNE_OK;
-    const int folds = t->probe_count >= LEAST_PROBES_FOR_A_LOSS ? FOLDS : 0;
     SCOPED(all_fits) all = {0};
-    for (int i = 0; members.count > 1 && i <= folds; i++)
-        TRY(boosting_start(t, i < folds ? i : NO_FOLD, cancel, &all.fits[i], err));
+    for (int i = 0; members.count > 1 && i <= FOLDS; i++)
+        TRY(boosting_start(t, i < FOLDS ? i : NO_FOLD, cancel, &all.fits[i], err));
     TRY(add_members(t, &members, out, err));
     double losses = 0;
-    for (int i = 0; i < folds; i++) {
+    for (int i = 0; i < FOLDS; i++) {
         if (all.fits[i])
             TRY(boosting_finish(all.fits[i], &all.trees, NULL, err));
         TRY(add_losses(t, i, &all.trees, &losses, err));
     }
     out->expected_loss = losses / t->probe_count;
-    return all.fits[folds] ? boosting_finish(all.fits[folds], &out->trees, NULL, err) : TUNE_OK;
+    return all.fits[FOLDS] ? boosting_finish(all.fits[FOLDS], &out->trees, NULL, err) : TUNE_OK;
 }
 
 static tune_status refit(db *d, spec *spec, const selector_entry *entry, const cancel_flag *cancel,

@@ -60,8 +60,8 @@ static int64_t draw_alignment(probe_sizes *p, double target)
 static size draw_anywhere(probe_sizes *p, int refusals)
 {
     static const double primes[MAX_RANK] = {2, 3, 5, 7, 11, 13, 17, 19};
-    const bool is_rounder = refusals >= REFUSALS_BEFORE_ROUNDER;
-    const bool is_diagonal = is_rounder && refusals % 2; /* for a constraint such as M == N */
+    const bool is_rounder = refusals >= REFUSALS_BEFORE_ROUNDER && refusals % 2;
+    const bool is_diagonal = is_rounder && refusals % 4 == 1; /* for a constraint such as M == N */
     size s = p->range.least;
     for (int i = 0; i < s.rank; i++) {
         p->at[i] = fmod(p->at[i] + sqrt(primes[i]), 1);

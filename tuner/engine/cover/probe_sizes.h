@@ -22,7 +22,7 @@ tune_status probe_sizes_start(const size_domain *range, const size *tuned, size_
 void probe_sizes_free(probe_sizes *p);
 
 /* A size in the range, which may have been drawn before. `refusals` is how many in a row were of no
- * use. The more there were, the more like the tuned sizes it is, since constraints hold at those.
+ * use. After several, every other size is as round as the tuned ones, where constraints hold.
  */
 size probe_sizes_next(probe_sizes *p, int refusals);
 

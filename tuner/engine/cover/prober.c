@@ -173,11 +173,9 @@ static tune_status take_failure(prober *p, const job *j, const entrant *e, tune_
                         err);
 }
 
-/* A time that other work disturbed would mislead the model, and no final follows to correct it. */
 static bool is_usable(const outcome *o)
 {
-    return o->verdict == VERDICT_OK ? o->sample_count > 0 && !(o->disturbances & GPU_SHARED)
-                                    : !o->transient;
+    return o->verdict == VERDICT_OK ? o->sample_count > 0 : !o->transient;
 }
 
 static tune_status take_results(prober *p, const job *j, tune_error *err)
