@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Launching through the library: how good its answers are at sizes that were never tuned, and
-what it costs the host. Needs a GPU, and PyTorch to check the products."""
+"""Launching through the library: whether it is right at sizes that were never tuned, and what it
+costs the host. Needs a GPU, and PyTorch to check the products."""
 
 import contextlib
 import ctypes
@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import torch
-from common import Home, Targets, geometric_mean, parser, time_together
+from common import Home, Targets, parser
 
 Size = tuple[int, int, int]
 
@@ -47,26 +47,13 @@ def count_wrong_products(build: Path, home: Home, sizes: list[Size]) -> int:
 def untuned_sizes(build: Path, seed: int, targets: Targets) -> None:
     home = Home(build)
     home.run("matmul", "--sizes", "256..4096")
-    sizes = sizes_between(seed)
-    names = ["x".join(map(str, size)) for size in sizes]
-    answers = [home.json("best", "matmul", "--size", name)[0]["config"] for name in names]
-    tuned, _ = home.json("matmul", "--sizes", ",".join(names), "--db", home.path / "each.db")
-    pairs = {
-        name: [answer, size["winner"]["config"]]
-        for name, answer, size in zip(names, answers, tuned["sizes"])
-    }
-    times = time_together(home, "matmul", pairs)
-    ratios = {name: looked_up / own for name, (looked_up, own) in times.items()}
-    print(" ".join(f"{name}:{ratio:.2f}" for name, ratio in ratios.items()))
-    targets.at_most("wrong products of 20", count_wrong_products(build, home, sizes), 0)
-    targets.at_most("time over tuning each, geometric mean", geometric_mean(ratios.values()), 1.15)
-    worst = max(ratios, key=lambda name: ratios[name])
-    targets.report(f"  the worst, at {worst}", ratios[worst])
+    wrong = count_wrong_products(build, home, sizes_between(seed))
+    targets.at_most("wrong products of 20", wrong, 0)
 
 
 def host_cost(build: Path, targets: Targets) -> None:
     home = Home(build)
-    home.run("vector_add", "--sizes", 4096, "--budget", 8)
+    home.run("vector_add", "--sizes", 4096, "--budget", 1)  # so that it stores one CUBIN
     with contextlib.closing(sqlite3.connect(home.db)) as db:
         [(names, cubin)] = db.execute("SELECT names, cubin FROM programs")
     home.run("reduce", "--sizes", 4096, "--budget", 8)

@@ -78,7 +78,7 @@ def hold(kind: str, sizes: dict[str, Any], targets: Targets) -> None:
 
 def tune(home: Home, kind: str, budget: Optional[str], targets: Targets) -> Any:
     """The run's JSON, or None. One type that fails does not keep the rest from being measured."""
-    command = [f"matmul:type={kind}", "--sizes", ",".join(SQUARES + AWKWARD)]
+    command = [f"matmul:type={kind}", "--sizes", ",".join(SQUARES + AWKWARD), "--cover", "0"]
     try:
         run, seconds = home.json(*command, *(["--budget", budget] if budget else []))
     except SystemExit as failure:

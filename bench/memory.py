@@ -27,7 +27,7 @@ def main() -> None:
     for kernel, (rank, least) in KERNELS.items():
         sizes = ",".join(str(side if rank == 2 else side * side) for side in options.sides)
         home = Home(options.build)
-        run, seconds = home.json(kernel, "--sizes", sizes, *budget)
+        run, seconds = home.json(kernel, "--sizes", sizes, "--cover", 0, *budget)
         print(f"\n{kernel} on {run['device']}: {run['measured']} measured in {seconds:.1f} s")
         for size in run["sizes"]:
             shape, us = "x".join(map(str, size["size"])), size["winner"]["time_us"]

@@ -20,7 +20,8 @@ def main() -> None:
     for pair in range(options.pairs):
         # The first run on a machine reads its libraries from the disk, so the order alternates.
         for name in sorted(builds, reverse=pair % 2 == 1):
-            run, taken = Home(builds[name]).json(*MATMUL, "--seed", 1 + pair)
+            no_cover = ("--cover", 0) if name == "this" else ()
+            run, taken = Home(builds[name]).json(*MATMUL, *no_cover, "--seed", 1 + pair)
             seconds[name].append(taken)
             winners[name].append(winning_times(run))
             print(f"{name:<9}{taken:6.2f} s, GPU {run['gpu_busy_s']:.2f} s, {winners[name][-1]}")
