@@ -14,7 +14,7 @@ def main() -> None:
     print(f"{'kernel':<13}{'size':<12}{'default us':>11}{'tuned us':>10}{'speed-up':>10}  winner")
     for name in EXAMPLES:
         spec = ROOT / "examples" / "kernels" / name / f"{name}.lua"
-        run, _ = Home(options.build).json(spec, "--budget", options.budget)
+        run, _ = Home(options.build).json(spec, "--budget", options.budget, "--cover", 0)
         for result in run["sizes"]:
             size = "x".join(map(str, result["size"]))
             before, after = result["default"]["time_us"], result["winner"]["time_us"]

@@ -2,6 +2,7 @@
 #include "db/merge_parts.h"
 
 #include "db/columns.h"
+#include "db/probes.h"
 
 /* Both queries begin with what names a cover_key in any file. */
 #define SELECT_WITH_KEY(columns, table)                                                            \
@@ -34,6 +35,8 @@ tune_status merge_copy_cover(merge *m, db *from, tune_error *err)
 {
     if (from->is_format_1)
         return TUNE_OK;
+    TRY(db_check_probes(from, err));
+    TRY(db_check_selectors(from, err));
     TRY(sql_each(from, PLAIN_QUERY(SELECT_WITH_KEY(PROBE_COLUMNS, "probes")), copy_row,
                  &(copying){m->to, INSERT_PROBE}, err));
     return sql_each(

@@ -2,6 +2,7 @@
 
 #include "db/columns.h"
 
+#define SELECT_PROBES "SELECT size, config, status, time_us, " RESOURCE_COLUMNS " FROM probes"
 #define OF_KEY " WHERE (" COVER_COLUMNS ") = (" COVER_PLACES ")"
 
 tune_status db_put_probe(db *d, const cover_key *key, uint64_t context, const size *size,
@@ -38,16 +39,13 @@ static tune_status visit_probe(sqlite3_stmt *row, void *context, tune_error *err
                                      .needs = column_resources(row, 4)}};
     if ((verdict == VERDICT_OK) != (r.result.time_us > 0 && r.result.time_us < 1e30))
         return db_fail_damaged(w->db, err, "a probe's time does not fit its status");
-    return w->visit(&size, &r, w->context, err);
+    return w->visit ? w->visit(&size, &r, w->context, err) : TUNE_OK;
 }
 
 tune_status db_each_probe(db *d, const cover_key *key, probe_visitor *visit, void *context,
                           tune_error *err)
 {
-    return sql_each(d,
-                    QUERY("SELECT size, config, status, time_us, " RESOURCE_COLUMNS
-                          " FROM probes" OF_KEY " ORDER BY size, config",
-                          COVER_VALUES(key)),
+    return sql_each(d, QUERY(SELECT_PROBES OF_KEY " ORDER BY size, config", COVER_VALUES(key)),
                     visit_probe, &(probe_walk){d, visit, context}, err);
 }
 
@@ -60,12 +58,36 @@ tune_status db_has_foreign_probes(db *d, const cover_key *key, uint64_t context,
                        has, err);
 }
 
+tune_status db_forget_foreign_probes(db *d, const cover_key *key, uint64_t context, tune_error *err)
+{
+    TRY(sql_run(d,
+                QUERY("DELETE FROM probes" OF_KEY " AND context <> ?8", COVER_VALUES(key),
+                      sql_int((int64_t)context)),
+                err));
+    return sql_run(d, QUERY("DELETE FROM selectors" OF_KEY, COVER_VALUES(key)), err);
+}
+
+tune_status db_was_probed(db *d, const cover_key *key, const char *config, bool *was,
+                          tune_error *err)
+{
+    return sql_is_true(d,
+                       QUERY("SELECT 1 FROM probes" OF_KEY " AND config = ?8 LIMIT 1",
+                             COVER_VALUES(key), sql_text(config)),
+                       was, err);
+}
+
+tune_status db_check_probes(db *d, tune_error *err)
+{
+    return sql_each(d, PLAIN_QUERY(SELECT_PROBES), visit_probe, &(probe_walk){.db = d}, err);
+}
+
+/* What is no size at all counts as in range, so that starting again gets rid of it. */
 static void is_in_range(sqlite3_context *call, int count, sqlite3_value **values)
 {
     (void)count;
     const char *text = (const char *)sqlite3_value_text(values[0]);
     size size;
-    sqlite3_result_int(call, text && size_parse(text, 0, &size, NULL) == TUNE_OK &&
+    sqlite3_result_int(call, !text || size_parse(text, 0, &size, NULL) != TUNE_OK ||
                                  domain_contains(sqlite3_user_data(call), &size));
 }
 

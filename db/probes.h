@@ -19,6 +19,17 @@ tune_status db_each_probe(db *d, const cover_key *key, probe_visitor *visit, voi
 tune_status db_has_foreign_probes(db *d, const cover_key *key, uint64_t context, bool *has,
                                   tune_error *err);
 
+/* Deletes those, and all the key's selectors. */
+tune_status db_forget_foreign_probes(db *d, const cover_key *key, uint64_t context,
+                                     tune_error *err);
+
+/* Whether any probe has a row of `config`. */
+tune_status db_was_probed(db *d, const cover_key *key, const char *config, bool *was,
+                          tune_error *err);
+
+/* TUNE_DATABASE if any probe of any kernel cannot be read. */
+tune_status db_check_probes(db *d, tune_error *err);
+
 /* Deletes the probes in `range`, and the selectors whose ranges lie within it. */
 tune_status db_forget_cover(db *d, const cover_key *key, const size_domain *range, tune_error *err);
 

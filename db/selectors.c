@@ -92,6 +92,23 @@ tune_status db_get_selector(db *d, const selector_entry *entry, const layout *la
                     read_selector, &(reading){d, layout, out}, err);
 }
 
+static tune_status check_selector(sqlite3_stmt *row, void *d, tune_error *err)
+{
+    static const variant no_tunables;
+    SCOPED(selector) s = {0};
+    TRY(column_size(row, 2, &s.range.least, err));
+    TRY(column_size(row, 3, &s.range.most, err));
+    return read_selector(row, &(reading){d, &(layout){&no_tunables, 1}, &s}, err);
+}
+
+tune_status db_check_selectors(db *d, tune_error *err)
+{
+    return sql_each(d,
+                    QUERY("SELECT portfolio, model, least, most FROM selectors WHERE version = ?",
+                          sql_int(SELECTOR_VERSION)),
+                    check_selector, d, err);
+}
+
 tune_status db_put_selector(db *d, const cover_key *key, const selector *s, const layout *layout,
                             uint64_t digest, tune_error *err)
 {

@@ -35,6 +35,9 @@ tune_status db_list_selectors(db *d, int64_t kernel, uint64_t spec, int rank, bu
 tune_status db_get_selector(db *d, const selector_entry *entry, const layout *layout, selector *out,
                             tune_error *err);
 
+/* TUNE_DATABASE if any selector of any kernel cannot be read. */
+tune_status db_check_selectors(db *d, tune_error *err);
+
 /* Replaces any of the same key and range. The device must be stored. */
 tune_status db_put_selector(db *d, const cover_key *key, const selector *s, const layout *layout,
                             uint64_t digest, tune_error *err);

@@ -106,6 +106,13 @@ class Serving(CoverTest):
         self.assertGreater(len(self.probed()), 15)
         self.assertEqual({n % 1000 for n in self.probed()}, {0})
 
+    def test_so_are_those_that_allow_only_squares_or_powers_of_two(self):
+        self.script([10, 20], fields="constraints = function(n) return n & (n - 1) == 0 end")
+        self.assertGreater(self.cover(sizes="2,64M")["cover"]["probes"], 18)
+        self.script([10, 20], fields="constraints = function(n, m) return n == m end")
+        self.edit("scripted.lua", '{ "n" }', '{ "n", "m" }')
+        self.assertGreater(self.cover(sizes="256,320")["cover"]["probes"], 18)
+
     def test_a_member_may_be_one_that_no_tuned_size_allows(self):
         self.script_middle("constraints = function(n, X) return X ~= 2 or n % 100 ~= 0 end")
         self.cover()
@@ -198,11 +205,41 @@ class Trust(CoverTest):
         self.assertEqual(self.answers([100, 150, 200]), {100: 3, 150: 3, 200: 3})
         self.assertEqual(self.query("SELECT DISTINCT settled FROM best"), [(1,)])
 
-    def test_a_hang_at_a_probe_is_survived(self):
+    def test_so_is_a_default_that_fails_as_the_reference(self):
+        self.script([10, 20, 30], fields="default = { X = 1 }")
+        self.misbehave_where("X == 1 and n > 180 and n < 190", Act.FAULT)
+        self.assertGreater(self.cover()["cover"]["probes"], 60)
+        self.assertEqual(set(self.answers(range(181, 190)).values()), {2})
+
+    def test_so_is_one_whose_launch_is_refused(self):
         self.script([30, 10, 20])
-        self.misbehave_where("X == 2 and n > 180 and n < 190", Act.HANG)
-        self.cover("--timeout", "200ms")
+        self.misbehave_where("X == 2 and n > 180 and n < 190", Act.REFUSED)
+        self.cover()
         self.assertEqual(self.served(185), (3, "around"))
+
+    def test_others_take_a_confined_winners_place_however_late_it_is(self):
+        self.script([30, 10, 20])
+        self.misbehave_where("X == 2 and n == 185", Act.HANG)
+        self.env["TUNE_MISS_LOG"] = str(self.write("misses", "scripted: 185"))
+        told = self.tune(*self.command("--timeout", "1s", "--cover", "2s", sizes=ENDS)).stderr
+        self.assertIn("timeout: X=2 at 185", told)
+        self.assertEqual(told.count("is done"), 2)
+        self.assertEqual(self.served(185), (3, "around"))
+
+    def test_it_goes_on_after_a_flaky_winner_or_a_first_configuration_that_fails(self):
+        self.script([5, 10, 20, 30], acts=[Act.FAULT])
+        self.misbehave_where("X == 2 and n > 140 and n < 190", Act.WRONG_EVERY_OTHER_TIME)
+        cover = self.cover()["cover"]
+        self.assertGreater(cover["probes"], 60)
+        self.assertEqual([member["config"]["X"] for member in cover["portfolio"]], [3])
+        self.assertEqual(cover["expected_loss"], 1)
+
+    def test_a_card_that_is_lost_meanwhile_is_reported(self):
+        self.script([10, 20])
+        self.search("--cover", 0, sizes=ENDS)
+        self.env["FAKE_GPU_BREAKS_AFTER"] = str(len(self.gpu_calls()) + 30)
+        self.assertIn("the cover was cut short", self.tune(*self.command(*ALL, sizes=ENDS)).stderr)
+        self.assertEqual(self.served(151), (1, "around"))
 
 
 class Keeping(CoverTest):
@@ -218,6 +255,24 @@ class Keeping(CoverTest):
         added = self.cover(sizes="100,400")["cover"]["new_probes"]
         self.assertGreater(added, 0)
         self.assertEqual(len(self.probed()), len(before) + added)
+
+    def test_a_winner_that_was_never_probed_calls_for_a_new_cover(self):
+        self.script([30, 10])
+        self.cover("--set", "X=1", sizes="100,400")
+        self.query("DELETE FROM probes WHERE size > '2'")
+        self.assertEqual(self.served(151)[0], 1)
+        self.search(sizes="100,400")
+        self.assertEqual(self.served(151)[0], 2)
+
+    def test_damage_is_not_merged_and_a_run_mends_it(self):
+        self.script_middle()
+        self.cover()
+        for damage in ("UPDATE selectors SET model = x'00'", "UPDATE probes SET time_us = -1"):
+            with self.subTest(damage):
+                self.query(damage)
+                self.refuse(["merge", "tune.db", "--db", "all.db"], "tune.db is damaged")
+                self.search(*(("--fresh", *ALL) if "probes" in damage else ()), sizes=ENDS)
+                self.assertEqual(self.served(151), (2, "around"))
 
     def test_it_runs_by_default_and_not_with_0_or_one_size(self):
         self.script([10, 20])

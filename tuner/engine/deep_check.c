@@ -14,7 +14,7 @@ static tune_status pass(task *t, trial *c, tune_error *err)
 {
     c->passed = PASSED_DEEP_CHECK;
     c->is_checked_in_this_run = true;
-    if (t->is_probe)
+    if (t->is_untuned)
         return TUNE_OK;
     journal_row row = {
         .point = c->result.point, .result.max_error = c->max_error, .is_check = true};

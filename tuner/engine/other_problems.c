@@ -75,11 +75,12 @@ tune_status other_problem_submit(task *t, other_problem wanted, const point_list
                                  bool *is_made, tune_error *err)
 {
     config reference;
-    if (!task_is_measured(t))
-        reference = t->work.reference;
-    if (!task_is_measured(t) || find_reference(t, &wanted.size, &reference))
+    if (wanted.reference)
+        return submit(t, &wanted, wanted.reference, entrants->points, entrants->count, is_made,
+                      err);
+    if (find_reference(t, &wanted.size, &reference))
         return submit(t, &wanted, &reference, entrants->points, entrants->count, is_made, err);
-    *is_made = wanted.inputs != INPUTS_WIDE && wanted.kind != RACE_PROBE;
+    *is_made = wanted.inputs != INPUTS_WIDE;
     for (int i = 0; i < entrants->count && *is_made; i++)
         TRY(submit(t, &wanted, NULL, &entrants->points[i], 1, is_made, err));
     return TUNE_OK;
@@ -106,7 +107,7 @@ tune_status other_problem_read(task *t, const job *j, const entrant *e, other_re
     /* With no right output to go by, the check can still find unwritten elements, stray accesses
      * and races. */
     bool is_made;
-    const other_problem again = {j->kind, j->work->size, j->work->inputs, j->sanitizer};
+    const other_problem again = {j->kind, j->work->size, j->work->inputs, j->sanitizer, NULL};
     TRY(submit(t, &again, NULL, &e->point, 1, &is_made, err));
     out->state = is_made ? OTHER_PENDING : OTHER_UNCHECKED;
     return TUNE_OK;

@@ -9,6 +9,7 @@ typedef struct {
     size size;
     input_set inputs;
     sanitizer_tool sanitizer;
+    const config *reference; /* NULL to go by the task's */
 } other_problem;
 
 /* Unless *is_made, the spec has no such problem, and nothing was submitted. */

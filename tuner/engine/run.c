@@ -78,12 +78,13 @@ size_report size_report_blank(const run_options *o, const size *size)
                          .status = TUNE_INTERRUPTED,
                          .stored.device = o->backend->device,
                          .winner.point = NO_POINT,
+                         .told_winner = NO_POINT,
                          .searched.point = NO_POINT,
                          .default_config.point = NO_POINT};
 }
 
 /* A size that has ended may have a winner that has since turned out to be flaky at another. Or
- * the cover may have disqualified a configuration there. */
+ * the cover may have asked for it, by unsettling its report. */
 static tune_status reopen_sizes(backend_run *r, tune_error *err)
 {
     const run_options *o = &r->context.options;
@@ -101,6 +102,8 @@ static tune_status reopen_sizes(backend_run *r, tune_error *err)
         *report = size_report_blank(o, &o->sizes[i]);
         report->measured = ended.measured;
         report->earlier = ended.earlier;
+        report->reference_s = ended.reference_s;
+        report->told_winner = ended.winner.point;
         r->progress.sizes_done--;
         r->is_over = false;
         buffer_add(&r->reopened, &i, sizeof i);
@@ -150,9 +153,9 @@ static tune_status advance_cover(backend_run *r, tune_error *err)
     bool is_over = false;
     if (r->cover)
         TRY(cover_advance(r->cover, &is_over, err));
+    TRY(reopen_sizes(r, err));
     if (!is_over)
         return TUNE_OK;
-    TRY(reopen_sizes(r, err));
     cover_destroy(r->cover);
     r->cover = NULL;
     return TUNE_OK;
@@ -178,7 +181,8 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
             TRY(task_review_rows(t, err));
         end_size(r, i--);
         r->progress.sizes_done++;
-        o->observer.size_ended(o->observer.context, report);
+        if (report->told_winner == NO_POINT || report->told_winner != report->winner.point)
+            o->observer.size_ended(o->observer.context, report);
     }
     TRY(advance_cover(r, err));
     r->is_over = r->progress.sizes_done == o->size_count && !r->cover;
@@ -233,6 +237,9 @@ static tune_status take_next_job(backend_run *r, tune_error *err)
     backend *backend = r->context.options.backend;
     job *j = backend_collect(backend);
     if (!j && backend->loss.status != TUNE_OK) {
+        if (r->cover && !r->is_over)
+            notify_warning(&r->context.options.notices, "the cover was cut short: %s",
+                           backend->loss.message);
         r->is_over = true;
         backend_drop_jobs(backend);
     }

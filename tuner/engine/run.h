@@ -22,6 +22,7 @@ typedef struct {
     tune_status status;
     char *error; /* why the status is not TUNE_OK */
     config_result winner, default_config;
+    point told_winner;      /* before the size was reopened; or NO_POINT */
     bool winner_is_checked; /* it has passed the deep check */
     float winner_error;     /* the max_error that the deep check found */
     config_result searched; /* the best of the values that were searched: see spec_searches */

@@ -2,6 +2,8 @@
 
 #include "engine/reference.h"
 
+#include <math.h>
+
 bool run_can_launch(const run_context *run, const config *c, const size *size)
 {
     spec *spec = run->options.spec;
@@ -100,11 +102,11 @@ tune_status task_confine(task *t, point point, const size *size, const outcome *
                          tune_error *err)
 {
     const run_options *o = &t->run->options;
-    const served_sizes nowhere = {domain_of_one(size), .failed_size = *size};
+    const served_sizes voiding = {domain_of_one(size), .failed_size = *size};
     served_key key;
     TRY(task_served_key(t, point, &key, err));
     TRY(db_begin(o->db, err));
-    TRY(db_end(o->db, db_put_served(o->db, key, t->report->stored.id, &nowhere, failure, err),
+    TRY(db_end(o->db, db_put_served(o->db, key, t->report->stored.id, &voiding, failure, err),
                err));
     const size_report there = size_report_blank(o, size);
     o->observer.failure(o->observer.context, &there, point, failure);
@@ -113,7 +115,7 @@ tune_status task_confine(task *t, point point, const size *size, const outcome *
 
 tune_status task_disqualify(task *t, point point, const outcome *failure, tune_error *err)
 {
-    if (t->is_probe) {
+    if (t->is_untuned) {
         trial *failed;
         TRY(trials_put(&t->trials, point, failure, &failed, err));
         return task_confine(t, point, &t->work.size, failure, err);
@@ -146,7 +148,7 @@ void task_fill_report(task *t)
     report->stored.settled = trial_is_correct(winner);
     if (!report->stored.settled)
         winner = trials_best(all, NULL);
-    report->reference_s = t->work.reference_s;
+    report->reference_s = fmax(report->reference_s, t->work.reference_s);
     report->local_libraries = t->work.problem.local_libraries;
     report->winner = result_or_none(winner);
     report->winner_is_checked = winner && winner->passed == PASSED_DEEP_CHECK;

@@ -37,7 +37,7 @@ typedef struct task {
     trials trials;
     point stored_winner; /* of the latest final, in this run or an earlier one; or NO_POINT */
     /* Its size is not tuned, so it stores no rows. Its report names the nearest problem that is. */
-    bool is_probe;
+    bool is_untuned;
     bool is_fresh;      /* it takes no stored time on trust */
     map stored_faults;  /* if so, the points that the database has a fault for */
     size_t hint_source; /* from hints_add_source */

@@ -138,8 +138,16 @@ tune_status task_runner_start_for_checks(run_context *run, size_report *report,
     const double growth = size_volume(&report->size) / size_volume(&nearest->size);
     t->work.reference_s = growth * nearest->reference_s;
     t->work.best_us = growth * nearest->winner.time_us;
-    t->is_probe = !report->stored.id;
-    report->stored.id = t->is_probe ? nearest->stored.id : report->stored.id;
+    t->is_untuned = !report->stored.id;
+    report->stored.id = t->is_untuned ? nearest->stored.id : report->stored.id;
+    /* With neither a reference nor a default, the first configuration may be one that has failed.
+     */
+    config winner;
+    point_to_config(run->layout, nearest->winner.point, &winner);
+    const point chosen = reference_point(run->layout, &t->work);
+    if (chosen != NO_POINT && chosen != report->default_config.point &&
+        run_can_launch(run, &winner, &report->size))
+        t->work.reference = winner;
     t->stage = report->error ? STAGE_ENDED : STAGE_CHECKS;
     report->stored.settled = true;
     return TUNE_OK;
@@ -364,9 +372,9 @@ static tune_status take_own_problem(task_runner *r, const job *j, tune_error *er
 static tune_status take_other_problem(task_runner *r, const job *j, tune_error *err)
 {
     task *t = &r->task;
-    other_problem_count_failures(t, j);
     if (j->kind == RACE_PROBE) /* the cover takes its results */
         return TUNE_OK;
+    other_problem_count_failures(t, j);
     if (j->kind == RACE_AWKWARD_CHECK)
         return awkward_stage_take(&r->awkward, j, err);
     if (j->kind == RACE_SANITIZE)

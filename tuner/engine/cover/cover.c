@@ -35,7 +35,7 @@ struct cover {
     run_context *run;
     double start, seconds, last_save;
     size_t round;
-    bool is_checking;
+    bool is_checking, is_paused;
     timings timings;
     sites sites;
     prober prober;
@@ -125,7 +125,7 @@ static void tell_why_no_selector(const cover *c)
     const char *why = NULL;
     if (is_replay(c))
         why = is_asked_for(o) ? "the recording has too few other sizes in the range" : NULL;
-    else if (p->unmade > 0)
+    else if (p->without_problem > 0)
         why = "the spec has no data or no working reference at other sizes";
     else if (p->too_slow > 0 || prober_has_sizes_left(p))
         why = "too few could be probed in the time; --cover gives it longer, as in --cover 30s";
@@ -158,12 +158,32 @@ static tune_status store_selector(cover *c, tune_error *err)
         o->db, db_put_selector(o->db, key, &s, c->run->layout, timings_digest(&stored), err), err);
 }
 
+/* It waits while tuned sizes are reopened, but for a batch of checks, which they would wait for. */
+static tune_status update_pause(cover *c, tune_error *err)
+{
+    if (c->prober.has_voided && c->is_checking && !sites_are_reopened(&c->sites)) {
+        c->prober.has_voided = false;
+        sites_reopen_tuned(&c->sites);
+    }
+    const bool was_paused = c->is_paused;
+    c->is_paused = !c->checks.busy && sites_are_reopened(&c->sites);
+    if (!was_paused || c->is_paused)
+        return TUNE_OK;
+    c->prober.vain_draws = 0; /* there may be a reference again where there was none */
+    return timings_read_checks(&c->timings, c->run->options.db, err);
+}
+
 tune_status cover_advance(cover *c, bool *is_over, tune_error *err)
 {
     *is_over = false;
     for (; c->round < COUNT(rounds); c->round++, c->is_checking = false) {
-        if (!c->is_checking)
+        TRY(update_pause(c, err));
+        if (!c->is_checking && !c->is_paused) {
             TRY(advance_probes(c, err));
+            TRY(update_pause(c, err));
+        }
+        if (c->is_paused)
+            return TUNE_OK;
         bool is_checked = c->is_checking && (is_replay(c) || c->timings.probe_count == 0);
         if (c->is_checking && !is_checked)
             TRY(member_checks_advance(&c->checks, time_at(c, rounds[c->round].check_until),
@@ -193,32 +213,62 @@ double cover_seconds_left(const cover *c)
     return is_replay(c) ? 0 : fmax(0, c->start + c->seconds - clock_now());
 }
 
-/* Another version of the libraries or another recording voids all that was stored, and --fresh what
- * is in the range. */
 static tune_status forget_outdated(const run_context *run, const cover_key *key, uint64_t context,
                                    tune_error *err)
 {
     const run_options *o = &run->options;
-    bool is_foreign;
-    TRY(db_has_foreign_probes(o->db, key, context, &is_foreign, err));
-    if (!is_foreign && !(o->fresh && o->cover_s >= 0))
+    const bool starts_again = o->fresh && o->cover_s >= 0;
+    bool has_foreign;
+    TRY(db_has_foreign_probes(o->db, key, context, &has_foreign, err));
+    if (!has_foreign && !starts_again)
         return TUNE_OK;
-    const size_domain range = is_foreign ? domain_of_all(o->range.least.rank) : o->range;
+    if (has_foreign)
+        notify_note(&o->notices, "the probes from %s are dropped, and the selectors with them",
+                    key->origin == ORIGIN_MEASURED ? "other library headers" : "another recording");
     TRY(db_begin(o->db, err));
-    return db_end(o->db, db_forget_cover(o->db, key, &range, err), err);
+    tune_status status = has_foreign ? db_forget_foreign_probes(o->db, key, context, err) : TUNE_OK;
+    if (status == TUNE_OK && starts_again)
+        status = db_forget_cover(o->db, key, &o->range, err);
+    return db_end(o->db, status, err);
 }
 
-static tune_status is_covered(const run_options *o, const cover_key *key, bool *out,
-                              tune_error *err)
+static bool spans_run(const selector_entry *e, const cover_key *key, const size_domain *range)
 {
+    return device_equal(&e->key.device, &key->device) && e->key.cache == key->cache &&
+           e->key.origin == key->origin && domain_contains(&e->range, &range->least) &&
+           domain_contains(&e->range, &range->most);
+}
+
+/* A selector that cannot be read does not count. */
+static tune_status has_selector(const run_context *run, const cover_key *key, bool *has,
+                                tune_error *err)
+{
+    const run_options *o = &run->options;
     SCOPED(buffer) entries = {0};
     TRY(db_list_selectors(o->db, key->kernel, key->spec, o->range.least.rank, &entries, err));
-    *out = false;
-    for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++) {
+    *has = false;
+    for (size_t i = 0; !*has && i < ITEM_COUNT(selector_entry, &entries); i++) {
         const selector_entry *e = &ITEMS(selector_entry, &entries)[i];
-        *out |= device_equal(&e->key.device, &key->device) && e->key.cache == key->cache &&
-                e->key.origin == key->origin && domain_contains(&e->range, &o->range.least) &&
-                domain_contains(&e->range, &o->range.most);
+        SCOPED(selector) s = {0};
+        *has = spans_run(e, key, &o->range) &&
+               db_get_selector(o->db, e, run->layout, &s, NULL) == TUNE_OK;
+    }
+    return TUNE_OK;
+}
+
+/* After a quick or narrow search, a full one finds winners that the selector has never heard of. */
+static tune_status is_covered(const sites *own, const cover_key *key, bool *out, tune_error *err)
+{
+    const run_options *o = &own->run->options;
+    TRY(has_selector(own->run, key, out, err));
+    SCOPED(buffer) json = {0};
+    for (const size_report *r = own->reports; *out && r < own->reports + o->size_count; r++) {
+        if (r->status != TUNE_OK || r->measured == 0)
+            continue;
+        buffer_truncate(&json, 0);
+        point_write_json(own->run->layout, r->winner.point, &json);
+        TRY(buffer_status(&json, err));
+        TRY(db_was_probed(o->db, key, json.data, out, err));
     }
     return TUNE_OK;
 }
@@ -236,11 +286,11 @@ tune_status cover_start(run_context *run, size_report *reports, double tuning_s,
     const cover_key key = {run->kernel.id, run->own_hash, o->backend->device, o->backend->cache,
                            o->backend->origin};
     const uint64_t context = any->local_libraries ^ o->backend->hash;
-    bool was_covered;
+    bool is_needless = o->cover_s < 0 || size_equal(&o->range.least, &o->range.most);
     TRY(forget_outdated(run, &key, context, err));
-    TRY(is_covered(o, &key, &was_covered, err));
-    if (o->cover_s < 0 || (was_covered && !is_asked_for(o)) ||
-        size_equal(&o->range.least, &o->range.most))
+    if (!is_needless && !is_asked_for(o))
+        TRY(is_covered(&own, &key, &is_needless, err));
+    if (is_needless)
         return TUNE_OK;
     cover *c = *out = calloc(1, sizeof *c);
     if (!c)

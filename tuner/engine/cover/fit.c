@@ -45,6 +45,9 @@ static double loss_at(const timings *t, const size_timings *s, const member_list
             least = scores[m];
         }
     }
+    while (times < served &&
+           candidate_servability(t, candidate_at(t, times->candidate), &s->size) == SERVED_NOT)
+        times++; /* what is known to be wrong sets no standard */
     return served->time_us / times->time_us;
 }
 

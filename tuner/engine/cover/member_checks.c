@@ -21,16 +21,6 @@ static void offer(batch *b, candidate *c, const size *at)
     point_list_add(&b->points, c->point);
 }
 
-static void offer_failed_winners(const member_checks *m, batch *b)
-{
-    for (int i = 0; i < candidate_count(m->timings); i++) {
-        candidate *c = candidate_at(m->timings, i);
-        const size_report *won = c->has_failed ? sites_won_by(m->sites, c->point) : NULL;
-        if (won && !c->is_barred)
-            offer(b, c, &won->size);
-    }
-}
-
 /* A tuned size is the better place: it is round, so a failure at an awkward size can be traced to
  * the multiple that the kernel needs. */
 static size site_for(const member_checks *m, int position, const batch *b)
@@ -62,8 +52,7 @@ static tune_status start_batch(member_checks *m, double deadline, bool *is_over,
 {
     batch b = {0};
     m->batch_start = clock_now();
-    offer_failed_winners(m, &b);
-    if (b.points.count == 0 && m->batch_start + m->batch_s < deadline)
+    if (m->batch_start + m->batch_s < deadline)
         TRY(offer_members(m, &b, err));
     *is_over = b.points.count == 0;
     if (!*is_over)
@@ -74,7 +63,7 @@ static tune_status start_batch(member_checks *m, double deadline, bool *is_over,
 tune_status member_checks_advance(member_checks *m, double deadline, bool *is_over, tune_error *err)
 {
     *is_over = false;
-    while (!*is_over) {
+    while (!*is_over && (m->busy || !sites_are_reopened(m->sites))) {
         if (!m->busy) {
             TRY(start_batch(m, deadline, is_over, err));
             continue;

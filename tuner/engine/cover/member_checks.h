@@ -15,9 +15,7 @@ typedef struct {
     double batch_start, batch_s;
 } member_checks;
 
-/* Sets *is_over once nothing is left that could be checked by `deadline`, a time by clock_now. A
- * winner that has failed is checked however late it is, since it is served nowhere else until then.
- */
+/* Sets *is_over once nothing is left that could be checked by `deadline`, a time by clock_now. */
 tune_status member_checks_advance(member_checks *m, double deadline, bool *is_over,
                                   tune_error *err);
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { REFUSALS_BEFORE_ROUNDER = 8 };
+enum { PLAIN_TRIES = 8 };
 
 #define NEAR_OCTAVES 0.5 /* how far a probe may lie from a size that was asked for */
 
@@ -56,19 +56,25 @@ static int64_t draw_alignment(probe_sizes *p, double target)
     return alignment;
 }
 
+/* What constraints may demand: equal extents, as in M == N, or very round ones. */
+enum { EQUAL_EXTENTS = 1, LIKE_TUNED = 2, POWERS_OF_TWO = 4, DEMANDS = 6 };
+
 /* Steps of the square roots of primes fill the cube more evenly than random points do. */
-static size draw_anywhere(probe_sizes *p, int refusals)
+static size draw_anywhere(probe_sizes *p, int demands)
 {
     static const double primes[MAX_RANK] = {2, 3, 5, 7, 11, 13, 17, 19};
-    const bool is_rounder = refusals >= REFUSALS_BEFORE_ROUNDER && refusals % 2;
-    const bool is_diagonal = is_rounder && refusals % 4 == 1; /* for a constraint such as M == N */
     size s = p->range.least;
+    int64_t unit = 1;
     for (int i = 0; i < s.rank; i++) {
+        const bool follows = i > 0 && demands & EQUAL_EXTENTS;
         p->at[i] = fmod(p->at[i] + sqrt(primes[i]), 1);
         const double least = (double)s.extent[i], most = (double)p->range.most.extent[i];
-        const double target = least * pow(most / least, p->at[is_diagonal ? 0 : i]);
-        s.extent[i] =
-            round_within(p, i, target, is_rounder ? p->unit.extent[i] : draw_alignment(p, target));
+        double target = least * pow(most / least, p->at[follows ? 0 : i]);
+        if (demands & POWERS_OF_TWO)
+            target = exp2(round(log2(target)));
+        else if (!follows)
+            unit = demands & LIKE_TUNED ? p->unit.extent[i] : draw_alignment(p, target);
+        s.extent[i] = round_within(p, i, target, unit);
     }
     return s;
 }
@@ -85,10 +91,10 @@ static size draw_wanted(probe_sizes *p, size_t turn)
     return s;
 }
 
-size probe_sizes_next(probe_sizes *p, int refusals)
+size probe_sizes_next(probe_sizes *p, int vain_draws)
 {
     const size_t turn = p->draws++;
-    return p->wanted.length && turn % 2 == 0 && refusals < REFUSALS_BEFORE_ROUNDER
-               ? draw_wanted(p, turn / 2)
-               : draw_anywhere(p, refusals);
+    if (vain_draws >= PLAIN_TRIES)
+        return draw_anywhere(p, (int)rng_below(&p->random, DEMANDS));
+    return p->wanted.length && turn % 2 == 0 ? draw_wanted(p, turn / 2) : draw_anywhere(p, 0);
 }

@@ -4,17 +4,20 @@
 #include "db/probes.h"
 #include "engine/cover/entrants.h"
 #include "engine/other_problems.h"
+#include "engine/reference.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 enum {
-    MOST_REFUSALS = 64,
+    MOST_VAIN_DRAWS = 128,
     MOST_NEW_ENTRANTS = 4,
     SPACES_SAMPLED = 12,   /* at the first probes, since a space differs from size to size */
     MOST_WORKERS_LOST = 2, /* after that, only what has been checked is probed */
     LAUNCHES_A_PROBE = 80, /* roughly, in the time of the fastest, where launches are long */
 };
+
+#define SLOW_REFERENCE_S 0.02 /* so that its overheads do not count */
 
 typedef struct probe_row {
     size size;
@@ -46,21 +49,24 @@ void prober_free(prober *p)
 bool prober_has_sizes_left(const prober *p)
 {
     const buffer *recorded = options_of(p)->backend->recorded_sizes;
-    return recorded ? p->next_recorded < ITEM_COUNT(size, recorded) : p->refusals < MOST_REFUSALS;
+    return recorded ? p->next_recorded < ITEM_COUNT(size, recorded)
+                    : p->vain_draws < MOST_VAIN_DRAWS && p->lost_to_reference < MOST_WORKERS_LOST;
 }
 
 static size next_size(prober *p)
 {
     const buffer *recorded = options_of(p)->backend->recorded_sizes;
     return recorded ? ITEMS(size, recorded)[p->next_recorded++]
-                    : probe_sizes_next(&p->sizes, p->refusals);
+                    : probe_sizes_next(&p->sizes, p->vain_draws);
 }
 
-static double expected_seconds(const size_report *nearest, const size *size)
+static double expected_seconds(const prober *p, const size *size)
 {
-    const double own_s =
-        nearest->setup_s + nearest->reference_s + LAUNCHES_A_PROBE * 1e-6 * nearest->winner.time_us;
-    return own_s * size_volume(size) / size_volume(&nearest->size);
+    const size_report *nearest = sites_nearest_tuned(p->sites, size, NO_POINT);
+    const double volume = size_volume(&nearest->size);
+    const double reference_s = fmax(nearest->reference_s, p->reference_rate * volume);
+    const double launches_s = LAUNCHES_A_PROBE * 1e-6 * nearest->winner.time_us;
+    return (nearest->setup_s + reference_s + launches_s) * size_volume(size) / volume;
 }
 
 static bool has_new_entrant(const prober *p, const point_list *entrants)
@@ -77,7 +83,33 @@ static void end_compiles(const prober *p, const point_list *entrants)
         timings_candidate_of(p->timings, entrants->points[i])->is_compiling = false;
 }
 
-/* All probes take the reference of one tuned size, so that its failures are counted together. */
+static bool is_trusted_at(const prober *p, point point, const size *size, servability least)
+{
+    const candidate *c = timings_candidate_of(p->timings, point);
+    const servability known = c ? candidate_servability(p->timings, c, size) : SERVED_UNKNOWN;
+    return known != SERVED_NOT && known >= least;
+}
+
+/* Where a configuration stands in for the spec's reference and cannot be trusted at this size, an
+ * entrant that may be served there takes its place. False if there is no reference. */
+static bool find_reference(const prober *p, const task *t, const size *size,
+                           const point_list *entrants, config *out)
+{
+    const point usual = reference_point(t->run->layout, &t->work);
+    *out = t->work.reference;
+    if (!task_is_measured(t) || t->work.problem.plan.outputs_given)
+        return true;
+    if (run_can_launch(t->run, out, size) &&
+        (usual == NO_POINT || is_trusted_at(p, usual, size, SERVED_UNKNOWN)))
+        return true;
+    for (int i = 0; usual != NO_POINT && i < entrants->count; i++)
+        if (is_trusted_at(p, entrants->points[i], size, SERVED_UNPROVEN)) {
+            point_to_config(t->run->layout, entrants->points[i], out);
+            return true;
+        }
+    return false;
+}
+
 static tune_status find_task(prober *p, task **out, tune_error *err)
 {
     size_report *first = sites_nearest_tuned(p->sites, &p->timings->range.least, NO_POINT);
@@ -98,10 +130,11 @@ static tune_status submit_at(prober *p, task *t, const size *size, bool *is_made
     if (p->searches && p->spaces_sampled++ < SPACES_SAMPLED)
         TRY(entrants_add_sample(p->timings, size, &p->sizes.random, err));
     TRY(entrants_choose(p->timings, &rules, size, &entrants, err));
-    if (entrants.count > 0)
-        TRY(other_problem_submit(t, (other_problem){.kind = RACE_PROBE, *size}, &entrants, is_made,
-                                 err));
-    p->unmade += entrants.count > 0 && !*is_made;
+    config reference;
+    const other_problem probe = {.kind = RACE_PROBE, *size, .reference = &reference};
+    if (entrants.count > 0 && find_reference(p, t, size, &entrants, &reference))
+        TRY(other_problem_submit(t, probe, &entrants, is_made, err));
+    p->without_problem += entrants.count > 0 && !*is_made && p->count == 0;
     if (!*is_made)
         end_compiles(p, &entrants);
     p->jobs_out += *is_made;
@@ -121,20 +154,13 @@ tune_status prober_submit(prober *p, double most_s, tune_error *err)
         const bool is_new = t && domain_contains(&p->timings->range, &size) &&
                             size_check_volume(&size, NULL) == TUNE_OK &&
                             !map_find(&p->timings->known_sizes, size_hash(0, &size), NULL);
-        const bool is_too_slow =
-            is_new &&
-            expected_seconds(sites_nearest_tuned(p->sites, &size, NO_POINT), &size) > most_s;
+        const bool is_too_slow = is_new && expected_seconds(p, &size) > most_s;
         if (is_new && !is_too_slow)
             TRY(submit_at(p, t, &size, &is_made, err));
         p->too_slow += is_too_slow;
-        p->refusals += !is_made;
+        p->vain_draws += !is_made;
     }
     return TUNE_OK;
-}
-
-static bool is_wrong(const outcome *o)
-{
-    return verdict_is_fault(o->verdict) || o->verdict == VERDICT_TIMEOUT;
 }
 
 static tune_status write_row(const prober *p, const probe_row *row, tune_error *err)
@@ -160,17 +186,36 @@ tune_status prober_save(prober *p, tune_error *err)
     return db_end(d, status, err);
 }
 
-static tune_status take_failure(prober *p, const job *j, const entrant *e, tune_error *err)
+static bool costs_a_worker(const outcome *o)
 {
-    candidate *c = timings_candidate_of(p->timings, e->point);
+    return o->verdict == VERDICT_CRASH || o->verdict == VERDICT_TIMEOUT;
+}
+
+/* A limit that it has kept to elsewhere depends on the size, as a fault does. */
+static bool calls_for_confinement(const candidate *c, const outcome *o)
+{
+    return verdict_is_fault(o->verdict) || o->verdict == VERDICT_TIMEOUT ||
+           (o->verdict == VERDICT_OVER_LIMIT && !o->transient && isfinite(c->least_loss));
+}
+
+static tune_status take_failure(prober *p, const job *j, point point, const outcome *failure,
+                                tune_error *err)
+{
+    int position;
+    TRY(timings_find_candidate(p->timings, point, &position, err));
+    candidate *c = candidate_at(p->timings, position);
+    if (p->timings->key.origin != ORIGIN_MEASURED || !calls_for_confinement(c, failure))
+        return TUNE_OK;
+    p->has_voided |= candidate_servability(p->timings, c, &j->work->size) > SERVED_NOT;
+    p->workers_lost += costs_a_worker(failure);
     c->has_failed = true;
-    c->was_checked = false;
-    c->is_barred |= e->result.is_flaky;
-    p->workers_lost += e->result.verdict == VERDICT_CRASH || e->result.verdict == VERDICT_TIMEOUT;
-    if (e->result.is_flaky)
-        TRY(sites_mark_flaky(p->sites, e->point, &j->work->size, &e->result, err));
-    return task_confine(task_runner_task(j->work->owner), e->point, &j->work->size, &e->result,
-                        err);
+    c->is_barred |= failure->is_flaky;
+    /* A winner is checked again by the tasks of the sizes that it won. */
+    c->was_checked = sites_has_won(p->sites, point);
+    if (failure->is_flaky)
+        TRY(sites_mark_flaky(p->sites, point, &j->work->size, failure, err));
+    TRY(task_confine(task_runner_task(j->work->owner), point, &j->work->size, failure, err));
+    return timings_read_checks_of(p->timings, position, options_of(p)->db, err);
 }
 
 static bool is_usable(const outcome *o)
@@ -182,7 +227,6 @@ static tune_status take_results(prober *p, const job *j, tune_error *err)
 {
     const size *size = &j->work->size;
     double best_us = INFINITY;
-    bool any_wrong = false;
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
         if (!is_usable(&e->result))
             continue;
@@ -190,21 +234,29 @@ static tune_status take_results(prober *p, const job *j, tune_error *err)
         TRY(buffer_status(&p->unsaved, err));
         TRY(timings_add_result(p->timings, e->point, &e->result, true, err));
         best_us = e->result.verdict == VERDICT_OK ? fmin(best_us, e->result.time_us) : best_us;
-        any_wrong |= is_wrong(&e->result);
     }
     TRY(timings_end_size(p->timings, size, true, err));
-    p->refusals = isfinite(best_us) ? 0 : p->refusals + 1;
+    p->vain_draws = isfinite(best_us) ? 0 : p->vain_draws + 1;
     if (isfinite(best_us)) {
         const outcome *chosen = &j->entrants->result;
         p->recent_losses[p->count++ % RECENT_PROBES] =
             chosen->verdict == VERDICT_OK ? (float)(chosen->time_us / best_us) : 2;
     }
-    if (!any_wrong || p->timings->key.origin != ORIGIN_MEASURED)
-        return TUNE_OK;
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++)
-        if (is_wrong(&e->result))
-            TRY(take_failure(p, j, e, err));
-    return timings_read_checks(p->timings, options_of(p)->db, err);
+        TRY(take_failure(p, j, e->point, &e->result, err));
+    return TUNE_OK;
+}
+
+static tune_status take_failed_problem(prober *p, const job *j, tune_error *err)
+{
+    const outcome *failure = &j->reference.result;
+    const point stand_in = reference_point(p->sites->run->layout, j->work);
+    p->vain_draws++;
+    if (j->error.status == TUNE_OK && stand_in != NO_POINT)
+        return take_failure(p, j, stand_in, failure, err);
+    p->without_problem++;
+    p->lost_to_reference += costs_a_worker(failure);
+    return TUNE_OK;
 }
 
 tune_status prober_take(prober *p, const job *finished, tune_error *err)
@@ -215,11 +267,11 @@ tune_status prober_take(prober *p, const job *finished, tune_error *err)
     end_compiles(p, &entrants);
     if (finished->cancelled)
         return TUNE_OK;
-    if (finished->error.status == TUNE_OK && finished->reference.result.verdict == VERDICT_OK)
-        return take_results(p, finished, err);
-    p->refusals++;
-    p->unmade++;
-    return TUNE_OK;
+    if (finished->work->reference_s > SLOW_REFERENCE_S)
+        p->reference_rate = finished->work->reference_s / size_volume(&finished->work->size);
+    const bool has_run =
+        finished->error.status == TUNE_OK && finished->reference.result.verdict == VERDICT_OK;
+    return has_run ? take_results(p, finished, err) : take_failed_problem(p, finished, err);
 }
 
 double prober_recent_loss(const prober *p)

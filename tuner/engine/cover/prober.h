@@ -18,11 +18,15 @@ typedef struct {
 
     probe_sizes sizes;
     size_t next_recorded;
-    int refusals;         /* sizes in a row that could not be probed */
-    int unmade, too_slow; /* sizes that were passed over for their problem or their cost */
+    int vain_draws;                /* sizes in a row that could not be probed */
+    int without_problem, too_slow; /* sizes that were passed over for their problem or their cost */
     int jobs_out, compiling_jobs;
-    int workers_lost, spaces_sampled;
-    int count;                          /* of probes that have given times */
+    int workers_lost, lost_to_reference;
+    int spaces_sampled;
+    double
+        reference_rate; /* seconds for each unit of volume, once a probe has shown it to be slow */
+    bool has_voided;    /* a failure has taken a served configuration's sizes from it */
+    int count;          /* of probes that have given times */
     float recent_losses[RECENT_PROBES]; /* of the model's choice, by `count` */
     buffer unsaved;                     /* of struct probe_row */
 } prober;

@@ -6,12 +6,15 @@ typedef struct site {
     size_report *nearest;
     size_report report; /* the runner's own, so that the results of the tuning stay as they are */
     task_runner *runner;
-    bool has_passed_on;
+    bool is_outdated;
 } site;
 
 #define FOR_EACH_SITE(o, s)                                                                        \
     for (site * *(o) = ITEMS(site *, &(s)->opened);                                                \
          (o) && (o) < ITEMS(site *, &(s)->opened) + ITEM_COUNT(site *, &(s)->opened); (o)++)
+
+#define FOR_EACH_REPORT(r, s)                                                                      \
+    for (size_report * (r) = (s)->reports; (r) < (s)->reports + (s)->run->options.size_count; (r)++)
 
 void sites_free(sites *s)
 {
@@ -30,7 +33,7 @@ size_report *sites_nearest_tuned(const sites *s, const size *size, point point)
     if (point != NO_POINT)
         point_to_config(s->run->layout, point, &c);
     size_report *nearest = NULL;
-    for (size_report *r = s->reports; r < s->reports + s->run->options.size_count; r++)
+    FOR_EACH_REPORT (r, s)
         if (r->status == TUNE_OK &&
             (!nearest || size_distance(&r->size, size) < size_distance(&nearest->size, size)) &&
             (point == NO_POINT || run_can_launch(s->run, &c, &r->size)))
@@ -38,12 +41,27 @@ size_report *sites_nearest_tuned(const sites *s, const size *size, point point)
     return nearest;
 }
 
-size_report *sites_won_by(const sites *s, point point)
+bool sites_has_won(const sites *s, point point)
 {
-    for (size_report *r = s->reports; r < s->reports + s->run->options.size_count; r++)
-        if (r->status == TUNE_OK && r->winner.point == point)
-            return r;
-    return NULL;
+    bool has = false;
+    FOR_EACH_REPORT (r, s)
+        has |= r->winner.point == point;
+    return has;
+}
+
+void sites_reopen_tuned(const sites *s)
+{
+    map_free(&s->run->awkward_checked);
+    FOR_EACH_REPORT (r, s)
+        r->stored.settled = false;
+}
+
+bool sites_are_reopened(const sites *s)
+{
+    bool are = false;
+    FOR_EACH_REPORT (r, s)
+        are |= r->status == TUNE_INTERRUPTED || (r->status == TUNE_OK && !r->stored.settled);
+    return are;
 }
 
 static task_runner *runner_if_usable(const site *o)
@@ -54,7 +72,7 @@ static task_runner *runner_if_usable(const site *o)
 tune_status sites_open(sites *s, const size *size, task_runner **out, tune_error *err)
 {
     FOR_EACH_SITE (o, s)
-        if (size_equal(&(*o)->report.size, size) && !(*o)->has_passed_on) {
+        if (size_equal(&(*o)->report.size, size) && !(*o)->is_outdated) {
             *out = runner_if_usable(*o);
             return TUNE_OK;
         }
@@ -80,9 +98,9 @@ void sites_pass_on_failures(const sites *s)
 {
     FOR_EACH_SITE (o, s) {
         const task *t = task_runner_task((*o)->runner);
-        if (!(*o)->has_passed_on && t->stage != STAGE_ENDED && task_needs_new_final(t)) {
+        if (!(*o)->is_outdated && t->stage != STAGE_ENDED && task_needs_new_final(t)) {
             (*o)->nearest->stored.settled = false;
-            (*o)->has_passed_on = true;
+            (*o)->is_outdated = true;
         }
     }
 }

@@ -18,7 +18,7 @@ void sites_free(sites *s);
 /* The nearest tuned size that has a winner, and where `point` may run unless it is NO_POINT; or
  * NULL. */
 size_report *sites_nearest_tuned(const sites *s, const size *size, point point);
-size_report *sites_won_by(const sites *s, point point); /* the first, or NULL */
+bool sites_has_won(const sites *s, point point); /* any tuned size */
 
 /* *out lasts as long as `s`. It is NULL if that size's problem cannot be made. */
 tune_status sites_open(sites *s, const size *size, task_runner **out, tune_error *err);
@@ -26,6 +26,11 @@ tune_status sites_open(sites *s, const size *size, task_runner **out, tune_error
 /* A configuration that is disqualified at a tuned size unsettles that size's own report, which
  * makes the run hold its final again. */
 void sites_pass_on_failures(const sites *s);
+
+/* Has the run take every tuned size through its checks again. That confines a winner whose domain a
+ * failure has voided, and finds others to serve in its place. */
+void sites_reopen_tuned(const sites *s);
+bool sites_are_reopened(const sites *s); /* for either reason, until all have ended again */
 
 /* Disqualifies it wherever it is tuned, for a failure at `size`. */
 tune_status sites_mark_flaky(sites *s, point point, const size *size, const outcome *failure,

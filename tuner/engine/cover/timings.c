@@ -172,30 +172,35 @@ static tune_status read_probe(const size *size, const stored_row *row, void *con
     return timings_add_result(t, point, &row->result, true, err);
 }
 
+tune_status timings_read_checks_of(timings *t, int position, db *d, tune_error *err)
+{
+    const kernel_ref kernel = {t->key.kernel, t->files_hash};
+    const char *device = t->key.device.name;
+    candidate *c = candidate_at(t, position);
+    if (c->is_barred)
+        return TUNE_OK;
+    SCOPED(buffer) json = {0};
+    point_write_json(&spec_about(t->spec)->layout, c->point, &json);
+    TRY(buffer_status(&json, err));
+    buffer_truncate(&c->served, 0);
+    TRY(db_list_served(d, (served_key){kernel.id, t->key.spec, json.data}, device, &c->served,
+                       err));
+    return db_has_fault(d, kernel, json.data, (fault_filter){FAULT_WRONG, device, NULL},
+                        &c->is_barred, err);
+}
+
 tune_status timings_read_checks(timings *t, db *d, tune_error *err)
 {
-    const kernel_ref kernel = {t->key.kernel, bundle_hash(spec_files(t->spec))};
-    const fault_filter anywhere = {FAULT_WRONG, t->key.device.name, NULL};
-    SCOPED(buffer) json = {0};
-    for (int i = 0; i < candidate_count(t); i++) {
-        candidate *c = candidate_at(t, i);
-        if (c->is_barred || (c->probe_count == 0 && !isfinite(c->least_loss)))
-            continue;
-        buffer_truncate(&json, 0);
-        point_write_json(&spec_about(t->spec)->layout, c->point, &json);
-        TRY(buffer_status(&json, err));
-        buffer_truncate(&c->served, 0);
-        TRY(db_list_served(d, (served_key){kernel.id, t->key.spec, json.data}, t->key.device.name,
-                           &c->served, err));
-        TRY(db_has_fault(d, kernel, json.data, anywhere, &c->is_barred, err));
-    }
+    for (int i = 0; i < candidate_count(t); i++)
+        TRY(timings_read_checks_of(t, i, d, err));
     return TUNE_OK;
 }
 
 tune_status timings_read(db *d, spec *spec, const cover_key *key, const size_domain *range,
                          timings *out, tune_error *err)
 {
-    *out = (timings){.spec = spec, .key = *key, .range = *range};
+    *out = (timings){
+        .spec = spec, .key = *key, .range = *range, .files_hash = bundle_hash(spec_files(spec))};
     out->finder = (shape_finder){spec, &out->key.device, .typical = &out->range.most};
     TRY(read_tuned_sizes(out, d, err));
     reading r = {.timings = out};
@@ -233,9 +238,8 @@ bool is_in_fold(const size_timings *s, int fold)
 
 candidate *timings_candidate_of(const timings *t, point point)
 {
-    size_t position = 0;
-    map_find(&t->by_point, point, &position);
-    return candidate_at(t, (int)position);
+    size_t position;
+    return map_find(&t->by_point, point, &position) ? candidate_at(t, (int)position) : NULL;
 }
 
 servability candidate_servability(const timings *t, const candidate *c, const size *size)

@@ -37,6 +37,7 @@ typedef struct {
 /* It must not be moved. */
 typedef struct {
     spec *spec;
+    uint64_t files_hash;
     cover_key key;
     size_domain range;
     buffer candidates; /* of candidate */
@@ -56,6 +57,7 @@ void timings_free(timings *t);
 
 /* Reads again where the candidates may be served. */
 tune_status timings_read_checks(timings *t, db *d, tune_error *err);
+tune_status timings_read_checks_of(timings *t, int position, db *d, tune_error *err);
 
 /* Adds the configuration if it is new, which may move the others. */
 tune_status timings_find_candidate(timings *t, point point, int *position, tune_error *err);
@@ -75,7 +77,7 @@ static inline candidate *candidate_at(const timings *t, int position)
     return &ITEMS(candidate, &t->candidates)[position];
 }
 
-candidate *timings_candidate_of(const timings *t, point point); /* which must be one */
+candidate *timings_candidate_of(const timings *t, point point); /* or NULL */
 
 #define FOR_EACH_SIZE(s, t)                                                                        \
     for (const size_timings *(s) = ITEMS(size_timings, &(t)->sizes);                               \
