@@ -196,17 +196,49 @@ bool served_has_failed(const served_sizes *all, size_t count)
     return false;
 }
 
+/* One configuration's records, and what they show together. */
+typedef struct {
+    const served_sizes *all;
+    size_t count;
+    bool has_failed, is_on_device;
+} check_history;
+
+static check_history history_of(const served_sizes *all, size_t count)
+{
+    check_history h = {all, count, .has_failed = served_has_failed(all, count)};
+    for (size_t i = 0; i < count; i++)
+        h.is_on_device |= all[i].is_on_device;
+    return h;
+}
+
+/* Another device's record counts only if this device has none. */
+static bool domain_counts(const check_history *h, const served_sizes *s)
+{
+    return s->is_on_device == h->is_on_device &&
+           !(h->has_failed && domain_has_failure(&s->domain, h->all, h->count));
+}
+
 servability served_at(const served_sizes *all, size_t count, const size *size)
 {
-    const bool has_failed = served_has_failed(all, count);
-    servability here = SERVED_UNKNOWN;
-    bool is_covered_on_any_device = false;
+    const check_history h = history_of(all, count);
+    servability best = SERVED_NOT;
+    for (const served_sizes *s = all; s < all + count; s++)
+        if (domain_contains(&s->domain, size) && domain_counts(&h, s))
+            best = MAX(best, servability_at(s, size));
+    return h.is_on_device || (h.has_failed && best == SERVED_NOT) ? best : SERVED_UNKNOWN;
+}
+
+void served_list_domains(const served_sizes *all, size_t count, int rank, buffer *out)
+{
+    const check_history h = history_of(all, count);
+    const size_domain everywhere = domain_of_all(rank);
+    if (!h.is_on_device && !h.has_failed)
+        buffer_add(out, &everywhere, sizeof everywhere);
     for (const served_sizes *s = all; s < all + count; s++) {
-        const bool covers = domain_contains(&s->domain, size) &&
-                            !(has_failed && domain_has_failure(&s->domain, all, count));
-        const servability own = !covers ? SERVED_NOT : servability_at(s, size);
-        here = s->is_on_device ? MAX(here, own) : here;
-        is_covered_on_any_device |= covers;
+        bool is_listed = false;
+        for (size_t i = 0; i < ITEM_COUNT(size_domain, out); i++)
+            is_listed |= domain_equal(&ITEMS(size_domain, out)[i], &s->domain);
+        if (!is_listed && domain_counts(&h, s))
+            buffer_add(out, &s->domain, sizeof s->domain);
     }
-    return here == SERVED_UNKNOWN && has_failed && !is_covered_on_any_device ? SERVED_NOT : here;
 }

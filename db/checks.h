@@ -78,4 +78,7 @@ bool domain_has_failure(const size_domain *domain, const served_sizes *all, size
 /* A domain counts only if the configuration is not known to fail anywhere within it. */
 servability served_at(const served_sizes *all, size_t count, const size *size);
 
+/* Fills an empty array of size_domain with those outside which served_at gives SERVED_NOT. */
+void served_list_domains(const served_sizes *all, size_t count, int rank, buffer *out);
+
 #endif

@@ -187,7 +187,7 @@ static void note_forecast(const exporter *e, const stored_problem *p, const gpu_
                     e->info->label, card->device.name);
 }
 
-/* Adds those that catalog_find_selector chooses among when `p` is the nearest problem. */
+/* Adds the selectors that catalog_find_selector chooses among when `p` is the nearest problem. */
 static tune_status add_group(const selector_writer *w, const stored_problem *p,
                              const gpu_model *card, row_span *out, tune_error *err)
 {

@@ -8,7 +8,6 @@
 #include "lookup/choose.h"
 #include "lookup/neighbours.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 enum {
@@ -34,7 +33,7 @@ typedef struct {
     const known_selector *known;
     const size_domain *range;
     rng random;
-    map ranked; /* the sizes that test_ranking has had, by their hash */
+    map ranked; /* the hashes of the sizes that test_ranking has tested */
     surveyed_member members[MAX_MEMBERS];
     int count;
 } survey;
@@ -56,18 +55,6 @@ void portfolio_sizes_free(portfolio_sizes *p)
     }
 }
 
-static void add_domain(const size_domain *added, buffer *domains)
-{
-    for (size_t i = 0; i < ITEM_COUNT(size_domain, domains); i++) {
-        const size_domain *own = &ITEMS(size_domain, domains)[i];
-        if (size_equal(&own->multiple, &added->multiple) &&
-            size_equal(&own->least, &added->least) && size_equal(&own->most, &added->most))
-            return;
-    }
-    buffer_add(domains, added, sizeof *added);
-}
-
-/* Lists the domains outside which served_at gives SERVED_NOT. */
 static tune_status list_domains(const survey *s, const surveyed_member *m, tune_error *err)
 {
     catalog *c = s->catalog;
@@ -76,18 +63,8 @@ static tune_status list_domains(const survey *s, const surveyed_member *m, tune_
     TRY(buffer_status(&json, err));
     TRY(db_list_served(c->db, (served_key){c->kernel.id, c->own_hash, json.data},
                        s->card->device.name, &records, err));
-    const served_sizes *all = ITEMS(served_sizes, &records);
-    const size_t count = ITEM_COUNT(served_sizes, &records);
-    bool is_on_device = false;
-    for (size_t i = 0; i < count; i++)
-        is_on_device |= all[i].is_on_device;
-    if (!is_on_device && !served_has_failed(all, count))
-        add_domain(s->range, &m->out->domains);
-    else
-        for (size_t i = 0; i < count; i++)
-            if (all[i].is_on_device == is_on_device &&
-                !domain_has_failure(&all[i].domain, all, count))
-                add_domain(&all[i].domain, &m->out->domains);
+    served_list_domains(ITEMS(served_sizes, &records), ITEM_COUNT(served_sizes, &records),
+                        s->range->least.rank, &m->out->domains);
     return buffer_status(&m->out->domains, err);
 }
 
@@ -112,9 +89,9 @@ static tune_status spec_suits(const survey *s, const surveyed_member *m, const s
     return TUNE_OK;
 }
 
-/* The lookup also says no at a tuned size, in a narrower selector's range, and outside the member's
- * domains. The rule is never asked there, and those holes would only spoil its shape, so there the
- * spec alone answers. */
+/* Whether the member suits the size. A lookup would also refuse it at a tuned size, in a narrower
+ * selector's range, and outside its domains. The header never consults the rule there, and learning
+ * those gaps would only complicate it, so at such sizes only the spec is asked. */
 static tune_status ask(const survey *s, const surveyed_member *m, const size *size, bool *holds,
                        tune_error *err)
 {
@@ -123,13 +100,13 @@ static tune_status ask(const survey *s, const surveyed_member *m, const size *si
         return TUNE_OK;
     neighbourhood near;
     TRY(find_neighbourhood(s->catalog, s->card, size, &near, err));
-    const bool counts = near.selector == s->known && checks_allow(m->out, size);
+    const bool is_consulted = near.selector == s->known && checks_allow(m->out, size);
     tune_error why;
     const tune_status status =
-        counts ? choose_may_serve(s->catalog, &s->card->device, size, m->member->point, holds, &why)
+        is_consulted ? choose_may_serve(s->catalog, &s->card->device, size, m->member->point, holds, &why)
                : spec_suits(s, m, size, holds, &why);
     *holds &= status == TUNE_OK;
-    m->out->is_served |= counts && *holds;
+    m->out->is_served |= is_consulted && *holds;
     /* A spec may well raise an error at a size that it was not written for. */
     if (status == TUNE_OK || status == TUNE_TOO_LARGE ||
         (status == TUNE_BAD_INPUT && !spec_was_late(s->catalog->spec)))
@@ -144,7 +121,8 @@ static tune_status ask_and_keep(const survey *s, const surveyed_member *m, const
     return size_rule_add_example(&m->out->rule, size, *holds, err);
 }
 
-/* Takes the smallest step from a size where the rule holds to another such. */
+/* Tries ever larger steps from a size that suits, until one suits too. That example lowers the
+ * hull's multiple, which ends the loop. */
 static tune_status find_multiple(const survey *s, const surveyed_member *m, const size *from,
                                  int dimension, tune_error *err)
 {
@@ -209,16 +187,16 @@ static tune_status correct_rule(surveyed_member *m, tune_error *err)
     return was_wrong ? size_rule_fit(&m->out->rule, &m->hints, err) : TUNE_OK;
 }
 
-/* Mostly even in its logarithm, but also even in itself, or at either end. */
-static int64_t draw_extent(rng *r, int64_t least, int64_t most)
+/* Most are log-uniform. A quarter are uniform, and an eighth are one of the range's ends. */
+static int64_t draw_extent(survey *s, int dimension)
 {
-    const uint64_t kind = rng_below(r, 16);
+    const int64_t least = s->range->least.extent[dimension], most = s->range->most.extent[dimension];
+    const uint64_t kind = rng_below(&s->random, 16);
     if (kind < 2)
         return kind ? least : most;
     if (kind < 6)
-        return least + (int64_t)rng_below(r, (uint64_t)(most - least + 1));
-    const double factor = pow((double)(most + 1) / (double)least, rng_unit(r));
-    return MIN(most, (int64_t)((double)least * factor));
+        return least + (int64_t)rng_below(&s->random, (uint64_t)(most - least + 1));
+    return domain_extent_at(s->range, dimension, rng_unit(&s->random));
 }
 
 static int64_t draw_alignment(rng *r, const buffer *moduli)
@@ -233,16 +211,14 @@ static size draw_size(survey *s, const surveyed_member *m)
     size drawn = s->range->least;
     int64_t alignment = 1;
     for (int i = 0; i < drawn.rank; i++) {
-        const int64_t least = s->range->least.extent[i], most = s->range->most.extent[i];
-        const int64_t extent = draw_extent(&s->random, least, most);
+        const int64_t extent = draw_extent(s, i);
         if (i == 0 || rng_below(&s->random, 2))
             alignment = draw_alignment(&s->random, &m->hints.moduli);
         /* Most sizes also get the multiple that the member is known to need. */
         const int64_t needed = MAX(m->out->rule.hull.multiple.extent[i], 1);
         const int64_t step =
             alignment % needed == 0 || rng_below(&s->random, 4) == 0 ? alignment : needed;
-        const int64_t aligned = (extent + step / 2) / step * step;
-        drawn.extent[i] = aligned >= least && aligned <= most ? aligned : extent;
+        drawn.extent[i] = domain_round_extent(s->range, i, extent, step);
     }
     return drawn;
 }

@@ -128,7 +128,7 @@ static double entropy(size_t count, size_t holding)
     return holding == 0 || holding == count ? 0 : yes * log(all / yes) + no * log(all / no);
 }
 
-/* `part` counts the entries on either side. Of equally good questions the first stays. */
+/* `part` counts the entries on one side of the question. Of equally good ones the first stays. */
 static void consider(const branch *whole, const branch *part, size_question question, split *best)
 {
     const double impurity = entropy(part->count, part->holding) +
@@ -185,7 +185,7 @@ static split best_split(const tree_fit *f, const branch *b)
     return best;
 }
 
-/* Returns the entries' verdict, or a new question for them that does not lead anywhere yet. */
+/* Returns the entries' verdict or, if they disagree, a new question whose `next` the caller sets. */
 static int add_branch(tree_fit *f, entry *entries, size_t count)
 {
     branch b = {entries, count, 0};
@@ -239,8 +239,8 @@ static tune_status grow_tree(tree_fit *f, const size_rule *r, tune_error *err)
 }
 
 /* Given every kind of question, a tree often starts with one that is only nearly right, such as the
- * volume for a count of tiles, and then has to patch it. So a tree that sees only the launch
- * competes with it, and the smaller one stays. */
+ * volume for a count of tiles, and then has to patch it. So a second tree asks only about
+ * counts of tiles and untiled extents, and the smaller one stays. */
 tune_status size_rule_fit(size_rule *r, const rule_hints *hints, tune_error *err)
 {
     SCOPED(tree_fit) wide = {.moduli = &hints->moduli}, narrow = {0};

@@ -22,7 +22,7 @@ typedef struct {
 
 /* All zero holds nowhere. */
 typedef struct {
-    size_domain hull; /* the smallest that has every example where it holds */
+    size_domain hull; /* the smallest domain with every example where the rule holds */
     int start;        /* a decision tree for the sizes within the hull */
     buffer questions; /* of size_question */
     buffer examples;

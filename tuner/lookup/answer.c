@@ -52,7 +52,7 @@ static tune_step public_step(const served_config *served, const plan_step *from)
     return to;
 }
 
-/* A selector's figure was measured on its own card, so it says nothing of a borrower. */
+/* A selector's loss was measured on its own card, so it is unknown on any other. */
 static double expected_loss_of(const chosen_config *choice)
 {
     if (choice->selector)

@@ -22,7 +22,7 @@ struct tune_answer {
 
     tune_checked checked;
     bool is_settled;
-    bool is_selected;     /* a selector chose it, so `tuned_size` is one of that one's probes */
+    bool is_selected;     /* a selector chose it, so `tuned_size` may be a probe's size */
     double expected_loss; /* or 0 */
     double time_us;
     size tuned_size;

@@ -1,7 +1,7 @@
 /* Locking a default mutex that the thread does not hold cannot fail, here or in the other files. */
 #include "lookup/answer_cache.h"
 
-/* The most that an answer takes in a map that has just grown, in `keys`, and in malloc's header. */
+/* An answer's overhead at most: its share of a map's slots and of `keys`, and malloc's header. */
 enum { ENTRY_BYTES = 96 };
 
 static const tune_answer *answer_retain(tune_answer *a)
@@ -24,7 +24,7 @@ static tune_answer *answer_under(const cache_part *part, uint64_t key)
     return map_find(&part->answers, key, &address) ? (tune_answer *)address : NULL;
 }
 
-/* What adding the answer would cost. What it shares counts once, with its first answer. */
+/* What adding the answer would cost. A served_config counts only with its first answer. */
 static size_t cost_of(const tune_answer *a)
 {
     return ENTRY_BYTES + answer_bytes(a) +

@@ -10,8 +10,7 @@
 
 enum { CACHE_PARTS = 64, MAX_CACHE_BYTES = 128 << 20 };
 
-/* Each part has its own lock, so threads that look up different sizes seldom wait for each other.
- */
+/* Each part has its own lock, so lookups of different sizes seldom wait for each other. */
 typedef struct {
     pthread_mutex_t lock;
     map answers; /* from a key to an answer's address */
@@ -20,7 +19,7 @@ typedef struct {
 typedef struct {
     cache_part parts[CACHE_PARTS];
     buffer keys;  /* of uint64_t: those in all parts, in no order */
-    size_t bytes; /* of the answers, what they share, and their places in the above */
+    size_t bytes; /* of the answers, their served_configs, and their entries in the maps */
     rng random;
 } answer_cache;
 

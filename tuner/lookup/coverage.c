@@ -4,12 +4,12 @@
 #include "lookup/choose.h"
 #include "lua/spec/spec_set.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 enum { SAMPLED_SIZES = 400 };
 
-static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijkmnopqrstuvw"; /* l is like I */
+/* There is no small L, which looks like a capital I. */
+static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijkmnopqrstuvw"; 
 _Static_assert(sizeof letters > MAX_MEMBERS, "each member needs a letter");
 
 static bool has_shown_problem(const selector_entry *e, const buffer *problems)
@@ -47,22 +47,20 @@ static double width_of(const coverage *c, int dimension)
 
 static int64_t aligned_extent(const coverage *c, int dimension, double place, int64_t alignment)
 {
-    const int64_t least = c->entry.range.least.extent[dimension],
-                  most = c->entry.range.most.extent[dimension];
-    const int64_t exact = llround((double)least * pow(width_of(c, dimension), place));
+    const int64_t exact = domain_extent_at(&c->entry.range, dimension, place);
     for (; alignment > 1; alignment /= 2) {
-        const int64_t rounded = (exact + alignment / 2) / alignment * alignment;
-        if (alignment <= exact && rounded >= least && rounded <= most)
+        const int64_t rounded = domain_round_extent(&c->entry.range, dimension, exact, alignment);
+        if (alignment <= exact && rounded % alignment == 0)
             return rounded;
     }
-    return MIN(MAX(exact, least), most);
+    return exact;
 }
 
 int64_t coverage_extent(const coverage *c, int dimension, double place, size_kind kind)
 {
     if (kind == SIZES_ALIGNED)
         return aligned_extent(c, dimension, place, MAP_ALIGNMENT);
-    const int64_t exact = aligned_extent(c, dimension, place, 1);
+    const int64_t exact = domain_extent_at(&c->entry.range, dimension, place);
     if (exact % 2 == 1 || width_of(c, dimension) == 1)
         return exact;
     return exact < c->entry.range.most.extent[dimension] ? exact + 1 : exact - 1;
@@ -88,8 +86,8 @@ static int position_of_choice(const coverage *c, const chosen_config *choice)
     return position;
 }
 
-/* The position in `items` of what a lookup gives. A program gets nothing where the spec raises an
- * error, but a spec that hangs must not be waited for at every size. */
+/* Finds the position in `items` of what a lookup gives. An error in the spec counts as no answer at
+ * that size. A timeout is an error, since waiting for one at every size would take too long. */
 static tune_status look_up(const coverage *c, const size *size, int *position, tune_error *err)
 {
     chosen_config choice;

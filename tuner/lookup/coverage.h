@@ -26,8 +26,8 @@ typedef struct {
     const spec_info *kernel; /* the points are of its layout */
     int member_count;
     coverage_item items[MAX_MEMBERS + OTHER_MARKS]; /* the members by share, then the other marks */
-    int across,
-        down; /* the dimensions that vary most, in their order; `down` is -1 if one varies */
+    /* The two dimensions that vary most, in the kernel's order. `down` is -1 if only one varies. */
+    int across, down;
 } coverage;
 
 /* Appends to an array of selector_entry the kernel's selectors, the narrowest first. Unless

@@ -16,7 +16,7 @@ typedef struct {
 /* It owns all that it refers to. Once it is made, only its two counts change. */
 typedef struct served_config {
     atomic_int users;
-    int cached_answers; /* kept for answer_cache.c */
+    int cached_answers; /* how many in the cache share it; guarded by the handle's lock */
     arena memory;
     kernel_ref kernel;
     uint64_t own_hash; /* see spec_own_hash */

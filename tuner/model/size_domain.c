@@ -1,6 +1,7 @@
 #include "model/size_domain.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 static size size_of_equal_extents(int rank, int64_t extent)
@@ -40,6 +41,24 @@ bool domain_contains(const size_domain *d, const size *s)
         contains = s->extent[i] % d->multiple.extent[i] == 0 &&
                    s->extent[i] >= d->least.extent[i] && s->extent[i] <= d->most.extent[i];
     return contains;
+}
+
+bool domain_equal(const size_domain *a, const size_domain *b)
+{
+    return size_equal(&a->multiple, &b->multiple) && size_equal(&a->least, &b->least) &&
+           size_equal(&a->most, &b->most);
+}
+
+int64_t domain_extent_at(const size_domain *d, int dimension, double place)
+{
+    const double least = (double)d->least.extent[dimension], most = (double)d->most.extent[dimension];
+    return llround(fmin(least * pow(most / least, place), most));
+}
+
+int64_t domain_round_extent(const size_domain *d, int dimension, int64_t extent, int64_t step)
+{
+    const int64_t rounded = (extent + step / 2) / step * step;
+    return rounded >= d->least.extent[dimension] && rounded <= d->most.extent[dimension] ? rounded : extent;
 }
 
 void domain_write(const size_domain *d, const char *const *dimensions, buffer *out)
