@@ -3,8 +3,6 @@
 #include "db/bulk.h"
 #include "db/columns.h"
 
-#include <string.h>
-
 #define COPY(table, columns, places, condition, key)                                               \
     sql_each(                                                                                      \
         from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),           \
@@ -55,14 +53,18 @@ tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err)
     return sql_restore_ranking(to, &create_ranking, err);
 }
 
-tune_status extract_served_sizes(db *from, db *to, int64_t kernel, const buffer *withheld,
-                                 tune_error *err)
+tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err)
 {
-    TRY(COPY("served_sizes", SERVED_COLUMNS, "?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
-             "problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)", kernel));
-    FOR_EACH_ITEM (config, withheld)
-        TRY(sql_run(to, QUERY("DELETE FROM served_sizes WHERE config = ?", sql_text(config)), err));
-    return TUNE_OK;
+    return COPY("served_sizes", SERVED_COLUMNS, "?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+                "problem_id IN (SELECT id FROM problems WHERE kernel_id = ?)", kernel);
+}
+
+tune_status extract_withhold(db *to, served_key key, const stored_problem *failed, verdict verdict,
+                             tune_error *err)
+{
+    TRY(sql_run(to, QUERY("DELETE FROM served_sizes WHERE config = ?", sql_text(key.config)), err));
+    const served_sizes nowhere = {domain_of_one(&failed->size), .failed_size = failed->size};
+    return db_put_served(to, key, failed->id, &nowhere, &(outcome){.verdict = verdict}, err);
 }
 
 tune_status extract_selector(db *from, db *to, int64_t selector, tune_error *err)

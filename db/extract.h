@@ -2,6 +2,7 @@
 #ifndef DB_EXTRACT_H
 #define DB_EXTRACT_H
 
+#include "db/checks.h"
 #include "db/rows.h"
 
 /* Begins a transaction of `to`, for db_end, and copies the kernel, its files and the devices.
@@ -14,10 +15,13 @@ tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err);
  * their ids, by which equal times rank, and leave their samples and messages behind. */
 tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err);
 
-/* Copies the record of which sizes each configuration may be served at, apart from those in
- * `withheld` (items of JSON). All the kernel's problems must be copied too. */
-tune_status extract_served_sizes(db *from, db *to, int64_t kernel, const buffer *withheld,
-                                 tune_error *err);
+/* Copies the record of which sizes each configuration may be served at. All the kernel's problems
+ * must be copied too. */
+tune_status extract_served_sizes(db *from, db *to, int64_t kernel, tune_error *err);
+
+/* Replaces what that copied of one configuration by a failure that lets it be served nowhere. */
+tune_status extract_withhold(db *to, served_key key, const stored_problem *failed, verdict verdict,
+                             tune_error *err);
 
 /* Copies the selector with this selector_entry.id, without its probes. */
 tune_status extract_selector(db *from, db *to, int64_t selector, tune_error *err);

@@ -152,6 +152,19 @@ class Answers(ScriptedTest):
         self.assertEqual(served[0], served[1])
         self.assertNotEqual(served[0], served[2])
 
+    def test_an_exact_tie_goes_to_the_larger_size(self):
+        for small in (3, 12, 33, 66, 100, 750):
+            with self.subTest(small=small):
+                for path in self.home.glob("tune.db*"):
+                    path.unlink()
+                tuned = [(small, small), (4 * small, 4 * small)]
+                allowed = f"X <= 2 and m + n ~= ({{ {8 * small}, {2 * small} }})[X]"
+                self.tune_tiled("--cover", 0, allowed=allowed, sizes=tuned)
+                middle = 2 * small
+                ties = [(middle, middle), (small, 4 * small), (4 * small, small)]
+                below = (middle, middle - 1)
+                self.assertEqual(self.assert_all_agree([*ties, below]), [2, 2, 2, 1])
+
     def test_a_fitted_selector(self):
         self.tune_tiled("--cover", "500ms", allowed=USUAL_CONSTRAINTS)
         self.assertEqual(self.count("selectors"), 1)
@@ -223,6 +236,18 @@ class Answers(ScriptedTest):
             self.assertEqual(7 in self.ask_libtune(sizes, "cut.db"), is_served)
             self.assertEqual(7 in self.ask_header(sizes, "--cache", "warm"), is_served)
             self.query("DELETE FROM measurements WHERE status = 'wrong_output'")
+
+    def test_a_filter_does_not_hide_the_fault_of_the_default(self):
+        spec = {
+            "wrong": "X == 7 and m == 768",
+            "allowed": "X == 7 or m < 4000",
+            "fields": "default = function(m) return { X = m < 4000 and 1 or 7 } end",
+        }
+        self.tune_tiled("--cover", 0, **spec)
+        self.tune_tiled("--cover", 0, "--cache", "warm", sizes=TUNED[::2], **spec)
+        self.export("db", "cut.db", "--cache", "warm")
+        for db in ("tune.db", "cut.db"):
+            self.assertEqual(self.ask_libtune([(5000, 768)], db, cache="warm"), [0])
 
     def test_a_member_with_no_row_keeps_its_cubin(self):
         self.tune_tiled("--cover", 0, sizes=TUNED[:1])

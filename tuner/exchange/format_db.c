@@ -18,10 +18,10 @@
 
 typedef struct {
     db *to;
+    uint64_t own_hash;               /* of the spec */
     buffer kept;                     /* of int64_t: the rows' ids */
     uint64_t deciding[MAX_VARIANTS]; /* a bit for each tunable that decides where a row suits */
     map served;                      /* the points that were checked at awkward sizes */
-    buffer withheld;                 /* items of JSON: those whose faults are left out */
     map compiled;                    /* the settings whose CUBINs are copied, by a hash */
     map failed;                      /* from a point to a hash of where and how it failed */
     map kept_needs; /* in one problem: a kept row's needs, by its deciding values and failures */
@@ -32,7 +32,6 @@ static void db_writer_free(db_writer *w)
     db_close(w->to);
     buffer_free(&w->kept);
     map_free(&w->served);
-    buffer_free(&w->withheld);
     map_free(&w->compiled);
     map_free(&w->failed);
     map_free(&w->kept_needs);
@@ -55,16 +54,16 @@ static tune_status keep_failure(exporter *e, const export_row *row, void *contex
     return keep(w, row, err);
 }
 
-/* A failure in the cache mode that is left out cannot stay, as a lookup would prefer its problem to
- * the one that was chosen. So the configuration loses the checks that let it be served instead. */
+/* A row from the cache mode that is left out cannot stay, as a lookup would prefer that mode. So a
+ * fault there is recorded as a failed check instead. */
 static tune_status withhold_if_faulty(exporter *e, const export_row *row, void *context,
                                       tune_error *err)
 {
-    (void)e;
-    db_writer *w = context;
-    if (verdict_is_fault(row->stored->verdict))
-        buffer_add_item(&w->withheld, row->stored->config);
-    return buffer_status(&w->withheld, err);
+    const db_writer *w = context;
+    if (!verdict_is_fault(row->stored->verdict))
+        return TUNE_OK;
+    const served_key key = {e->kernel->id, w->own_hash, row->stored->config};
+    return extract_withhold(w->to, key, row->problem, row->stored->verdict, err);
 }
 
 /* If the spec cannot say what to compile for a row, it cannot launch it either, so the CUBIN is not
@@ -199,8 +198,7 @@ static tune_status copy_selectors(exporter *e, db_writer *w, tune_error *err)
 {
     const export_source *k = e->kernel;
     SCOPED(buffer) entries = {0};
-    TRY(db_list_selectors(k->db, k->id, spec_own_hash(spec_files(k->spec)), e->info->rank, &entries,
-                          err));
+    TRY(db_list_selectors(k->db, k->id, w->own_hash, e->info->rank, &entries, err));
     for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++) {
         const selector_entry *entry = &ITEMS(selector_entry, &entries)[i];
         if (is_chosen_card(e, &entry->key.device) && is_chosen_cache(e, entry->key.cache))
@@ -218,15 +216,15 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
     SCOPED(buffer) served = {0};
     TRY(db_list_served_configs(k->db, k->id, &served, err));
     TRY(export_add_points(e, &served, &w->served, err));
-    /* The checks around a problem that is left out still say where a configuration may be served.
-     */
-    for (const stored_problem *p = first; p < end; p++) {
+    /* Problems that are filtered out stay too, without rows, since the checks refer to them. */
+    for (const stored_problem *p = first; p < end; p++)
         TRY(extract_problem(k->db, w->to, p->id, err));
+    TRY(extract_served_sizes(k->db, w->to, k->id, err));
+    for (const stored_problem *p = first; p < end; p++)
         if (is_chosen_card(e, &p->device))
             TRY(export_each_row(e, p, FAILED_ROWS,
                                 is_chosen_cache(e, p->cache) ? keep_failure : withhold_if_faulty, w,
                                 err));
-    }
     for (const stored_problem *p = first; p < end; p++)
         if (is_chosen_card(e, &p->device) && is_chosen_cache(e, p->cache) &&
             is_of_chosen_size(e, p)) {
@@ -236,7 +234,6 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
         }
     if (!e->options->one_size)
         TRY(copy_selectors(e, w, err));
-    TRY(extract_served_sizes(k->db, w->to, k->id, &w->withheld, err));
     TRY(extract_rows(k->db, w->to, &w->kept, err));
     /* The row that showed it to be flaky may be of a device that was left out. */
     FOR_EACH_ITEM (json, &e->flaky_configs)
@@ -246,7 +243,7 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
 
 tune_status export_db(exporter *e, tune_error *err)
 {
-    SCOPED(db_writer) w = {0};
+    SCOPED(db_writer) w = {.own_hash = spec_own_hash(spec_files(e->kernel->spec))};
     for (int v = 0; v < e->info->layout.count; v++)
         w.deciding[v] = spec_fit_tunables(e->kernel->spec, v);
     TRY(db_open(e->path, DB_WRITE, &w.to, err));
