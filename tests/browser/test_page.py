@@ -188,6 +188,13 @@ class Page(CoveredTest):
         self.choose("slice", "k = 4095")
         self.assertEqual(self.each("#range [data-mark]"), ["?"])
 
+    def test_a_poor_range_that_was_measured_gets_advice(self):
+        self.cover(loss=1.2)
+        for table in ("problems", "selectors"):
+            self.change(f"UPDATE {table} SET origin = 'measured'")
+        self.open()
+        self.assertIn("--cover", self.each("#range .facts")[0])
+
     def test_ranges_of_one_dimension_with_hostile_text_on_a_phone(self):
         self.write_spec("X == 'b' or n % 2 == 0", "n", f'{{ "{MARKUP}", "b" }}')
         self.replay(values=[MARKUP, "b"])
@@ -198,7 +205,7 @@ class Page(CoveredTest):
         self.assertEqual(self.each("#range td code"), [f"X={MARKUP}", "X=b"])
         self.assertEqual(self.tips("#range")[0], f"256\nA: X={MARKUP}")
         self.assertEqual(self.browser.run("document.images.length"), 0)
-        self.assertIn("--cover", self.each("#range .facts")[0])
+        self.assertNotIn("--cover", self.each("#range .facts")[0])
         self.choose("range-choice", "4000 to 4096, replayed")
         self.assertIn("at an unknown loss", self.each("#range .facts")[0])
         self.choose("card", "Other")

@@ -4,12 +4,13 @@ import json
 import math
 
 from cli.covered import CoveredTest
-from cli.scripted import ScriptedTest
+from cli.scripted import SOURCE, ScriptedTest
 
 QUARTERS_SHOWN = """\
 Sizes from 256x256 to 4096x4096 get a portfolio of 3 configurations,
 about 4% slower than tuning each size (40 replayed probes, none new).
 
+Each letter in this map stands for the configuration that the size gets:
        n  aligned sizes                       odd sizes
     4096  BBBBBBBBBBBBBBBBCCCCCCCCCCCCCCCCC   CCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCC
     2048  BBBBBBBBBBBBBBBBCCCCCCCCCCCCCCCCC   CCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCC
@@ -17,9 +18,23 @@ about 4% slower than tuning each size (40 replayed probes, none new).
      512  BBBBBBBBBBBBBBBBAAAAAAAAAAAAAAAAA   AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA
      256  BBBBBBBBBBBBBBBBAAAAAAAAAAAAAAAAA   AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA
        m  256    512     1024    2048  4096   256    512     1024    2048  4096
+
+   share  configuration
   A  46%  X=2
   B  40%  X=1
   C  14%  X=3
+"""
+
+# Which X is fast follows no rule that a selector could learn.
+ERRATIC = """\
+return tune.kernel {
+  name = "erratic", size = { "n" }, source = "scripted.cu", entry = "scripted",
+  args = {
+    { "out", "f32", len = 8, role = "out" },
+    { "fake_us", "f64", value = function(n, X) return 10 + 20 * ((n * n * n % 101 + X) % 3) end },
+  },
+  params = { X = tune.range(1, 3) }, block = 32, grid = 1,
+}
 """
 
 
@@ -79,9 +94,11 @@ class KnownSelector(CoveredTest):
         probes = "tuning each size (40 replayed probes, none new)."
         for loss, words in (
             (None, f"at an unknown loss against {probes}"),
-            (1, f"within 1% of {probes}"),
+            (1, f"within 0.1% of {probes}"),
+            (1.004, f"about 0.4% slower than {probes}"),
+            (1.0099, f"about 1% slower than {probes}"),
             (1.05, f"about 5% slower than {probes}"),
-            (1.3, f"about 30% slower than {probes} `--cover 30s` improves that."),
+            (1.3, f"about 30% slower than {probes}"),
         ):
             self.put_selector([1, 2], loss=loss)
             self.assertEqual(self.lines(), ["Sizes from 256x256 to 4096x4096 get X=1,", words])
@@ -91,7 +108,7 @@ class KnownSelector(CoveredTest):
         self.write_spec("({ n <= 32, n <= 1024 or n == 65536 })[X] and n % 2 == 0", "n")
         self.replay(sizes="2,128,65536")
         self.put_selector([1], "2", "65536")
-        aligned, odd, axis, *legend = self.lines(sizes="2,128,65536")[3:]
+        aligned, odd, axis, _, _, *legend = self.lines(sizes="2,128,65536")[4:]
         self.assertRegex(aligned, r"^ aligned  A{19}\?{20}-{25}\+$")
         self.assertEqual(odd, "     odd  " + "-" * 65)
         self.assertEqual(" ".join(axis.split()), "n 2 8 32 128 512 2048 8192 64K")
@@ -100,7 +117,7 @@ class KnownSelector(CoveredTest):
     def test_an_error_in_the_spec_at_some_sizes_is_no_answer(self):
         self.cover("m % 2 == 0 or error('odd')")
         lines = self.lines()
-        self.assertEqual(lines[4].split(), ["4096", "A" * 33, "-" * 33])
+        self.assertEqual(lines[5].split(), ["4096", "A" * 33, "-" * 33])
         self.assertRegex(lines[-1], "^  - +1.%  no answer$")
 
     def test_a_large_portfolio_stays_compact(self):
@@ -109,7 +126,7 @@ class KnownSelector(CoveredTest):
         self.replay(**options)
         self.put_selector(range(1, 49), "256x256x256", "4096x4096x4096", loss=1.2)
         lines = self.lines(**options)
-        self.assertEqual(len(lines), 16)
+        self.assertEqual(len(lines), 18)
         self.assertLessEqual(max(map(len, lines)), 80)
         self.assertRegex(lines[4], "n  aligned sizes, k = 1024 +odd sizes, k = 1025$")
         self.assertIn("the other 44", lines[-1])
@@ -135,6 +152,14 @@ class FittedSelector(ScriptedTest):
         )
         lines = last_lines(self.tune(*self.command("--cover", "500ms", sizes="256,4096")))
         self.assertRegex(lines[1], r"\(\d+ probes, \d+ new in [\d.]+ s\)\.$")
+
+    def test_more_cover_is_advised_only_if_the_run_had_less(self):
+        self.write("scripted.cu", SOURCE)
+        self.write("erratic.lua", ERRATIC)
+        for cover, is_advised in (("29s", True), ("30s", False)):  # so few sizes take far less
+            result = self.tune("erratic.lua", "--sizes", "1,24", "--cover", cover)
+            self.assertRegex(result.stdout, r"about \d\d+% slower")
+            self.assertEqual("`--cover" in result.stdout, is_advised)
 
     def test_each_model_of_gpu_has_its_own(self):
         self.script([10, 20, 30])

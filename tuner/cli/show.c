@@ -189,7 +189,7 @@ static tune_status show_range(db *d, const selector_entry *entry, tune_error *er
     TRY(coverage_read(d, entry, &c, err));
     SCOPED(buffer) text = {0};
     write_range_heading(&c, &text);
-    buffer_add_text(&text, "   share  configuration\n");
+    buffer_add_text(&text, COVERAGE_HEADING);
     for (const coverage_item *item = c.items; item < c.items + coverage_item_count(&c); item++)
         if (item->point != NO_POINT || item->share > 0)
             write_coverage_item(&c, item, &text);

@@ -1,5 +1,6 @@
 #include "engine/summary.h"
 
+#include "base/printable.h"
 #include "base/table.h"
 #include "engine/reporter.h"
 #include "engine/summary_cover.h"
@@ -145,18 +146,21 @@ static tune_status write_winners(const run_summary *s, FILE *out, tune_error *er
     write_legend(&sums, out);
     if (sums.rows == 0)
         return TUNE_OK;
-    SCOPED(buffer) line = {0};
-    buffer_printf(&line, "%s %d configuration%s in %s",
+    SCOPED(buffer) text = {0};
+    buffer_printf(&text, "%s %d configuration%s in %s",
                   s->backend->origin == ORIGIN_REPLAYED ? "Replayed" : "Measured", sums.measured,
                   sums.measured == 1 ? "" : "s", format_duration(s->seconds).text);
     if (sums.rows > sums.measured)
-        buffer_printf(&line, "; %d were stored already", sums.rows - sums.measured);
-    buffer_add_text(&line, sums.rows > sums.verdicts[VERDICT_OK] ? ". Failed: " : "");
-    write_failure_counts(sums.verdicts, &line);
-    fprintf(out, "%s.\n", buffer_text(&line));
+        buffer_printf(&text, "; %d were stored already", sums.rows - sums.measured);
+    buffer_add_text(&text, sums.rows > sums.verdicts[VERDICT_OK] ? ". Failed: " : "");
+    write_failure_counts(sums.verdicts, &text);
+    buffer_add_text(&text, ".\n");
     for (run_summary model = *s; model.backend; summary_next_model(&model))
-        summary_write_cover(&model, s->backend->next != NULL, out);
-    return buffer_status(&line, err);
+        summary_write_cover(&model, s->backend->next != NULL, &text);
+    TRY(buffer_status(&text, err));
+    make_printable(text.data, text.length);
+    fputs(text.data, out);
+    return TUNE_OK;
 }
 
 static tune_status write_verified_size(const run_summary *s, const size_report *r, FILE *out,

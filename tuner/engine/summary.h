@@ -6,12 +6,15 @@
 
 #include <stdio.h>
 
+typedef struct cover_picture cover_picture;
+
 typedef struct {
     const run_options *options;
     const spec_info *kernel;
     const backend *backend;     /* the first */
     const size_report *reports; /* as run_end leaves them */
     size_t count;               /* of reports, for each backend */
+    cover_picture *covers;      /* a list of all the backends'; see summary_read_covers */
     double seconds;
     bool is_narrowed;                /* by --set */
     int wrong_count, confined_count; /* as the reporter counts them */

@@ -1,37 +1,31 @@
 #include "engine/summary_cover.h"
 
-#include "base/printable.h"
-
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* Five rows, and a count of columns that is one over a power of two, fall on the powers of two of
- * a range such as 256..4096. */
+/* With these counts, rows and columns fall on the powers of two of a range such as 256..4096. */
 enum { ROWS = 5, HALF_WIDTH = 33, FULL_WIDTH = 65, LABEL_WIDTH = 8, LEGEND_MEMBERS = 4 };
 enum { ADVISED_COVER_S = 30 };
 #define TOLERABLE_LOSS 1.05
 
-/* What a summary shows of a selector. It has no members if there is none. */
-typedef struct {
+/* What a summary shows of one backend's selector. */
+struct cover_picture {
+    cover_picture *next;
+    const backend *backend; /* NULL if there is nothing to show */
     coverage coverage;
     coverage_map maps[SIZE_KIND_COUNT];
-} picture;
+};
 
-static void picture_free(picture *p)
+static bool serves_run(const selector_entry *e, const backend *backend, const size_domain *range)
 {
-    coverage_free(&p->coverage);
-}
-
-static bool serves_run(const selector_entry *e, const run_summary *s)
-{
-    const size_domain *range = &s->options->range;
-    return e->key.cache == s->backend->cache && e->key.origin == s->backend->origin &&
-           devices_agree(&e->key.device, &s->backend->device) &&
+    return e->key.cache == backend->cache && e->key.origin == backend->origin &&
+           devices_agree(&e->key.device, &backend->device) &&
            domain_contains(&e->range, &range->least) && domain_contains(&e->range, &range->most);
 }
 
-static tune_status fill_maps(picture *p, tune_error *err)
+static tune_status fill_maps(cover_picture *p, tune_error *err)
 {
     const coverage *c = &p->coverage;
     for (size_kind kind = 0; kind < SIZE_KIND_COUNT; kind++) {
@@ -44,37 +38,73 @@ static tune_status fill_maps(picture *p, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status find_picture(const run_summary *s, bool with_maps, picture *out, tune_error *err)
+static tune_status add_picture(run_summary *s, const backend *backend, const selector_entry *e,
+                               tune_error *err)
+{
+    cover_picture *p = calloc(1, sizeof *p);
+    if (!p)
+        return fail_no_memory(err);
+    tune_status status = coverage_read(s->options->db, e, &p->coverage, err);
+    if (status == TUNE_OK)
+        status = fill_maps(p, err);
+    p->backend = status == TUNE_OK && p->coverage.member_count > 0 ? backend : NULL;
+    p->next = s->covers;
+    s->covers = p;
+    return status;
+}
+
+static tune_status read_cover(run_summary *s, const backend *backend, tune_error *err)
 {
     SCOPED(buffer) entries = {0};
     TRY(coverage_list(s->options->db, s->options->spec, NULL, &entries, err));
-    for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++) {
-        const selector_entry *e = &ITEMS(selector_entry, &entries)[i];
-        if (!serves_run(e, s))
-            continue;
-        TRY(coverage_read(s->options->db, e, &out->coverage, err));
-        return with_maps ? fill_maps(out, err) : TUNE_OK;
-    }
+    for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++)
+        if (serves_run(&ITEMS(selector_entry, &entries)[i], backend, &s->options->range))
+            return add_picture(s, backend, &ITEMS(selector_entry, &entries)[i], err);
     return TUNE_OK;
 }
 
-static tune_status read_picture(const run_summary *s, bool with_maps, picture *out, tune_error *err)
+void summary_read_covers(run_summary *s)
 {
     const run_options *o = s->options;
     if (o->only_verifies || s->count == 0 || size_equal(&o->range.least, &o->range.most))
-        return TUNE_OK;
-    TRY(db_begin(o->db, err));
-    return db_end(o->db, find_picture(s, with_maps, out, err), err);
+        return;
+    for (const backend *b = s->backend; b; b = b->next) {
+        tune_error why;
+        if (db_begin(o->db, &why) != TUNE_OK ||
+            db_end(o->db, read_cover(s, b, &why), &why) != TUNE_OK)
+            notify_warning(&o->notices, "cannot show what the sizes in between get: %s",
+                           why.message);
+    }
+}
+
+void summary_free_covers(run_summary *s)
+{
+    while (s->covers) {
+        cover_picture *p = s->covers;
+        s->covers = p->next;
+        coverage_free(&p->coverage);
+        free(p);
+    }
+}
+
+/* NULL if the summary's backend has none. */
+static const cover_picture *own_picture(const run_summary *s)
+{
+    const cover_picture *p = s->covers;
+    while (p && p->backend != s->backend)
+        p = p->next;
+    return p;
 }
 
 figure format_loss(double expected_loss)
 {
     if (expected_loss == 0)
         return (figure){"at an unknown loss against tuning each size"};
-    figure f = {"within 1% of tuning each size"};
-    if (expected_loss >= 1.01)
-        snprintf(f.text, sizeof f.text, "about %.0f%% slower than tuning each size",
-                 fmin(round(100 * (expected_loss - 1)), 1e6));
+    const double percent = fmin(100 * (expected_loss - 1), 1e6);
+    figure f = {"within 0.1% of tuning each size"};
+    if (percent >= 0.1)
+        snprintf(f.text, sizeof f.text, "about %.*f%% slower than tuning each size", percent < 0.95,
+                 percent);
     return f;
 }
 
@@ -86,7 +116,7 @@ static figure format_share(double share)
     return f;
 }
 
-static bool is_on_maps(const picture *p, char mark)
+static bool is_on_maps(const cover_picture *p, char mark)
 {
     for (const coverage_map *m = p->maps; m < p->maps + SIZE_KIND_COUNT; m++)
         for (int row = 0; row < m->row_count; row++)
@@ -95,12 +125,12 @@ static bool is_on_maps(const picture *p, char mark)
     return false;
 }
 
-static bool is_used(const picture *p, const coverage_item *item)
+static bool is_used(const cover_picture *p, const coverage_item *item)
 {
     return item->share > 0 || is_on_maps(p, item->mark);
 }
 
-static bool is_all_one_member(const picture *p)
+static bool is_all_one_member(const cover_picture *p)
 {
     for (int i = 1; i < coverage_item_count(&p->coverage); i++)
         if (is_used(p, &p->coverage.items[i]))
@@ -108,7 +138,7 @@ static bool is_all_one_member(const picture *p)
     return true;
 }
 
-static void write_range(const picture *p, const char *gpu, buffer *out)
+static void write_range(const cover_picture *p, const char *gpu, buffer *out)
 {
     const coverage *c = &p->coverage;
     buffer_printf(out, "%s%s%s from %s to %s get ", gpu ? "On " : "", gpu ? gpu : "",
@@ -185,7 +215,7 @@ static void write_label(const char *text, buffer *out)
 
 static const char *const kind_names[SIZE_KIND_COUNT] = {"aligned", "odd"};
 
-static void write_strips(const picture *p, buffer *out)
+static void write_strips(const cover_picture *p, buffer *out)
 {
     const coverage *c = &p->coverage;
     for (size_kind kind = 0; kind < SIZE_KIND_COUNT; kind++) {
@@ -208,8 +238,8 @@ static void write_caption(const coverage *c, const coverage_map *m, buffer *out)
                           (long long)m->slice.extent[i]);
 }
 
-/* Goes from the left map, which began at `start`, to the right one. Text that is too long for its
- * map pushes the right one's to the next line. */
+/* Pads the line from the left map, which began at `start`, to the right one. If the left text is
+ * too long, the right one goes on the next line. */
 static void move_right(size_t start, buffer *out)
 {
     const int used = (int)(out->length - start), gap = 3;
@@ -230,7 +260,7 @@ static void write_map_line(const coverage *c, const coverage_map *m, int row, bu
         write_caption(c, m, out);
 }
 
-static void write_maps(const picture *p, buffer *out)
+static void write_maps(const cover_picture *p, buffer *out)
 {
     const coverage *c = &p->coverage;
     const coverage_map *left = &p->maps[SIZES_ALIGNED];
@@ -254,8 +284,9 @@ void write_coverage_item(const coverage *c, const coverage_item *item, buffer *o
     buffer_add_text(out, "\n");
 }
 
-/* Sizes that the portfolio does not serve always get a line, which the members make room for. */
-static void write_legend(const picture *p, buffer *out)
+/* Lists the most used members, and sums up the rest. Marks for sizes that no member serves are
+ * always listed, and each takes the line of one member. */
+static void write_legend(const cover_picture *p, buffer *out)
 {
     const coverage *c = &p->coverage;
     int listed = c->down < 0 ? LEGEND_MEMBERS + OTHER_MARKS : LEGEND_MEMBERS;
@@ -271,56 +302,49 @@ static void write_legend(const picture *p, buffer *out)
         else
             rest += c->items[i].share;
     if (listed < c->member_count)
-        buffer_printf(out, "    %4s  the other %d, which `tune show` lists\n",
+        buffer_printf(out, "    %4s  the other %d letters, which `tune show` lists\n",
                       format_share(rest).text, c->member_count - listed);
     for (int i = c->member_count; i < coverage_item_count(c); i++)
         if (is_used(p, &c->items[i]))
             write_coverage_item(c, &c->items[i], out);
 }
 
-static void write_picture(const picture *p, const backend *backend, bool names_gpu, buffer *out)
+/* A replay can only probe the sizes that were recorded, however long it is given. */
+static bool advises_more_cover(const run_summary *s, const selector_entry *e)
 {
-    const coverage *c = &p->coverage;
-    const bool is_brief = is_all_one_member(p);
-    write_range(p, names_gpu ? backend->device.name : NULL, out);
-    write_loss(&c->entry, &backend->cover, out);
-    if (c->entry.expected_loss > TOLERABLE_LOSS)
-        buffer_printf(out, "%s%s improves that.", is_brief ? " " : "\n",
-                      backend->cover.seconds < ADVISED_COVER_S / 2.0 ? "`--cover 30s`"
-                                                                     : "A longer `--cover`");
-    buffer_add_text(out, is_brief ? "\n" : "\n\n");
-    if (is_brief)
-        return;
-    (c->down < 0 ? write_strips : write_maps)(p, out);
-    write_legend(p, out);
+    return e->expected_loss > TOLERABLE_LOSS && s->backend->origin == ORIGIN_MEASURED &&
+           fmax(s->options->cover_s, s->backend->cover.seconds) < ADVISED_COVER_S;
 }
 
-void summary_write_cover(const run_summary *s, bool names_gpu, FILE *out)
+void summary_write_cover(const run_summary *s, bool names_gpu, buffer *out)
 {
-    SCOPED(picture) p = {0};
-    SCOPED(buffer) text = {0};
-    tune_error why;
-    tune_status status = read_picture(s, true, &p, &why);
-    if (status == TUNE_OK && p.coverage.member_count > 0) {
-        write_picture(&p, s->backend, names_gpu, &text);
-        status = buffer_status(&text, &why);
-    }
-    if (status != TUNE_OK) {
-        notify_warning(&s->options->notices, "cannot show what the sizes in between get: %s",
-                       why.message);
-    } else if (text.length > 0) {
-        make_printable(text.data, text.length);
-        fprintf(out, "\n%s", text.data);
-    }
+    const cover_picture *p = own_picture(s);
+    if (!p)
+        return;
+    const coverage *c = &p->coverage;
+    const bool is_brief = is_all_one_member(p);
+    buffer_add_text(out, "\n");
+    write_range(p, names_gpu ? s->backend->device.name : NULL, out);
+    write_loss(&c->entry, &s->backend->cover, out);
+    if (advises_more_cover(s, &c->entry))
+        buffer_printf(out, "%s`--cover %ds` improves that.", is_brief ? " " : "\n",
+                      ADVISED_COVER_S);
+    buffer_add_text(out, "\n");
+    if (is_brief)
+        return;
+    buffer_add_text(out,
+                    "\nEach letter in this map stands for the configuration that the size gets:\n");
+    (c->down < 0 ? write_strips : write_maps)(p, out);
+    buffer_add_text(out, "\n" COVERAGE_HEADING);
+    write_legend(p, out);
 }
 
 json_t *summary_json_cover(const run_summary *s)
 {
-    SCOPED(picture) p = {0};
-    tune_error why; /* summary_write_cover has warned of it */
-    const coverage *c = &p.coverage;
-    if (read_picture(s, false, &p, &why) != TUNE_OK || c->member_count == 0)
+    const cover_picture *p = own_picture(s);
+    if (!p)
         return json_null();
+    const coverage *c = &p->coverage;
     json_t *portfolio = json_array();
     for (const coverage_item *m = c->items; m < c->items + c->member_count; m++)
         portfolio = json_append(portfolio, json_pack("{so sf}", "config",

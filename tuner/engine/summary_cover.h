@@ -6,13 +6,18 @@
 #include "lookup/coverage.h"
 #include "model/format.h"
 
-/* Both are for the summary's own backend, and the narrowest selector whose range holds the run's.
- * The winners matter more, so a selector that cannot be read costs only a warning. */
-void summary_write_cover(const run_summary *s, bool names_gpu, FILE *out);
+/* Reads, for each backend, the narrowest selector whose range holds the run's. The winners matter
+ * more, so a selector that cannot be read costs only a warning. End it with summary_free_covers. */
+void summary_read_covers(run_summary *s);
+void summary_free_covers(run_summary *s);
+
+/* Both are for the summary's own backend. */
+void summary_write_cover(const run_summary *s, bool names_gpu, buffer *out);
 json_t *summary_json_cover(const run_summary *s); /* a new reference; null without a selector */
 
 /* `tune show` words these as a run does. */
 figure format_loss(double expected_loss); /* "about 4% slower than tuning each size" */
+#define COVERAGE_HEADING "   share  configuration\n"
 void write_coverage_item(const coverage *c, const coverage_item *item, buffer *out); /* a line */
 
 #endif

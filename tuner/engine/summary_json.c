@@ -88,16 +88,14 @@ static int measured_at(const size_report *reports, size_t count)
     return sum;
 }
 
-static json_t *json_models(const run_summary *all, json_t *first_cover)
+static json_t *json_models(const run_summary *all)
 {
     json_t *models = json_array();
-    for (run_summary s = *all; s.backend; summary_next_model(&s)) {
-        json_t *cover =
-            s.backend == all->backend ? json_incref(first_cover) : summary_json_cover(&s);
-        models = json_append(models, json_pack("{ss so si so}", "device", s.backend->device.name,
-                                               "sizes", json_sizes(&s), "measured",
-                                               measured_at(s.reports, s.count), "cover", cover));
-    }
+    for (run_summary s = *all; s.backend; summary_next_model(&s))
+        models = json_append(models,
+                             json_pack("{ss so si so}", "device", s.backend->device.name, "sizes",
+                                       json_sizes(&s), "measured", measured_at(s.reports, s.count),
+                                       "cover", summary_json_cover(&s)));
     return models;
 }
 
@@ -115,8 +113,7 @@ tune_status summary_write_json(const run_summary *s, FILE *out, tune_error *err)
                   json_figure(s->seconds), "compiled", work.compiled, "from_cache", work.from_cache,
                   "cores", backend->cores, "cores_busy_s", json_figure(work.busy_s), "gpu_busy_s",
                   json_figure(gpu_busy_s), "gpus", gpus, "cover", summary_json_cover(s));
-    if (backend->next &&
-        json_object_set_new(all, "models", json_models(s, json_object_get(all, "cover"))) != 0) {
+    if (backend->next && json_object_set_new(all, "models", json_models(s)) != 0) {
         json_decref(all);
         all = NULL;
     }

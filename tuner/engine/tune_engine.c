@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "engine/results.h"
 #include "engine/setup.h"
+#include "engine/summary_cover.h"
 #include "gpu/caller_memory.h"
 #include "lookup/private.h"
 #include "lua/spec/spec_given.h"
@@ -217,22 +218,25 @@ static tune_status write_text(summary_writer *write, const run_summary *s, char 
 static void conclude(tune_run *run, tune_error *stop)
 {
     const run_options *options = &run->setup.run;
-    const run_summary summary = {.options = options,
-                                 .kernel = spec_about(options->spec),
-                                 .backend = options->backend,
-                                 .reports = run->reports,
-                                 .count = options->size_count,
-                                 .seconds = run->create_s + clock_now() - run->first_step,
-                                 .is_narrowed = run->setup.is_narrowed,
-                                 .wrong_count = run->reporter.wrong_count,
-                                 .confined_count = run->reporter.confined_count};
+    run_summary summary = {.options = options,
+                           .kernel = spec_about(options->spec),
+                           .backend = options->backend,
+                           .reports = run->reports,
+                           .count = options->size_count,
+                           .seconds = run->create_s + clock_now() - run->first_step,
+                           .is_narrowed = run->setup.is_narrowed,
+                           .wrong_count = run->reporter.wrong_count,
+                           .confined_count = run->reporter.confined_count};
     const bool keeps_partial_results = stop->status == TUNE_INTERRUPTED && !options->only_verifies;
     if (keeps_partial_results)
         error_set(stop, stop->status, "interrupted; what was measured is in %s",
                   db_path(options->db));
-    if ((stop->status == TUNE_OK || keeps_partial_results) &&
-        write_text(summary_write, &summary, &run->summary, stop) == TUNE_OK)
-        write_text(summary_write_json, &summary, &run->json, stop);
+    if (stop->status == TUNE_OK || keeps_partial_results) {
+        summary_read_covers(&summary);
+        if (write_text(summary_write, &summary, &run->summary, stop) == TUNE_OK)
+            write_text(summary_write_json, &summary, &run->json, stop);
+        summary_free_covers(&summary);
+    }
     run->outcome.status = results_conclude(&summary, &run->reporter, &run->results, &run->outcome);
 }
 

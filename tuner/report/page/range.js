@@ -149,12 +149,12 @@ function portfolioTable(range) {
 
 function rangeFacts(range) {
   const { loss, probes, items, origin } = range;
-  const lossText = loss < 1.01 ? "within 1% of tuning each size" : `about ${percent(loss - 1)} slower than tuning each size`;
+  const lossText = loss < 1.001 ? "within 0.1% of tuning each size" : `about ${percent(loss - 1)} slower than tuning each size`;
   return html("p", { class: "facts" },
     `Sizes from ${rangeText(range)} get a portfolio of ${plural(items.filter(({ member }) => member).length, "configuration")}, `,
     html("b", {}, loss ? lossText : "at an unknown loss against tuning each size"), ".",
     html("span", { class: "note" }, `The choice was fitted to ${plural(probes, origin === "replayed" ? "replayed probe" : "probe")}.`,
-      loss > TOLERABLE_LOSS && [" A longer ", html("code", {}, "--cover"), " improves it."]));
+      loss > TOLERABLE_LOSS && origin === "measured" && [" A longer ", html("code", {}, "--cover"), " improves it."]));
 }
 
 function drawRange({ card: { ranges, range_count: count }, width }) {
