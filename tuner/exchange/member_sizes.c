@@ -102,9 +102,9 @@ static tune_status ask(const survey *s, const surveyed_member *m, const size *si
     TRY(find_neighbourhood(s->catalog, s->card, size, &near, err));
     const bool is_consulted = near.selector == s->known && checks_allow(m->out, size);
     tune_error why;
-    const tune_status status =
-        is_consulted ? choose_may_serve(s->catalog, &s->card->device, size, m->member->point, holds, &why)
-               : spec_suits(s, m, size, holds, &why);
+    const tune_status status = is_consulted ? choose_may_serve(s->catalog, &s->card->device, size,
+                                                               m->member->point, holds, &why)
+                                            : spec_suits(s, m, size, holds, &why);
     *holds &= status == TUNE_OK;
     m->out->is_served |= is_consulted && *holds;
     /* A spec may well raise an error at a size that it was not written for. */
@@ -190,7 +190,8 @@ static tune_status correct_rule(surveyed_member *m, tune_error *err)
 /* Most are log-uniform. A quarter are uniform, and an eighth are one of the range's ends. */
 static int64_t draw_extent(survey *s, int dimension)
 {
-    const int64_t least = s->range->least.extent[dimension], most = s->range->most.extent[dimension];
+    const int64_t least = s->range->least.extent[dimension],
+                  most = s->range->most.extent[dimension];
     const uint64_t kind = rng_below(&s->random, 16);
     if (kind < 2)
         return kind ? least : most;

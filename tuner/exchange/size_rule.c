@@ -185,7 +185,8 @@ static split best_split(const tree_fit *f, const branch *b)
     return best;
 }
 
-/* Returns the entries' verdict or, if they disagree, a new question whose `next` the caller sets. */
+/* Returns the entries' verdict or, if they disagree, a new question whose `next` the caller sets.
+ */
 static int add_branch(tree_fit *f, entry *entries, size_t count)
 {
     branch b = {entries, count, 0};

@@ -9,7 +9,7 @@
 enum { SAMPLED_SIZES = 400 };
 
 /* There is no small L, which looks like a capital I. */
-static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijkmnopqrstuvw"; 
+static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijkmnopqrstuvw";
 _Static_assert(sizeof letters > MAX_MEMBERS, "each member needs a letter");
 
 static bool has_shown_problem(const selector_entry *e, const buffer *problems)

@@ -51,14 +51,16 @@ bool domain_equal(const size_domain *a, const size_domain *b)
 
 int64_t domain_extent_at(const size_domain *d, int dimension, double place)
 {
-    const double least = (double)d->least.extent[dimension], most = (double)d->most.extent[dimension];
+    const double least = (double)d->least.extent[dimension],
+                 most = (double)d->most.extent[dimension];
     return llround(fmin(least * pow(most / least, place), most));
 }
 
 int64_t domain_round_extent(const size_domain *d, int dimension, int64_t extent, int64_t step)
 {
     const int64_t rounded = (extent + step / 2) / step * step;
-    return rounded >= d->least.extent[dimension] && rounded <= d->most.extent[dimension] ? rounded : extent;
+    return rounded >= d->least.extent[dimension] && rounded <= d->most.extent[dimension] ? rounded
+                                                                                         : extent;
 }
 
 void domain_write(const size_domain *d, const char *const *dimensions, buffer *out)
