@@ -125,8 +125,9 @@ def measure(name: str, targets: Targets, options: Any) -> None:
         speeds = [truth.baselines[s] / truth.time_of(s, config) for s, config in served.items()]
         targets.at_least(f"{label}: mean speed over cuBLAS", statistics.mean(speeds), 1.2)
         shipped = home.path / "shipped.db"
-        home.run("export", case.kernel, "--format", "db", "-o", shipped, "--db", paths["cover"])
-        targets.at_most(f"{label}: exported, MB", shipped.stat().st_size / 1e6, 5)
+        for part in ("default", "cover"):
+            home.run("export", case.kernel, "--format", "db", "-o", shipped, "--db", paths[part])
+            targets.at_most(f"{name}, {part}: exported, MB", shipped.stat().st_size / 1e6, 5)
 
 
 def main() -> None:

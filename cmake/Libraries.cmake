@@ -7,12 +7,14 @@ set(wrap_streams -Wl,--wrap=stdin,--wrap=stdout,--wrap=stderr)
 # For each library: its own objects, then the archives that it takes the rest from. The archives
 # come without what they depend on, so libtune_cuda cannot gain a second lookup, Lua or SQLite.
 set(tune_objects $<TARGET_OBJECTS:tune_core> $<TARGET_OBJECTS:tune_streams>)
-set(tune_archives tune_common deps::lua deps::sqlite deps::jansson deps::xxhash)
+set(tune_archives tune_common deps::lua deps::sqlite deps::jansson deps::xxhash deps::zlib)
 set(tune_cuda_objects $<FILTER:$<TARGET_OBJECTS:tune_gpu>,INCLUDE,/tuner/lookup/cuda/>)
 set(tune_cuda_archives tune_gpu tune_common deps::xxhash deps::cudart)
+# A run says what lookups will give, so it has their rules, but not the files that define tune.h.
 set(tune_engine_objects $<FILTER:$<TARGET_OBJECTS:tune_run>,INCLUDE,/tune_engine\\.c>
+  "$<FILTER:$<TARGET_OBJECTS:tune_core>,EXCLUDE,/(lookup|answer|answer_cache)\\.c>"
   $<TARGET_OBJECTS:tune_streams>)
-set(tune_engine_archives tune_run tune_core ${tune_archives} deps::zlib)
+set(tune_engine_archives tune_run ${tune_archives})
 
 set(TUNE_SYSTEM_LIBRARIES -lm -ldl -lrt -lpthread)
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <jansson.h>
+#include <zlib.h>
 
 static tune_status fail_column(sqlite3_stmt *row, int column, const char *expected, tune_error *err)
 {
@@ -68,6 +69,21 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
     return is_valid ? TUNE_OK : fail_column(row, column, "set of metrics", err);
 }
 
+/* Bytes that do not inflate are left to fail the checksum. */
+static tune_status inflate_image(buffer *image, int64_t bytes, tune_error *err)
+{
+    enum { ZLIB_MOST_RATIO = 1032 };
+    if (bytes <= 0 || (uint64_t)bytes / ZLIB_MOST_RATIO > image->length)
+        return TUNE_OK;
+    SCOPED(buffer) packed = *image;
+    *image = (buffer){0};
+    uLongf length = (uLongf)bytes;
+    Bytef *whole = buffer_extend(image, length);
+    const bool has_memory =
+        whole && uncompress(whole, &length, ITEMS(Bytef, &packed), packed.length) != Z_MEM_ERROR;
+    return has_memory ? TUNE_OK : fail_no_memory(err);
+}
+
 tune_status column_program(sqlite3_stmt *row, void *out, tune_error *err)
 {
     program *p = out;
@@ -77,6 +93,7 @@ tune_status column_program(sqlite3_stmt *row, void *out, tune_error *err)
         buffer_add(parts[i], bytes, bytes ? (size_t)sqlite3_column_bytes(row, i) : 0);
         TRY(buffer_status(parts[i], err));
     }
+    TRY(inflate_image(&p->image, sqlite3_column_int64(row, 4), err));
     if ((uint64_t)sqlite3_column_int64(row, 3) != program_checksum(p))
         program_free(p);
     return TUNE_OK;

@@ -79,7 +79,7 @@ resources column_resources(sqlite3_stmt *row, int column);
 
 /* Fills an empty program from a row that begins with these columns. It stays empty if the checksum
  * differs: the driver is given no length with a CUBIN, so a damaged one could crash it. */
-#define PROGRAM_COLUMNS "names, symbols, cubin, checksum"
+#define PROGRAM_COLUMNS "names, symbols, cubin, checksum, inflated_bytes"
 sql_visitor column_program;
 
 #endif

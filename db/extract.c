@@ -3,6 +3,8 @@
 #include "db/bulk.h"
 #include "db/columns.h"
 
+#include <zlib.h>
+
 #define COPY(table, columns, places, condition, key)                                               \
     sql_each(                                                                                      \
         from, QUERY("SELECT " columns " FROM " table " WHERE " condition, sql_int(key)),           \
@@ -75,8 +77,37 @@ tune_status extract_selector(db *from, db *to, int64_t selector, tune_error *err
                 "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "rowid = ?", selector);
 }
 
+/* CUBINs are most of an exported file, and shrink to under a third. A damaged one is left out. */
+static tune_status copy_compressed(sqlite3_stmt *row, void *to, tune_error *err)
+{
+    SCOPED(program) p = {0};
+    SCOPED(buffer) packed = {0};
+    TRY(column_program(row, &p, err));
+    if (p.image.length == 0)
+        return TUNE_OK;
+    uLongf length = compressBound(p.image.length);
+    Bytef *room = buffer_extend(&packed, length);
+    if (!room || compress(room, &length, ITEMS(Bytef, &p.image), p.image.length) != Z_OK)
+        return fail_no_memory(err);
+    buffer_truncate(&packed, length);
+    return sql_run(to,
+                   QUERY("INSERT OR IGNORE INTO programs (" PROGRAM_COLUMNS
+                         ", unit, arch) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                         sql_blob(&p.names), sql_blob(&p.symbols), sql_blob(&packed),
+                         sql_column(row, 3), sql_int((int64_t)p.image.length), sql_column(row, 5),
+                         sql_column(row, 6)),
+                   err);
+}
+
 tune_status extract_programs(db *from, db *to, uint64_t unit, tune_error *err)
 {
-    return COPY("programs", "unit, arch, " PROGRAM_COLUMNS, "?, ?, ?, ?, ?, ?", "unit = ?",
-                (int64_t)unit);
+    bool is_copied;
+    TRY(sql_is_true(to, QUERY("SELECT 1 FROM programs WHERE unit = ?", sql_int((int64_t)unit)),
+                    &is_copied, err));
+    return is_copied ? TUNE_OK
+                     : sql_each(from,
+                                QUERY("SELECT " PROGRAM_COLUMNS
+                                      ", unit, arch FROM programs WHERE unit = ?",
+                                      sql_int((int64_t)unit)),
+                                copy_compressed, to, err);
 }

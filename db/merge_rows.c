@@ -351,9 +351,10 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
         {"SELECT problem_id FROM unchecked_problems", copy_plain_row,
          "INSERT OR IGNORE INTO unchecked_problems VALUES (?)"},
         {"SELECT " PROGRAM_COLUMNS ", unit, arch FROM programs", copy_program,
-         "INSERT OR FAIL INTO programs (" PROGRAM_COLUMNS ", unit, arch) VALUES (?, ?, ?, ?, ?, ?)"
-         " ON CONFLICT (unit, arch) DO UPDATE SET (" PROGRAM_COLUMNS ") = (?1, ?2, ?3, ?4)"
-         " WHERE ?4 > checksum"},
+         "INSERT OR FAIL INTO programs (" PROGRAM_COLUMNS
+         ", unit, arch) VALUES (?, ?, ?, ?, ?, ?, ?)"
+         " ON CONFLICT (unit, arch) DO UPDATE SET (" PROGRAM_COLUMNS ") = (?1, ?2, ?3, ?4, ?5)"
+         " WHERE (?4, -?5) > (checksum, -inflated_bytes)"},
         {"SELECT problem_id, rows, digest, winner, ties, " BASELINE_COLUMNS " FROM merged_finals",
          copy_plain_row, INSERT_FINAL},
         {SELECT_FINALS("NULL", "NULL"), copy_final, NULL},

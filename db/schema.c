@@ -16,12 +16,14 @@ enum { FORMAT = COUNT(migrations) };
 /* A reader leaves a file of format 1 as it is, and these temporary tables take the place of those
  * that an upgrade would add. `temp_store` is set first because changing it later, as a merge would,
  * drops them. */
-static const char format_1_as_2[] = "PRAGMA temp_store = MEMORY;"
-                                    "CREATE TEMP TABLE checks (" CHECK_COLUMNS ");"
-                                    "CREATE TEMP TABLE flaky_configs (kernel_id, config, size);"
-                                    "CREATE TEMP TABLE served_sizes (" SERVED_COLUMNS ");"
-                                    "CREATE TEMP VIEW unchecked_problems (problem_id) AS"
-                                    " SELECT id FROM problems WHERE origin = 'measured'";
+static const char format_1_as_2[] =
+    "PRAGMA temp_store = MEMORY;"
+    "CREATE TEMP TABLE checks (" CHECK_COLUMNS ");"
+    "CREATE TEMP TABLE flaky_configs (kernel_id, config, size);"
+    "CREATE TEMP TABLE served_sizes (" SERVED_COLUMNS ");"
+    "CREATE TEMP VIEW programs AS SELECT *, 0 AS inflated_bytes FROM main.programs;"
+    "CREATE TEMP VIEW unchecked_problems (problem_id) AS"
+    " SELECT id FROM problems WHERE origin = 'measured'";
 
 static tune_status fail_foreign(const db *d, tune_error *err)
 {

@@ -118,6 +118,9 @@ CREATE TABLE served_sizes (
 CREATE TABLE unchecked_problems (problem_id INTEGER PRIMARY KEY);
 INSERT INTO unchecked_problems SELECT id FROM problems WHERE origin = 'measured';
 
+-- Unless 0, `cubin` is compressed with zlib, as in a `db` export, and this is its own length.
+ALTER TABLE programs ADD COLUMN inflated_bytes INTEGER NOT NULL DEFAULT 0;
+
 -- Winners by other objectives than the spec's own, whose winner is in `problems`. `objective` is
 -- 'time', 'energy', 'tflop_s', 'gb_s' or a metric's name. `within` admits only the rows that are
 -- at most that fraction slower than the fastest; 0 admits all. `config` and `code` name the row of

@@ -82,7 +82,7 @@ class Best(BestTest):
         self.assertIn(between["tuned_size"][0], sizes[2:])
         self.assertGreaterEqual(between["expected_loss"], 1)
         text = self.tune("best", "scale", "--size", 2050, "--device", "Card C").stdout
-        self.assertIn(f"selector: expected loss {between['expected_loss']:.2f}x", text)
+        self.assertIn(f"selector: expected loss {between['expected_loss']:.3f}x", text)
         self.assertEqual(self.ask(64, device="Card C")["expected_loss"], 1)
         self.assertIsNone(self.ask(8192, device="Card C")["expected_loss"])
 

@@ -362,10 +362,10 @@ class Refusals(CoverTest):
 
 
 class Replays(CoverTest):
-    def record(self, fastest_in_middle, sizes=range(100, 201, 4)):
+    def record(self, fastest_in_middle, step=4):
         rows = "".join(
             f"Old Card,{n},{x},{1 if x == (fastest_in_middle if 130 < n < 170 else 1) else 2}\n"
-            for n in sizes
+            for n in range(100, 201, step)
             for x in (1, 2, 3)
         )
         self.write("times.csv", "device,size,X,time_ms\n" + rows)
@@ -391,5 +391,5 @@ class Replays(CoverTest):
         self.replay_ends()
         self.record(3)
         self.assertEqual(self.replay_ends()[1], 3)
-        self.record(3, sizes=(100, 200))
+        self.record(3, step=100)
         self.assertEqual(self.replay_ends(), (None, 1))

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import resource
+import zlib
 
 from cli.scripted import Act, ScriptedTest
 from harness import CASES
@@ -129,11 +130,25 @@ class Formats(ScriptedTest):
             self.assertEqual(set(result["times"]["runtimes"]), {us / 1000})
             self.assertEqual(result["measurements"][0]["value"], us / 1000)
 
+    def test_a_databases_cubins_are_compressed_and_read_back_whole(self):
+        self.script([20, 10])
+        self.search()
+        whole = sorted(cubin for (cubin,) in self.query("SELECT cubin FROM programs"))
+        self.export("scripted", "db", "-o", "small.db")
+        self.db.unlink()
+        self.tune("merge", "small.db")  # which holds each to its checksum
+        packed = [cubin for (cubin,) in self.query("SELECT cubin FROM programs")]
+        self.assertEqual(sorted(map(zlib.decompress, packed)), whole)
+        self.assertLess(sum(map(len, packed)), sum(map(len, whole)) / 2)
+        for damage in ("inflated_bytes - 1", "1 << 60"):
+            self.query(f"UPDATE programs SET inflated_bytes = {damage}")
+            self.refuse(["merge", "tune.db", "--db", "all.db"], "checksum")
+
     def test_a_database_keeps_the_winners_and_their_cubins_and_no_other_kernel(self):
         self.script([20, 10, 30], [Act.BEHAVE, Act.BEHAVE, Act.WRONG_OUTPUT])
         self.search(sizes="100,200")
         schema = "SELECT sql FROM sqlite_master ORDER BY name"
-        wanted = ("SELECT * FROM best", "SELECT * FROM programs", schema)
+        wanted = ("SELECT * FROM best", "SELECT unit, checksum FROM programs ORDER BY 1", schema)
         before = [self.query(sql) for sql in wanted]
         self.write("other.lua", RIVALS)
         self.tune("other.lua", "--sizes", 8, "--budget", 1)

@@ -48,6 +48,7 @@ int main(int argc, char **argv)
 CARD = "Fake GPU"
 LEAST, MOST = 96, 3072
 EVERY_X = range(1, 9)
+PROGRAMS = "SELECT unit, arch, names, symbols, checksum FROM programs ORDER BY unit"
 TUNED = [(LEAST, LEAST), (768, 768), (MOST, MOST)]
 USUAL_CONSTRAINTS = """({ true, n % 3 == 0, n % (2 * X) == 0 and m % 4 == 0, n <= 768, m >= 701,
   n % 48 == 0 and n > 200 and m < 2500, m % 2 == 0 or n % 2 == 0, true })[X]"""
@@ -169,9 +170,9 @@ class Answers(ScriptedTest):
         self.tune_tiled("--cover", "500ms", allowed=USUAL_CONSTRAINTS)
         self.assertEqual(self.count("selectors"), 1)
         self.assert_all_agree(TUNED + draw_sizes(3000))
-        programs = self.query("SELECT * FROM programs ORDER BY unit")
+        programs = self.query(PROGRAMS)
         self.assertGreater(self.count("probes"), 0)
-        self.assertEqual(self.query_cut("SELECT * FROM programs ORDER BY unit"), programs)
+        self.assertEqual(self.query_cut(PROGRAMS), programs)
         self.assertEqual(self.query_cut("SELECT * FROM probes"), [])
 
     def test_multiples_and_bounds_are_exact(self):
@@ -252,7 +253,7 @@ class Answers(ScriptedTest):
     def test_a_member_with_no_row_keeps_its_cubin(self):
         self.tune_tiled("--cover", 0, sizes=TUNED[:1])
         self.plant_selector()
-        programs = self.query("SELECT * FROM programs ORDER BY unit")
+        programs = self.query(PROGRAMS)
         self.query("UPDATE problems SET winner_id = NULL")
         self.query(
             "DELETE FROM measurements WHERE id IN"
@@ -260,7 +261,7 @@ class Answers(ScriptedTest):
         )
         self.export("db", "cut.db")
         self.assertGreater(len(programs), 0)
-        self.assertEqual(self.query_cut("SELECT * FROM programs ORDER BY unit"), programs)
+        self.assertEqual(self.query_cut(PROGRAMS), programs)
 
     def test_a_forecast_gets_a_note(self):
         self.tune_tiled("--cover", 0)

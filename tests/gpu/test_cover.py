@@ -39,6 +39,8 @@ class Cover(TuneTest):
         answer = self.tune_json("best", "matmul", "--size", "700x500x300")
         self.assertEqual(answer["checked"], "around")
         self.assertGreaterEqual(answer["expected_loss"], 1)
+        self.tune("export", "matmul", "--format", "db", "-o", "shipped.db")
+        self.env["TUNE_DB"] = str(self.home / "shipped.db")
         self.env["XDG_CACHE_HOME"] = str(self.home / "empty")
         self.env["LD_DEBUG"], self.env["LD_DEBUG_OUTPUT"] = "files", str(self.home / "loaded")
         self.assertIn(", 0 elements differ", self.succeed(BUILD / "examples/multiply"))

@@ -114,7 +114,7 @@ static void print_text(const tune_answer *a)
     else
         puts("the spec's default, with no measurement behind it");
     if (a->is_selected && a->expected_loss > 0)
-        printf("chosen by the selector: expected loss %.2fx, on average over its range\n",
+        printf("chosen by the selector: expected loss %.3fx, on average over its range\n",
                a->expected_loss);
     else if (a->is_selected)
         puts("chosen by the selector: expected loss unknown");
