@@ -89,8 +89,8 @@ set_target_properties(tune_cuda_shared PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WI
 
 tune_shared_library(tune_engine_shared engine tune_engine)
 tune_static_library(tune_engine_static engine_static tune_engine)
-add_dependencies(tune_engine_shared tune_streams)
-add_dependencies(tune_engine_static tune_streams)
+add_dependencies(tune_engine_shared tune_core tune_streams)
+add_dependencies(tune_engine_static tune_core tune_streams)
 target_link_libraries(tune_engine_shared PUBLIC tune_shared)
 target_link_libraries(tune_engine_static INTERFACE tune_static)
 set_target_properties(tune_engine_shared PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
