@@ -44,7 +44,8 @@ CASES = {
 def draw_sizes(run: Any, seed: int, count: int) -> list[str]:
     """Log-uniform in the range, with a fifth of the extents unaligned."""
     tuned = [size["size"] for size in run["sizes"]]
-    draws, sizes = random.Random(seed), {}
+    draws = random.Random(seed)
+    sizes: dict[str, None] = {}
     while len(sizes) < count:
         size = []
         for extents in zip(*tuned):

@@ -393,3 +393,25 @@ class Replays(CoverTest):
         self.assertEqual(self.replay_ends()[1], 3)
         self.record(3, step=100)
         self.assertEqual(self.replay_ends(), (None, 1))
+
+    def test_a_wide_load_is_served_at_an_alignment_that_no_probe_had(self):
+        """X=3 wins wherever it is allowed, but has the threads of X=1, which loses at odd sizes."""
+        self.script([1, 1, 1], fields="constraints = function(n, X) return X < 3 or n % 4 == 0 end")
+        self.edit(
+            "scripted.lua", "block = 32", "block = function(X) return X == 2 and 256 or 128 end"
+        )
+        grid = "function(n, X) return tune.cdiv(n, 64 << X) end"
+        self.edit("scripted.lua", "grid = 1", f"grid = {grid}")
+        times = {1: (6, 20.8), 2: (4.5, 13.9), 3: (3.4, 9.5)}
+        for seed in range(12):
+            dice, rows = random.Random(seed), ["device,size,X,time_ms"]
+            between = [int(2 ** dice.uniform(20, 22)) // 8 * 8 + (i % 3 == 0) for i in range(14)]
+            for n in (2**20, 2**22, *between):
+                for x, (least, most) in list(times.items())[: 2 if n % 4 else 3]:
+                    time = least + (most - least) * (n - 2**20) / (3 * 2**20)
+                    rows.append(f"Old Card,{n},{x},{time * dice.gauss(1, 0.01)}")
+            self.write("times.csv", "\n".join(rows) + "\n")
+            self.search("--replay", "times.csv", sizes="1M,4M")
+            for size in (1500004, 4000004):
+                answer = self.tune_json("best", "scripted", "--size", size, "--device", "Old Card")
+                self.assertEqual(answer["config"]["X"], 3, f"seed {seed}")

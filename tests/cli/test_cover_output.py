@@ -143,14 +143,14 @@ class KnownSelector(CoveredTest):
 class FittedSelector(ScriptedTest):
     def test_a_run_says_what_it_added(self):
         self.script([10, 20, 30])
-        first = self.search("--cover", "500ms", sizes="256,4096")["cover"]
+        first = self.search("--cover", "2s", sizes="256,4096")["cover"]
         self.assertGreater(first["new_probes"], 0)
         self.assertGreater(first["seconds"], 0)
         self.assertEqual(first["portfolio"][0], {"config": {"X": 1}, "share": 1})
         self.assertEqual(
             self.search(sizes="256,4096")["cover"], {**first, "new_probes": 0, "seconds": 0}
         )
-        lines = last_lines(self.tune(*self.command("--cover", "500ms", sizes="256,4096")))
+        lines = last_lines(self.tune(*self.command("--cover", "2s", sizes="256,4096")))
         self.assertRegex(lines[1], r"\(\d+ probes, \d+ new in [\d.]+ s\)\.$")
 
     def test_more_cover_is_advised_only_if_the_run_had_less(self):
@@ -164,7 +164,7 @@ class FittedSelector(ScriptedTest):
     def test_each_model_of_gpu_has_its_own(self):
         self.script([10, 20, 30])
         self.env.update(FAKE_GPU_COUNT="2", FAKE_GPU_NAME_1="Old GPU")
-        report = self.search("--gpus", "all", "--cover", "500ms", sizes="256,4096")
+        report = self.search("--gpus", "all", "--cover", "2s", sizes="256,4096")
         covers = [model["cover"] for model in report["models"]]
         self.assertEqual([cover["most"] for cover in covers], [[4096]] * 2)
         self.assertEqual(report["cover"], covers[0])

@@ -167,7 +167,7 @@ class Answers(ScriptedTest):
                 self.assertEqual(self.assert_all_agree([*ties, below]), [2, 2, 2, 1])
 
     def test_a_fitted_selector(self):
-        self.tune_tiled("--cover", "500ms", allowed=USUAL_CONSTRAINTS)
+        self.tune_tiled("--cover", "2s", allowed=USUAL_CONSTRAINTS)
         self.assertEqual(self.count("selectors"), 1)
         self.assert_all_agree(TUNED + draw_sizes(3000))
         programs = self.query(PROGRAMS)

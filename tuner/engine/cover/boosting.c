@@ -13,6 +13,9 @@
 
 enum {
     TREES = 300,
+    /* The first trees see only the members' traits. What holds at every size is thus learnt before
+     * the sizes are told apart, and also holds at a kind of size where a member was never timed. */
+    TRAIT_TREES = 20,
     DEPTH = TUNE_RULE1_DEPTH,
     LEAVES = 1 << DEPTH,
     FEATURES = TUNE_RULE1_FEATURES,
@@ -146,7 +149,8 @@ static void grow_level(boosting *b, selector_tree *tree, int level)
     int cut = 0;
     float best = -1;
     tree->threshold[level] = 1e38F;
-    for (const binned_feature *f = b->features; f < b->features + FEATURES; f++) {
+    const int first = tree < b->trees + TRAIT_TREES ? TUNE_RULE1_TRAIT : 0;
+    for (const binned_feature *f = b->features + first; f < b->features + FEATURES; f++) {
         if (f->count == 0 || rng_unit(&b->random) > FEATURE_SHARE)
             continue;
         float gains[BINS] = {0};

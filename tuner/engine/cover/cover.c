@@ -61,8 +61,8 @@ static bool is_asked_for(const run_options *o)
 /* The last fit is one for each fold and one more, on as many cores as there are. */
 static double time_at(const cover *c, double share)
 {
-    const double growth =
-        (double)ITEM_COUNT(timing, &c->timings.times) / (double)MAX(c->fitted_times, 1);
+    const size_t times = ITEM_COUNT(timing, &c->timings.times);
+    const double growth = (double)times / (double)MAX(c->fitted_times, 1);
     const int turns = howmany(FOLDS + 1, MAX(c->run->options.backend->cores, 1));
     const double last_fit_s = fmin(c->fit_s * growth * (turns + 0.5), c->seconds / 2);
     return is_replay(c) ? INFINITY : c->start + share * (c->seconds - last_fit_s);

@@ -93,11 +93,11 @@ static int add_and_find_next(choosing *c, int added)
 
 static void add_members(choosing *c, double least_gain, member_list *out)
 {
-    const double sizes = (double)ITEM_COUNT(size_timings, &c->timings->sizes);
+    const size_t sizes = ITEM_COUNT(size_timings, &c->timings->sizes);
     out->count = 0;
     for (int next = -1; sizes > 0;) {
         next = add_and_find_next(c, next);
-        if (out->count == MAX_MEMBERS || ITEMS(float, &c->gains)[next] < least_gain * sizes)
+        if (out->count == MAX_MEMBERS || ITEMS(float, &c->gains)[next] < least_gain * (double)sizes)
             return;
         out->positions[out->count++] = next;
     }

@@ -49,7 +49,7 @@ static int64_t round_within(const probe_sizes *p, int dimension, double target, 
 /* Programs mostly have round extents, but kernels differ most at the others. */
 static int64_t draw_alignment(probe_sizes *p, double target)
 {
-    static const int64_t alignments[] = {1, 1, 8, 8, 16, 64, 64, 128};
+    static const int64_t alignments[] = {1, 1, 4, 8, 8, 16, 64, 64, 128};
     int64_t alignment = alignments[rng_below(&p->random, COUNT(alignments))];
     while (alignment > 1 && (double)alignment > target / 2)
         alignment /= 2;

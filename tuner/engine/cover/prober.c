@@ -218,9 +218,16 @@ static tune_status take_failure(prober *p, const job *j, point point, const outc
     return timings_read_checks_of(p->timings, position, options_of(p)->db, err);
 }
 
-static bool is_usable(const outcome *o)
+/* No final corrects a probe. So a disturbed time is dropped, unless all that it is compared with
+ * were disturbed too. */
+static bool is_usable(const job *j, const outcome *o)
 {
-    return o->verdict == VERDICT_OK ? o->sample_count > 0 : !o->transient;
+    if (o->verdict != VERDICT_OK)
+        return !o->transient;
+    for (const entrant *e = j->entrants; o->disturbances && e < j->entrants + j->count; e++)
+        if (e->result.verdict == VERDICT_OK && !e->result.disturbances)
+            return false;
+    return o->sample_count > 0;
 }
 
 static tune_status take_results(prober *p, const job *j, tune_error *err)
@@ -228,7 +235,7 @@ static tune_status take_results(prober *p, const job *j, tune_error *err)
     const size *size = &j->work->size;
     double best_us = INFINITY;
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
-        if (!is_usable(&e->result))
+        if (!is_usable(j, &e->result))
             continue;
         buffer_add(&p->unsaved, &(probe_row){*size, e->point, e->result}, sizeof(probe_row));
         TRY(buffer_status(&p->unsaved, err));
@@ -240,7 +247,7 @@ static tune_status take_results(prober *p, const job *j, tune_error *err)
     if (isfinite(best_us)) {
         const outcome *chosen = &j->entrants->result;
         p->recent_losses[p->count++ % RECENT_PROBES] =
-            chosen->verdict == VERDICT_OK ? (float)(chosen->time_us / best_us) : 2;
+            chosen->verdict == VERDICT_OK ? (float)fmax(chosen->time_us / best_us, 1) : 2;
     }
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++)
         TRY(take_failure(p, j, e->point, &e->result, err));
