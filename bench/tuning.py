@@ -6,7 +6,7 @@ from typing import Any
 
 from common import CASES, Home, Targets, geometric_mean, parser, winning_times
 
-MATMUL = ("matmul", "--sizes", "256..4096")
+MATMUL = ("matmul", "--sizes", "256..4096", "--cover", 0)
 
 
 def largest_difference(first: Any, second: Any) -> float:

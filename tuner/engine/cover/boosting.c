@@ -23,7 +23,6 @@ enum {
     VALUES_SORTED = 2048, /* to place a feature's thresholds */
 };
 
-#define LEARNING_RATE 0.15
 #define FEATURE_SHARE 0.4 /* that each level chooses among */
 #define LEAF_PRIOR 2.0F   /* the weight of a belief that a leaf is 0 */
 #define LARGE_ERROR 0.2F  /* beyond it, an error counts in proportion and not by its square */
@@ -170,6 +169,12 @@ static void grow_level(boosting *b, selector_tree *tree, int level)
         b->leaves[i] |= (uint8_t)((chosen->bins[i] > cut) << level);
 }
 
+/* The number of trees is fixed by a lookup's time, so each must learn more where there is more. */
+static double learning_rate(size_t samples)
+{
+    return fmin(0.14 + (double)samples / 130e3, 0.25);
+}
+
 static void grow_tree(boosting *b, selector_tree *tree)
 {
     set_moments(b);
@@ -182,7 +187,7 @@ static void grow_tree(boosting *b, selector_tree *tree)
         sums[b->leaves[i]].weight += b->moments[i].weight;
     }
     for (int leaf = 0; leaf < LEAVES; leaf++)
-        tree->leaf[leaf] = (short)lround(LEARNING_RATE / SCORE_UNIT * sums[leaf].pull /
+        tree->leaf[leaf] = (short)lround(learning_rate(b->count) / SCORE_UNIT * sums[leaf].pull /
                                          (sums[leaf].weight + LEAF_PRIOR));
     for (size_t i = 0; i < b->count; i++)
         b->samples[i].error -= (float)SCORE_UNIT * tree->leaf[b->leaves[i]];
