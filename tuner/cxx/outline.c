@@ -13,6 +13,12 @@ static const char attributes[] =
 static const char device_words[] =
     "__global__ __device__ __constant__ __shared__ __managed__ constexpr consteval";
 
+/* These stand for the head of a host function, which registers a Python extension. */
+static const char module_macros[] =
+    "PYBIND11_MODULE NB_MODULE TORCH_LIBRARY TORCH_LIBRARY_IMPL TORCH_LIBRARY_FRAGMENT "
+    "TORCH_LIBRARY_EXPAND TORCH_LIBRARY_IMPL_EXPAND STABLE_TORCH_LIBRARY STABLE_TORCH_LIBRARY_IMPL "
+    "STABLE_TORCH_LIBRARY_FRAGMENT";
+
 typedef struct {
     name_set *device_macros; /* they lead to one of the device words */
     name_set *whole_macros;  /* they stand for whole declarations, and so need no semicolon */
@@ -248,7 +254,7 @@ static void read_scope(const outliner *r, const token *t, const token *end, int 
         declaration d = read_declaration(r, t);
         d.has_owner = nesting > 0;
         /* With no type before the name, this calls a macro. */
-        if (!d.has_owner && d.name == d.first)
+        if (!d.has_owner && d.name == d.first && !token_among(d.name, module_macros))
             d.kind = DECLARES_OTHER;
         if (!d.has_owner || d.kind == DECLARES_FUNCTION)
             list_declaration(r, d);
