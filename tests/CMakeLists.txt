@@ -18,7 +18,8 @@ foreach(source IN LISTS unit_tests)
   add_unit_test(${name} ${source})
 endforeach()
 # tests/run leaves these to the sanitized build: their time goes to NVRTC, which is the same in both.
-set_tests_properties(test_builtins_compile test_compile_ordinary PROPERTIES LABELS slow)
+set_tests_properties(test_builtins_compile test_compile_ordinary test_compile_libraries
+  PROPERTIES LABELS slow)
 
 add_executable(ask_sizes cli/ask_sizes.c)
 target_link_libraries(ask_sizes PRIVATE tune_core)

@@ -13,7 +13,7 @@ static bool path_of_entry(uint64_t key, buffer *path)
 {
     if (path_of_user_folder(FOLDER_CACHE, path, NULL) != TUNE_OK)
         return false;
-    buffer_printf(path, "cubins-5/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
+    buffer_printf(path, "cubins-6/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
     return !path->failed;
 }
 

@@ -99,8 +99,6 @@ static const char *advice_for(const compilation *a, const char *error)
                "the #include in #ifndef __CUDACC_RTC__";
     if (log_line_says(error, "device-side kernel launch|separate compilation"))
         return "; a kernel that launches kernels needs -rdc=true in the spec's `flags`";
-    if (log_line_says(error, "thrust/complex.h("))
-        return "; NVRTC cannot compile thrust::complex, but can cuda::std::complex";
     if (log_line_says(error, "JIT mode") && strncmp(error, "/", 1) == 0)
         return "; wrap the #include that leads here in #ifndef __CUDACC_RTC__";
     if (!log_line_says(error, "#error") && host_code_suspected(a->host, error))

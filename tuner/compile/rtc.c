@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/toolkit.h"
+#include "compile/flags.h"
 #include "compile/linker.h"
 #include "compile/log.h"
 
@@ -178,7 +179,7 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
     if (c->include_folder.length)
         buffer_printf(options, "-I%s%c-I%s/cccl%c", c->include_folder.data, 0,
                       c->include_folder.data, 0);
-    buffer_add(options, job->unit->flags.data, job->unit->flags.length);
+    flags_for_nvrtc(&job->unit->flags, options);
 }
 
 static void add_pointer(buffer *list, const char *item)

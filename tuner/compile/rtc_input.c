@@ -97,7 +97,7 @@ tune_status rtc_input_create(const unit *u, const scan *s, rtc_input_options opt
     FOR_EACH_ITEM (header, &wrapped)
         write_wrapper(s, header, &out->headers);
     if (out->uses_library)
-        stand_ins_list(&out->headers);
+        stand_ins_list(&wrapped, &out->headers);
     const bool failed =
         wrapped.failed || out->text.failed || out->headers.failed || out->warnings.failed;
     return failed ? fail_no_memory(err) : TUNE_OK;

@@ -10,7 +10,7 @@
 static const struct {
     const char *file;
     stand_in_weight weight;
-    const char *headers;
+    const char *headers; /* a name that ends in "/" stands for all in that folder */
 } stand_ins[] = {
     {"basics.cuh", STAND_IN_LIGHT,
      "assert.h float.h inttypes.h limits.h math.h stdbool.h stddef.h stdint.h stdio.h stdlib.h "
@@ -20,7 +20,7 @@ static const struct {
      "ctype.h errno.h fcntl.h getopt.h malloc.h memory.h omp.h pthread.h signal.h stdarg.h "
      "strings.h time.h unistd.h sys/mman.h sys/resource.h sys/stat.h sys/time.h sys/types.h "
      "atomic bitset cctype cerrno chrono condition_variable csignal cstdarg ctime deque exception "
-     "filesystem fstream functional future iomanip ios iosfwd iostream istream iterator list map "
+     "filesystem fstream future iomanip ios iosfwd iostream istream iterator list map "
      "memory mutex numeric optional ostream queue random regex set sstream stack stdexcept string "
      "string_view thread typeinfo unordered_map unordered_set variant vector "
      "any bit cfenv charconv clocale codecvt compare concepts cwchar execution format forward_list "
@@ -29,7 +29,7 @@ static const struct {
      "bits/stdc++.h dirent.h dlfcn.h fenv.h libgen.h locale.h sched.h sys/times.h sys/wait.h "
      "wchar.h conio.h mpi.h helper_image.h helper_string.h helper_timer.h "
      "cuda_profiler_api.h cudnn.h nvToolsExt.h nvtx3/nvToolsExt.h nvtx3/nvtx3.hpp nvml.h "
-     "helper_cuda.h helper_functions.h"},
+     "helper_cuda.h helper_functions.h Python.h"},
     {"cublas.cuh", STAND_IN_LIGHT, "cublas.h cublasLt.h cublas_v2.h cusolverDn.h cusparse.h"},
     {"cufft.cuh", STAND_IN_LIGHT, "cufft.h"},
     {"curand.cuh", STAND_IN_LIGHT, "curand.h"},
@@ -45,12 +45,28 @@ static const struct {
     {"array.cuh", STAND_IN_HEAVY, "array"},
     {"tuple.cuh", STAND_IN_HEAVY, "tuple"},
     {"complex.cuh", STAND_IN_HEAVY, "complex"},
+    {"functional.cuh", STAND_IN_HEAVY, "functional"},
+    {"thrust_complex.cuh", STAND_IN_HEAVY, "thrust/complex.h"},
+    {"torch.cuh", STAND_IN_HEAVY, "ATen/ THC/ c10/ pybind11/ torch/"},
     {"cub.cuh", STAND_IN_HEAVY,
      "cub/cub.cuh cub/device/device_histogram.cuh cub/device/device_radix_sort.cuh "
      "cub/device/device_reduce.cuh cub/device/device_scan.cuh cub/device/device_select.cuh"},
 };
 
-void stand_ins_list(buffer *headers)
+/* The row for the header or for its outermost folder; -1 if there is none. */
+static int find_row(const token *header)
+{
+    const char *slash = memchr(header->text, '/', header->length);
+    const token folder = {.text = header->text,
+                          .length = slash ? (size_t)(slash + 1 - header->text) : 0};
+    for (int i = 0; i < (int)COUNT(stand_ins); i++)
+        if (token_among(header, stand_ins[i].headers) ||
+            (slash && token_among(&folder, stand_ins[i].headers)))
+            return i;
+    return -1;
+}
+
+void stand_ins_list(const buffer *included, buffer *headers)
 {
     for (const embedded_file *f = embedded_files; f->path; f++)
         if (strncmp(f->path, FOLDER, strlen(FOLDER)) == 0)
@@ -62,14 +78,18 @@ void stand_ins_list(buffer *headers)
                           stand_ins[i].file, 0);
             name += length;
         }
+    FOR_EACH_ITEM (name, included) {
+        const token header = token_of(name);
+        const int row = find_row(&header);
+        if (row >= 0 && !token_among(&header, stand_ins[row].headers))
+            buffer_printf(headers, "%s%c#include <tune/%s>\n%c", name, 0, stand_ins[row].file, 0);
+    }
 }
 
 stand_in_weight stand_in_for(const token *header)
 {
-    for (size_t i = 0; i < COUNT(stand_ins); i++)
-        if (token_among(header, stand_ins[i].headers))
-            return stand_ins[i].weight;
-    return STAND_IN_NONE;
+    const int row = find_row(header);
+    return row < 0 ? STAND_IN_NONE : stand_ins[row].weight;
 }
 
 bool stand_ins_declare(const token *name)

@@ -7,8 +7,9 @@
 /* What nvcc declares implicitly in every file. Every other stand-in includes it. */
 #define STAND_IN_BASICS "tune/basics.cuh"
 
-/* Appends two items for each stand-in: its name, then its text. */
-void stand_ins_list(buffer *headers);
+/* Appends two items for each stand-in: its name, then its text. Of the headers in a folder that is
+ * replaced whole, it lists those among `included` (items). */
+void stand_ins_list(const buffer *included, buffer *headers);
 
 typedef enum {
     STAND_IN_NONE,
