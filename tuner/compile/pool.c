@@ -9,10 +9,12 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
-enum { MIB_PER_WORKER = 400 };
+/* The reserve is for the engine and a GPU worker. */
+enum { MIB_PER_WORKER = 400, MIB_RESERVED = 512 };
 
 struct build {
     uint64_t key;
@@ -45,16 +47,20 @@ struct pool {
     worker workers[]; /* one for each of `jobs` */
 };
 
+int pool_jobs_within(int64_t cores, quota limits)
+{
+    const int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    const int64_t mib = (MIN(installed, limits.memory_bytes) >> 20) - MIB_RESERVED;
+    return (int)MAX(MIN(MIN(cores, limits.cores), mib / MIB_PER_WORKER), 1);
+}
+
 int pool_default_jobs(void)
 {
     cpu_set_t allowed;
     const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : sysconf(_SC_NPROCESSORS_ONLN);
-    const long fit_in_memory =
-        sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ((long)MIB_PER_WORKER << 20);
-    const long jobs = cores < fit_in_memory ? cores : fit_in_memory;
-    return jobs > 1 ? (int)jobs : 1;
+    return pool_jobs_within(cores, quota_read(QUOTA_OF_SELF));
 }
 
 static tune_status identify_compiler(pool *p, int arch, tune_error *err)

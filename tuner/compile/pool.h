@@ -4,6 +4,7 @@
 #define COMPILE_POOL_H
 
 #include "base/process.h"
+#include "base/quota.h"
 #include "model/program.h"
 #include "model/unit.h"
 
@@ -12,7 +13,10 @@ enum { MAX_JOBS = 512 }; /* the most workers that a user may ask for */
 typedef struct pool pool;
 typedef struct build build;
 
-/* The cores that this process may use, fewer if memory is short. */
+/* One worker for each of `cores`, fewer if the limits or the machine's memory call for that. */
+int pool_jobs_within(int64_t cores, quota limits);
+
+/* The same, for the cores that this process may use and for its own cgroups. */
 int pool_default_jobs(void);
 
 /* Borrows `worker_program`, which is run as workers are needed. The caller ends *out with
