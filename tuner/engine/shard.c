@@ -1,6 +1,7 @@
 #include "engine/shard.h"
 
 #include "base/text.h"
+#include "compile/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -114,7 +115,8 @@ static int share_of_cores(launcher_info l)
 {
     const int64_t asked = count_from_env("SLURM_CPUS_PER_TASK"),
                   granted = count_from_env("SLURM_CPUS_ON_NODE");
-    const int64_t cores = granted > 0 ? granted : sysconf(_SC_NPROCESSORS_ONLN);
+    const int64_t cores = pool_jobs_within(granted > 0 ? granted : sysconf(_SC_NPROCESSORS_ONLN),
+                                           quota_read(QUOTA_OF_SELF));
     const int64_t part = MAX(cores / MAX(l.local_size, 1), 1);
     return (int)(asked > 0 ? MIN(asked, part) : part);
 }
