@@ -2,10 +2,12 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "compile/cache_cap.h"
 #include "compile/compiler.h"
 #include "compile/libraries.h"
 
 #include <inttypes.h>
+#include <utime.h>
 
 /* The folder's number must rise when program_pack, the fixed options or the stand-ins change, and
  * when the entries of an earlier version cannot be trusted. */
@@ -13,7 +15,7 @@ static bool path_of_entry(uint64_t key, buffer *path)
 {
     if (path_of_user_folder(FOLDER_CACHE, path, NULL) != TUNE_OK)
         return false;
-    buffer_printf(path, "cubins-6/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
+    buffer_printf(path, CACHE_PREFIX "-6/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
     return !path->failed;
 }
 
@@ -31,8 +33,10 @@ bool cache_load(uint64_t key, program *out)
     wire_reader r = wire_reader_of(&entry);
     uint64_t checksum;
     wire_get(&r, &checksum, sizeof checksum);
-    if (!r.failed && checksum == hash_bytes(key, r.at, r.left) && program_unpack(&r, out))
+    if (!r.failed && checksum == hash_bytes(key, r.at, r.left) && program_unpack(&r, out)) {
+        utime(path.data, NULL); /* marks it as used, unless the cache is read-only */
         return true;
+    }
     program_free(out);
     return false;
 }
@@ -45,8 +49,11 @@ bool cache_store(uint64_t key, const program *p)
     if (p->transient || entry.failed || !path_of_entry(key, &path))
         return false;
     *ITEMS(uint64_t, &entry) = hash_bytes(key, entry.data + sizeof key, entry.length - sizeof key);
-    return file_make_parents(path.data, NULL) == TUNE_OK &&
-           file_write(path.data, entry.data, entry.length, NULL) == TUNE_OK;
+    if (file_make_parents(path.data, NULL) != TUNE_OK ||
+        file_write(path.data, entry.data, entry.length, NULL) != TUNE_OK)
+        return false;
+    cache_count_entry(entry.length);
+    return true;
 }
 
 /* NVRTC reads library headers from the disk, where they may differ from those that a stored spec

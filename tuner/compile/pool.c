@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "compile/cache.h"
+#include "compile/cache_cap.h"
 #include "compile/compiler.h"
 #include "compile/worker.h"
 
@@ -83,6 +84,7 @@ tune_status pool_create(const char *worker_program, int jobs, int arch, double l
                         tune_error *err)
 {
     *out = NULL;
+    TRY(cache_cap(&(int64_t){0}, err));
     pool settings = {worker_program, jobs, .limit_s = limit_s};
     TRY(identify_compiler(&settings, arch, err));
     pool *p = *out = calloc(1, sizeof *p + (size_t)jobs * sizeof *p->workers);
