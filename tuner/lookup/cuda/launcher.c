@@ -93,8 +93,9 @@ static tune_status make_pool(known_gpu *g, int gpu, const launch_plan *plan, tun
         needed |= plan->args[i].role == ROLE_SCRATCH;
     if (!needed || g->pool)
         return TUNE_OK;
-    const struct cudaMemPoolProps kind = {.allocType = cudaMemAllocationTypePinned,
-                                          .location = {cudaMemLocationTypeDevice, gpu}};
+    const struct cudaMemPoolProps kind = {
+        .allocType = cudaMemAllocationTypePinned,
+        .location = {.type = cudaMemLocationTypeDevice, .id = gpu}};
     uint64_t kept = (uint64_t)g->device.memory_bytes / 16;
     TRY_CUDA(cudaMemPoolCreate(&g->pool, &kind));
     TRY_CUDA(cudaMemPoolSetAttribute(g->pool, cudaMemPoolAttrReleaseThreshold, &kept));
