@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "compile/log.h"
 
+#include <elf.h>
 #include <sys/stat.h>
 
 TEST(headers_of_one_name_in_two_folders_stay_apart)
@@ -218,7 +219,13 @@ static const char parent[] = "__global__ void child(int *x) { *x = 1; }\n"
 TEST(relocatable_code_is_linked)
 {
     enum { ELF_TYPE = 16, EXECUTABLE = 2 };
+    FILE *printed = tmpfile();
+    const int own_stderr = dup(STDERR_FILENO);
+    assert_true(printed && dup2(fileno(printed), STDERR_FILENO) >= 0);
     program p = compile((job){.files = BUNDLE("k.cu", parent), .flag = "-rdc=true"});
+    assert_true(dup2(own_stderr, STDERR_FILENO) >= 0 && close(own_stderr) == 0);
+    assert_int_equal(lseek(fileno(printed), 0, SEEK_END), 0);
+    assert_int_equal(fclose(printed), 0);
     assert_string_equal(buffer_text(&p.log), "");
     assert_int_equal(p.image.data[ELF_TYPE], EXECUTABLE);
     assert_true(p.needs[0].registers > 0);
@@ -228,7 +235,22 @@ TEST(relocatable_code_is_linked)
     assert_refused((job){.files = BUNDLE("k.cu", "__device__ void absent();\n"
                                                  "__global__ void go() { absent(); }"),
                          .flag = "-rdc=true"},
-                   VERDICT_COMPILE_ERROR, "absent");
+                   VERDICT_COMPILE_ERROR,
+                   compiler_version(nvrtc) >= 12090 ? "absent" : "cannot link");
+}
+
+/* Of the instructions alone: NVRTC 13.5 may list the headers' constants in another order. */
+static uint64_t hash_of_code(const buffer *image)
+{
+    const Elf64_Ehdr *file = ITEMS(Elf64_Ehdr, image);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < file->e_shnum; i++) {
+        Elf64_Shdr section;
+        memcpy(&section, image->data + file->e_shoff + i * sizeof section, sizeof section);
+        if (section.sh_flags & SHF_EXECINSTR)
+            hash = hash_bytes(hash, image->data + section.sh_offset, section.sh_size);
+    }
+    return hash;
 }
 
 static uint64_t checksum_with(precompiled *headers, const char *macros)
@@ -239,7 +261,7 @@ static uint64_t checksum_with(precompiled *headers, const char *macros)
     program p =
         compile((job){.files = BUNDLE("k.cu", source), .macros = macros, .headers = headers});
     assert_string_equal(buffer_text(&p.log), "");
-    const uint64_t checksum = program_checksum(&p);
+    const uint64_t checksum = hash_of_code(&p.image);
     program_free(&p);
     return checksum;
 }
@@ -354,11 +376,10 @@ TEST(an_error_in_inline_ptx_is_shown)
     assert_refused((job){.files = files}, VERDICT_COMPILE_ERROR, "frobnicate");
 }
 
-TEST(unknown_architectures_are_refused)
+TEST(architectures_older_than_nvrtcs_are_refused)
 {
     assert_ok(compiler_check_arch(nvrtc, 90, &err));
     assert_fails(compiler_check_arch(nvrtc, 20, &err), TUNE_NO_GPU, "an older");
-    assert_fails(compiler_check_arch(nvrtc, 990, &err), TUNE_NO_GPU, "a newer");
 }
 
 /* nvJitLink keeps memory that no call frees. */
@@ -393,7 +414,7 @@ int main(void)
         cmocka_unit_test(resources_are_those_of_the_entry),
         cmocka_unit_test(too_much_shared_memory_is_over_a_limit),
         cmocka_unit_test(an_error_in_inline_ptx_is_shown),
-        cmocka_unit_test(unknown_architectures_are_refused),
+        cmocka_unit_test(architectures_older_than_nvrtcs_are_refused),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

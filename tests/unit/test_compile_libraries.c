@@ -45,6 +45,15 @@ TEST(function_objects_and_thrusts_complex_numbers_compile)
     assert_compiles((job){.files = BUNDLE("k.cu", text)}, "go");
 }
 
+TEST(the_order_of_library_headers_does_not_matter)
+{
+    static const char text[] =
+        "#include <math.h>\n#include <cub/block/block_reduce.cuh>\n#if 1\n"
+        "#include <cub/block/block_load.cuh>\n#include <cuda/std/cmath>\n#endif\n"
+        "static_assert(INFINITY > FLT_MAX && sizeof(NAN) == 4 && offsetof(int2, y) == 4);\n" GO;
+    assert_compiles((job){.files = BUNDLE("k.cu", text)}, "go");
+}
+
 /* In both, "|" ends each flag. */
 static void assert_flags_become(const char *written, const char *expected)
 {
@@ -77,6 +86,7 @@ int main(void)
         cmocka_unit_test(pytorch_extensions_compile_unchanged),
         cmocka_unit_test(pytorchs_types_need_none_of_the_conversions_that_its_build_turns_off),
         cmocka_unit_test(function_objects_and_thrusts_complex_numbers_compile),
+        cmocka_unit_test(the_order_of_library_headers_does_not_matter),
         cmocka_unit_test(the_flags_of_nvcc_are_dropped_or_respelled),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -29,6 +29,13 @@ bool include_is_library(const token *header, const char *toolkit)
            exists(toolkit, "cccl/", &name);
 }
 
+void include_write(const token *name, buffer *out)
+{
+    if (strncmp(name->text, "cub/", 4) == 0)
+        buffer_add_text(out, "#include <tune/before_cub.cuh>\n");
+    buffer_printf(out, "#include <%.*s>\n#include <tune/after_library.cuh>\n", TOKEN_TEXT(name));
+}
+
 bool macro_configures_library(const token *name)
 {
     static const char *const prefixes[] = {"_",       "NDEBUG",     "CCCL_", "CUB_",
@@ -81,7 +88,7 @@ static void hoist_header(include_hoister *h, const token *header, bool condition
     } else if (!include_is_library(header, h->toolkit)) {
         h->stopped = true; /* it may define anything */
     } else if (!conditional) {
-        buffer_printf(h->out, "#include <%.*s>\n", TOKEN_TEXT(&name));
+        include_write(&name, h->out);
         h->heavy |= is_slow_to_compile(&name);
     }
 }

@@ -7,6 +7,9 @@
 /* Whether a TOKEN_HEADER is a stand-in or lies under `toolkit`, the toolkit's include folder. */
 bool include_is_library(const token *header, const char *toolkit);
 
+/* Appends the #include of such a header, with what mends the faults of some toolkits. */
+void include_write(const token *name, buffer *out);
+
 /* Whether a macro of this name is meant for such headers to see, as NDEBUG is. */
 bool macro_configures_library(const token *name);
 

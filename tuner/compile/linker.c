@@ -80,18 +80,19 @@ static tune_status link_with_runtime(const link_api *l, link_handle job, const c
     return TUNE_OK;
 }
 
-static tune_status try_link(const char *library, int major, const char *target, program *p,
+static tune_status try_link(const char *library, int version, const char *target, program *p,
                             tune_error *err)
 {
     link_api l;
     SCOPED(buffer) runtime = {0}, arch = {0};
-    TRY(toolkit_load("nvJitLink", major, symbols, COUNT(symbols), &l, err));
+    TRY(toolkit_load("nvJitLink", version / 1000, symbols, COUNT(symbols), &l, err));
     TRY(find_runtime(library, &runtime, err));
     buffer_printf(&arch, "-arch=%s", target);
-    /* nvJitLink's cache would initialise the CUDA driver. */
-    const char *options[] = {buffer_text(&arch), "-verbose", "-no-cache"};
+    /* nvJitLink's cache would initialise the CUDA driver. In 12.8, -verbose prints to stderr and
+     * not to the log, so there the needs stay as they were before linking. */
+    const char *options[] = {buffer_text(&arch), "-no-cache", "-verbose"};
     link_handle job = NULL;
-    const int result = l.Create(&job, COUNT(options), options);
+    const int result = l.Create(&job, COUNT(options) - (version < 12090), options);
     const tune_status status =
         result == 0 ? link_with_runtime(&l, job, runtime.data, p, err)
                     : fail(err, TUNE_BAD_INPUT, "nvJitLink refuses %s (error %d)", target, result);
@@ -100,11 +101,11 @@ static tune_status try_link(const char *library, int major, const char *target, 
     return status;
 }
 
-tune_status link_program(const char *library, int major, const char *target, program *p,
+tune_status link_program(const char *library, int version, const char *target, program *p,
                          tune_error *err)
 {
     tune_error why;
-    const tune_status status = try_link(library, major, target, p, &why);
+    const tune_status status = try_link(library, version, target, p, &why);
     if (status == TUNE_OK || status == TUNE_NO_MEMORY)
         return status == TUNE_OK ? TUNE_OK : fail_no_memory(err);
     program_free(p);

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-enum { MAX_PRECOMPILED = 4 }; /* each takes about 100 MB */
+enum { MAX_PRECOMPILED = 4 }; /* each takes 100 to 300 MB */
 
 typedef struct {
     struct {

@@ -6,6 +6,7 @@
 #include "compile/flags.h"
 #include "compile/linker.h"
 #include "compile/log.h"
+#include "compile/target.h"
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
@@ -27,10 +28,17 @@
     X(nvrtcGetLoweredName)                                                                         \
     X(nvrtcGetProgramLogSize)                                                                      \
     X(nvrtcGetProgramLog)                                                                          \
+    X(nvrtcSetPCHHeapSize)                                                                         \
+    X(nvrtcGetPCHCreateStatus)                                                                     \
+    X(nvrtcGetPTXSize)                                                                             \
+    X(nvrtcGetPTX)                                                                                 \
     X(nvrtcGetCUBINSize)                                                                           \
     X(nvrtcGetCUBIN)
 #define AS_MEMBER(call) __typeof__(call) *(call);
 #define AS_SYMBOL(call) {#call, offsetof(struct compiler, call)},
+
+/* CUB in CUDA 13.5 needs more than NVRTC's default of 256. Only what is used takes memory. */
+enum { PCH_HEAP_MIB = 1024 };
 
 struct compiler {
     NVRTC_CALLS(AS_MEMBER)
@@ -38,6 +46,7 @@ struct compiler {
     uint64_t identity;
     const char *library;   /* its file; the loader owns the text */
     buffer include_folder; /* the toolkit's; empty if there is none */
+    buffer archs;          /* of int: those that it compiles for */
 };
 
 static tune_status check_nvrtc(const compiler *c, nvrtcResult result, tune_error *err)
@@ -71,6 +80,14 @@ static void find_headers(const char *library, buffer *folder)
     }
 }
 
+static tune_status list_archs(compiler *c, tune_error *err)
+{
+    int count = 0;
+    TRY(check_nvrtc(c, c->nvrtcGetNumSupportedArchs(&count), err));
+    int *archs = buffer_extend(&c->archs, (size_t)count * sizeof *archs);
+    return archs ? check_nvrtc(c, c->nvrtcGetSupportedArchs(archs), err) : fail_no_memory(err);
+}
+
 static tune_status load(compiler *c, tune_error *err)
 {
     static const toolkit_symbol symbols[] = {NVRTC_CALLS(AS_SYMBOL)};
@@ -79,6 +96,7 @@ static tune_status load(compiler *c, tune_error *err)
     int major = 0, minor = 0;
     TRY(check_nvrtc(c, c->nvrtcVersion(&major, &minor), err));
     c->version = 1000 * major + 10 * minor;
+    TRY(list_archs(c, err));
     Dl_info library;
     struct stat file;
     if (!dladdr((void *)c->nvrtcVersion, &library) || stat(library.dli_fname, &file) != 0)
@@ -105,8 +123,10 @@ tune_status compiler_open(compiler **out, tune_error *err)
 
 void compiler_close(compiler *c)
 {
-    if (c)
-        buffer_free(&c->include_folder);
+    if (!c)
+        return;
+    buffer_free(&c->include_folder);
+    buffer_free(&c->archs);
     free(c);
 }
 
@@ -120,36 +140,23 @@ uint64_t compiler_identity(const compiler *c)
     return c->identity;
 }
 
+static target target_of(const compiler *c, int arch)
+{
+    return target_for(arch, ITEMS(int, &c->archs), (int)ITEM_COUNT(int, &c->archs));
+}
+
 tune_status compiler_check_arch(const compiler *c, int arch, tune_error *err)
 {
-    int count = 0, archs[256] = {0};
-    TRY(check_nvrtc(c, c->nvrtcGetNumSupportedArchs(&count), err));
-    if (count > (int)COUNT(archs))
-        return TUNE_OK; /* the compile will tell */
-    TRY(check_nvrtc(c, c->nvrtcGetSupportedArchs(archs), err));
-    for (int i = 0; i < count; i++)
-        if (archs[i] == arch)
-            return TUNE_OK;
-    return fail(
-        err, TUNE_NO_GPU, "NVRTC %d.%d cannot compile for sm_%d: build with %s CUDA toolkit",
-        c->version / 1000, c->version % 1000 / 10, arch, arch < archs[0] ? "an older" : "a newer");
+    if (target_of(c, arch).arch)
+        return TUNE_OK;
+    return fail(err, TUNE_NO_GPU,
+                "NVRTC %d.%d cannot compile for sm_%d: build with an older CUDA toolkit",
+                c->version / 1000, c->version % 1000 / 10, arch);
 }
 
 const char *rtc_toolkit(const compiler *c)
 {
     return buffer_text(&c->include_folder);
-}
-
-typedef struct {
-    char text[24];
-} target_name;
-
-/* A CUBIN is only ever run on the architecture it was made for, so take all its features. */
-static target_name target_of(int arch)
-{
-    target_name t;
-    snprintf(t.text, sizeof t.text, "sm_%d%s", arch, arch >= 90 ? "a" : "");
-    return t;
 }
 
 static bool is_relocatable(const unit *u)
@@ -165,7 +172,7 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
 {
     if (job->count_resources)
         buffer_add_item(options, "--ptxas-options=-v");
-    buffer_printf(options, "--gpu-architecture=%s%c", target_of(job->arch).text, 0);
+    buffer_printf(options, "--gpu-architecture=%s%c", target_of(c, job->arch).name, 0);
     buffer_add_item(options, "--device-as-default-execution-space");
     /* Without this, NVRTC could find a header in the current folder, which no hash covers. It is
      * left off where the toolkit's headers are used, since they include files beside themselves. */
@@ -205,7 +212,10 @@ static nvrtcResult compile(const compiler *c, const rtc_job *job, const buffer *
     const rtc_input *a = job->input;
     SCOPED(buffer) options = {0}, list = {0};
     write_options(c, job, &options);
-    if (job->headers && a->precompiled_length && c->version >= 12080) {
+    if (job->headers && a->precompiled_length) {
+        /* Resizing the heap spoils the files made so far. A failure leaves the default size. */
+        if (job->headers->count == 0)
+            c->nvrtcSetPCHHeapSize((size_t)PCH_HEAP_MIB << 20);
         const uint64_t key = hash_bytes(0, a->text.data, a->precompiled_length);
         precompiled_begin(job->headers, hash_bytes(key, options.data, options.length), &options);
     }
@@ -253,6 +263,27 @@ static tune_status collect(const compiler *c, const unit *u, const buffer *names
     return buffer_status(&out->names, err);
 }
 
+/* For a GPU that NVRTC does not know. With PTX, the resource counts stay those of the target's
+ * CUBIN, since no others are known until the driver has compiled it. */
+static tune_status fall_back(const compiler *c, const rtc_job *job, nvrtcProgram handle,
+                             program *out, tune_error *err)
+{
+    const target t = target_of(c, job->arch);
+    buffer_printf(&out->warnings,
+                  "NVRTC %d.%d does not know sm_%d, so kernels are compiled to %s for %s; a newer "
+                  "toolkit may give faster ones\n",
+                  c->version / 1000, c->version % 1000 / 10, job->arch,
+                  t.is_ptx ? "PTX" : "a CUBIN", t.name);
+    if (!t.is_ptx || out->verdict != VERDICT_OK)
+        return TUNE_OK;
+    buffer_truncate(&out->image, 0);
+    if (!is_relocatable(job->unit))
+        return fetch(c, handle, c->nvrtcGetPTXSize, c->nvrtcGetPTX, &out->image, err);
+    out->verdict =
+        log_failure("error: -rdc=true needs a toolkit that knows this GPU", "", &out->log);
+    return buffer_status(&out->log, err);
+}
+
 static tune_status compile_and_link(const compiler *c, const rtc_job *job, nvrtcProgram handle,
                                     buffer *log, program *out, tune_error *err)
 {
@@ -274,9 +305,15 @@ static tune_status compile_and_link(const compiler *c, const rtc_job *job, nvrtc
         return buffer_status(&out->log, err);
     }
     TRY(collect(c, job->unit, &names, handle, buffer_text(log), out, err));
+    if (job->headers && c->nvrtcGetPCHCreateStatus(handle) == NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED)
+        buffer_add_text(&out->warnings,
+                        "the headers are too large to precompile, so compiles are slower\n");
+    const target t = target_of(c, job->arch);
+    if (t.arch != job->arch)
+        TRY(fall_back(c, job, handle, out, err));
     if (out->verdict != VERDICT_OK || !is_relocatable(job->unit))
         return TUNE_OK;
-    return link_program(c->library, c->version / 1000, target_of(job->arch).text, out, err);
+    return link_program(c->library, c->version, t.name, out, err);
 }
 
 tune_status rtc_compile(const compiler *c, const rtc_job *job, buffer *log, program *out,

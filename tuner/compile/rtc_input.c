@@ -32,7 +32,8 @@ static void write_wrapper(const scan *s, const char *header, buffer *headers)
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++)
         if (defines_hidden_macro(t))
             buffer_printf(headers, "#undef %.*s\n", TOKEN_TEXT(t + 2));
-    buffer_printf(headers, "#include <%s>\n", header);
+    const token name = token_of(header);
+    include_write(&name, headers);
     for (const token *t = ITEMS(token, &s->macros); t->kind != TOKEN_END; t++)
         if (defines_hidden_macro(t))
             constants_write_macro(t, headers);

@@ -95,6 +95,11 @@ static bool belongs_to_toolkit(identifier outer)
 
 void cubin_write_variables(const buffer *image, buffer *out)
 {
+    if (strncmp(buffer_text(image), ELFMAG, SELFMAG) != 0) {
+        if (strstr(buffer_text(image), ".global .align"))
+            buffer_add_text(out, "a __device__ variable");
+        return;
+    }
     Elf64_Shdr symbols, names, data;
     const size_t zeroed = find_section(image, ".nv.global", "", &data);
     const size_t initialised = find_section(image, ".nv.global.init", "", &data);

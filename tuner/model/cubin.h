@@ -9,7 +9,8 @@
  * The table's format is not documented, so this gives -1 where it is not as expected. */
 int cubin_parameters(const buffer *image, const char *lowered_name, size_t sizes[MAX_ARGS]);
 
-/* Appends the names of its __device__ variables, with ", " between them. */
+/* Appends the names of its __device__ variables, with ", " between them. For PTX it only
+ * says that there may be one. */
 void cubin_write_variables(const buffer *image, buffer *out);
 
 #endif

@@ -16,9 +16,10 @@ typedef struct {
 
 /* Each row also covers the architectures up to the next row. */
 static const arch_limits known_archs[] = {
-    {0, 48, 2048, 32},     {70, 96, 2048, 80},   {75, 64, 1024, 40},   {80, 163, 2048, 108},
-    {86, 99, 1536, 82},    {87, 163, 1536, 16},  {89, 99, 1536, 128},  {90, 227, 2048, 132},
-    {100, 227, 2048, 148}, {110, 227, 1536, 20}, {120, 99, 1536, 170},
+    {0, 48, 2048, 32},    {70, 96, 2048, 80},    {75, 64, 1024, 40},    {80, 163, 2048, 108},
+    {86, 99, 1536, 82},   {87, 163, 1536, 16},   {88, 99, 1536, 16},    {89, 99, 1536, 128},
+    {90, 227, 2048, 132}, {100, 227, 2048, 148}, {107, 227, 1024, 148}, {110, 227, 1536, 20},
+    {120, 99, 1536, 170},
 };
 
 static const arch_limits *limits_of(int arch)
@@ -46,6 +47,11 @@ int device_sms(const device *d)
     return d->sms ? d->sms : limits_of(d->arch)->sms;
 }
 
+int arch_sm_threads(int arch)
+{
+    return limits_of(arch)->sm_threads;
+}
+
 double arch_distance(int a, int b)
 {
     const arch_limits *x = limits_of(a), *y = limits_of(b);
@@ -62,7 +68,8 @@ bool arch_parse(const char *text, int *arch)
         if (text[1] == '.' && isdigit((unsigned char)text[2]) && !text[3])
             text++;
     }
-    return *arch >= 50 && *arch < 1000 && (!*text || strcmp(text, "a") == 0);
+    return *arch >= 50 && *arch < 1000 &&
+           (!*text || strcmp(text, "a") == 0 || strcmp(text, "f") == 0);
 }
 
 arch_text arch_format(int arch)

@@ -33,11 +33,13 @@ bool device_has_same_facts(const device *a, const device *b); /* all that a spec
 /* The SM count, or a typical one for the architecture where it is unknown. */
 int device_sms(const device *d);
 
+int arch_sm_threads(int arch); /* how many can be resident on one SM */
+
 /* How unlike two architectures' SMs are in shared memory and threads, which decide what tiles suit
  * them. Their numbers only break ties: 8.9 is more like 12.0 than like 9.0. */
 double arch_distance(int a, int b);
 
-/* Reads "sm_90", "sm_90a", "90" or "9.0". */
+/* Reads "sm_90", "sm_90a", "sm_120f", "90" or "9.0". The letter is ignored. */
 bool arch_parse(const char *text, int *arch);
 
 typedef struct {

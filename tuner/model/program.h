@@ -10,7 +10,7 @@ typedef struct {
     resources needs[MAX_STEPS]; /* of each entry */
     buffer names;               /* items: each entry's name inside the CUBIN */
     buffer symbols;             /* items: likewise for each of the unit's symbols */
-    buffer image;               /* the CUBIN */
+    buffer image;               /* the CUBIN; PTX and its NUL for a GPU too new for NVRTC */
     buffer log;                 /* for a failure: from the first error on */
     buffer warnings;            /* for the user, each a line that ends in a newline */
     bool transient;             /* a temporary fault, such as a full disk, affected it */
