@@ -4,14 +4,6 @@
 
 #include <cuda_occupancy.h>
 
-static int threads_of_sm(int arch)
-{
-    if (arch == 75)
-        return 1024;
-    const bool full = arch <= 80 || arch == 90 || arch == 100 || arch == 103;
-    return full ? 2048 : 1536;
-}
-
 /* Since Volta one block can have all of it, but for what the driver reserves. */
 static size_t shared_of_sm(const device *d, size_t reserved)
 {
@@ -27,7 +19,7 @@ static struct cudaOccDeviceProp describe(const device *d)
         .computeMajor = d->arch / 10,
         .computeMinor = d->arch % 10,
         .maxThreadsPerBlock = DEVICE_MAX_THREADS,
-        .maxThreadsPerMultiprocessor = threads_of_sm(d->arch),
+        .maxThreadsPerMultiprocessor = arch_sm_threads(d->arch),
         .regsPerBlock = DEVICE_REGISTERS,
         .regsPerMultiprocessor = DEVICE_REGISTERS,
         .warpSize = DEVICE_WARP,
