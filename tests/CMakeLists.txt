@@ -42,6 +42,7 @@ endif()
 
 add_subdirectory(engine)
 add_subdirectory(kernels)
+add_subdirectory(support)
 add_subdirectory(gpu)
 add_subdirectory(fuzz)
 # A sanitized library needs its runtime in every program that links it, so it is never installed.

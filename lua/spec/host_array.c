@@ -8,70 +8,169 @@
 #include <string.h>
 
 #define ARRAY_TYPE "buffer"
+#define COMPLEX_TYPE "read-only complex"
 #define OPEN_ARRAYS "tune.open_arrays"
 
-static uint64_t load_bits(const char *bytes, data_type type, uint64_t i)
+/* An element's bytes. The second part is the imaginary one, or else 0. */
+typedef struct {
+    uint64_t parts[2];
+} element;
+
+static const char *const part_names[] = {"re", "im"};
+
+static element load_element(const char *bytes, data_type type, uint64_t i)
 {
-    uint64_t bits = 0;
-    memcpy(&bits, bytes + i * type_size(type), type_size(type));
-    return bits;
+    const size_t width = type_size(type_part(type));
+    element e = {0};
+    for (size_t part = 0; part < element_types[type].lanes; part++)
+        memcpy(&e.parts[part], bytes + i * type_size(type) + part * width, width);
+    return e;
 }
 
-static void store_bits(const host_array *a, uint64_t i, uint64_t bits)
+static void store_element(const host_array *a, uint64_t i, element e)
 {
-    memcpy(a->bytes + i * type_size(a->type), &bits, type_size(a->type));
+    const size_t width = type_size(type_part(a->type));
+    for (size_t part = 0; part < element_types[a->type].lanes; part++)
+        memcpy(a->bytes + i * type_size(a->type) + part * width, &e.parts[part], width);
 }
 
-bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits)
+static bool encode_part(lua_State *L, int index, data_type type, uint64_t *bits)
 {
+    if (type == TYPE_BOOL && lua_isboolean(L, index))
+        return type_encode_int(type, lua_toboolean(L, index), bits);
     if (lua_isinteger(L, index))
         return type_encode_int(type, lua_tointeger(L, index), bits);
     return lua_type(L, index) == LUA_TNUMBER &&
            type_encode_real(type, lua_tonumber(L, index), bits);
 }
 
+static bool encode_element(lua_State *L, int index, data_type type, element *out)
+{
+    *out = (element){0};
+    if (!type_is_complex(type) ||
+        !(lua_istable(L, index) || luaL_testudata(L, index, COMPLEX_TYPE)))
+        return encode_part(L, index, type, &out->parts[0]);
+    const int pair = lua_absindex(L, index), top = lua_gettop(L);
+    bool fits = lua_isuserdata(L, pair) || lua_rawlen(L, pair) <= 2;
+    for (int part = 0; fits && part < 2; part++, lua_settop(L, top)) {
+        if (lua_getfield(L, pair, part_names[part]) == LUA_TNIL)
+            lua_geti(L, pair, part + 1);
+        fits = encode_part(L, -1, type, &out->parts[part]);
+    }
+    return fits;
+}
+
+bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits)
+{
+    element e;
+    const bool fits = encode_element(L, index, type, &e);
+    *bits = type == TYPE_C64 ? e.parts[0] | e.parts[1] << 32 : e.parts[0];
+    return fits;
+}
+
+static int get_part(lua_State *L)
+{
+    const double *parts = lua_touserdata(L, 1);
+    const char *key = luaL_tolstring(L, 2, NULL);
+    const int part = text_index(key, part_names, COUNT(part_names));
+    if (part < 0)
+        return luaL_error(L, "a complex number has the fields re and im, not %s", key);
+    lua_pushnumber(L, parts[part]);
+    return 1;
+}
+
+/* It is no table, so that `y[i].re = 1` is an error and does not just change a copy. */
+static void push_complex(lua_State *L, data_type type, element e)
+{
+    static const luaL_Reg methods[] = {{"__index", get_part}, {"__metatable", NULL}, {NULL, NULL}};
+    double *parts = lua_newuserdatauv(L, 2 * sizeof *parts, 0);
+    for (int part = 0; part < 2; part++)
+        parts[part] = type_decode_real(type, e.parts[part]);
+    if (luaL_newmetatable(L, COMPLEX_TYPE))
+        luaL_setfuncs(L, methods, 0);
+    lua_setmetatable(L, -2);
+}
+
+static void push_element(lua_State *L, data_type type, element e)
+{
+    if (type_is_complex(type))
+        push_complex(L, type, e);
+    else if (type == TYPE_BOOL) /* in Lua, 0 is true */
+        lua_pushboolean(L, e.parts[0] != 0);
+    else if (type_is_real(type))
+        lua_pushnumber(L, type_decode_real(type, e.parts[0]));
+    else
+        lua_pushinteger(L, type_decode_int(type, e.parts[0]));
+}
+
 void push_decoded_number(lua_State *L, data_type type, uint64_t bits)
 {
-    if (type_is_real(type))
-        lua_pushnumber(L, type_decode_real(type, bits));
-    else
-        lua_pushinteger(L, type_decode_int(type, bits));
+    const uint64_t bytes[2] = {bits, 0};
+    push_element(L, type, load_element((const char *)bytes, type, 0));
 }
 
 bool host_array_store(lua_State *L, const host_array *a, uint64_t i, int index)
 {
     /* Lua's integers are signed, so the upper half of u64 arrives as negative numbers. */
     const data_type type = a->type == TYPE_U64 && lua_isinteger(L, index) ? TYPE_I64 : a->type;
-    uint64_t bits = 0;
-    const bool fits = encode_lua_number(L, index, type, &bits);
-    store_bits(a, i, bits);
+    element e;
+    const bool fits = encode_element(L, index, type, &e);
+    store_element(a, i, e);
     return fits;
 }
 
-/* The caller has checked that the type can hold min and max. */
+static uint64_t draw_part(data_type type, double min, double max, uint64_t random)
+{
+    if (!type_is_real(type))
+        return (uint64_t)(int64_t)min +
+               bits_below(random, (uint64_t)(int64_t)max - (uint64_t)(int64_t)min + 1);
+    uint64_t bits;
+    type_encode_real(type, min + (max - min) * bits_to_unit(random), &bits);
+    return bits;
+}
+
+/* The caller has checked that the type can hold min and max. A constant has no imaginary part. */
 void host_array_fill_random(const host_array *a, double min, double max, uint64_t seed,
                             bool in_runs)
 {
+    const uint64_t lanes = element_types[a->type].lanes;
     for (uint64_t i = 0; i < a->length; i++) {
-        const uint64_t random = draw_bits(mix_bits(seed + 1), i, in_runs);
-        uint64_t bits;
-        if (type_is_real(a->type))
-            type_encode_real(a->type, min + (max - min) * bits_to_unit(random), &bits);
-        else
-            bits = (uint64_t)(int64_t)min +
-                   bits_below(random, (uint64_t)(int64_t)max - (uint64_t)(int64_t)min + 1);
-        store_bits(a, i, bits);
+        element e = {0};
+        for (uint64_t part = 0; part < (min < max ? lanes : 1); part++)
+            e.parts[part] = draw_part(a->type, min, max,
+                                      draw_bits(mix_bits(seed + 1), i * lanes + part, in_runs));
+        store_element(a, i, e);
     }
 }
 
-static bool convert(data_type from, uint64_t bits, data_type to, uint64_t *out)
+static bool convert_part(data_type from, uint64_t bits, data_type to, uint64_t *out)
 {
     *out = bits;
-    if (from == to)
+    if (from == to && to != TYPE_BOOL)
         return true;
     if (type_is_real(from) || (from == TYPE_U64 && bits > INT64_MAX))
         return type_encode_real(to, type_decode_real(from, bits), out);
     return type_encode_int(to, type_decode_int(from, bits), out);
+}
+
+static tune_status convert_element(const npy_array *from, const host_array *to, uint64_t i,
+                                   const char *path, tune_error *err)
+{
+    const element given = load_element(from->elements, from->type, i);
+    element e = {0};
+    for (int part = 0; part < element_types[from->type].lanes; part++) {
+        const uint64_t bits = given.parts[part];
+        const bool fits = part < element_types[to->type].lanes
+                              ? convert_part(from->type, bits, to->type, &e.parts[part])
+                              : type_decode_real(from->type, bits) == 0;
+        if (!fits)
+            return fail(err, TUNE_BAD_INPUT,
+                        "%s: %selement %" PRIu64 " is %g, and '%s' is of type %s", path,
+                        part ? "the imaginary part of " : "", i, type_decode_real(from->type, bits),
+                        to->name, type_names[to->type]);
+    }
+    store_element(to, i, e);
+    return TUNE_OK;
 }
 
 tune_status host_array_load(const host_array *a, const buffer *file, const char *path,
@@ -87,15 +186,10 @@ tune_status host_array_load(const host_array *a, const buffer *file, const char 
     if (from.count != a->length)
         return fail(err, TUNE_BAD_INPUT, "%s has %" PRIu64 " elements, and '%s' has %" PRIu64, path,
                     from.count, a->name, a->length);
-    for (uint64_t i = 0; i < a->length; i++) {
-        const uint64_t given = load_bits(from.elements, from.type, i);
-        uint64_t bits;
-        if (!convert(from.type, given, a->type, &bits))
-            return fail(err, TUNE_BAD_INPUT,
-                        "%s: element %" PRIu64 " is %g, and '%s' is of type %s", path, i,
-                        type_decode_real(from.type, given), a->name, type_names[a->type]);
-        store_bits(a, i, bits);
-    }
+    if (from.type == TYPE_E4M3 && a->type == TYPE_E5M2) /* an opaque byte may be either */
+        from.type = a->type;
+    for (uint64_t i = 0; i < a->length; i++)
+        TRY(convert_element(&from, a, i, path, err));
     return TUNE_OK;
 }
 
@@ -113,7 +207,7 @@ static uint64_t check_index(lua_State *L, const host_array *a)
 static int get_element(lua_State *L)
 {
     const host_array *a = lua_touserdata(L, 1);
-    push_decoded_number(L, a->type, load_bits(a->bytes, a->type, check_index(L, a)));
+    push_element(L, a->type, load_element(a->bytes, a->type, check_index(L, a)));
     return 1;
 }
 
@@ -123,7 +217,9 @@ static int set_element(lua_State *L)
     if (!a->writable)
         return luaL_error(L, "'%s' is an input; if it should change, give it the role inout",
                           a->name);
-    if (!host_array_store(L, a, check_index(L, a), 3))
+    /* A result that is too large for an 8-bit float saturates, as it does in a kernel. */
+    const bool saturates = type_is_fp8(a->type) && lua_type(L, 3) == LUA_TNUMBER;
+    if (!host_array_store(L, a, check_index(L, a), 3) && !saturates)
         return luaL_error(L, "'%s' is of type %s and cannot hold %s", a->name, type_names[a->type],
                           luaL_tolstring(L, 3, NULL));
     return 0;

@@ -14,7 +14,9 @@ typedef struct {
     bool writable;
 } host_array;
 
-/* Puts the bytes of the Lua value at `index` in *bits. False unless it is a number that fits. */
+/* Puts the bytes of the Lua value at `index` in *bits. False unless it is a value that fits. A bool
+ * may also be true or false, and a complex number { re, im }. Of a c128, *bits has the real part.
+ */
 bool encode_lua_number(lua_State *L, int index, data_type type, uint64_t *bits);
 void push_decoded_number(lua_State *L, data_type type, uint64_t bits); /* the reverse */
 

@@ -57,7 +57,7 @@ class SpecData(ScriptedTest):
             (npy_bytes([1, 2, 3]), "has 3 elements, and 'x' has 4"),
             (npy_bytes(four)[:-1], "cut short"),
             (npy_bytes(four, ">f4"), "big-endian"),
-            (npy_bytes(four, "<c8"), "plain integers or floats"),
+            (npy_bytes(four, "<M8"), "plain integers or floats"),
             (npy_bytes(four, shape=(2, 2), fortran=True), "Fortran order"),
             (npy_bytes(four), "element 3 is 400, and 'x' is of type u8"),
             (b"1,2,3,4\n", "not a .npy file"),

@@ -50,12 +50,13 @@ TEST(rows_are_whole_and_distinct)
 TEST(floats_are_as_their_rows_say)
 {
     for (data_type type = 0; type < TYPE_COUNT; type++) {
-        if (!type_is_real(type))
+        if (!type_is_real(type) || type_is_complex(type))
             continue;
         const float_precision *p = &element_types[type].precision;
         assert_int_equal(bits_of(type, 1 + ldexp(1, -p->fraction_bits)), bits_of(type, 1) + 1);
         assert_true(fits(type, p->largest * (1 - ldexp(1, -p->fraction_bits))));
-        assert_true(isinf(2 * p->largest) || !fits(type, 1.01 * p->largest));
+        assert_true(isinf(2 * p->largest) ||
+                    !fits(type, (type_is_fp8(type) ? 1.08 : 1.01) * p->largest));
         /* poison_for in support.cu recognises an unwritten float by its being all ones. */
         assert_int_equal(element_types[type].poison, 0xff);
         assert_true(isnan(type_decode_real(type, UINT64_MAX >> (64 - 8 * type_size(type)))));

@@ -136,6 +136,13 @@ static void use_default_tolerance(const problem_plan *plan, const plan_buffer *b
     const double shared_sum = type.sum_roundoff * (16 + sqrt(longest_input(plan)));
     c->max_bias = 2.25 * c->roundoff + shared_sum;
     c->max_rms = type.element_tolerance / 4 + shared_sum / 2;
+    /* An 8-bit float is a wider result rounded once. Any element may be a neighbouring value, but
+     * the terms that cancelled and the factors that all share were far more exact than that. */
+    if (type_is_fp8(b->type)) {
+        c->scale_share = 1.0 / 8;
+        c->max_bias = c->roundoff / 3 + shared_sum;
+        c->max_rms = c->rel;
+    }
     c->checks_change = b->role == ROLE_INOUT && b->check == CHECK_ELEMENTS;
     c->typical_change = right->typical_change;
 }
@@ -156,8 +163,11 @@ comparison comparison_for(const problem_plan *plan, int index, const output_prof
     const plan_buffer *b = &plan->buffers[index];
     const int masks = find_masks_among(right, b->shortest), end = is_huge(masks) ? masks : BINADES;
     comparison c = {.min_scale = fmax(scale_by_cancelling(right, masks), right->min_scale),
+                    .scale_share = 1,
                     .mask = masks < BINADES ? bottom_of(masks) : INFINITY};
     apply_leniency(b, plan->leniency, &c);
+    if (b->type == TYPE_BOOL) /* a tolerance that is meant for other outputs might pass anything */
+        return c;
     if (b->tolerance.is_stated || !type_is_real(b->type))
         use_stated_tolerance(b, right, end, &c);
     else

@@ -23,6 +23,7 @@ typedef struct {
     int is_stated;         /* the spec states a tolerance, which is then the only rule */
     double abs, rel;       /* an element may be off by abs + rel * (|want| + any scale) */
     double min_scale;      /* of any element */
+    double scale_share;    /* how much of the scale counts */
     double mask;           /* from this magnitude on, a value is a mask */
     double roundoff;       /* half the gap between two values of the type, at 1 */
     double max_rms;        /* of the elements' errors */
@@ -116,7 +117,7 @@ static inline int is_real_close(const comparison *c, double got, double want, do
         return is_non_finite_close(c, got, want);
     if (!isfinite(got))
         return 0;
-    scale = fabs(want) >= c->mask ? fabs(want) : fmax(scale, c->min_scale);
+    scale = c->scale_share * (fabs(want) >= c->mask ? fabs(want) : fmax(scale, c->min_scale));
     const double off = fabs(got - want), size = fabs(want) + scale;
     if (off > 0)
         sums->max_error = fmaxf(sums->max_error, (float)fmin(off / size, 1e30));
@@ -133,6 +134,46 @@ static inline int is_real_close(const comparison *c, double got, double want, do
     }
     add_error(c, got, want, size, sums);
     return 1;
+}
+
+typedef struct {
+    double re, im;
+} complex_number;
+
+/* Unlike hypot, this is NaN if either part is. */
+static inline double modulus_of(complex_number z)
+{
+    return isnan(z.re) || isnan(z.im) ? z.re + z.im : hypot(z.re, z.im);
+}
+
+static inline complex_number difference_of(complex_number a, complex_number b)
+{
+    const complex_number difference = {a.re - b.re, a.im - b.im};
+    return difference;
+}
+
+/* 1 if the two point to the same side, and else -1. */
+static inline double agreement_of(complex_number a, complex_number b)
+{
+    return copysign(1.0, a.re * b.re + a.im * b.im);
+}
+
+/* Applies the same rule to the numbers laid out on a line. `want` lies at its modulus, and the
+ * other two keep their distances from it. Their sides say whether `got` is too large or too small,
+ * and whether it has changed too much or too little. */
+static inline int is_complex_close(const comparison *c, complex_number got, complex_number want,
+                                   complex_number before, double scale, differences *sums)
+{
+    const double modulus = modulus_of(want);
+    if (!isfinite(modulus))
+        return is_non_finite_close(c, modulus_of(got), modulus) &&
+               (isnan(modulus) || c->excuses_infinity ||
+                (isinf(want.re) ? got.re * want.re : got.im * want.im) > 0);
+    const complex_number error = difference_of(got, want), change = difference_of(want, before);
+    const double side = agreement_of(error, want);
+    return is_real_close(c, modulus + side * modulus_of(error), modulus,
+                         modulus - side * agreement_of(error, change) * modulus_of(change), scale,
+                         sums);
 }
 
 #ifndef __CUDACC_RTC__

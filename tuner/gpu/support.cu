@@ -60,6 +60,24 @@ __device__ i64 extend_sign(u64 bits, int type)
     return (i64)(bits << unused) >> unused;
 }
 
+/* An 8-bit float's code, put at the top of a double's fraction, is its value times a power of two.
+ * That holds for subnormal numbers too. */
+__device__ double decode_fp8(u64 bits, bool is_e4m3)
+{
+    const u64 code = bits & 0x7f, not_finite = code >= (is_e4m3 ? 0x7f : 0x7c) ? 0x7ff : 0;
+    const u64 wide = bits >> 7 << 63 | not_finite << 52 | code << (is_e4m3 ? 49 : 50);
+    return __longlong_as_double(wide) * (is_e4m3 ? 0x1p1016 : 0x1p1008);
+}
+
+/* The reverse, for a number that fits. It rounds to nearest, and ties to even. */
+__device__ u64 encode_fp8(double number, bool is_e4m3)
+{
+    const int shift = is_e4m3 ? 49 : 50;
+    const u64 wide = __double_as_longlong(number * (is_e4m3 ? 0x1p-1016 : 0x1p-1008));
+    const u64 rounded = wide + (1ULL << (shift - 1)) - 1 + (wide >> shift & 1);
+    return wide >> 63 << 7 | (rounded >> shift & 0x7f);
+}
+
 /* Halves go through PTX, since cuda_fp16.h would triple this file's compile time. */
 __device__ double decode(u64 bits, int type)
 {
@@ -72,6 +90,8 @@ __device__ double decode(u64 bits, int type)
     }
     if (type == TYPE_F64)
         return __longlong_as_double(bits);
+    if (type == TYPE_E4M3 || type == TYPE_E5M2)
+        return decode_fp8(bits, type == TYPE_E4M3);
     return is_kind<ELEMENT_SIGNED>(type) ? (double)extend_sign(bits, type) : (double)bits;
 }
 
@@ -79,6 +99,8 @@ __device__ u64 encode_real(double number, int type)
 {
     if (type == TYPE_F64)
         return __double_as_longlong(number);
+    if (type == TYPE_E4M3 || type == TYPE_E5M2)
+        return encode_fp8(number, type == TYPE_E4M3);
     if (type == TYPE_F16) {
         unsigned short half;
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"((float)number));
@@ -118,30 +140,62 @@ __device__ __noinline__ u64 draw(double min, double max, u64 seed, int type, int
     return bits & ~0ULL >> (64 - 8 * size_of(type));
 }
 
-__device__ u64 element_of(const element_source &c, u64 i, u64 offset = 0)
+/* Here i counts parts, of which a complex element has two. */
+__device__ u64 part_of(const element_source &c, u64 i, u64 offset = 0)
 {
-    return c.given ? load_bits(c.given + offset, i, size_of(c.type))
-                   : draw(c.min, c.max, c.seed, c.type, c.in_runs, i);
+    const int type = type_part(c.type);
+    if (c.given)
+        return load_bits(c.given + offset, i, size_of(type));
+    const bool is_zero = type_is_complex(c.type) && i % 2 == 1 && c.min == c.max;
+    return is_zero ? 0 : draw(c.min, c.max, c.seed, type, c.in_runs, i);
 }
 
 /* The same elements in each of `copies` copies that lie `stride` bytes apart. */
 extern "C" __global__ void fill(char *data, u64 count, element_source from, u64 stride, int copies)
 {
-    FOR_EACH_INDEX(i, count)
+    FOR_EACH_INDEX(i, type_is_complex(from.type) ? 2 * count : count)
     {
-        const u64 bits = element_of(from, i);
+        const u64 bits = part_of(from, i);
 #pragma unroll 1
         for (int copy = 0; copy < copies; copy++)
-            store_bits(data + copy * stride, i, size_of(from.type), bits);
+            store_bits(data + copy * stride, i, size_of(type_part(from.type)), bits);
     }
 }
 
-/* A float is poisoned with all ones, a NaN that arithmetic never produces. Integers have no NaN,
- * so each is set as far as it can be from the right answer. */
+/* A float is poisoned with all ones, a NaN that arithmetic never produces at 16 bits or more.
+ * Integers have no NaN, so each is set as far as it can be from the right answer. */
 __device__ u64 poison_for(u64 want, int type)
 {
     const int width = 8 * size_of(type);
     return is_kind<ELEMENT_FLOAT>(type) ? ~0ULL >> (64 - width) : want ^ 1ULL << (width - 1);
+}
+
+/* An element of any type. One that is not complex has an imaginary part of 0. */
+struct element {
+    complex_number value;
+    u64 bits; /* of a complex one, a hash of them */
+    bool is_poison_nan;
+};
+
+__device__ __noinline__ element element_of(element_source from, u64 i, u64 offset = 0)
+{
+    const int type = type_part(from.type);
+    const bool is_complex = type_is_complex(from.type);
+    const u64 re = part_of(from, is_complex ? 2 * i : i, offset), nan = poison_for(0, type);
+    const u64 im = is_complex ? part_of(from, 2 * i + 1, offset) : 0;
+    return {{decode(re, type), is_complex ? decode(im, type) : 0},
+            is_complex ? mix_bits(re) + im : re,
+            is_kind<ELEMENT_FLOAT>(type) && (re == nan || im == nan)};
+}
+
+__device__ element element_at(const void *data, u64 i, int type)
+{
+    return element_of({(const char *)data, 0, 0, 0, type, 0}, i);
+}
+
+__device__ double magnitude_of(complex_number z)
+{
+    return z.im == 0 ? fabs(z.re) : modulus_of(z);
 }
 
 extern "C" __global__ void poison(char *data, const void *want, u64 count, int type, u64 stride,
@@ -213,9 +267,9 @@ extern "C" __global__ void checksum(const unsigned char *data, u64 bytes, u64 *t
     add_across_grid(total, sum);
 }
 
-__device__ void note_change(totals &own, double now, double before)
+__device__ void note_change(totals &own, complex_number now, complex_number before)
 {
-    const double change = fabs(now - before);
+    const double change = magnitude_of(difference_of(now, before));
     if (change > 0 && isfinite(change)) {
         own.changed++;
         own.log_change += ilogb(change) + 0.5;
@@ -231,30 +285,31 @@ extern "C" __global__ void summarize(const void *data, u64 count, element_source
     for (int b = threadIdx.x; b < BINADES; b += blockDim.x)
         own_binades[b] = 0;
     __syncthreads();
-    const int type = before.type;
     totals own = {};
     FOR_EACH_INDEX(i, count)
     {
-        const u64 bits = load_bits(data, i, size_of(type));
-        const double number = decode(bits, type);
-        own.wrapping_sum += bits;
-        own.unordered_hash += mix_bits(bits + 1);
-        own.sum += number;
-        if (isnan(number) && bits == poison_for(0, type)) {
+        const element e = element_at(data, i, before.type);
+        const double magnitude = magnitude_of(e.value);
+        own.wrapping_sum += e.bits;
+        own.unordered_hash += mix_bits(e.bits + 1);
+        own.sum += e.value.re;
+        own.imaginary_sum += e.value.im;
+        if (e.is_poison_nan) {
             flag_element(own.unwritten, i);
-        } else if (isnan(number)) {
+        } else if (isnan(magnitude)) {
             flag_element(own.nans, i);
-        } else if (isfinite(number) && number != 0) {
-            own.magnitude += fabs(number);
-            atomicAdd(&own_binades[binade_of(fabs(number))], 1);
+        } else if (isfinite(magnitude) && magnitude != 0) {
+            own.magnitude += magnitude;
+            atomicAdd(&own_binades[binade_of(magnitude)], 1);
         }
         if (in_place)
-            note_change(own, number, decode(element_of(before, i), type));
+            note_change(own, e.value, element_of(before, i).value);
     }
     report_flagged(&out->unwritten, own.unwritten);
     report_flagged(&out->nans, own.nans);
     add_across_grid(&out->magnitude, own.magnitude);
     add_across_grid(&out->sum, own.sum);
+    add_across_grid(&out->imaginary_sum, own.imaginary_sum);
     add_across_grid(&out->wrapping_sum, own.wrapping_sum);
     add_across_grid(&out->unordered_hash, own.unordered_hash);
     add_across_grid(&out->changed, own.changed);
@@ -277,9 +332,9 @@ extern "C" __global__ void find_scales(const void *want, u64 count, int type, do
         int terms = 0;
 #pragma unroll 1
         for (u64 i = window * SCALE_WINDOW; i < min(count, (window + 1) * SCALE_WINDOW); i++) {
-            const double number = decode(load_bits(want, i, size_of(type)), type);
-            sum += sets_scale(number, mask) ? fabs(number) : 0;
-            terms += sets_scale(number, mask);
+            const double magnitude = magnitude_of(element_at(want, i, type).value);
+            sum += sets_scale(magnitude, mask) ? magnitude : 0;
+            terms += sets_scale(magnitude, mask);
         }
         scales[window + 1] = sum / max(terms, 1);
     }
@@ -346,21 +401,25 @@ extern "C" __global__ void compare(element_source got, u64 stride, int copies, c
     differences own = {};
     FOR_EACH_INDEX(i, count)
     {
-        const u64 want_bits = load_bits(want, i, size_of(type));
+        const element right = element_at(want, i, type);
         const double *near = scales + i / SCALE_WINDOW;
-        const double scale = fmax(near[0], fmax(near[1], near[2])), right = decode(want_bits, type);
-        const double was = rule.checks_change ? decode(element_of(before, i), type) : 0;
+        const double scale = fmax(near[0], fmax(near[1], near[2]));
+        const complex_number was =
+            rule.checks_change ? element_of(before, i).value : complex_number{};
 #pragma unroll 1
         for (int copy = 0; copy < copies; copy++) {
-            const u64 bits = element_of(got, i, copy * stride);
-            const double number = decode(bits, type);
-            const bool is_poison = bits == poison_for(want_bits, type) && bits != want_bits;
-            const bool is_close = !is_kind<ELEMENT_FLOAT>(type)
-                                      ? is_integer_close(rule, bits, want_bits, type, own)
-                                      : is_real_close(&rule, number, right, was, scale, &own);
-            if (is_close && !(is_poison && isnan(number)))
+            const element e = element_of(got, i, copy * stride);
+            const bool is_close =
+                !is_kind<ELEMENT_FLOAT>(type)
+                    ? is_integer_close(rule, e.bits, right.bits, type, own)
+                : type_is_complex(type)
+                    ? is_complex_close(&rule, e.value, right.value, was, scale, &own)
+                    : is_real_close(&rule, e.value.re, right.value.re, was.re, scale, &own);
+            /* An 8-bit float has so few NaNs that a right one may look like the poison. */
+            if (is_close && !(e.is_poison_nan && e.bits != right.bits && size_of(type) > 1))
                 continue;
-            own.missing += is_poison || isnan(number);
+            own.missing += is_kind<ELEMENT_FLOAT>(type) ? isnan(e.value.re) || isnan(e.value.im)
+                                                        : e.bits == poison_for(right.bits, type);
             if (own.wrong++ == 0)
                 own.not_first = ~i;
         }
@@ -368,9 +427,9 @@ extern "C" __global__ void compare(element_source got, u64 stride, int copies, c
     report_differences(out, own);
 }
 
-extern "C" __global__ void peek(const void *data, u64 i, int type, double *number)
+extern "C" __global__ void peek(const void *data, u64 i, int type, complex_number *number)
 {
-    *number = decode(load_bits(data, i, size_of(type)), type);
+    *number = element_at(data, i, type).value;
 }
 
 /* Flushes L2 by reading zeros. Writing would leave dirty lines, and the timed kernel would pay

@@ -9,7 +9,8 @@
     X(find_scales) X(sort_step) X(compare) X(peek) X(flush_l2) X(copy) X(block_stream) X(probe) X(background_load)
 /* clang-format on */
 
-/* A buffer's elements: those at `given`, or else drawn from min to max. */
+/* A buffer's elements: those at `given`, or else drawn from min to max. Both parts of a complex
+ * number are drawn, but a constant has no imaginary part. */
 typedef struct {
     const char *given;
     double min, max;
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
     flagged_elements unwritten, nans; /* NaNs that are the poison; other NaNs */
     double magnitude, sum;            /* of the finite elements; of all */
+    double imaginary_sum;             /* `sum` has only the real parts */
     unsigned long long wrapping_sum;  /* of their bits */
     unsigned long long unordered_hash;
     unsigned long long changed; /* the elements that differ from what they were */

@@ -28,8 +28,7 @@ static tune_status read_type(const char *descr, const char *name, data_type *out
     char code[8];
     text_copy(code, sizeof code, descr + (*descr && strchr("<>|=", *descr)));
     code[strcspn(code, "'\"")] = '\0';
-    const char *wanted = strcmp(code, "b1") == 0 ? "u1" : code; /* booleans are read as bytes */
-    for (*out = 0; *out < TYPE_COUNT && strcmp(element_types[*out].numpy_code, wanted) != 0;)
+    for (*out = 0; *out < TYPE_COUNT && strcmp(element_types[*out].numpy_code, code) != 0;)
         ++*out;
     if (*out == TYPE_COUNT)
         return fail(err, TUNE_BAD_INPUT, "%s does not hold plain integers or floats", name);

@@ -6,7 +6,7 @@
 #include "model/type.h"
 
 typedef struct {
-    data_type type;       /* booleans are u8; two opaque bytes, as bfloat16 is saved, are bf16 */
+    data_type type;       /* opaque elements, as ml_dtypes saves them, are bf16 or e4m3 */
     uint64_t count;       /* of elements, whatever the shape */
     const char *elements; /* in the bytes given, in C order, perhaps not aligned */
 } npy_array;

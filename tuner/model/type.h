@@ -3,12 +3,19 @@
 #ifndef MODEL_TYPE_H
 #define MODEL_TYPE_H
 
+#ifndef __CUDACC_RTC__
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#endif
+
 typedef enum { ELEMENT_SIGNED, ELEMENT_UNSIGNED, ELEMENT_FLOAT } element_kind;
 
 /* A row has the type's constant, its number, its CU_TENSOR_MAP_DATA_TYPE_, and then the members of
  * element_type. The numbers go into stored hashes, so a new row takes the next one. A new kind, or
  * a float format, also needs its conversions in type.c and in gpu/support.cu.
- * Tensor maps have no signed type under four bytes, and a copy does not need one. */
+ * Tensor maps have no signed type under four bytes, and a copy does not need one. They have none of
+ * 16 bytes, so a map of c128 is refused. A complex type is a float with two lanes. */
 /* clang-format off */
 #define ELEMENT_TYPES(X) \
     X(TYPE_I8,    0, UINT8,    "i8",   1, ELEMENT_SIGNED,   1, 0x5a, "i1", 0, {0}) \
@@ -26,20 +33,37 @@ typedef enum { ELEMENT_SIGNED, ELEMENT_UNSIGNED, ELEMENT_FLOAT } element_kind;
     X(TYPE_F32,  10, FLOAT32,  "f32",  4, ELEMENT_FLOAT,    1, 0xff, "f4", 2, \
       {23, FLT_MIN, FLT_MAX, 0x1p-24, 1e-4,        1e-4}) \
     X(TYPE_F64,  11, FLOAT64,  "f64",  8, ELEMENT_FLOAT,    1, 0xff, "f8", 2, \
+      {52, DBL_MIN, DBL_MAX, 0x1p-48, 1e-10,       1e-10}) \
+    X(TYPE_BOOL, 12, UINT8,    "bool", 1, ELEMENT_UNSIGNED, 1, 0x5a, "b1", 6, {0}) \
+    X(TYPE_E4M3, 13, UINT8,    "e4m3", 1, ELEMENT_FLOAT,    1, 0xff, "V1", 10, \
+      {3,  0x1p-9,  448,     0x1p-24, 0x1p-3,      0x1p-3}) \
+    X(TYPE_E5M2, 14, UINT8,    "e5m2", 1, ELEMENT_FLOAT,    1, 0xff, "f1", 12, \
+      {2,  0x1p-16, 57344,   0x1p-24, 0x1p-2,      0x1p-2}) \
+    X(TYPE_C64,  15, UINT64,   "c64",  8, ELEMENT_FLOAT,    2, 0xff, "c8", 5, \
+      {23, FLT_MIN, FLT_MAX, 0x1p-24, 1e-4,        1e-4}) \
+    X(TYPE_C128, 16, UINT64,  "c128", 16, ELEMENT_FLOAT,    2, 0xff, "c16", 5, \
       {52, DBL_MIN, DBL_MAX, 0x1p-48, 1e-10,       1e-10})
 /* clang-format on */
 
 #define AS_TYPE_CONSTANT(id, number, ...) id = (number),
 typedef enum { ELEMENT_TYPES(AS_TYPE_CONSTANT) TYPE_COUNT } data_type;
 
-#ifndef __CUDACC_RTC__
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+/* The type of a complex number's two parts. Any other type is its own only part. */
+static inline data_type type_part(int type)
+{
+    return type == TYPE_C64 ? TYPE_F32 : type == TYPE_C128 ? TYPE_F64 : (data_type)type;
+}
 
-/* A 16-bit result may have been rounded a few times. The wider types hold long sums, so their
- * limits allow for another order of adding, and stay well under what a narrower type would lose.
- * Series and iterations in doubles often stop a few bits short. */
+static inline bool type_is_complex(int type)
+{
+    return type == TYPE_C64 || type == TYPE_C128;
+}
+
+#ifndef __CUDACC_RTC__
+
+/* An 8-bit result is rounded once, and a 16-bit one perhaps a few times. The wider types hold long
+ * sums, so their limits allow for another order of adding, and stay well under what a narrower type
+ * would lose. Series and iterations in doubles often stop a few bits short. */
 typedef struct {
     int fraction_bits;
     double underflow, largest; /* the magnitude that underflow may lose; the largest finite one */
@@ -61,6 +85,7 @@ typedef struct {
 extern const element_type element_types[TYPE_COUNT];
 extern const char *const type_names[TYPE_COUNT]; /* the table's names, as a list to choose from */
 
+/* Whether it is made of floats, as the complex types also are. */
 static inline bool type_is_real(data_type type)
 {
     return element_types[type].kind == ELEMENT_FLOAT;
@@ -71,7 +96,16 @@ static inline size_t type_size(data_type type)
     return element_types[type].bytes;
 }
 
-/* Puts the bytes of a number as `type` in the low end of *bits. False if it does not fit. */
+static inline bool type_is_fp8(data_type type)
+{
+    return type_is_real(type) && type_size(type) == 1;
+}
+
+/* Four bytes to repeat around argument `index`, a buffer. Around floats they are NaN. */
+uint32_t type_guard_pattern(data_type type, unsigned index, bool is_read_only);
+
+/* Puts the bytes of a number as `type` in the low end of *bits. False if it does not fit; an 8-bit
+ * float is then saturated. Of a complex type, these encode and decode the real part. */
 bool type_encode_int(data_type type, int64_t number, uint64_t *bits);
 bool type_encode_real(data_type type, double number, uint64_t *bits);
 

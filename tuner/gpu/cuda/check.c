@@ -4,6 +4,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 static tune_status queue_checksum(gpu *g, const void *data, uint64_t bytes, uint64_t *total,
@@ -138,7 +139,7 @@ static bool report_damage(const gpu_kernel *k, const inspection found[MAX_ARGS],
     return false;
 }
 
-static tune_status peek(gpu *g, const void *data, uint64_t i, int type, double *number,
+static tune_status peek(gpu *g, const void *data, uint64_t i, int type, complex_number *number,
                         tune_error *err)
 {
     void *args[] = {(void *)&data, &i, &type, (void *)&number};
@@ -172,15 +173,30 @@ static tune_status find_wrong_value(gpu_problem *p, int index, uint64_t i, int c
     const problem_buffer *own = &p->buffers[index];
     const int type = p->plan.buffers[index].type;
     TRY(peek(g, own->expected, i, type, &g->inspections->want, err));
-    double furthest = 0;
-    for (int copy = 0; copy < copies && !isnan(furthest); copy++) {
+    complex_number furthest = {0};
+    for (int copy = 0; copy < copies && !isnan(modulus_of(furthest)); copy++) {
         TRY(peek(g, copy_at(&own->data, copy), i, type, &g->inspections->got, err));
         TRY(inspections_fetch(g, 1, found, err));
-        if (copy == 0 || !(fabs(found->got - found->want) <= fabs(furthest - found->want)))
+        if (copy == 0 || !(modulus_of(difference_of(found->got, found->want)) <=
+                           modulus_of(difference_of(furthest, found->want))))
             furthest = found->got;
     }
     found->got = furthest;
     return TUNE_OK;
+}
+
+typedef struct {
+    char text[64];
+} number_text;
+
+static number_text format_number(data_type type, int digits, complex_number z)
+{
+    number_text out;
+    if (type_is_complex(type))
+        snprintf(out.text, sizeof out.text, "%.*g%+.*gi", digits, z.re, digits, z.im);
+    else
+        snprintf(out.text, sizeof out.text, "%.*g", digits, z.re);
+    return out;
 }
 
 static tune_status report_elements(gpu_kernel *k, int index, const differences *d, int copies,
@@ -196,13 +212,15 @@ static tune_status report_elements(gpu_kernel *k, int index, const differences *
     TRY(find_wrong_value(p, index, first, copies, &values, err));
     const int fraction_bits = element_types[b->type].precision.fraction_bits;
     const int digits = type_is_real(b->type) && fraction_bits < FLT_MANT_DIG ? 9 : 17;
-    tune_error got;
-    error_set(&got, TUNE_OK, "%.*g", digits, values.got);
+    const number_text got = format_number(b->type, digits, values.got);
+    const bool is_missing =
+        isnan(modulus_of(values.got)) || (b->type == TYPE_BOOL && d->missing && values.got.re > 1);
     outcome_fail(result, VERDICT_WRONG_OUTPUT,
-                 "%s%s[%" PRIu64 "] is %s, expected %.*g; %llu of %" PRIu64 " are wrong%s",
+                 "%s%s[%" PRIu64 "] is %s, expected %s; %llu of %" PRIu64 " are wrong%s",
                  b->check == CHECK_UNORDERED ? "sorted, " : "", b->name, first,
-                 isnan(values.got) ? "NaN or was not written" : got.message, digits, values.want,
-                 d->wrong, compared, advice_for(p, index, d, &found[index].totals, compared));
+                 is_missing ? "NaN or was not written" : got.text,
+                 format_number(b->type, digits, values.want).text, d->wrong, compared,
+                 advice_for(p, index, d, &found[index].totals, compared));
     return TUNE_OK;
 }
 
@@ -247,22 +265,24 @@ static void check_sum(const gpu_problem *p, int index, const totals *got, outcom
     const plan_buffer *b = &p->plan.buffers[index];
     const problem_buffer *own = &p->buffers[index];
     const tolerance *t = &b->tolerance;
-    const double want = own->expected_totals.sum;
+    const complex_number sum = {got->sum, got->imaginary_sum};
+    const complex_number right = {own->expected_totals.sum, own->expected_totals.imaginary_sum};
+    const double want = modulus_of(right);
     if (!isfinite(want) &&
-        (own->rule.excuses_nan || got->sum == want ||
-         (own->rule.equal_nan && isnan(want) && isnan(got->sum) && !got->unwritten.count)))
+        (own->rule.excuses_nan || (sum.re == right.re && sum.im == right.im) ||
+         (own->rule.equal_nan && isnan(want) && isnan(modulus_of(sum)) && !got->unwritten.count)))
         return;
-    /* Integer partial sums may wrap at other points, and must agree only as the type adds them. */
-    const int unused_bits = 64 - 8 * (int)type_size(b->type);
+    /* Integer partial sums may wrap at other points, and must agree only as the type adds them.
+     * Bools are counted. */
+    const int unused_bits = b->type == TYPE_BOOL ? 0 : 64 - 8 * (int)type_size(type_part(b->type));
     const uint64_t ahead = (got->wrapping_sum - own->expected_totals.wrapping_sum) << unused_bits;
-    const double error =
-        type_is_real(b->type) ? fabs(got->sum - want) : (double)(MIN(ahead, -ahead) >> unused_bits);
-    if (!isfinite(want) || !(error <= t->abs + t->rel * fabs(want) + t->typical * own->typical_sum))
-        outcome_fail(result, VERDICT_WRONG_OUTPUT, "the sum of '%s' is %.12g, expected %.12g",
-                     b->name, got->sum, want);
+    const double error = type_is_real(b->type) ? modulus_of(difference_of(sum, right))
+                                               : (double)(MIN(ahead, -ahead) >> unused_bits);
+    if (!isfinite(want) || !(error <= t->abs + t->rel * want + t->typical * own->typical_sum))
+        outcome_fail(result, VERDICT_WRONG_OUTPUT, "the sum of '%s' is %s, expected %s", b->name,
+                     format_number(b->type, 12, sum).text, format_number(b->type, 12, right).text);
     else if (error > 0)
-        report->error =
-            fmaxf(report->error, (float)fmin(error / (fabs(want) + own->typical_sum), 1e30));
+        report->error = fmaxf(report->error, (float)fmin(error / (want + own->typical_sum), 1e30));
 }
 
 static tune_status run_checker(gpu_problem *p, outcome *result, tune_error *err)

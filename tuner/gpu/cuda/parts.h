@@ -18,7 +18,7 @@ typedef struct {
     differences differences;
     totals totals;
     uint64_t checksum, expected_checksum;
-    double got, want;
+    complex_number got, want;
 } inspection;
 
 /* Host memory that kernels read and write while the host does. */

@@ -6,15 +6,15 @@
 static const unsigned poison_bytes[POISON_COUNT] = {
     [POISON_USUAL] = 0xff, [POISON_HIGH] = 0x7b, [POISON_LOW] = 0xfb, [POISON_ZERO] = 0};
 
-/* Around floats, the usual pattern is a NaN at every width, so that a stray read spoils the
- * output. Patterns differ between buffers, so that copying one guard zone into another shows. */
-static unsigned guard_pattern(int index, data_type type, poison_kind poison)
+/* Around floats, the usual pattern is NaN, so that a stray read spoils the output. Patterns differ
+ * between buffers, so that copying one guard zone into another shows. */
+static unsigned guard_pattern(const gpu_problem *p, int index, data_type type)
 {
     const unsigned own = (unsigned)index;
+    const poison_kind poison = p->guard_poison;
     if (poison != POISON_USUAL)
         return (poison_bytes[poison] - (poison == POISON_ZERO ? 0 : own % 8)) * 0x1010101U;
-    const unsigned nan = 0x7ff0U | own % 15 | (own / 15 % 2) << 15;
-    return type_is_real(type) ? nan * 0x10001U : (0x81U + own) * 0x1010101U;
+    return type_guard_pattern(type, own, problem_describe(p, index)->role == ROLE_IN);
 }
 
 static tune_status guard(gpu_kernel *k, int index, support_kernel action, tune_error *err)
@@ -24,7 +24,7 @@ static tune_status guard(gpu_kernel *k, int index, support_kernel action, tune_e
     void *data = kernel_buffer(k, index, 0, &bytes), *found = &p->gpu->inspections[index].guard;
     const bool is_added = index >= p->plan.buffer_count;
     const data_type type = is_added ? k->plan.args[index].type : p->plan.buffers[index].type;
-    unsigned pattern = guard_pattern(index, type, p->guard_poison);
+    unsigned pattern = guard_pattern(p, index, type);
     void *args[] = {(void *)&data, &bytes, &zone, &pattern, (void *)&found};
     return data ? support_launch(p->gpu, action, 2 * zone, args, err) : TUNE_OK;
 }

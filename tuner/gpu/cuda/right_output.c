@@ -137,6 +137,11 @@ static tune_status keep_output(gpu_kernel *reference, int index, outcome *result
         TRY(problem_upload(p, b->expected_at, b->shortest * type_size(b->type), data, err));
     output_profile profile;
     TRY(profile_output(reference, index, &own->expected_totals, &profile, err));
+    /* A NaN of 8 bits may look like the poison. Where NaNs are meant, a second run tells. */
+    if (type_is_fp8(b->type) && b->equal_nan) {
+        own->expected_totals.nans.count += own->expected_totals.unwritten.count;
+        own->expected_totals.unwritten.count = 0;
+    }
     report_unwritten(p, index, &own->expected_totals, result);
     const double count = (double)MAX(bytes, 1) / (double)type_size(b->type);
     own->typical_sum = fmax(profile.magnitude, count * own->min_scale) / sqrt(count);
