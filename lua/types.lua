@@ -4,6 +4,7 @@
 
 ---@alias tune.Value integer|number|boolean|string
 ---@alias tune.Type "i8"|"i16"|"i32"|"i64"|"u8"|"u16"|"u32"|"u64"|"f16"|"bf16"|"f32"|"f64"
+---| "bool"|"e4m3"|"e5m2"|"c64"|"c128"
 ---@alias tune.Role "in"|"out"|"inout"|"scratch"
 ---@alias tune.Shape integer|integer[] One to three numbers; a function may also return them in a row.
 ---@alias tune.Tolerance number|{ abs: number?, rel: number? }
@@ -30,7 +31,7 @@
 ---@field [2] tune.Type|function
 ---@field len? integer|function Elements. With it the argument is a buffer, without it a scalar.
 ---@field role? tune.Role|function
----@field value? number|boolean|function A scalar's value, unless it is named after a dimension.
+---@field value? number|boolean|number[]|function A scalar's value, unless it is named after a dimension.
 ---@field fill? number|{ min: number, max: number }|{ file: string }|function
 ---@field symbol? boolean|string|function The __constant__ or __device__ variable that it fills.
 ---@field tolerance? tune.Tolerance|function

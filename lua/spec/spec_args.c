@@ -56,6 +56,11 @@ static void check_fields_suit_role(lua_State *L, spec *s, int table, const spec_
     if (for_outputs && !role_is_output(arg->role))
         spec_fail(L, s, "args", "'%s' has %s, so its role must be out or inout", arg->name,
                   for_outputs);
+    if (arg->type == TYPE_C128 && arg->role == ROLE_SCALAR)
+        spec_fail(L, s, "args", "'%s': a c128 scalar is not supported; pass a struct of two f64",
+                  arg->name);
+    if (type_is_complex(arg->type) && arg->check == CHECK_UNORDERED)
+        spec_fail(L, s, "check", "'%s' is complex, so it cannot be sorted", arg->name);
     if (arg->outliers.ref && (arg->check == CHECK_SUM || arg->check == CHECK_KERNEL))
         spec_fail(L, s, "outliers", "'%s' is not compared element by element", arg->name);
     if (arg->role == ROLE_SCALAR && !arg->amount.ref && arg->dimension < 0)

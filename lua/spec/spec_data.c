@@ -134,6 +134,12 @@ static void push_argument(lua_State *L, const question *q, int index)
         push_decoded_number(L, arg->type, bits);
     else
         push_scalar(L, q, arg);
+    /* These can be written in several ways, and a reference should meet only one. */
+    if (arg->role == ROLE_SCALAR && (arg->type == TYPE_BOOL || arg->type == TYPE_C64) &&
+        encode_lua_number(L, -1, arg->type, &bits)) {
+        lua_pop(L, 1);
+        push_decoded_number(L, arg->type, bits);
+    }
 }
 
 static void ask_expected_function(lua_State *L, const question *q)

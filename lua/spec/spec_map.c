@@ -93,6 +93,8 @@ static void plan_elements(lua_State *L, const question *q, const field *as, cons
                           tensor_map *out)
 {
     static const char *const types[] = {"tf32"};
+    if (buffer->type == TYPE_C128)
+        spec_fail(L, q->spec, "of", "'%s': a tensor map of c128 is not supported", buffer->name);
     out->type = buffer->type;
     out->length = length_of(L, q, buffer);
     const char *type = push_name(L, q, as);

@@ -50,6 +50,7 @@ static void read_fill(lua_State *L, const question *q, const spec_arg *arg, bool
     if (out->is_given)
         return;
     if (type == LUA_TNIL) {
+        is_bool |= arg->type == TYPE_BOOL;
         out->min = is_bool ? 0 : type_is_real(arg->type) ? -1 : 1;
         out->max = is_bool || type_is_real(arg->type) ? 1 : 100;
     } else if (type == LUA_TTABLE) {

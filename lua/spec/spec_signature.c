@@ -33,8 +33,8 @@ static bool suits(const spec_arg *arg, const declarator *p)
         return !is_real && type_size(arg->type) == sizeof(void *); /* such as a null pointer */
     if (!p->type.is_standard || type_size(p->type.type) == 1 || pointers > 1)
         return true;
-    return pointers == is_buffer &&
-           (is_real ? p->type.type == arg->type : !type_is_real(p->type.type));
+    return pointers == is_buffer && (is_real ? type_part(p->type.type) == type_part(arg->type)
+                                             : !type_is_real(p->type.type));
 }
 
 /* Appends its first line, or the start of that, such as "const float *x". */

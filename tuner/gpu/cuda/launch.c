@@ -248,7 +248,7 @@ static tune_status fill_scratch(char *data, const plan_arg *arg, uint64_t bits, 
     const int lowest = (int)(bits & 0xff);
     TRY_CUDA(cudaMemsetAsync(data, lowest, arg->value * width, stream));
     for (size_t i = 1; i < width; i++) {
-        const int byte = (int)(bits >> 8 * i & 0xff);
+        const int byte = i < sizeof bits ? (int)(bits >> 8 * i & 0xff) : 0; /* a c128 is wider */
         if (byte != lowest)
             TRY_CUDA(cudaMemset2DAsync(data + i, width, byte, 1, arg->value, stream));
     }
