@@ -128,3 +128,7 @@ class Types(ScriptedTest):
             "turn.lua:type=c128",
         ):
             self.assert_compiles(f"{TESTS}/gpu/specs/{spec}", "--sizes", 100, "--budget", 2)
+
+    def test_the_pytorch_example_compiles(self):
+        spec = TESTS.parent / "examples/kernels/rms_norm/rms_norm.lua"
+        self.assert_compiles(spec, "--sizes", "8x64", "--budget", 3)

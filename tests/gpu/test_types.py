@@ -62,3 +62,8 @@ class Types(TuneTest):
                 _, _, y, is_right = self.launch(x, b"\1\0" * pairs, bytes(len(x)), b"\7" * LENGTH)
                 self.assertEqual(y, struct.pack(packing, -7, -6, -3, -1) * pairs)
                 self.assertEqual(is_right, b"\1\0" * pairs)
+
+    def test_the_pytorch_example(self):
+        spec = TESTS.parent / "examples/kernels/rms_norm/rms_norm.lua"
+        self.tune(spec, "--sizes", "1,257x1023,13x4104", "--budget", 12)
+        self.assertEqual(self.query("SELECT DISTINCT status FROM results"), [("ok",)])
