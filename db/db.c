@@ -103,6 +103,30 @@ tune_status db_open_in_memory(db **out, tune_error *err)
     return db_close_if_failed(connect_in_memory(out, err), out);
 }
 
+static tune_status connect_to_copy(db *source, db **out, tune_error *err)
+{
+    SCOPED(buffer) name = {0};
+    buffer_printf(&name, "the temporary copy of %s", source->path);
+    TRY(buffer_status(&name, err));
+    TRY(create_handle(name.data, DB_WRITE, out, err));
+    db *d = *out;
+    if (sqlite3_open("", &d->sql) != SQLITE_OK)
+        return sql_fail(d, err);
+    sqlite3_backup *copying = sqlite3_backup_init(d->sql, "main", source->sql, "main");
+    if (!copying)
+        return sql_fail(d, err);
+    const int result = sqlite3_backup_step(copying, -1);
+    if (sqlite3_backup_finish(copying) != SQLITE_OK || result != SQLITE_DONE)
+        return fail(err, TUNE_DATABASE, "cannot make %s: %s", d->path, sqlite3_errstr(result));
+    return schema_prepare(d, err);
+}
+
+tune_status db_open_scratch_copy(db *source, db **out, tune_error *err)
+{
+    *out = NULL;
+    return db_close_if_failed(connect_to_copy(source, out, err), out);
+}
+
 tune_status db_limit_cache(db *d, tune_error *err)
 {
     return sql_script(d, "PRAGMA cache_size = 24", err);

@@ -24,6 +24,9 @@ tune_status db_open(const char *path, db_access access, db **out, tune_error *er
 
 /* An empty database for DB_WRITE that lasts only until it is closed. */
 tune_status db_open_in_memory(db **out, tune_error *err);
+
+/* Likewise, but a copy of `source`, in a temporary file. */
+tune_status db_open_scratch_copy(db *source, db **out, tune_error *err);
 void db_close(db *d); /* accepts NULL */
 
 /* Returns `status`. Unless that is TUNE_OK, it first closes *d and sets it to NULL. */

@@ -86,9 +86,15 @@ tune_status db_get_selector(db *d, const selector_entry *entry, const layout *la
     *out = (selector){.range = entry->range,
                       .probe_count = entry->probe_count,
                       .expected_loss = entry->expected_loss};
+    /* Its rowid may have changed, if the file was pruned since it was listed. */
+    const size_text least = size_format(&entry->range.least),
+                    most = size_format(&entry->range.most);
     return sql_each(d,
-                    QUERY("SELECT portfolio, model FROM selectors WHERE rowid = ? AND digest = ?",
-                          sql_int(entry->id), sql_int((int64_t)entry->digest)),
+                    QUERY("SELECT portfolio, model FROM selectors WHERE (" COVER_COLUMNS
+                          ") = (" COVER_PLACES ")"
+                          " AND (objective, least, most, digest) = ('time', ?8, ?9, ?10)",
+                          COVER_VALUES(&entry->key), sql_text(least.text), sql_text(most.text),
+                          sql_int((int64_t)entry->digest)),
                     read_selector, &(reading){d, layout, out}, err);
 }
 

@@ -26,6 +26,8 @@ void sql_set_error(db *d, tune_error *err)
         error_set(err, TUNE_DATABASE, "%s is damaged: %s", d->path, sqlite3_errmsg(d->sql));
     else if (sqlite3_extended_errcode(d->sql) == SQLITE_READONLY_ROLLBACK)
         error_set(err, TUNE_DATABASE, "%s has " CUT_SHORT, d->path);
+    else if (sqlite3_extended_errcode(d->sql) == SQLITE_CONSTRAINT_FOREIGNKEY)
+        error_set(err, TUNE_DATABASE, "%s: the kernel was removed from it meanwhile", d->path);
     else if (code == SQLITE_FULL)
         error_set(err, TUNE_DATABASE, "%s: the disk is full", d->path);
     else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error)

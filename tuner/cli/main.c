@@ -47,6 +47,8 @@ static const command commands[] = {
     {"import", "FILE", "store a recording, a Kernel Tuner cache or T4 results", command_import,
      FLAG(KERNEL) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH), 0},
     {"merge", "DB...", "add other databases to the one that --db names", command_merge, 0, 0},
+    {"prune", NULL, "remove stale results and unused programs, or a kernel", command_prune,
+     FLAG(DROP) | FLAG(PROGRAMS) | FLAG(YES), 0},
     {"replay", "FILE.csv", "run a strategy on a recording, with no spec or GPU", command_replay,
      FLAG(STRATEGY) | FLAG(BUDGET) | FLAG(SEED) | FLAG(PRIOR) | FLAG(SIZE) | FLAG(DEVICE) |
          FLAG(CACHE) | FLAG(IN_FLIGHT) | FLAG(NOISE) | FLAG(JSON),

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "db/checks.h"
 #include "db/extract.h"
-#include "db/probes.h"
+#include "exchange/servable.h"
 #include "lookup/leaders.h"
 #include "lua/spec/spec_set.h"
 
@@ -22,7 +22,7 @@ typedef struct {
     buffer kept;                     /* of int64_t: the rows' ids */
     uint64_t deciding[MAX_VARIANTS]; /* a bit for each tunable that decides where a row suits */
     map served;                      /* the points that were checked at awkward sizes */
-    map compiled;                    /* the settings whose CUBINs are copied, by a hash */
+    unit_search servable;            /* the units whose CUBINs are copied */
     map failed;                      /* from a point to a hash of where and how it failed */
     map kept_needs; /* in one problem: a kept row's needs, by its deciding values and failures */
 } db_writer;
@@ -32,7 +32,7 @@ static void db_writer_free(db_writer *w)
     db_close(w->to);
     buffer_free(&w->kept);
     map_free(&w->served);
-    map_free(&w->compiled);
+    unit_search_free(&w->servable);
     map_free(&w->failed);
     map_free(&w->kept_needs);
 }
@@ -66,41 +66,6 @@ static tune_status withhold_if_faulty(exporter *e, const export_row *row, void *
     return extract_withhold(w->to, key, row->problem, row->stored->verdict, err);
 }
 
-/* If the spec cannot say what to compile for a row, it cannot launch it either, so the CUBIN is not
- * needed and that is no error. */
-static tune_status copy_programs(exporter *e, db_writer *w, point point, const size *size,
-                                 const device *device, tune_error *err)
-{
-    config config;
-    point_to_config(&e->info->layout, point, &config);
-    uint64_t key = hash_int(hash_int(hash_text(point, device->name), (uint64_t)device->arch),
-                            (uint64_t)device->sms);
-    if (spec_unit_needs_size(e->kernel->spec, config.variant))
-        key = size_hash(key, size);
-    if (map_find(&w->compiled, key, NULL))
-        return TUNE_OK;
-    TRY(map_put(&w->compiled, key, 0, err));
-    SCOPED(unit) u = {0};
-    const tune_status status =
-        spec_unit(e->kernel->spec, (setting){size, device, &config}, &u, err);
-    if (status != TUNE_OK)
-        return status == TUNE_NO_MEMORY ? status : TUNE_OK;
-    return extract_programs(e->kernel->db, w->to, unit_hash(0, &u), err);
-}
-
-static tune_status copy_default_programs(exporter *e, db_writer *w, const stored_problem *p,
-                                         tune_error *err)
-{
-    config config;
-    bool found;
-    const tune_status status =
-        spec_default(e->kernel->spec, (setting){&p->size, &p->device, NULL}, &config, &found, err);
-    if (status != TUNE_OK || !found)
-        return status == TUNE_NO_MEMORY ? status : TUNE_OK;
-    return copy_programs(e, w, point_of_config(&e->info->layout, &config), &p->size, &p->device,
-                         err);
-}
-
 static uint64_t deciding_values(const db_writer *w, const export_row *row)
 {
     uint16_t at[MAX_TUNABLES];
@@ -128,7 +93,8 @@ static tune_status keep_if_needed(exporter *e, const export_row *row, void *cont
     db_writer *w = context;
     const bool is_served = map_find(&w->served, row->point, NULL);
     if (is_served || row->stored->winner || row->stored->finalist)
-        TRY(copy_programs(e, w, row->point, &row->problem->size, &row->problem->device, err));
+        TRY(servable_add_point(&w->servable, row->point, &row->problem->size, &row->problem->device,
+                               err));
     if (is_served || map_find(&e->flaky_points, row->point, NULL))
         return keep(w, row, err);
     const uint64_t key = deciding_values(w, row);
@@ -160,40 +126,6 @@ static bool is_of_chosen_size(const exporter *e, const stored_problem *p)
            size_equal(&p->size, &ITEMS(stored_problem, &e->problems)->size);
 }
 
-static tune_status list_probe_size(const size *at, const stored_row *row, void *context,
-                                   tune_error *err)
-{
-    (void)row;
-    buffer *sizes = context;
-    const size_t count = ITEM_COUNT(size, sizes);
-    if (count == 0 || !size_equal(&ITEMS(size, sizes)[count - 1], at))
-        buffer_add(sizes, at, sizeof *at);
-    return buffer_status(sizes, err);
-}
-
-/* A member may have no row. Its code may depend on the size, so this looks for a CUBIN at each size
- * where it can have been compiled. */
-static tune_status copy_selector(exporter *e, db_writer *w, const selector_entry *entry,
-                                 tune_error *err)
-{
-    SCOPED(selector) s = {0};
-    SCOPED(buffer) sizes = {0};
-    TRY(db_get_selector(e->kernel->db, entry, &e->info->layout, &s, err));
-    TRY(extract_selector(e->kernel->db, w->to, entry->id, err));
-    TRY(db_each_probe(e->kernel->db, &entry->key, list_probe_size, &sizes, err));
-    FOR_EACH_PROBLEM (p, e)
-        buffer_add(&sizes, &p->size, sizeof p->size);
-    TRY(buffer_status(&sizes, err));
-    for (size_t k = 0; k < ITEM_COUNT(size, &sizes); k++)
-        for (int i = 0; i < selector_member_count(&s); i++) {
-            const point member = selector_member_at(&s, i)->point;
-            const size *at = &ITEMS(size, &sizes)[k];
-            if (member != NO_POINT && domain_contains(&entry->range, at))
-                TRY(copy_programs(e, w, member, at, &entry->key.device, err));
-        }
-    return TUNE_OK;
-}
-
 static tune_status copy_selectors(exporter *e, db_writer *w, tune_error *err)
 {
     const export_source *k = e->kernel;
@@ -201,8 +133,10 @@ static tune_status copy_selectors(exporter *e, db_writer *w, tune_error *err)
     TRY(db_list_selectors(k->db, k->id, w->own_hash, e->info->rank, &entries, err));
     for (size_t i = 0; i < ITEM_COUNT(selector_entry, &entries); i++) {
         const selector_entry *entry = &ITEMS(selector_entry, &entries)[i];
-        if (is_chosen_card(e, &entry->key.device) && is_chosen_cache(e, entry->key.cache))
-            TRY(copy_selector(e, w, entry, err));
+        if (is_chosen_card(e, &entry->key.device) && is_chosen_cache(e, entry->key.cache)) {
+            TRY(extract_selector(k->db, w->to, entry->id, err));
+            TRY(servable_add_members(&w->servable, entry, err));
+        }
     }
     return TUNE_OK;
 }
@@ -229,11 +163,13 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
         if (is_chosen_card(e, &p->device) && is_chosen_cache(e, p->cache) &&
             is_of_chosen_size(e, p)) {
             map_free(&w->kept_needs);
-            TRY(copy_default_programs(e, w, p, err));
+            TRY(servable_add_default(&w->servable, p, err));
             TRY(export_each_row(e, p, WINNER_ROW | OTHER_TIMED_ROWS, keep_if_needed, w, err));
         }
     if (!e->options->one_size)
         TRY(copy_selectors(e, w, err));
+    for (size_t i = 0; i < ITEM_COUNT(uint64_t, &w->servable.units); i++)
+        TRY(extract_programs(k->db, w->to, ITEMS(uint64_t, &w->servable.units)[i], err));
     TRY(extract_rows(k->db, w->to, &w->kept, err));
     /* The row that showed it to be flaky may be of a device that was left out. */
     FOR_EACH_ITEM (json, &e->flaky_configs)
@@ -243,7 +179,8 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
 
 tune_status export_db(exporter *e, tune_error *err)
 {
-    SCOPED(db_writer) w = {.own_hash = spec_own_hash(spec_files(e->kernel->spec))};
+    SCOPED(db_writer)
+    w = {.own_hash = spec_own_hash(spec_files(e->kernel->spec)), .servable = {.kernel = e->kernel}};
     for (int v = 0; v < e->info->layout.count; v++)
         w.deciding[v] = spec_fit_tunables(e->kernel->spec, v);
     TRY(db_open(e->path, DB_WRITE, &w.to, err));
