@@ -2,6 +2,7 @@
 #include "db/merge.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
+#include "cli/missing_shards.h"
 #include "engine/cover/fit.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
@@ -87,8 +88,10 @@ tune_status command_merge(const arguments *args, const char *subject, tune_error
     merge_report report;
     const tune_status status =
         db_merge(target.data, args->words + 1, (size_t)count, &hooks, &report, err);
-    if (status == TUNE_OK)
+    if (status == TUNE_OK) {
+        note_missing_shards(args->words + 1, (size_t)count, &to_stderr);
         tell(&report, count, target.data);
+    }
     buffer_free(&report.conflicts);
     spec_close(loaded);
     return status == TUNE_INTERRUPTED ? fail(err, status, "interrupted; nothing was merged")
