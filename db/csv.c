@@ -145,6 +145,40 @@ static value value_of_cell(const char *text, char separator)
     return (value){VALUE_TEXT, .text = without_apostrophe(text)};
 }
 
+static bool is_summary_word(const char *text)
+{
+    static const char *const words[] = {"total", "totals",  "subtotal", "grand total",
+                                        "sum",   "average", "mean"};
+    const size_t length = strcspn(text, ":");
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (strlen(words[i]) == length && strncasecmp(text, words[i], length) == 0)
+            return true;
+    return false;
+}
+
+/* A spreadsheet's row of totals would pass for a card or a configuration. But "sum" is a fine name
+ * for a variant, or among other texts for a tunable's value. */
+static tune_status check_is_no_summary(const csv_reader *r, tune_error *err)
+{
+    const result_table *t = r->table;
+    int column = 0;
+    while (!r->cells.data[column]) /* an empty cell is one zero byte, and the row is not blank */
+        column++;
+    const char *first = r->cells.data + column;
+    if (column >= result_table_width(t) || !is_summary_word(first))
+        return TUNE_OK;
+    const result_column *c = result_table_column(t, column);
+    const bool may_be_text =
+        c->is_reserved
+            ? c->meaning == COLUMN_VARIANT
+            : result_table_cell(t, ITEMS(result_row, &t->rows), column).value.kind == VALUE_TEXT;
+    if (may_be_text)
+        return TUNE_OK;
+    return fail(err, TUNE_BAD_INPUT,
+                "%s:%d: '%.40s' begins a row that sums up others; delete that row", t->name,
+                r->line, first);
+}
+
 static tune_status add_row(const csv_reader *r, tune_error *err)
 {
     TRY(result_table_add_row(r->table, r->line, r->width, err));
@@ -155,7 +189,7 @@ static tune_status add_row(const csv_reader *r, tune_error *err)
                                  without_apostrophe(text), err));
         column++;
     }
-    return TUNE_OK;
+    return check_is_no_summary(r, err);
 }
 
 tune_status csv_read(csv_source source, result_table *out, tune_error *err)

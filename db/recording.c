@@ -165,14 +165,43 @@ static void replace_no_break_spaces(char *name)
     }
 }
 
+typedef struct {
+    char text[24];
+} whole_text;
+
+/* pandas writes 1024 as "1024.0" in a column that has a gap. Three zeros would be ambiguous, as
+ * "1.000" may be a thousand. */
+static const char *without_fraction(const char *text, whole_text *room)
+{
+    const size_t digits = strspn(text, "0123456789");
+    const char *rest = text + digits;
+    if (digits >= sizeof room->text || (*rest != '.' && *rest != ',') ||
+        (strcmp(rest + 1, "0") != 0 && strcmp(rest + 1, "00") != 0))
+        return text;
+    text_copy(room->text, digits + 1, text);
+    return room->text;
+}
+
+/* The position of the cell's text among `names`, in any case; or -1. */
+static int find_name(const reading *r, column_meaning c, const char *const *names, int count)
+{
+    while (--count >= 0 && strcasecmp(cell(r, c), names[count]) != 0)
+        continue;
+    return count;
+}
+
 static tune_status read_problem(const reading *r, stored_problem *p, tune_error *err)
 {
     int arch = 0;
     int64_t sms = 0;
-    if (*cell(r, COLUMN_ARCH) && !arch_parse(cell(r, COLUMN_ARCH), &arch))
+    whole_text room;
+    /* "90.0" is sm_90, and so is "9.0". */
+    if (*cell(r, COLUMN_ARCH) &&
+        !arch_parse(without_fraction(cell(r, COLUMN_ARCH), &room), &arch) &&
+        !arch_parse(cell(r, COLUMN_ARCH), &arch))
         return fail_cell(r, COLUMN_ARCH, "a form like sm_90", err);
-    if (*cell(r, COLUMN_SMS) &&
-        (!text_to_int(cell(r, COLUMN_SMS), &sms) || sms < 0 || sms > 1 << 20))
+    if (*cell(r, COLUMN_SMS) && (!text_to_int(without_fraction(cell(r, COLUMN_SMS), &room), &sms) ||
+                                 sms < 0 || sms > 1 << 20))
         return fail_cell(r, COLUMN_SMS, "a count", err);
     if (r->columns[COLUMN_DEVICE] >= 0 &&
         (!*cell(r, COLUMN_DEVICE) || !text_is_one_line(cell(r, COLUMN_DEVICE))))
@@ -180,12 +209,13 @@ static tune_status read_problem(const reading *r, stored_problem *p, tune_error 
     *p = (stored_problem){.device = device_named(cell(r, COLUMN_DEVICE), arch)};
     p->device.sms = (int)sms;
     replace_no_break_spaces(p->device.name);
-    const int cache = text_index(cell(r, COLUMN_CACHE), cache_mode_names, CACHE_MODE_COUNT);
+    const int cache = find_name(r, COLUMN_CACHE, cache_mode_names, CACHE_MODE_COUNT);
     if (*cell(r, COLUMN_CACHE) && cache < 0)
         return fail_cell(r, COLUMN_CACHE, "cold or warm", err);
     p->cache = cache < 0 ? CACHE_COLD : cache;
-    return r->columns[COLUMN_SIZE] < 0 ? TUNE_OK
-                                       : size_parse(cell(r, COLUMN_SIZE), r->rank, &p->size, err);
+    return r->columns[COLUMN_SIZE] < 0
+               ? TUNE_OK
+               : size_parse(without_fraction(cell(r, COLUMN_SIZE), &room), r->rank, &p->size, err);
 }
 
 static tune_status find_problem(reading *r, recorded_problem **out, tune_error *err)
@@ -256,7 +286,7 @@ static tune_status read_point(const reading *r, point *out, tune_error *err)
 static tune_status read_result(reading *r, recorded_time *t, tune_error *err)
 {
     TRY(read_time(r, COLUMN_TIME_MS, &t->time_us, err));
-    const int stated = text_index(cell(r, COLUMN_STATUS), verdict_names, VERDICT_COUNT);
+    const int stated = find_name(r, COLUMN_STATUS, verdict_names, VERDICT_COUNT);
     if (*cell(r, COLUMN_STATUS) && stated < 0)
         return fail_cell(r, COLUMN_STATUS, "ok, or a failure such as crash or compile_error", err);
     t->verdict = stated >= 0 ? stated : t->time_us > 0 ? VERDICT_OK : VERDICT_CRASH;

@@ -83,7 +83,7 @@ TEST(files_hold_one_size_a_line)
     unlink(file.path);
     file = scratch_file_of(bad, strlen(bad));
     snprintf(list, sizeof list, "@%s", file.path);
-    assert_refused(list, 1, ":3: size '1,024': unexpected ',024'");
+    assert_refused(list, 1, ":3: size '1,024': write one size on a line");
     unlink(file.path);
 }
 

@@ -203,20 +203,89 @@ static char *strip_label(const size_list *list, char *line)
     return strcmp(line, list->label) == 0 ? text_trim(colon + 1) : colon;
 }
 
+/* Rewrites a line whose dimensions are in columns, such as "16,4096,4096", with an x between them.
+ * Spaces or tabs between numbers count as one separator. */
+static void join_columns(const char *line, buffer *out)
+{
+    static const char separators[] = ",; \t";
+    while (*line) {
+        const size_t gap = strspn(line, separators);
+        const char before = out->length ? out->data[out->length - 1] : '\0';
+        int marks = 0;
+        for (size_t i = 0; i < gap; i++)
+            marks += line[i] == ',' || line[i] == ';';
+        const bool ends_number =
+            isdigit((unsigned char)before) || (before && strchr("KMGkmg", before));
+        if (marks <= 1 && gap && ends_number && isdigit((unsigned char)line[gap]))
+            buffer_add_text(out, "x");
+        else if (line[gap]) /* a spreadsheet may end a line with empty cells */
+            buffer_add(out, line, gap ? gap : 1);
+        line += gap ? gap : 1;
+    }
+}
+
+/* Whether it could also be one number with its thousands set apart, such as "16,384". */
+static bool may_be_one_number(const char *line)
+{
+    static const char digits[] = "0123456789";
+    const size_t first = strspn(line, digits);
+    const char *at = line + first;
+    while ((*at == ',' || *at == ' ') && strspn(at + 1, digits) == 3)
+        at += 4;
+    return first >= 1 && first <= 3 && at > line + first && !*at;
+}
+
+/* What a file's lines have shown of its commas. */
+typedef struct {
+    bool has_columns;  /* a line can only be read as columns */
+    int doubtful_line; /* the first that may be one number, or 0 */
+    const char *doubtful_text;
+} comma_use;
+
+static tune_status add_line(size_list *list, const char *line, int number, comma_use *use,
+                            tune_error *err)
+{
+    SCOPED(buffer) joined = {0};
+    join_columns(line, &joined);
+    TRY(buffer_status(&joined, err));
+    if (joined.length == 0)
+        return TUNE_OK;
+    const bool is_doubtful = may_be_one_number(line);
+    if (is_doubtful && (list->rank == 1 || strstr(joined.data, "x0")))
+        return fail(err, TUNE_BAD_INPUT, "write one size on a line, with no thousands separator");
+    if (is_doubtful && !use->doubtful_line)
+        *use = (comma_use){use->has_columns, number, line};
+    const bool has_columns = strncmp(line, joined.data, joined.length) != 0;
+    use->has_columns |= has_columns && !is_doubtful;
+    const tune_status status = add_pattern(list, joined.data, err);
+    if (status == TUNE_BAD_INPUT && has_columns && err)
+        return fail(err, status, "%s; a line holds one size, with a column for each dimension",
+                    err->message);
+    if (status == TUNE_BAD_INPUT && isalpha((unsigned char)*line) && err)
+        return fail(err, status, "%s; put a # before a heading", err->message);
+    return status;
+}
+
 static tune_status add_file(size_list *list, const char *path, tune_error *err)
 {
     SCOPED(buffer) text = {0};
     TRY(file_read_text(path, &text, err));
     char *rest = text.data, *line;
+    comma_use use = {0};
     for (int number = 1; (line = strsep(&rest, "\n")); number++) {
         line[strcspn(line, "#")] = '\0';
         line = strip_label(list, text_trim(line));
-        const tune_status status = *line ? add_pattern(list, line, err) : TUNE_OK;
+        const tune_status status = add_line(list, line, number, &use, err);
         if (status != TUNE_OK) {
             error_prefix(err, "%s:%d: size '%.80s'", path, number, line);
             return status;
         }
     }
+    if (use.doubtful_line && !use.has_columns)
+        return fail(err, TUNE_BAD_INPUT,
+                    "%s:%d: '%.80s' may be one number or several; write an x between dimensions, "
+                    "and no thousands separator",
+                    path, use.doubtful_line, use.doubtful_text);
     return TUNE_OK;
 }
 
