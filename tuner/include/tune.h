@@ -9,8 +9,14 @@
  *            live as long as the answer.
  *
  * Threads    Any call may be made from any thread at any time, except that tune_close must be
- *            the last call on its handle. A handle must not be used across fork(). A call that
- *            has to read the file waits, for up to a minute, while a tuner commits to it.
+ *            the last call on its handle. A call that has to read the file waits, for up to a
+ *            minute, while a tuner commits to it.
+ *
+ * Forks      A child may call tune_open and look up, whatever lookups the parent's threads were
+ *            making: fork() waits for those that are not answered from the cache. It does not wait
+ *            for libtune_engine, so do not fork while another thread is in a call of that.
+ *            In the child, an inherited answer stays valid. An inherited handle must not be used,
+ *            except that tune_close accepts it and does nothing. The parent's are not affected.
  *
  * Growth     Later versions only add functions, flags, statuses and members at the end of
  *            tune_step. Take an unknown status for a failure.

@@ -18,6 +18,7 @@ typedef struct {
 } connection;
 
 struct tune_db {
+    unsigned forks; /* the count below when it was opened */
     char *path;
     cache_mode preferred;
     locale_t c_locale;
@@ -28,6 +29,37 @@ struct tune_db {
     uint64_t generation;
     miss_log misses;
 };
+
+/* A child of fork() inherits SQLite's mutexes, and its record of the locks on each file, as they
+ * were at that moment. So each call that may use SQLite holds this for reading, and fork() for
+ * writing. Writers go first, or busy threads could keep a fork waiting for ever. */
+#define FORK_LOCK_INITIALIZER PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+static pthread_rwlock_t fork_lock = FORK_LOCK_INITIALIZER;
+static unsigned forks; /* that led to this process */
+static bool is_watching_forks;
+
+static void before_fork(void)
+{
+    pthread_rwlock_wrlock(&fork_lock);
+}
+
+static void after_fork_in_parent(void)
+{
+    pthread_rwlock_unlock(&fork_lock);
+}
+
+/* The child cannot unlock it: its thread has a new id, and the threads that waited are gone. */
+static void after_fork_in_child(void)
+{
+    fork_lock = (pthread_rwlock_t)FORK_LOCK_INITIALIZER;
+    forks++;
+}
+
+/* The priority puts this before the constructors of a program that links libtune.a. */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+    is_watching_forks = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
+}
 
 const char *tune_version(void)
 {
@@ -70,13 +102,16 @@ tune_status tune_open(const char *path, unsigned flags, tune_db **out, tune_erro
     *out = NULL;
     if (flags & ~TUNE_PREFER_WARM)
         return fail(err, TUNE_BAD_INPUT, "tune_open: unknown flags %#x", flags);
-    tune_db *db = calloc(1, sizeof *db);
+    tune_db *db = is_watching_forks ? calloc(1, sizeof *db) : NULL;
     if (!db)
         return fail_no_memory(err);
+    db->forks = forks;
     db->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     db->preferred = flags & TUNE_PREFER_WARM ? CACHE_WARM : CACHE_COLD;
     answer_cache_init(&db->answers);
+    pthread_rwlock_rdlock(&fork_lock);
     const tune_status status = set_up(db, path, err);
+    pthread_rwlock_unlock(&fork_lock);
     if (status == TUNE_OK)
         *out = db;
     else
@@ -93,6 +128,7 @@ typedef struct {
  * and a spec must behave here as it did in the tuner. */
 static handle_lock lock_handle(tune_db *db)
 {
+    pthread_rwlock_rdlock(&fork_lock);
     pthread_mutex_lock(&db->lock);
     return (handle_lock){&db->lock, uselocale(db->c_locale)};
 }
@@ -101,6 +137,7 @@ static void handle_lock_free(handle_lock *held)
 {
     uselocale(held->callers_locale);
     pthread_mutex_unlock(held->mutex);
+    pthread_rwlock_unlock(&fork_lock);
 }
 
 tune_status tune_reload(tune_db *db, tune_error *err)
@@ -121,10 +158,13 @@ tune_status tune_reload(tune_db *db, tune_error *err)
 
 void tune_close(tune_db *db)
 {
-    if (!db)
+    /* An inherited handle's cache may be locked by a thread that this process does not have. */
+    if (!db || db->forks != forks)
         return;
     answer_cache_clear(&db->answers);
+    pthread_rwlock_rdlock(&fork_lock);
     close_connection(&db->connection);
+    pthread_rwlock_unlock(&fork_lock);
     miss_log_close(&db->misses);
     if (db->c_locale)
         freelocale(db->c_locale);
