@@ -1,6 +1,7 @@
 #include "lua/sandbox/sandbox.h"
 
 #include "base/clock.h"
+#include "lua/sandbox/advice.h"
 #include "lua/sandbox/bounds.h"
 #include "lua/sandbox/module.h"
 
@@ -22,8 +23,9 @@ struct sandbox {
     size_t memory_used;
     int seconds;
     volatile double deadline; /* set by the first check in a call; 0 until then */
-    tune_status failure;      /* the status for the Lua error that is being raised */
-    tune_error error;         /* see sandbox_error */
+    const char *advice_if_late;
+    tune_status failure; /* the status for the Lua error that is being raised */
+    tune_error error;    /* see sandbox_error */
 };
 
 struct sandbox_frame {
@@ -62,9 +64,8 @@ static void check_deadline(lua_State *L, lua_Debug *event)
     if (cancelled)
         sandbox_fail(L, TUNE_INTERRUPTED, "interrupted");
     if (late && lua_getinfo(L, "Sl", event))
-        sandbox_fail(L, TUNE_BAD_INPUT,
-                     "%s:%d: the script ran for over %d s; is this loop endless?", event->short_src,
-                     event->currentline, box->seconds);
+        sandbox_fail(L, TUNE_BAD_INPUT, "%s:%d: the script ran for over %d s; %s", event->short_src,
+                     event->currentline, box->seconds, box->advice_if_late);
 }
 
 static void *allocate(void *context, void *block, size_t old_size, size_t new_size)
@@ -126,6 +127,11 @@ void sandbox_fail(lua_State *L, tune_status status, const char *format, ...)
     __builtin_unreachable();
 }
 
+void sandbox_advise_if_late(lua_State *L, const char *advice)
+{
+    box_of(L)->advice_if_late = advice;
+}
+
 tune_error *sandbox_error(lua_State *L)
 {
     return &box_of(L)->error;
@@ -138,14 +144,11 @@ void sandbox_check(lua_State *L, tune_status status)
                      sandbox_error(L)->message);
 }
 
-/* For non-ASCII text, as pasted from a web page, Lua's message shows only a byte's value. */
-static void fail_syntax(lua_State *L)
+static void fail_syntax(lua_State *L, const char *script)
 {
-    if (strstr(lua_tostring(L, -1), "near '<\\"))
-        lua_pushfstring(L,
-                        "%s; outside strings and comments Lua takes only plain ASCII, so look for "
-                        "a curly quote, an accent or a no-break space",
-                        lua_tostring(L, -1));
+    const char *advice = advice_for_syntax(lua_tostring(L, -1), script);
+    if (advice)
+        lua_pushfstring(L, "%s; %s", lua_tostring(L, -1), advice);
     lua_error(L);
 }
 
@@ -157,7 +160,7 @@ static tune_status run_file(lua_State *L, const char *path)
     TRY(bundle_get(box_of(L)->files, "", path, &file, sandbox_error(L)));
     const char *chunk_name = lua_pushfstring(L, "@%s", file.shown);
     if (luaL_loadbufferx(L, file.text, strlen(file.text), chunk_name, "t") != LUA_OK)
-        fail_syntax(L);
+        fail_syntax(L, file.text);
     lua_remove(L, -2);
     lua_call(L, 0, 1);
     return TUNE_OK;
@@ -328,6 +331,7 @@ tune_status sandbox_call(sandbox *box, sandbox_body *body, void *context, tune_e
 {
     pending_call call = {body, context};
     box->deadline = 0;
+    box->advice_if_late = "is this loop endless?";
     box->failure = TUNE_BAD_INPUT;
     lua_pushcfunction(box->L, enter);
     lua_pushlightuserdata(box->L, &call);
@@ -335,10 +339,14 @@ tune_status sandbox_call(sandbox *box, sandbox_body *body, void *context, tune_e
     if (result == LUA_OK)
         return TUNE_OK;
     const char *script = bundle_script(box->files);
+    const bool is_text = lua_type(box->L, -1) == LUA_TSTRING;
+    const char *advice = is_text ? advice_for_error(lua_tostring(box->L, -1)) : NULL;
     if (result == LUA_ERRMEM)
         error_set(err, box->failure, "%s: the script needs over %d MiB of memory", script,
                   MEMORY_LIMIT_MIB);
-    else if (lua_type(box->L, -1) == LUA_TSTRING)
+    else if (advice)
+        error_set(err, box->failure, "%s; %s", lua_tostring(box->L, -1), advice);
+    else if (is_text)
         error_set(err, box->failure, "%s", lua_tostring(box->L, -1));
     else
         error_set(err, box->failure, "%s: the script raised a %s as an error", script,

@@ -39,6 +39,10 @@ void sandbox_run_script(lua_State *L);
  * nothing, if there is no such script. */
 bool sandbox_run_builtin(lua_State *L, const char *folder, const char *path);
 
+/* For a call that may be slow without a fault: what to say if it runs out of time. `advice` must
+ * outlive the call. */
+void sandbox_advise_if_late(lua_State *L, const char *advice);
+
 /* Raises an error that sandbox_call returns with `status`. */
 _Noreturn void sandbox_fail(lua_State *L, tune_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
