@@ -3,6 +3,7 @@
 #include "lua/spec/spec_parts.h"
 
 #include "base/text.h"
+#include "lua/sandbox/advice.h"
 
 #include <string.h>
 
@@ -29,7 +30,9 @@ static int read_unset(lua_State *L)
     const spec *s = lua_touserdata(L, lua_upvalueindex(1));
     if (lua_type(L, 2) != LUA_TSTRING)
         return 0;
-    const char *name = lua_tostring(L, 2);
+    const char *name = lua_tostring(L, 2), *advice = advice_for_unset_global(name);
+    if (advice)
+        return luaL_error(L, "Lua has no %s: %s", name, advice);
     if (lua_getfield(L, LUA_REGISTRYINDEX, EARLY_READS) == LUA_TNIL) {
         const char *kind = kind_of(s, name);
         if (!kind && strcmp(name, "i") == 0)

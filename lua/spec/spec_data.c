@@ -145,6 +145,8 @@ static void push_argument(lua_State *L, const question *q, int index)
 static void ask_expected_function(lua_State *L, const question *q)
 {
     const field *f = &q->spec->expected;
+    sandbox_advise_if_late(L, "a reference in Lua suits only small sizes: write it as a kernel, "
+                              "or give its outputs as files");
     lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     for (int k = 0; k < f->input_count; k++)
         if (f->inputs[k].from == FROM_ARGUMENT)
