@@ -85,3 +85,10 @@ bool device_has_same_facts(const device *a, const device *b)
     return device_equal(a, b) && a->max_shared == b->max_shared && a->l2_bytes == b->l2_bytes &&
            a->memory_bytes == b->memory_bytes;
 }
+
+arch_text arch_target(int arch)
+{
+    arch_text out;
+    snprintf(out.text, sizeof out.text, "sm_%d%s", arch, arch >= 90 ? "a" : "");
+    return out;
+}

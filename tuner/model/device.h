@@ -47,4 +47,8 @@ typedef struct {
 } arch_text;
 arch_text arch_format(int arch); /* "sm_90", or "" if unknown */
 
+/* What kernels are compiled for: from sm_90 on "sm_90a" and so on, which have all of the
+ * architecture's features, and run on no other. */
+arch_text arch_target(int arch);
+
 #endif
