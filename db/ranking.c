@@ -1,5 +1,6 @@
 #include "db/ranking.h"
 
+#include "base/text.h"
 #include "db/columns.h"
 
 /* "volume <> 0" lets SQLite use the partial index. */
@@ -165,10 +166,25 @@ tune_status db_check_files(db *d, kernel_ref kernel, tune_error *err)
     return db_fail_damaged(d, err, "a kernel's files are not as they were stored");
 }
 
+/* NVIDIA promises that a CUBIN runs on later GPUs of its major version, but not if it was built for
+ * an `a` target, and neither on nor from a Tegra. */
+static bool runs_on(int built_for, int arch)
+{
+    static const int tegras[] = {53, 62, 72, 87, 88};
+    bool is_portable = !text_ends_with(arch_target(built_for).text, "a");
+    for (size_t i = 0; i < COUNT(tegras); i++)
+        is_portable &= built_for != tegras[i] && arch != tegras[i];
+    return built_for == arch || is_portable;
+}
+
 tune_status db_get_program(db *d, uint64_t unit, int arch, program *out, tune_error *err)
 {
-    return sql_each(d,
-                    QUERY("SELECT " PROGRAM_COLUMNS " FROM programs WHERE unit = ? AND arch = ?",
-                          sql_int((int64_t)unit), sql_int(arch)),
-                    column_program, out, err);
+    for (int built_for = arch; built_for >= arch / 10 * 10 && !out->image.length; built_for--)
+        if (runs_on(built_for, arch))
+            TRY(sql_each(d,
+                         QUERY("SELECT " PROGRAM_COLUMNS
+                               " FROM programs WHERE unit = ? AND arch = ?",
+                               sql_int((int64_t)unit), sql_int(built_for)),
+                         column_program, out, err));
+    return TUNE_OK;
 }

@@ -79,7 +79,8 @@ tune_status db_has_fault(db *d, kernel_ref kernel, const char *config, fault_fil
 /* TUNE_DATABASE unless the files that were read for the kernel have the hash stored with them. */
 tune_status db_check_files(db *d, kernel_ref kernel, tune_error *err);
 
-/* Fills an empty *out with a winner's names and CUBIN, or leaves it empty. */
+/* Fills an empty *out with a winner's names and CUBIN, or leaves it empty. The CUBIN is for `arch`,
+ * or else for the latest earlier architecture whose code runs on that. */
 tune_status db_get_program(db *d, uint64_t unit, int arch, program *out, tune_error *err);
 
 #endif
