@@ -53,7 +53,8 @@ class Set(ScriptedTest):
         self.assertEqual(winners(self.search()), [4])
         self.assertEqual(self.count(), 5)
         answer = self.tune("best", "scripted.lua", "--size", 100, "--defines")
-        self.assertEqual((answer.stdout.strip(), answer.stderr), ("-DX=4", ""))
+        self.assertEqual(answer.stdout.strip(), "-DX=4")
+        self.assertRegex(answer.stderr, r"\Anote: --defines leaves out .*\n\Z")
 
     def test_a_plain_run_does_not_search_added_values(self):
         self.search("--set", "X=4")

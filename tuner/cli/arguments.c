@@ -40,6 +40,7 @@ static const flag_info flags[FLAG_KINDS] = {
     [FLAG_KERNEL] = {"kernel", "KERNEL",
                      "the one that was recorded; for init, which of the file's"},
     [FLAG_DEFINES] = {"defines", NULL, "print -D options for nvcc"},
+    [FLAG_NVCC] = {"nvcc", NULL, "print those, the target and the spec's flags"},
     [FLAG_DROP] = {"drop", "KERNEL", "remove this kernel with all its results, and no other's"},
     [FLAG_PROGRAMS] = {"programs", NULL, "remove only the unused programs"},
     [FLAG_YES] = {"yes", NULL, "remove them; without this, only show what would go"},

@@ -29,6 +29,7 @@ typedef enum {
     FLAG_OUTPUT,
     FLAG_KERNEL,
     FLAG_DEFINES,
+    FLAG_NVCC,
     FLAG_DROP,
     FLAG_PROGRAMS,
     FLAG_YES,

@@ -2,9 +2,12 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/nvcc_options.h"
+#include "db/ranking.h"
 #include "lookup/private.h"
 #include "model/format.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -24,64 +27,68 @@ static json_t *json_steps(const tune_answer *a)
     return steps;
 }
 
+static json_t *json_nvcc_options(const served_config *s)
+{
+    SCOPED(buffer) options = {0};
+    nvcc_list_flags(s, &options);
+    nvcc_list_defines(s, &options);
+    if (options.failed)
+        return NULL;
+    json_t *list = json_array();
+    FOR_EACH_ITEM (option, &options) {
+        text_make_utf8((char *)option);
+        list = json_append(list, json_string(option));
+    }
+    return list;
+}
+
 static tune_status print_json(const tune_answer *a, tune_error *err)
 {
     const size *tuned = &a->tuned_size;
     const tune_step *first = tune_answer_step(a, 0);
     return json_write_line(
-        json_pack(
-            "{ss ss so ss so so so so so so ss? ss? ss? so ss sb so}", "kernel", a->served->label,
-            "device", a->served->device.name, "size", json_numbers(a->size.extent, a->size.rank),
-            "match", tune_match_name(a->match), "config", json_loads(a->served->json, 0, NULL),
-            "grid", first ? json_shape(first->grid) : json_null(), "block",
-            first ? json_shape(first->block) : json_null(), "shared",
-            first ? json_integer(first->shared_bytes) : json_null(), "time_us",
-            json_figure(a->time_us), "tuned_size",
-            tuned->rank ? json_numbers(tuned->extent, tuned->rank) : json_null(), "tuned_device",
-            a->served->tuned_device, "cache", tuned->rank ? cache_mode_names[a->cache] : NULL,
-            "origin", a->origin, "steps", json_steps(a), "checked", tune_checked_name(a->checked),
-            "settled", a->is_settled, "expected_loss", json_figure(a->expected_loss)),
+        json_pack("{ss ss so ss so so so so so so ss? ss? ss? so ss sb so so}", "kernel",
+                  a->served->label, "device", a->served->device.name, "size",
+                  json_numbers(a->size.extent, a->size.rank), "match", tune_match_name(a->match),
+                  "config", json_loads(a->served->json, 0, NULL), "grid",
+                  first ? json_shape(first->grid) : json_null(), "block",
+                  first ? json_shape(first->block) : json_null(), "shared",
+                  first ? json_integer(first->shared_bytes) : json_null(), "time_us",
+                  json_figure(a->time_us), "tuned_size",
+                  tuned->rank ? json_numbers(tuned->extent, tuned->rank) : json_null(),
+                  "tuned_device", a->served->tuned_device, "cache",
+                  tuned->rank ? cache_mode_names[a->cache] : NULL, "origin", a->origin, "steps",
+                  json_steps(a), "checked", tune_checked_name(a->checked), "settled", a->is_settled,
+                  "expected_loss", json_figure(a->expected_loss), "nvcc",
+                  json_nvcc_options(a->served)),
         stdout, err);
 }
 
-/* Quoted only where a shell needs it, so that the usual case works in $(...) without eval. */
-static void print_define(const char *name, int name_length, const char *text, int length)
+static tune_status print_options(const served_config *s, bool with_flags, tune_error *err)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.:/";
-    const char *quote = (int)strspn(text, plain) < length ? "'" : "";
-    printf("-D%.*s=%s", name_length, name, quote);
-    for (int i = 0; i < length; i++) {
-        /* nvcc splits a value at commas, and hands what is left to a shell of its own. */
-        fputs(strchr(",\\", text[i]) ? "\\" : strchr("$`", text[i]) ? "\\\\" : "", stdout);
-        fputs(text[i] == '\'' ? "'\\''" : (char[]){text[i], '\0'}, stdout);
-    }
-    fputs(quote, stdout);
+    SCOPED(buffer) options = {0}, line = {0};
+    if (with_flags)
+        nvcc_list_flags(s, &options);
+    nvcc_list_defines(s, &options);
+    write_shell_words(&options, &line);
+    TRY(buffer_status(&line, err));
+    puts(buffer_text(&line));
+    if (with_flags && !s->device.arch)
+        fputs("note: the architecture is unknown, so these name no target; give --arch\n", stderr);
+    return TUNE_OK;
 }
 
-/* Prints a -D option for each #define. Returns the separator to print before any further one. */
-static const char *print_macros(const char *macros, const char *separator)
+/* A plain target is no news, since any build names one. */
+static tune_status note_flags_left_out(const served_config *s, tune_error *err)
 {
-    static const char directive[] = "#define ";
-    for (const char *line = macros, *end; (end = strchr(line, '\n')); line = end + 1) {
-        if (strncmp(line, directive, strlen(directive)) != 0)
-            continue;
-        const char *name = line + strlen(directive), *text = strchr(name, ' ') + 1;
-        char undo[300];
-        snprintf(undo, sizeof undo, "\n#undef %.*s\n", (int)(text - name - 1), name);
-        if (strstr(end, undo)) /* a variant gives it another value further on */
-            continue;
-        fputs(separator, stdout);
-        print_define(name, (int)(text - name - 1), text, (int)(end - text));
-        separator = " ";
-    }
-    return separator;
-}
-
-static void print_defines(const tune_answer *a)
-{
-    print_macros(a->served->runtime_macros, print_macros(a->served->macros, ""));
-    putchar('\n');
+    if (!s->flags.length && !text_ends_with(arch_target(s->device.arch).text, "a"))
+        return TUNE_OK;
+    SCOPED(buffer) flags = {0}, line = {0};
+    nvcc_list_flags(s, &flags);
+    write_shell_words(&flags, &line);
+    if (line.length)
+        fprintf(stderr, "note: --defines leaves out %s; --nvcc prints those too\n", line.data);
+    return buffer_status(&line, err);
 }
 
 static void print_step(const tune_step *s)
@@ -165,12 +172,81 @@ static void note_if_unproven(const tune_answer *a)
               stderr);
 }
 
+/* The most letters and digits in a row that two names share, in any case. */
+static int longest_match(const char *a, const char *b)
+{
+    int longest = 0;
+    for (; *a; a++)
+        for (const char *start = b; *start; start++) {
+            int length = 0;
+            for (const char *x = a, *y = start;; x++, y++, length++) {
+                x += strspn(x, " -_");
+                y += strspn(y, " -_");
+                if (!*x || tolower((unsigned char)*x) != tolower((unsigned char)*y))
+                    break;
+            }
+            longest = length > longest ? length : longest;
+        }
+    return longest;
+}
+
+/* Of the tuned devices, the name that is most like `asked`, and of several the shortest; or NULL.
+ */
+static const char *nearest_name(const char *asked, const buffer *devices)
+{
+    const char *nearest = NULL;
+    int best = 0;
+    for (size_t i = 0; i < ITEM_COUNT(stored_device, devices); i++) {
+        const stored_device *d = &ITEMS(stored_device, devices)[i];
+        const int match = d->has_sizes ? longest_match(asked, d->device.name) : 0;
+        if (match > best ||
+            (nearest && match == best && strlen(d->device.name) < strlen(nearest))) {
+            nearest = d->device.name;
+            best = match;
+        }
+    }
+    return nearest;
+}
+
+static tune_status list_devices(const arguments *args, const tune_answer *a, buffer *out,
+                                tune_error *err)
+{
+    db *d;
+    TRY(open_database(args, DB_READ, &d, err));
+    const tune_status status = db_list_devices(d, a->served->kernel.id, a->size.rank, out, err);
+    db_close(d);
+    return status;
+}
+
+/* A name that matches no stored one is often just a short form of it. */
+static tune_status note_if_borrowed(const arguments *args, const tune_answer *a, tune_error *err)
+{
+    if (a->match != TUNE_MATCH_BORROWED && a->match != TUNE_MATCH_DEFAULT)
+        return TUNE_OK;
+    const char *asked = a->served->device.name;
+    SCOPED(buffer) devices = {0};
+    TRY(list_devices(args, a, &devices, err));
+    const char *nearest = nearest_name(asked, &devices);
+    const bool is_unknown = nearest && strcmp(nearest, asked) != 0;
+    if (a->match == TUNE_MATCH_BORROWED)
+        fprintf(stderr, "note: this answer is borrowed from '%s'\n", a->served->tuned_device);
+    if (is_unknown)
+        fprintf(stderr, "note: %s is not tuned for '%s'; the nearest stored name is '%s'\n",
+                a->served->label, asked, nearest);
+    return TUNE_OK;
+}
+
 static tune_status print_answer(const arguments *args, const tune_answer *a, tune_error *err)
 {
+    TRY(note_if_borrowed(args, a, err));
     if (args->values[FLAG_JSON])
         return print_json(a, err);
     note_if_unproven(a);
-    (args->values[FLAG_DEFINES] ? print_defines : print_text)(a);
+    if (args->values[FLAG_DEFINES])
+        TRY(note_flags_left_out(a->served, err));
+    if (args->values[FLAG_DEFINES] || args->values[FLAG_NVCC])
+        return print_options(a->served, args->values[FLAG_NVCC], err);
+    print_text(a);
     return TUNE_OK;
 }
 
@@ -194,8 +270,8 @@ static tune_status look_up(const arguments *args, const char *subject, tune_erro
 
 tune_status command_best(const arguments *args, const char *subject, tune_error *err)
 {
-    if (args->values[FLAG_JSON] && args->values[FLAG_DEFINES])
-        return fail(err, TUNE_BAD_INPUT, "choose one of --json and --defines");
+    if (!!args->values[FLAG_JSON] + !!args->values[FLAG_DEFINES] + !!args->values[FLAG_NVCC] > 1)
+        return fail(err, TUNE_BAD_INPUT, "choose one of --json, --defines and --nvcc");
     const tune_status status = look_up(args, subject, err);
     /* A writer may crash after database_path has checked for a journal, so try once more. */
     return db_needs_recovery(status, err) ? look_up(args, subject, err) : status;
