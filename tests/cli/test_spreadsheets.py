@@ -21,7 +21,7 @@ class Recordings(ScriptedTest):
     def test_a_size_that_may_mean_another_is_refused(self):
         for size in ("1.000", "1024.5", "1.05E+06"):
             self.refuse(
-                ["import", self.write("r.csv", f"device;size;X;time_ms\nA;{size};1;2")], size
+                ["import", self.write("r.csv", f"device;size;X;time_ms\nA;{size};1;2\n")], size
             )
 
     def test_a_row_of_totals_is_named(self):
@@ -49,7 +49,7 @@ class SizeLists(ScriptedTest):
             lines = ["16 4096 4K", "128 256 512", "7", ""]
             self.write("list", "\r\n".join(line.replace(" ", gap) for line in lines))
             self.assertEqual(self.sizes("@list"), [[16, 4096, 4096], [128, 256, 512], [7, 7, 7]])
-        self.write("list", "1,2,3,,\n,,,,\n")
+        self.write("list", '"1",2.0,"3.0",,\n,,,,\n')
         self.assertEqual(self.sizes("@list"), [[1, 2, 3]])
 
     def test_commas_on_the_command_line_still_separate_sizes(self):
@@ -59,6 +59,8 @@ class SizeLists(ScriptedTest):
         for text, cause in {
             "8\n16,777,216\n": "list:2: '16,777,216' may be one number",
             "1,2,3\n1,048,576\n": "thousands",
+            "16,#N/A,8\n": "#N/A",
+            '"16,384",8\n': "expected a form",
             "16,4096\n": "2 dimensions",
             "16,,4096,8\n": "unexpected",
             "M,N,K\n1,2,3\n": "heading",

@@ -203,6 +203,32 @@ static char *strip_label(const size_list *list, char *line)
     return strcmp(line, list->label) == 0 ? text_trim(colon + 1) : colon;
 }
 
+/* Takes the quotes from "16" and the fraction from 16.0, in place. */
+static void simplify_cells(char *line)
+{
+    static const char ends[] = "\",; \t"; /* strchr also finds the end of the line in it */
+    for (char *at = line; *at; at++) {
+        const size_t length = *at == '"' ? strcspn(at + 1, ends) : 0;
+        if (length && at[length + 1] == '"') {
+            memmove(at + length + 1, at + length + 2, strlen(at + length + 2) + 1);
+            memmove(at, at + 1, strlen(at));
+        }
+        if (isdigit((unsigned char)*at) && strncmp(at + 1, ".0", 2) == 0 && strchr(ends, at[3]))
+            memmove(at + 1, at + 3, strlen(at + 3) + 1);
+    }
+}
+
+/* A spreadsheet's error is no comment: without it, "16,#N/A,8" would be read as 16. */
+static void cut_comment(char *line)
+{
+    static const char *const errors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"};
+    char *mark = strchrnul(line, '#');
+    for (size_t i = 0; i < COUNT(errors); i++)
+        if (strncmp(mark, errors[i], strlen(errors[i])) == 0)
+            return;
+    *mark = '\0';
+}
+
 /* Rewrites a line whose dimensions are in columns, such as "16,4096,4096", with an x between them.
  * Spaces or tabs between numbers count as one separator. */
 static void join_columns(const char *line, buffer *out)
@@ -251,11 +277,11 @@ static tune_status add_line(size_list *list, const char *line, int number, comma
     if (joined.length == 0)
         return TUNE_OK;
     const bool is_doubtful = may_be_one_number(line);
-    if (is_doubtful && (list->rank == 1 || strstr(joined.data, "x0")))
+    const bool has_columns = strncmp(line, joined.data, joined.length) != 0;
+    if ((is_doubtful && list->rank == 1) || (has_columns && strstr(joined.data, "x0")))
         return fail(err, TUNE_BAD_INPUT, "write one size on a line, with no thousands separator");
     if (is_doubtful && !use->doubtful_line)
         *use = (comma_use){use->has_columns, number, line};
-    const bool has_columns = strncmp(line, joined.data, joined.length) != 0;
     use->has_columns |= has_columns && !is_doubtful;
     const tune_status status = add_pattern(list, joined.data, err);
     if (status == TUNE_BAD_INPUT && has_columns && err)
@@ -273,8 +299,9 @@ static tune_status add_file(size_list *list, const char *path, tune_error *err)
     char *rest = text.data, *line;
     comma_use use = {0};
     for (int number = 1; (line = strsep(&rest, "\n")); number++) {
-        line[strcspn(line, "#")] = '\0';
+        cut_comment(line);
         line = strip_label(list, text_trim(line));
+        simplify_cells(line);
         const tune_status status = add_line(list, line, number, &use, err);
         if (status != TUNE_OK) {
             error_prefix(err, "%s:%d: size '%.80s'", path, number, line);
