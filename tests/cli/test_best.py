@@ -53,6 +53,7 @@ class Best(BestTest):
             "checked": "no",
             "settled": False,
             "expected_loss": None,
+            "nvcc": ["-gencode=arch=compute_90a,code=sm_90a", "-DBLOCK=512", "-DWIDTH=1"],
         }
         self.assertEqual(self.ask(1023, "--arch", "sm_90", device="Other"), expected)
         default = self.ask(4096, device="Card B")

@@ -29,7 +29,7 @@ class Advice(OwnKernelTest):
             with self.subTest(rule):
                 self.restore()
                 self.edit("scale.lua", "BX * STEP <= 128", rule)
-                self.refuse(["space", "scale.lua", "--size", 1000], "scale.lua:14:", advice)
+                self.refuse(["space", "scale.lua", "--size", 1000], "scale.lua:13:", advice)
 
     def test_elsewhere(self):
         for old, new, advice in [
