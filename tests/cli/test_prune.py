@@ -7,7 +7,8 @@ import sqlite3
 from cli.scripted import Act, ScriptedTest
 from harness import TESTS
 
-SIZES = "64,4096"
+# So few sizes that the cover ends long before its time, on any machine.
+SIZES = "64,80"
 
 
 class Prune(ScriptedTest):
@@ -19,14 +20,14 @@ class Prune(ScriptedTest):
         """Tunes the source as it is after edit `number`."""
         source = (self.home / "scripted.cu").read_text().partition("//")[0]
         self.write("scripted.cu", f"{source}// {number}\n")
-        return self.search(*args, sizes=sizes)
+        return self.search("--cover", "10m", *args, sizes=sizes)
 
     def tables(self):
         names = self.query("SELECT name FROM sqlite_master WHERE type = 'table'")
         return {name: sorted(self.query(f"SELECT * FROM {name}"), key=repr) for (name,) in names}
 
     def answers(self):
-        return [self.ask(size) for size in (1, 64, 65, 1000, 4096, 10**6)]
+        return [self.ask(size) for size in (1, 64, 65, 72, 80, 1000, 10**6)]
 
     def units(self):
         return set(self.query("SELECT unit FROM programs"))
