@@ -38,6 +38,28 @@
 ---@field check? "elements"|"sum"|"unordered"|"kernel"|function How an output is compared.
 ---@field equal_nan? boolean|function Whether NaN matches NaN.
 ---@field outliers? number|function The share of an output's elements that may differ.
+---@field align? integer|function The bytes that a buffer's address is a multiple of.
+---@field optional? boolean|function Whether a buffer may be null.
+---@field pointers? integer|function Passes a table of pointers to so many equal parts of a buffer.
+---@field texture? boolean|tune.Texture|function Passes a buffer as a texture object.
+---@field count? integer|function Makes a member of a struct an array.
+
+---@alias tune.Address "clamp"|"border"|"wrap"|"mirror"
+
+---@class tune.Texture
+---@field shape? tune.Shape The width comes first. Without it, the texture is of linear memory.
+---@field channels? 1|2|4
+---@field filter? "point"|"linear"
+---@field address? tune.Address|tune.Address[]
+---@field normalized? boolean Whether coordinates go from 0 to 1.
+---@field as_float? boolean Whether small integers are read as floats.
+
+---@class tune.Struct
+---@field [1] string The name.
+---@field [2] "struct"
+---@field members (tune.Arg|tune.Struct)[]|function
+---@field count? integer|function
+---@field symbol? boolean|string|function
 
 ---A buffer as the copy engine sees it. Lengths are in elements, the contiguous dimension first.
 ---@class tune.TensorMap
@@ -57,6 +79,7 @@
 ---@field grid? tune.Shape|function
 ---@field shared? integer|function Dynamic shared memory, in bytes.
 ---@field cluster? tune.Shape|function
+---@field cooperative? boolean|function Whether all blocks run at once, for grid.sync().
 
 ---@class tune.Step: tune.Launch
 ---@field args? string[]|function The arguments to pass, by name; all of them if absent.
@@ -69,7 +92,7 @@
 ---@field include? string|string[]|function
 ---@field flags? string|string[]|function
 ---@field defines? table<string, tune.Value|function>|function
----@field args? (tune.Arg|tune.TensorMap)[]|function
+---@field args? (tune.Arg|tune.Struct|tune.TensorMap)[]|function
 ---@field steps? tune.Step[]|function
 
 ---@class tune.Variant: tune.Recipe
@@ -87,6 +110,11 @@
 ---@field n integer
 ---@field k integer
 ---@field tf32? boolean Whether f32 factors may be rounded to TF32.
+---@field alpha? number
+---@field beta? number
+
+---@class tune.BaselineKernel: tune.Recipe
+---@field name? string
 
 ---@class tune.Spec: tune.Variant
 ---@field size string|string[]|function The names of the dimensions.
@@ -100,7 +128,7 @@
 ---@field reference? tune.Recipe|function
 ---@field checker? tune.Recipe|function The kernel that judges the outputs with check = "kernel".
 ---@field tolerance? tune.Tolerance|function
----@field baseline? "copy"|{ call: "copy", bytes: number? }|tune.Gemm|function
+---@field baseline? "copy"|{ call: "copy", bytes: number? }|tune.Gemm|tune.BaselineKernel|function
 ---@field flops? number|function
 ---@field bytes? number|function
 

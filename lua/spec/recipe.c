@@ -26,7 +26,9 @@ static field read_required(lua_State *L, spec *s, inheritance from, const char *
     const field f = field_read(L, s, table_with_key(L, from, key), key, scope);
     if (!f.ref && scope.variant && scope.variant->name)
         spec_fail(L, s, "variants", "'%s' needs the field %s", scope.variant->name, key);
-    const char *untuned = s->info.has_checker ? "checker" : "reference"; /* it is read last */
+    const char *untuned = s->info.baseline_name ? "baseline"
+                          : s->info.has_checker ? "checker"
+                                                : "reference"; /* they are read in turn */
     if (!f.ref)
         spec_fail(L, s, scope.variant ? key : untuned, "the field %s is missing", key);
     return f;
@@ -92,6 +94,24 @@ static void find_symbols(const spec *s, bool is_reference, recipe *r)
     }
 }
 
+/* The argument after `first` and the further members of its struct. */
+static int after_argument(const recipe *r, int first)
+{
+    int i = first + 1;
+    while (i < r->arg_count && r->args[i].group && r->args[i].group == r->args[first].group)
+        i++;
+    return i;
+}
+
+static void find_symbol_members(recipe *r)
+{
+    for (uint64_t left = r->symbols; left; left &= left - 1) {
+        const int first = __builtin_ctzll(left);
+        for (int i = first; r->args[first].group && i < after_argument(r, first); i++)
+            r->symbol_members |= UINT64_C(1) << i;
+    }
+}
+
 /* Passes argument `first`, and with it the further members of its struct. Returns the next. */
 static int pass_argument(lua_State *L, const spec *s, const recipe *r, int first, spec_step *step)
 {
@@ -101,7 +121,7 @@ static int pass_argument(lua_State *L, const spec *s, const recipe *r, int first
             spec_fail(L, s, "steps", "a step is over the limit of %d arguments", MAX_ARGS);
         step->joined |= (uint64_t)(i > first) << step->arg_count;
         step->args[step->arg_count++] = (uint8_t)i++;
-    } while (i < r->arg_count && r->args[i].group && r->args[i].group == r->args[first].group);
+    } while (i < after_argument(r, first));
     return i;
 }
 
@@ -113,7 +133,7 @@ static void read_step_args(lua_State *L, spec *s, int table, recipe *r, spec_ste
         names[i] = outer_name(&r->args[i]);
     const bool listed = field_push_fixed(L, s, table, "args") != LUA_TNIL;
     for (int i = 0; !listed && i < r->arg_count;)
-        i = r->symbols >> i & 1 ? i + 1 : pass_argument(L, s, r, i, step);
+        i = r->symbols >> i & 1 ? after_argument(r, i) : pass_argument(L, s, r, i, step);
     for (int k = 1, count = listed ? list_length(L, s, -1, "steps", MAX_ARGS) : 0; k <= count;
          k++) {
         const int i = choose_name(L, s, "steps", "argument", list_text(L, s, -1, k, "steps"), names,
@@ -127,8 +147,8 @@ static void read_step_args(lua_State *L, spec *s, int table, recipe *r, spec_ste
 /* The step's own table is on top of the stack. */
 static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, spec_step *step)
 {
-    static const char *const keys[] = {"entry",  "args",    "block", "grid",
-                                       "shared", "cluster", "when",  "overlap"};
+    static const char *const keys[] = {"entry",   "args", "block",   "grid",       "shared",
+                                       "cluster", "when", "overlap", "cooperative"};
     const int table = lua_gettop(L);
     table_check_keys(L, s, table, "steps", 0, keys, COUNT(keys));
     /* The reference is another kernel, so it inherits no part of a launch. */
@@ -138,6 +158,8 @@ static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, 
     step->grid = read_required(L, s, from, "grid", scope);
     step->shared = field_read(L, s, table_with_key(L, from, "shared"), "shared", scope);
     step->cluster = field_read(L, s, table_with_key(L, from, "cluster"), "cluster", scope);
+    step->cooperative =
+        field_read(L, s, table_with_key(L, from, "cooperative"), "cooperative", scope);
     step->when = field_read(L, s, table, "when", scope);
     step->overlap = field_read(L, s, table, "overlap", scope);
     read_step_args(L, s, table, r, step);
@@ -184,6 +206,7 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
     r->flags[1] = field_read(L, s, table, "flags", scope);
     find_symbols(s, !scope.variant, r);
     read_steps(L, s, table, scope, r);
+    find_symbol_members(r);
 }
 
 void recipe_free(recipe *r)

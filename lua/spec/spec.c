@@ -56,6 +56,7 @@ static tune_status create(bundle *files, const char *options, bool launches_only
     s->launches_only = launches_only;
     s->reference.variant = REFERENCE_VARIANT;
     s->checker.variant = CHECKER_VARIANT;
+    s->baseline_kernel.variant = BASELINE_VARIANT;
     const tune_status status = load(s, options, err);
     if (status == TUNE_OK)
         *out = s;
@@ -124,6 +125,7 @@ void spec_close(spec *spec)
         recipe_free(&spec->recipes[v]);
     recipe_free(&spec->reference);
     recipe_free(&spec->checker);
+    recipe_free(&spec->baseline_kernel);
     buffer_free(&spec->rules);
     buffer_free(&spec->narrowings);
     buffer_free(&spec->search_rules);

@@ -41,6 +41,7 @@ typedef struct {
     int arg_count; /* the spec's own arguments; a variant may add more */
     const char *arg_names[MAX_ARGS];
     bool has_output, has_reference, has_reference_kernel, has_checker, constraints_need_device;
+    const char *baseline_name; /* NULL unless the baseline is a kernel */
     layout layout;
     uint64_t runtime[MAX_VARIANTS]; /* bit i: tunable i is not compiled in as a macro */
 } spec_info;
@@ -59,8 +60,9 @@ typedef struct {
     const config *config;
 } setting;
 
-/* The `variant` of a configuration that stands for the spec's reference kernel, or its checker. */
-enum { REFERENCE_VARIANT = -1, CHECKER_VARIANT = -2 };
+/* The `variant` of a configuration that stands for the spec's reference kernel, its checker, or
+ * its baseline kernel. */
+enum { REFERENCE_VARIANT = -1, CHECKER_VARIANT = -2, BASELINE_VARIANT = -3 };
 
 typedef struct {
     problem_plan plan;
@@ -70,6 +72,7 @@ typedef struct {
     bool reads_files;         /* so it can change while the spec does not */
     /* Whether INPUTS_SECOND and INPUTS_WIDE would differ from the usual inputs. */
     bool has_second_inputs, has_wide_inputs;
+    int null_sets; /* how many input sets there are from INPUTS_NULL on */
 } problem;
 
 tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err);
@@ -77,6 +80,9 @@ tune_status spec_problem(spec *spec, setting at, problem *out, tune_error *err);
 /* The same with other random inputs, for extra checks. */
 tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
                               tune_error *err);
+
+/* Appends the names of the buffers that are null in the problem, in quotes. */
+void problem_write_nulls(const problem *p, buffer *out);
 
 /* Hands over the data that the offsets in the last problem's plan refer to. The caller frees it. */
 buffer spec_take_data(spec *spec);

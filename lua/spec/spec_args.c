@@ -68,19 +68,19 @@ static void check_fields_suit_role(lua_State *L, spec *s, int table, const spec_
                   arg->name);
 }
 
-static void read_symbol(lua_State *L, spec *s, int table, spec_arg *arg)
+static const char *read_symbol(lua_State *L, spec *s, int table, const char *name, bool may_have)
 {
-    const int base = lua_gettop(L);
     const int type = field_push_fixed(L, s, table, "symbol");
-    if (lua_toboolean(L, -1) &&
-        (arg->role != ROLE_IN || (type != LUA_TBOOLEAN && type != LUA_TSTRING)))
+    if (lua_toboolean(L, -1) && (!may_have || (type != LUA_TBOOLEAN && type != LUA_TSTRING)))
         spec_fail(L, s, "symbol",
-                  "'%s' must be an in buffer (of len 1 for a lone variable), and "
+                  "'%s' must be an in buffer (of len 1 for a lone variable), or a struct, and "
                   "symbol either true or the variable's name",
-                  arg->name);
-    if (lua_toboolean(L, -1))
-        arg->symbol = type == LUA_TSTRING ? spec_keep_text(L, s, lua_tostring(L, -1)) : arg->name;
-    lua_settop(L, base);
+                  name);
+    const char *symbol = type == LUA_TSTRING    ? spec_keep_text(L, s, lua_tostring(L, -1))
+                         : lua_toboolean(L, -1) ? name
+                                                : NULL;
+    lua_pop(L, 1);
+    return symbol;
 }
 
 static void read_check(lua_State *L, spec *s, int table, spec_arg *arg)
@@ -103,10 +103,59 @@ static void read_check(lua_State *L, spec *s, int table, spec_arg *arg)
     lua_settop(L, base);
 }
 
+static void read_address_rules(lua_State *L, spec *s, int table, spec_arg *arg)
+{
+    const int type = field_push_fixed(L, s, table, "optional");
+    if (type != LUA_TNIL && type != LUA_TBOOLEAN)
+        spec_fail(L, s, "optional", "expected true or false, not %s", luaL_typename(L, -1));
+    arg->is_optional = lua_toboolean(L, -1);
+    const bool has_align = field_push_fixed(L, s, table, "align") != LUA_TNIL;
+    const lua_Integer align = lua_tointeger(L, -1);
+    if (has_align &&
+        (align < (int)type_size(arg->type) || align > BUFFER_ALIGNMENT || align & (align - 1)))
+        spec_fail(L, s, "align", "'%s' needs a power of two from %zu to %d", arg->name,
+                  type_size(arg->type), BUFFER_ALIGNMENT);
+    arg->align = (uint16_t)align;
+    if ((has_align || arg->is_optional) && !role_is_callers(arg->role))
+        spec_fail(L, s, has_align ? "align" : "optional", "'%s' must be an in, out or inout buffer",
+                  arg->name);
+    if (arg->is_optional && arg->symbol)
+        spec_fail(L, s, "optional", "'%s' fills a symbol, so it cannot be null", arg->name);
+    lua_pop(L, 2);
+}
+
+/* `false` is no field, so that an expression such as `use_texture and {...}` works. */
+static field read_unless_false(lua_State *L, spec *s, int table, const char *key)
+{
+    if (lua_getfield(L, table, key) == LUA_TBOOLEAN && !lua_toboolean(L, -1)) {
+        lua_pop(L, 1);
+        lua_pushnil(L);
+    }
+    return field_take(L, s, key, (scope){.problem = true});
+}
+
+static void read_handle(lua_State *L, spec *s, int table, spec_arg *arg)
+{
+    arg->pointers = read_unless_false(L, s, table, "pointers");
+    arg->texture = read_unless_false(L, s, table, "texture");
+    const bool is_plain = !arg->symbol && !arg->amount.tunables;
+    if (arg->texture.ref && (arg->role != ROLE_IN || !is_plain || arg->align || arg->pointers.ref))
+        spec_fail(L, s, "texture",
+                  "'%s' must be an in buffer with no symbol, align or pointers, and no tunable in "
+                  "its len",
+                  arg->name);
+    if (arg->pointers.ref && (!role_is_callers(arg->role) || !is_plain))
+        spec_fail(
+            L, s, "pointers",
+            "'%s' must be an in, out or inout buffer with no symbol, and no tunable in its len",
+            arg->name);
+}
+
 static spec_arg read_arg(lua_State *L, spec *s, int table, scope tuned)
 {
-    static const char *const keys[] = {"len",    "role",  "value",     "fill",    "tolerance",
-                                       "symbol", "check", "equal_nan", "outliers"};
+    static const char *const keys[] = {"len",    "role",     "value",     "fill",     "tolerance",
+                                       "symbol", "check",    "equal_nan", "outliers", "count",
+                                       "align",  "optional", "pointers",  "texture"};
     table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
     spec_arg arg = {0};
     read_name_and_type(L, s, table, &arg);
@@ -119,7 +168,9 @@ static spec_arg read_arg(lua_State *L, spec *s, int table, scope tuned)
     arg.outliers = field_read(L, s, table, "outliers", (scope){.problem = true});
     read_check(L, s, table, &arg);
     check_fields_suit_role(L, s, table, &arg);
-    read_symbol(L, s, table, &arg);
+    arg.symbol = read_symbol(L, s, table, arg.name, arg.role == ROLE_IN);
+    read_address_rules(L, s, table, &arg);
+    read_handle(L, s, table, &arg);
     return arg;
 }
 
@@ -131,7 +182,7 @@ static void add_arg(lua_State *L, spec *s, const spec_arg *arg, bool own, recipe
         if (strcmp(other->name, arg->name) == 0 ||
             (other->group != arg->group && strcmp(outer_name(other), outer_name(arg)) == 0))
             spec_fail(L, s, "args", "two arguments are named '%s'", outer_name(arg));
-    if (!own && (role_is_input(arg->role) || role_is_output(arg->role)))
+    if (!own && role_is_callers(arg->role))
         spec_fail(L, s, "args",
                   "'%s': a variant or reference can add only scalars and scratch buffers, and "
                   "tensor maps",
@@ -139,32 +190,83 @@ static void add_arg(lua_State *L, spec *s, const spec_arg *arg, bool own, recipe
     r->args[r->arg_count++] = *arg;
 }
 
-/* A member is an argument like any other, named "struct.member". */
-static void add_members(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r)
-{
-    static const char *const keys[] = {"members"};
-    table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
-    const char *group = spec_keep_text(L, s, list_text(L, s, table, 1, "args"));
-    field_push_fixed(L, s, table, "members");
-    const int list = lua_gettop(L), count = list_length(L, s, list, "members", MAX_ARGS);
-    if (count == 0)
-        spec_fail(L, s, "members", "the struct '%s' has none", group);
-    for (int position = 1; position <= count; position++, lua_settop(L, list)) {
-        lua_rawgeti(L, list, position);
-        spec_arg member = read_arg(L, s, list + 1, scope);
-        member.group = group;
-        member.name = spec_keep_text(L, s, lua_pushfstring(L, "%s.%s", group, member.name));
-        if (member.symbol)
-            spec_fail(L, s, "symbol", "'%s' is a member of a struct, so it fills no symbol",
-                      member.name);
-        add_arg(L, s, &member, own, r);
-    }
-}
-
 static bool is_kind(lua_State *L, int table, const char *kind)
 {
     return lua_istable(L, table) && lua_rawgeti(L, table, 2) == LUA_TSTRING &&
            strcmp(lua_tostring(L, -1), kind) == 0;
+}
+
+/* The struct or the array element that is being read. */
+typedef struct {
+    const char *group, *path;
+    int element;
+    bool own;
+    scope scope;
+} nesting;
+
+static void add_members(lua_State *L, spec *s, int table, nesting in, recipe *r);
+
+/* A member is an argument like any other, named by its path. */
+static void add_member(lua_State *L, spec *s, int table, nesting in, recipe *r)
+{
+    if (strlen(in.path) >= (size_t)4 * MAX_NAME)
+        spec_fail(L, s, "members", "'%s' is nested too deeply", in.group);
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    const bool is_struct = is_kind(L, table, "struct");
+    field_push_fixed(L, s, table, "symbol");
+    if (lua_toboolean(L, -1))
+        spec_fail(L, s, "symbol", "'%s' is a member of a struct, so it fills no symbol", in.path);
+    if (is_struct) {
+        add_members(L, s, table, in, r);
+        return;
+    }
+    spec_arg member = read_arg(L, s, table, in.scope);
+    member.group = in.group;
+    member.name = spec_keep_text(L, s, in.path);
+    member.element = in.element;
+    add_arg(L, s, &member, in.own, r);
+}
+
+static void add_elements(lua_State *L, spec *s, int table, nesting in, recipe *r)
+{
+    if (!lua_istable(L, table))
+        spec_fail(L, s, "members", "expected a table, not %s", luaL_typename(L, table));
+    const char *path = in.path = lua_pushfstring(L, "%s.%s", in.path, read_name(L, s, table));
+    if (field_push_fixed(L, s, table, "count") == LUA_TNIL) {
+        add_member(L, s, table, in, r);
+        return;
+    }
+    const lua_Integer count = lua_tointeger(L, -1);
+    if (count < 1)
+        spec_fail(L, s, "count", "'%s' needs a whole number of 1 or more", path);
+    const int base = lua_gettop(L);
+    for (in.element = 1; in.element <= count; in.element++, lua_settop(L, base)) {
+        in.path = lua_pushfstring(L, "%s.%d", path, in.element - 1);
+        add_member(L, s, table, in, r);
+    }
+}
+
+static void add_members(lua_State *L, spec *s, int table, nesting in, recipe *r)
+{
+    static const char *const keys[] = {"members", "count", "symbol"};
+    table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
+    field_push_fixed(L, s, table, "members");
+    const int list = lua_gettop(L), count = list_length(L, s, list, "members", MAX_ARGS);
+    if (count == 0)
+        spec_fail(L, s, "members", "the struct '%s' has none", in.path);
+    for (int position = 1; position <= count; position++, lua_settop(L, list)) {
+        lua_rawgeti(L, list, position);
+        add_elements(L, s, list + 1, in, r);
+    }
+}
+
+/* The first member stands for a struct that fills a symbol. */
+static void add_struct(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r)
+{
+    const char *name = spec_keep_text(L, s, list_text(L, s, table, 1, "args"));
+    const int first = r->arg_count;
+    add_members(L, s, table, (nesting){name, name, 0, own, scope}, r);
+    r->args[first].symbol = read_symbol(L, s, table, name, true);
 }
 
 static void make_room(lua_State *L, spec *s, int count, recipe *r)
@@ -189,8 +291,10 @@ void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *
     make_room(L, s, has_struct ? MAX_ARGS : r->arg_count + count, r);
     for (int position = 1; position <= count; position++, lua_settop(L, list)) {
         lua_rawgeti(L, list, position);
+        if (lua_istable(L, item) && lua_getfield(L, item, "count") != LUA_TNIL)
+            spec_fail(L, s, "count", "only a member of a struct can be an array");
         if (is_kind(L, item, "struct")) {
-            add_members(L, s, item, own, scope, r);
+            add_struct(L, s, item, own, scope, r);
         } else if (is_kind(L, item, "tensor_map")) {
             spec_arg arg = {.name = read_name(L, s, item), .role = ROLE_MAP};
             arg.map = map_read(L, s, item, arg.name, scope);

@@ -128,7 +128,9 @@ static void push_argument(lua_State *L, const question *q, int index)
         field_fail(L, q, &q->spec->expected, "'%s' is %s", arg->name,
                    arg->role == ROLE_MAP ? "a tensor map" : "scratch memory");
     uint64_t bits;
-    if (arg->role != ROLE_SCALAR)
+    if (d->problem->plan.buffers[index].is_null)
+        lua_pushnil(L);
+    else if (arg->role != ROLE_SCALAR)
         host_array_push(L, array_of(d, index, role_is_output(arg->role)));
     else if (given_scalar(q->spec, arg, &bits))
         push_decoded_number(L, arg->type, bits);

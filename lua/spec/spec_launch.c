@@ -87,9 +87,13 @@ void push_scalar(lua_State *L, const question *q, const spec_arg *arg)
         field_push(L, q, &arg->amount);
     else
         lua_pushinteger(L, q->at.size->extent[arg->dimension]);
+    if (arg->element && lua_istable(L, -1)) {
+        lua_rawgeti(L, -1, arg->element);
+        lua_remove(L, -2);
+    }
 }
 
-static uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
+uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg)
 {
     uint64_t bits = 0;
     if (given_scalar(q->spec, arg, &bits))
@@ -116,6 +120,8 @@ static void plan_step_of(lua_State *L, const question *q, const spec_step *step,
     shape_of(L, q, &step->grid, out->grid);
     shape_of(L, q, &step->cluster, out->cluster);
     out->shared = step->shared.ref ? count_of(L, q, &step->shared) : 0;
+    out->states_cooperative = step->cooperative.ref != 0;
+    out->cooperative = step->cooperative.ref && truth_of(L, q, &step->cooperative);
     out->arg_count = step->arg_count;
     out->joined = step->joined;
     memcpy(out->args, step->args, (size_t)step->arg_count);
@@ -142,7 +148,7 @@ static void plan_steps(lua_State *L, const question *q, const recipe *r, launch_
         out->entry = (uint8_t)(step - r->steps);
         /* The first step follows the caller's own work, which it must not overlap. */
         out->overlap = step->overlap.ref && truth_of(L, q, &step->overlap) && out > plan->steps &&
-                       q->at.device->arch >= 90;
+                       q->at.device->arch >= 90 && !out->cooperative;
     }
     plan->skipped_count = r->step_count - plan->step_count;
 }
@@ -187,9 +193,10 @@ static void ask_launch(lua_State *L, const question *q)
 {
     const recipe *r = recipe_of(q->spec, q->at.config->variant);
     launch_plan *plan = q->out;
-    *plan = (launch_plan){.arg_count = r->arg_count, .symbols = r->symbols};
+    *plan = (launch_plan){
+        .arg_count = r->arg_count, .symbols = r->symbols, .symbol_members = r->symbol_members};
     plan_steps(L, q, r, plan);
-    uint64_t passed = 0;
+    uint64_t passed = r->symbol_members;
     for (int s = 0; s < plan->step_count; s++)
         for (int i = 0; i < plan->steps[s].arg_count; i++)
             passed |= UINT64_C(1) << plan->steps[s].args[i];
@@ -198,13 +205,18 @@ static void ask_launch(lua_State *L, const question *q)
         const spec_arg *arg = &r->args[i];
         plan->args[i].role = arg->role;
         plan->args[i].type = arg->type;
+        plan->tables |= (uint64_t)(arg->pointers.ref != 0) << i;
+        plan->textures |= (uint64_t)(arg->texture.ref != 0) << i;
+        plan->align[i] = arg->align;
+        plan->optional |= (uint64_t)arg->is_optional << i;
         if (arg->role == ROLE_SCALAR && passed >> i & 1)
             plan->args[i].value = scalar_of(L, q, arg);
         else if (arg->role == ROLE_EXPECTED)
             plan->args[i].value = (uint64_t)arg->output;
         else if (arg->role == ROLE_SCRATCH
                      ? used >> i & 1
-                     : role_is_buffer(arg->role) && (arg->amount.tunables || r->symbols >> i & 1))
+                     : role_is_buffer(arg->role) &&
+                           (arg->amount.tunables || (r->symbols & ~r->symbol_members) >> i & 1))
             plan->args[i].value = length_of(L, q, arg);
         if (arg->role == ROLE_SCRATCH && arg->fill.ref && plan->args[i].value > 0)
             plan_scratch_fill(L, q, arg, i, plan);
@@ -266,7 +278,7 @@ uint64_t spec_fit_tunables(const spec *spec, int variant)
     const recipe *r = recipe_of(spec, variant);
     for (const spec_step *s = r->steps; s < r->steps + r->step_count; s++)
         found |= s->block.tunables | s->grid.tunables | s->shared.tunables | s->cluster.tunables |
-                 s->when.tunables | s->overlap.tunables;
+                 s->when.tunables | s->overlap.tunables | s->cooperative.tunables;
     /* Only spec_map.c knows a map's fields, so count all the tunables that the variant uses. */
     for (const spec_arg *a = r->args; a < r->args + r->arg_count; a++)
         found |= a->role == ROLE_MAP ? spec->needed[variant] : a->amount.tunables;

@@ -84,7 +84,7 @@ static tune_status hash_recipe(spec *s, setting at, int v, buffer *hashes, tune_
 
 static tune_status hash_recipes(spec *s, setting at, buffer *hashes, tune_error *err)
 {
-    for (int v = CHECKER_VARIANT; !bundle_is_stored(s->files) && v < s->info.layout.count; v++)
+    for (int v = BASELINE_VARIANT; !bundle_is_stored(s->files) && v < s->info.layout.count; v++)
         TRY(hash_recipe(s, at, v, hashes, err));
     return TUNE_OK;
 }
@@ -103,7 +103,7 @@ tune_status libraries_note(spec *s, tune_error *err)
 static bool may_have_local(const spec *s)
 {
     bool may = s->local_libraries.length > 0;
-    for (int v = CHECKER_VARIANT; v < s->info.layout.count; v++) {
+    for (int v = BASELINE_VARIANT; v < s->info.layout.count; v++) {
         const field *flags = recipe_of(s, v)->flags;
         may |= needs_problem(&flags[0]) || needs_problem(&flags[1]);
     }

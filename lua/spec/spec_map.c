@@ -95,6 +95,13 @@ static void plan_elements(lua_State *L, const question *q, const field *as, cons
     static const char *const types[] = {"tf32"};
     if (buffer->type == TYPE_C128)
         spec_fail(L, q->spec, "of", "'%s': a tensor map of c128 is not supported", buffer->name);
+    if (buffer->is_optional || (buffer->align && buffer->align < USUAL_ALIGNMENT))
+        spec_fail(L, q->spec, "of",
+                  "a tensor map needs '%s' to be aligned to %d bytes, and not optional",
+                  buffer->name, USUAL_ALIGNMENT);
+    if (buffer->pointers.ref || buffer->texture.ref)
+        spec_fail(L, q->spec, "of",
+                  "'%s' is passed as a table or a texture, so it has no tensor map", buffer->name);
     out->type = buffer->type;
     out->length = length_of(L, q, buffer);
     const char *type = push_name(L, q, as);

@@ -53,11 +53,13 @@ typedef struct {
     int dimension; /* the dimension that a scalar with no `value` takes its value from */
     int output;    /* for ROLE_EXPECTED: its index */
     field amount;  /* a buffer's `len`, a scalar's `value` */
-    field fill, tolerance, outliers;
+    field fill, tolerance, outliers, pointers, texture;
     const char *symbol; /* the variable that it fills, or NULL */
-    const char *group;  /* the struct that it is a member of, or NULL */
+    const char *group;  /* the outermost struct that it is a member of, or NULL */
+    int element;        /* in an array, its position from 1; otherwise 0 */
     check_mode check;
-    bool equal_nan;
+    bool equal_nan, is_optional;
+    uint16_t align;      /* or 0 */
     const spec_map *map; /* for ROLE_MAP */
 } spec_arg;
 
@@ -68,7 +70,7 @@ static inline const char *outer_name(const spec_arg *arg)
 }
 
 typedef struct {
-    field entry, block, grid, shared, cluster, when, overlap;
+    field entry, block, grid, shared, cluster, when, overlap, cooperative;
     int arg_count;
     uint8_t args[MAX_ARGS];
     uint64_t joined; /* as in plan_step */
@@ -85,8 +87,8 @@ typedef struct {
     field source, includes[2];
     sources *sources; /* one for each combination of `source_tunables` */
     uint64_t source_count, source_tunables;
-    uint64_t symbols;          /* as in launch_plan */
-    uint64_t declared_symbols; /* those of them that were seen in the source */
+    uint64_t symbols, symbol_members; /* as in launch_plan */
+    uint64_t declared_symbols;        /* those of them that were seen in the source */
     int arg_count, step_count;
     spec_arg *args;
     spec_step *steps;
@@ -130,7 +132,7 @@ struct spec {
     const char *option_names[MAX_OPTIONS];
     value option_values[MAX_OPTIONS];
     recipe *recipes; /* one a variant */
-    recipe reference, checker;
+    recipe reference, checker, baseline_kernel;
     buffer rules;        /* of rule: the constraints */
     buffer narrowings;   /* of narrowing */
     buffer search_rules; /* of rule: the narrowings, then the constraints; made when first needed */
@@ -149,9 +151,10 @@ struct spec {
 
 static inline const recipe *recipe_of(const spec *s, int variant)
 {
-    return variant == REFERENCE_VARIANT ? &s->reference
-           : variant == CHECKER_VARIANT ? &s->checker
-                                        : &s->recipes[variant];
+    return variant == REFERENCE_VARIANT  ? &s->reference
+           : variant == CHECKER_VARIANT  ? &s->checker
+           : variant == BASELINE_VARIANT ? &s->baseline_kernel
+                                         : &s->recipes[variant];
 }
 
 /* The configuration of a variant that has the first value of each tunable. */
@@ -254,6 +257,9 @@ tune_status globals_explain(tune_status status, tune_error *err);
 
 /* spec_read.c, spec_args.c, recipe.c: from the script's table */
 
+/* The table's `name`, which is safe in a command line, a file's name and a CSV cell. */
+const char *name_read(lua_State *L, spec *s, int table, const char *what);
+
 void spec_read(lua_State *L, spec *s, const char *options);
 
 /* Appends the table's `args` to the recipe's. `own` is false for a variant's or the reference's. */
@@ -273,6 +279,7 @@ sources *recipe_sources(const spec *s, const config *c); /* empty until gathered
 question_body recipe_gather_sources; /* those of at.config, which must be empty */
 void reference_read(lua_State *L, spec *s);
 void checker_read(lua_State *L, spec *s);
+void baseline_kernel_read(lua_State *L, spec *s);
 
 /* spec_signature.c: sets bit i of s->bool_buffers if a kernel takes argument i as bools. */
 tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err);
@@ -310,7 +317,8 @@ void given_free(given_data *given);
 int64_t count_at(lua_State *L, const question *q, const field *f, int index, int64_t most);
 bool truth_of(lua_State *L, const question *q, const field *f);
 uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer);
-void push_scalar(lua_State *L, const question *q, const spec_arg *arg); /* as the spec has it */
+void push_scalar(lua_State *L, const question *q, const spec_arg *arg);   /* as the spec has it */
+uint64_t scalar_of(lua_State *L, const question *q, const spec_arg *arg); /* as it is passed */
 
 /* Reads the numbers of a field that is a list, or that returns several. Returns how many, which is
  * 0 for nil, and fills in `out` unless they are more than `room`. */
@@ -323,6 +331,9 @@ const spec_map *map_read(lua_State *L, spec *s, int table, const char *name, sco
 /* `out` starts as zeros. */
 void map_plan(lua_State *L, const question *q, const recipe *r, const spec_arg *arg,
               tensor_map *out);
+
+/* spec_texture.c: completes a buffer that has its length. It may leave values on the stack. */
+void handle_plan(lua_State *L, const question *q, const spec_arg *arg, plan_buffer *out);
 
 /* spec_space.c */
 

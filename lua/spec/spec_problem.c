@@ -131,6 +131,8 @@ static void plan_buffer_of(lua_State *L, const question *q, int index, plan_buff
     out->type = arg->type;
     out->check = arg->check;
     out->equal_nan = arg->equal_nan;
+    out->align = arg->align;
+    out->is_optional = arg->is_optional;
     if (role_is_input(arg->role) || role_is_output(arg->role))
         find_lengths(L, q, index, out);
     if (role_is_input(arg->role))
@@ -139,6 +141,7 @@ static void plan_buffer_of(lua_State *L, const question *q, int index, plan_buff
         out->tolerance = tolerance_of(L, q, arg);
         out->outliers = outliers_of(L, q, arg);
     }
+    handle_plan(L, q, arg, out);
     lua_settop(L, base);
 }
 
@@ -165,9 +168,10 @@ static int gemm_operand(lua_State *L, const question *q, const char *key, int64_
                                   info->arg_names, (size_t)info->arg_count);
     lua_pop(L, 2);
     const plan_buffer *b = &p->plan.buffers[index];
-    if (b->role != (*key == 'c' ? ROLE_OUT : ROLE_IN) || b->length < (uint64_t)length)
+    if (!(*key == 'c' ? role_is_output(b->role) : b->role == ROLE_IN) ||
+        b->length < (uint64_t)length)
         field_fail(L, q, &q->spec->baseline, "'%s' must be an %s buffer of %lld elements", b->name,
-                   *key == 'c' ? "out" : "in", (long long)length);
+                   *key == 'c' ? "out or inout" : "in", (long long)length);
     return index;
 }
 
@@ -187,10 +191,24 @@ static void read_gemm_precision(lua_State *L, const question *q, plan_baseline *
         field_fail(L, q, f, "tf32 needs f32 buffers");
 }
 
+/* The baseline's own key, or else the spec's scalar of that name. */
+static float gemm_factor(lua_State *L, const question *q, const char *key, float otherwise)
+{
+    if (lua_getfield(L, -1, key) != LUA_TNIL)
+        return (float)take_number(L, q, &q->spec->baseline, key);
+    lua_pop(L, 1);
+    const int index = argument_named(q->spec, key);
+    const spec_arg *arg = index < 0 ? NULL : &q->spec->recipes[0].args[index];
+    if (!arg || arg->role != ROLE_SCALAR || arg->amount.tunables)
+        return otherwise;
+    return (float)type_decode_real(arg->type, scalar_of(L, q, arg));
+}
+
 static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
 {
     static const char *const calls[] = {"gemm", "copy"};
-    static const char *const keys[] = {"call", "a", "b", "c", "m", "n", "k", "tf32", "bytes"};
+    static const char *const keys[] = {"call", "a",    "b",     "c",     "m",   "n",
+                                       "k",    "tf32", "bytes", "alpha", "beta"};
     const problem *p = q->out;
     const int type = field_push(L, q, &q->spec->baseline);
     if (!lua_toboolean(L, -1))
@@ -221,6 +239,12 @@ static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
     out->b = gemm_operand(L, q, "b", out->k * out->n);
     out->c = gemm_operand(L, q, "c", out->m * out->n);
     read_gemm_precision(L, q, out);
+    const bool is_updated = p->plan.buffers[out->c].role == ROLE_INOUT;
+    out->alpha = gemm_factor(L, q, "alpha", 1);
+    out->beta = gemm_factor(L, q, "beta", is_updated);
+    if (out->beta != 0 && !is_updated)
+        field_fail(L, q, &q->spec->baseline, "beta is not 0, so '%s' must have the role inout",
+                   p->plan.buffers[out->c].name);
 }
 
 static void ask_flops(lua_State *L, const question *q)
@@ -244,7 +268,10 @@ static void ask_problem(lua_State *L, const question *q)
         plan_buffer_of(L, q, i, &p->plan.buffers[i]);
     p->flops = amount_of(L, q, &s->flops);
     p->bytes = amount_of(L, q, &s->bytes);
-    read_baseline(L, q, &p->plan.baseline);
+    if (s->info.baseline_name)
+        p->plan.baseline.call = BASELINE_KERNEL;
+    else
+        read_baseline(L, q, &p->plan.baseline);
 }
 
 /* With no reference and no default, the configuration that gives the right outputs is chosen on the
@@ -310,6 +337,50 @@ static void choose_inputs(const spec *s, input_set inputs, problem *p)
     }
 }
 
+/* An odd multiple of the stated alignment has no more than that. Neighbours get different ones, so
+ * that a kernel cannot count on two buffers being misaligned alike. The second inputs are fully
+ * aligned, because a kernel may have a faster path for that. */
+static void choose_offsets(input_set inputs, problem *p)
+{
+    for (int i = 0, odd = 1; i < p->plan.buffer_count; i++) {
+        plan_buffer *b = &p->plan.buffers[i];
+        if (b->align % BUFFER_ALIGNMENT == 0)
+            continue;
+        p->has_second_inputs = true;
+        b->offset = inputs == INPUTS_SECOND ? 0 : (uint16_t)(b->align * odd % BUFFER_ALIGNMENT);
+        odd += 2;
+    }
+}
+
+/* Each optional buffer is null in a set of its own. If there are several, all are in a last one. */
+static tune_status choose_nulls(const spec *s, input_set inputs, problem *p, tune_error *err)
+{
+    int count = 0;
+    for (int i = 0; i < p->plan.buffer_count; i++)
+        count += p->plan.buffers[i].is_optional;
+    if (count && ((s->expected.ref && !s->expected.takes_buffers) || given_has_outputs(s)))
+        return fail(err, TUNE_BAD_INPUT,
+                    "a buffer is `optional`, but right outputs that are given or come from files "
+                    "do not say what is right without it");
+    p->null_sets = count + (count > 1);
+    const int set = (int)inputs - INPUTS_NULL;
+    for (int i = 0, nth = 0; i < p->plan.buffer_count; i++) {
+        plan_buffer *b = &p->plan.buffers[i];
+        if (!b->is_optional || (set != nth++ && set != count))
+            continue;
+        *b = (plan_buffer){.role = ROLE_SCALAR, .type = b->type, .is_null = true};
+        text_copy(b->name, sizeof b->name, s->info.arg_names[i]);
+    }
+    return TUNE_OK;
+}
+
+void problem_write_nulls(const problem *p, buffer *out)
+{
+    for (int i = 0, count = 0; i < p->plan.buffer_count; i++)
+        if (p->plan.buffers[i].is_null)
+            buffer_printf(out, "%s'%s'", count++ ? ", " : "", p->plan.buffers[i].name);
+}
+
 tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem *out,
                               tune_error *err)
 {
@@ -318,6 +389,8 @@ tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem 
     TRY(spec_ask(spec, ask_problem, at, out, err));
     TRY(given_apply(spec, at.size, &out->plan, err));
     choose_inputs(spec, inputs, out);
+    choose_offsets(inputs, out);
+    TRY(choose_nulls(spec, inputs, out, err));
     TRY(data_make(spec, at, out, err));
     if (spec->info.has_checker) {
         const config checker = {.variant = CHECKER_VARIANT};

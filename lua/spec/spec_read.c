@@ -15,8 +15,7 @@ static const char *keep_scratch(lua_State *L, spec *s)
     return kept;
 }
 
-/* A name that is safe in a command line, a file's name and a CSV cell. */
-static const char *read_name(lua_State *L, spec *s, int table, const char *what)
+const char *name_read(lua_State *L, spec *s, int table, const char *what)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
@@ -276,9 +275,9 @@ static void read_runtime(lua_State *L, spec *s, int table, int v)
 /* Reads names and tunables, and pushes the list of variants. A spec with none has one empty one. */
 static void read_layout(lua_State *L, spec *s)
 {
-    static const char *const keys[] = {"name",    "source", "entry",   "params", "constraints",
-                                       "block",   "grid",   "shared",  "steps",  "cluster",
-                                       "defines", "flags",  "include", "args",   "runtime"};
+    static const char *const keys[] = {
+        "name",  "source",  "entry",   "params", "constraints", "block", "grid",    "shared",
+        "steps", "cluster", "defines", "flags",  "include",     "args",  "runtime", "cooperative"};
     const bool named = field_push_fixed(L, s, SPEC_TABLE, "variants") != LUA_TNIL;
     if (!named) {
         wrap_in_list(L);
@@ -295,7 +294,7 @@ static void read_layout(lua_State *L, spec *s)
     for (int v = 0; v < count; v++, lua_settop(L, list)) {
         lua_rawgeti(L, list, v + 1);
         table_check_keys(L, s, table, "variants", 0, keys, COUNT(keys));
-        variants[v].name = named ? read_name(L, s, table, "variant") : NULL;
+        variants[v].name = named ? name_read(L, s, table, "variant") : NULL;
         if (named && layout_find_variant(&s->info.layout, variants[v].name) >= 0)
             spec_fail(L, s, "variants", "two are named '%s'", variants[v].name);
         read_tunables(L, s, table, &variants[v]);
@@ -331,12 +330,12 @@ void spec_read(lua_State *L, spec *s, const char *options)
         "entry",   "args",    "params",    "block",       "grid",      "shared",
         "cluster", "steps",   "variants",  "constraints", "defines",   "flags",
         "include", "default", "compare",   "reference",   "tolerance", "baseline",
-        "flops",   "bytes",   "recording", "runtime",     "checker",
+        "flops",   "bytes",   "recording", "runtime",     "checker",   "cooperative",
     };
     if (!lua_istable(L, SPEC_TABLE))
         spec_fail(L, s, "not a spec", "the script must end with return tune.kernel { ... }");
     table_check_keys(L, s, SPEC_TABLE, "tune.kernel", 0, keys, COUNT(keys));
-    s->info.name = read_name(L, s, SPEC_TABLE, "kernel");
+    s->info.name = name_read(L, s, SPEC_TABLE, "kernel");
     read_options(L, s, options);
     read_dimensions(L, s);
     s->info.summary = read_text(L, s, "summary");
@@ -346,6 +345,7 @@ void spec_read(lua_State *L, spec *s, const char *options)
     if (!s->launches_only) {
         reference_read(L, s);
         checker_read(L, s);
+        baseline_kernel_read(L, s);
     }
 
     const scope untuned = {.problem = true};

@@ -1,4 +1,5 @@
-/* spec_reference.c - reading `reference`: a kernel, a Lua function or files; and `checker`. */
+/* spec_reference.c - reading `reference`: a kernel, a Lua function or files; and the spec's
+ * other kernels that are not tuned. */
 #include "lua/spec/spec_parts.h"
 
 /* Whether the top of the stack is a reference function. A function that names no buffer takes
@@ -29,14 +30,15 @@ static void read_function(lua_State *L, spec *s)
                        "the function must name the output '%s' and write it", s->info.arg_names[i]);
 }
 
-/* "files" stands alone. The other keys describe a kernel. */
-static const char *const keys[] = {"files", "source", "entry",   "block", "grid",    "shared",
-                                   "steps", "args",   "defines", "flags", "include", "cluster"};
+/* "files" stands alone, and "name" is for a baseline. The other keys describe a kernel. */
+static const char *const keys[] = {"files",   "source",  "entry",       "block",   "grid",
+                                   "shared",  "steps",   "args",        "defines", "flags",
+                                   "include", "cluster", "cooperative", "name"};
 
 static void read_table(lua_State *L, spec *s)
 {
     const int table = lua_gettop(L);
-    table_check_keys(L, s, table, "reference", 0, keys, COUNT(keys));
+    table_check_keys(L, s, table, "reference", 0, keys, COUNT(keys) - 1);
     s->expected = field_read(L, s, table, "files", (scope){.problem = true});
     if (s->expected.ref)
         table_check_keys(L, s, table, "reference", 0, keys, 1);
@@ -79,8 +81,28 @@ void checker_read(lua_State *L, spec *s)
                       s->info.arg_names[i]);
     if (checked) {
         const int table = lua_gettop(L);
-        table_check_keys(L, s, table, "checker", 0, keys + 1, COUNT(keys) - 1);
+        table_check_keys(L, s, table, "checker", 0, keys + 1, COUNT(keys) - 2);
         recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->checker);
     }
     lua_pop(L, 1);
+}
+
+static bool has_key(lua_State *L, int table, const char *key)
+{
+    const bool has = lua_getfield(L, table, key) != LUA_TNIL;
+    lua_pop(L, 1);
+    return has;
+}
+
+void baseline_kernel_read(lua_State *L, spec *s)
+{
+    const int table = lua_gettop(L) + 1;
+    if (lua_getfield(L, SPEC_TABLE, "baseline") == LUA_TTABLE &&
+        (has_key(L, table, "entry") || has_key(L, table, "steps") || has_key(L, table, "source"))) {
+        table_check_keys(L, s, table, "baseline", 0, keys + 1, COUNT(keys) - 1);
+        s->info.baseline_name =
+            has_key(L, table, "name") ? name_read(L, s, table, "baseline") : "baseline";
+        recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->baseline_kernel);
+    }
+    lua_settop(L, table - 1);
 }

@@ -12,6 +12,7 @@
 typedef struct {
     buffer lines;          /* one for each argument that does not suit its parameter */
     uint64_t bool_buffers; /* a bit for each argument whose parameter points to bools */
+    tune_error refusal;    /* unless TUNE_OK, the first that could only crash */
 } arg_findings;
 
 static int indirections(const declarator *p)
@@ -25,7 +26,7 @@ static int indirections(const declarator *p)
 /* All integers count as one type, and a pointer to bytes may stand for any memory. */
 static bool suits(const spec_arg *arg, const declarator *p)
 {
-    if (arg->group || arg->role == ROLE_MAP)
+    if (arg->group || arg->role == ROLE_MAP || arg->texture.ref || arg->pointers.ref)
         return true;
     const bool is_buffer = role_is_buffer(arg->role), is_real = type_is_real(arg->type);
     const int pointers = indirections(p);
@@ -62,10 +63,46 @@ static void write_both_lists(const signature *s, const spec_arg *const *passed, 
     buffer_add_text(out, ")\n");
 }
 
+static bool holds_pointers(const type_scope *scope, const declaration *record)
+{
+    declarator members[MAX_ARGS];
+    for (int i = record ? members_read(scope, record, members) : 0; i > 0; i--)
+        if (members[i - 1].type.pointers)
+            return true;
+    return false;
+}
+
+/* The kernel would take random numbers for addresses. Aliases are followed here, since a tunable
+ * may change a type, but hardly into a pointer. */
+static void refuse_random_pointers(const outline *o, const char *entry, const spec_arg *arg,
+                                   const declarator *parameter, tune_error *out)
+{
+    if (out->status != TUNE_OK || arg->group || !role_is_input(arg->role) ||
+        (arg->role == ROLE_INOUT && arg->fill.ref))
+        return;
+    const type_scope scope = {.outline = o};
+    const declarator p = declarator_read(&scope, parameter->text);
+    const int depth = p.type.pointers + !span_is_empty(p.extents);
+    if (depth == 2 && !arg->pointers.ref)
+        error_set(
+            out, TUNE_BAD_INPUT,
+            "%s takes a table of pointers for '%s': give that buffer `pointers`, their number",
+            entry, arg->name);
+    else if (depth > 2 || (depth && !arg->fill.ref && holds_pointers(&scope, p.type.record)))
+        error_set(out, TUNE_BAD_INPUT, "%s takes '%s' as %s, which tune does not support", entry,
+                  arg->name,
+                  depth > 2 ? "a table of tables of pointers"
+                            : "a buffer of structs that hold pointers");
+}
+
 static void compare_step(const recipe *r, const spec_step *step, const outline *o,
                          const char *entry, arg_findings *out)
 {
     const declaration *kernel = signature_find(o, entry);
+    /* From CUDA 13 on this does not even compile, so the PTX cannot tell. */
+    if (kernel && span_find(kernel->value, "this_multi_grid"))
+        error_set(&out->refusal, TUNE_BAD_INPUT,
+                  "%s uses a multi-grid group, which tune does not support", entry);
     signature s = {.is_certain = false};
     if (kernel) /* the source's own type names are not followed: a tunable may change them */
         signature_read(&(type_scope){0}, kernel, &s);
@@ -84,6 +121,7 @@ static void compare_step(const recipe *r, const spec_step *step, const outline *
     for (int i = 0; i < count; i++) {
         if (s.parameters[i].type.is_bool && indirections(&s.parameters[i]))
             out->bool_buffers |= UINT64_C(1) << (passed[i] - r->args);
+        refuse_random_pointers(o, entry, passed[i], &s.parameters[i], &out->refusal);
         if (suits(passed[i], &s.parameters[i]))
             continue;
         scan_write_place(&o->scan, kernel->name, &out->lines);
@@ -132,6 +170,9 @@ static tune_status compare_all(spec *s, setting at, arg_findings *out, tune_erro
     c.variant = CHECKER_VARIANT;
     if (s->info.has_checker)
         TRY(compare_recipe(s, at, out, err));
+    c.variant = BASELINE_VARIANT;
+    if (s->info.baseline_name)
+        TRY(compare_recipe(s, at, out, err));
     for (int v = 0; v < s->info.layout.count; v++) {
         c = first_config(s, v);
         bool possible;
@@ -150,7 +191,9 @@ tune_status spec_warn_of_args(spec *s, setting at, const notifier *to, tune_erro
     status = status == TUNE_OK ? buffer_status(&found.lines, err) : status;
     notify_new_warnings(to, &told, buffer_text(&found.lines));
     buffer_free(&found.lines);
-    return status;
+    return status != TUNE_OK || found.refusal.status == TUNE_OK
+               ? status
+               : fail(err, found.refusal.status, "%s", found.refusal.message);
 }
 
 tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err)

@@ -85,6 +85,8 @@ static void ask_unit(lua_State *L, const question *q)
     u->sources = recipe_sources(q->spec, q->at.config);
     for (uint64_t left = r->symbols; left; left &= left - 1)
         buffer_add_item(&u->symbols, r->args[__builtin_ctzll(left)].symbol);
+    for (const spec_arg *arg = r->args; arg < r->args + r->arg_count; arg++)
+        u->wants_types |= arg->group || arg->pointers.ref || arg->texture.ref;
     if (q->at.config->variant < 0)
         write_macros_of_same_file(L, q, &u->macros);
     write_macros(L, q, &u->macros);

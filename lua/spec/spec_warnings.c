@@ -2,6 +2,7 @@
 #include "lua/spec/spec_advice.h"
 
 #include "base/builtin.h"
+#include "lua/spec/spec_parts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -49,6 +50,28 @@ static void warn_of_name(const spec *s, const notifier *to)
                        name);
 }
 
+/* A check that cannot be set up is skipped, so a Lua reference that fails on nil is refused here.
+ * What fails with no buffer null is left for the run to report. */
+static tune_status try_null_sets(spec *s, setting at, tune_error *err)
+{
+    bool has_optional = false;
+    for (int i = 0; i < s->info.arg_count; i++)
+        has_optional |= s->recipes[0].args[i].is_optional;
+    problem p;
+    if (!has_optional || !s->expected.takes_buffers || spec_problem(s, at, &p, NULL) != TUNE_OK)
+        return TUNE_OK;
+    for (int set = 0; set < p.null_sets; set++) {
+        tune_error why;
+        if (spec_problem_with(s, at, INPUTS_NULL + set, &p, &why) == TUNE_OK)
+            continue;
+        SCOPED(buffer) names = {0};
+        problem_write_nulls(&p, &names);
+        return fail(err, why.status, "with the optional %s as nil: %s", buffer_text(&names),
+                    why.message);
+    }
+    return TUNE_OK;
+}
+
 tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t count,
                         const notifier *to, tune_error *err)
 {
@@ -58,6 +81,7 @@ tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t
     if (!spec_about(s)->has_output)
         notify_note(to, "no argument has the role out or inout, so there is no output to check");
     TRY(spec_warn_of_args(s, (setting){sizes, device, NULL}, to, err));
+    TRY(try_null_sets(s, (setting){sizes, device, NULL}, err));
     SCOPED(buffer) warnings = {0};
     const tune_status status =
         spec_unused_tunables(s, (setting){sizes, device, NULL}, &warnings, err);

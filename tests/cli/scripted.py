@@ -65,6 +65,9 @@ class Act(enum.IntEnum):
     NEEDS_ALL_MEMORY = 21
     WRONG_ON_POISON_BETWEEN_STEPS = 22
     OUT_OF_MEMORY = 23
+    WRONG_ON_NULL = 24
+    WRONG_IF_MISALIGNED = 25
+    WRONG_IF_ALIGNED = 26
 
 
 def lua_list(numbers):

@@ -39,5 +39,11 @@ class Examples(ScriptedTest):
     def test_histogram(self):
         self.assert_tunes("histogram", 1000)
 
+    def test_rotate(self):
+        self.assert_tunes("rotate", "100x70")
+
+    def test_normalize(self):
+        self.assert_tunes("normalize", 1000)
+
     def test_the_tutorial(self):
         tutorial.follow(self)

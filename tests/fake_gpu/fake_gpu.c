@@ -68,6 +68,9 @@ typedef enum {
     NEEDS_ALL_MEMORY, /* its launch fails while another size's buffers are there */
     WRONG_ON_POISON_BETWEEN_STEPS,
     OUT_OF_MEMORY,
+    WRONG_ON_NULL,       /* if just one buffer is null */
+    WRONG_IF_MISALIGNED, /* if its first buffer is not aligned to 16 bytes */
+    WRONG_IF_ALIGNED,
 } behaviour;
 
 #define MEMORY_BYTES (INT64_C(1) << 30)
@@ -359,7 +362,13 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
 static bool is_wrong_under(const gpu_kernel *k, check_conditions c)
 {
     const uint64_t inputs = k->problem->plan.buffers[0].seed / MAX_ARGS;
-    return (k->behaviour == WRONG_ON_POISON && c.poison == setting("FAKE_GPU_POISON")) ||
+    const bool is_aligned = k->problem->plan.buffers[0].offset % 16 == 0;
+    int nulls = 0;
+    for (int i = 0; i < k->problem->plan.buffer_count; i++)
+        nulls += k->problem->plan.buffers[i].is_null;
+    return (k->behaviour == WRONG_ON_NULL && nulls == 1) ||
+           k->behaviour == (is_aligned ? WRONG_IF_ALIGNED : WRONG_IF_MISALIGNED) ||
+           (k->behaviour == WRONG_ON_POISON && c.poison == setting("FAKE_GPU_POISON")) ||
            (c.load &&
             (k->behaviour == WRONG_UNDER_LOAD || k->time_us == setting("FAKE_GPU_RACY_US"))) ||
            (k->behaviour == WRONG_ON_POISON_BETWEEN_STEPS && c.poisons_each_step) ||

@@ -27,6 +27,11 @@ if(TARGET tune::cuda_static)
   set_target_properties(launch_checks_static PROPERTIES BUILD_RPATH "$ORIGIN")
 endif()
 
+# test_arguments.py runs this one.
+add_executable(argument_checks argument_checks.c)
+target_link_libraries(argument_checks PRIVATE tune::cuda deps::cudart deps::cmocka)
+set_target_properties(argument_checks PROPERTIES BUILD_RPATH "$ORIGIN")
+
 # test_engine.py runs this one.
 add_executable(engine_checks engine_checks.c)
 target_link_libraries(engine_checks PRIVATE tune::engine deps::cudart deps::cmocka)

@@ -37,5 +37,11 @@ class Examples(TuneTest):
     def test_histogram_of_one_value(self):
         self.assert_all_right("histogram", "100003", ":distinct=1")
 
+    def test_rotate(self):
+        self.assert_all_right("rotate", "1,257x1023,1030x5")
+
+    def test_normalize(self):
+        self.assert_all_right("normalize", "1,4099,1000003")
+
     def test_the_tutorial(self):
         tutorial.follow(self)

@@ -158,6 +158,9 @@ static tune_status plan_named(check_state *c, const size *size, tune_error *err)
                           err));
     if (c->info->has_checker)
         TRY(plan_required(c, (picked_config){size, {.variant = CHECKER_VARIANT}, "checker"}, err));
+    if (c->info->baseline_name)
+        TRY(plan_required(c, (picked_config){size, {.variant = BASELINE_VARIANT}, "baseline"},
+                          err));
     c->picked_reference = true;
     return TUNE_OK;
 }

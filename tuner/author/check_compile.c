@@ -3,8 +3,8 @@
 #include "base/table.h"
 #include "compile/log.h"
 #include "compile/pool.h"
-#include "model/cubin.h"
 #include "model/format.h"
+#include "model/match.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,45 +55,6 @@ static tune_status await(const compile_batch *b, const compiled_config *s, tune_
         TRY(pool_service(b->pool, err));
     }
     return TUNE_OK;
-}
-
-/* Fills in the bytes of each parameter as C lays it out, and returns how many there are. */
-static int passed_sizes(const launch_plan *plan, const plan_step *step, size_t sizes[MAX_ARGS])
-{
-    int count = 0;
-    for (int i = 0; i < step->arg_count; count++) {
-        size_t end = 0, alignment = 1;
-        do {
-            const size_t bytes = passed_size(&plan->args[step->args[i]]);
-            end = roundup(end, bytes) + bytes;
-            alignment = MAX(alignment, bytes);
-        } while (++i < step->arg_count && step->joined >> i & 1);
-        sizes[count] = roundup(end, alignment);
-    }
-    return count;
-}
-
-static void write_sizes(const size_t sizes[MAX_ARGS], int count, buffer *out)
-{
-    for (int i = 0; i < count && i < MAX_ARGS; i++)
-        buffer_printf(out, "%s%zu", i ? ", " : "", sizes[i]);
-}
-
-static tune_status match_step(const compiled_config *s, const plan_step *step, tune_error *err)
-{
-    const program *p = build_program(s->build);
-    const char *entry = buffer_item(&s->unit.entries, step->entry);
-    size_t wanted[MAX_ARGS] = {0}, passed[MAX_ARGS] = {0};
-    const int takes = cubin_parameters(&p->image, buffer_item(&p->names, step->entry), wanted);
-    const int passes = passed_sizes(&s->plan, step, passed);
-    if (takes < 0 || (takes == passes && memcmp(wanted, passed, sizeof wanted) == 0))
-        return TUNE_OK;
-    SCOPED(buffer) theirs = {0}, ours = {0};
-    write_sizes(wanted, takes, &theirs);
-    write_sizes(passed, passes, &ours);
-    return fail(err, TUNE_BAD_INPUT,
-                "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", entry,
-                takes, buffer_text(&theirs), passes, buffer_text(&ours));
 }
 
 static void set_verdict(const compile_batch *b, compiled_config *s)
@@ -158,8 +119,8 @@ static tune_status conclude(const compile_batch *b, tune_error *err)
     size_t tuned = 0, usable = 0;
     for (const compiled_config *s = b->configs; s < b->configs + b->count; s++) {
         const bool is_ok = s->result.verdict == VERDICT_OK;
-        for (int i = 0; is_ok && i < s->plan.step_count; i++)
-            TRY(match_step(s, &s->plan.steps[i], err));
+        if (is_ok)
+            TRY(program_match(build_program(s->build), &s->unit.entries, &s->plan, err));
         if (!is_ok && s->picked.role)
             return fail(err, TUNE_FAILED, "the %s fails with %s", s->picked.role,
                         verdict_names[s->result.verdict]);

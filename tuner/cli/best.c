@@ -20,10 +20,11 @@ static json_t *json_steps(const tune_answer *a)
 {
     json_t *steps = json_array();
     for (const tune_step *s = a->steps; steps && s < a->steps + a->step_count; s++)
-        steps = json_append(steps, json_pack("{ss so so sI so sb}", "entry", s->entry, "grid",
+        steps = json_append(steps, json_pack("{ss so so sI so sb so*}", "entry", s->entry, "grid",
                                              json_shape(s->grid), "block", json_shape(s->block),
                                              "shared", (json_int_t)s->shared_bytes, "cluster",
-                                             json_shape(s->cluster), "overlap", (int)s->overlap));
+                                             json_shape(s->cluster), "overlap", (int)s->overlap,
+                                             "cooperative", s->cooperative ? json_true() : NULL));
     return steps;
 }
 
@@ -99,6 +100,8 @@ static void print_step(const tune_step *s)
         printf(", cluster %ux%ux%u", s->cluster[0], s->cluster[1], s->cluster[2]);
     if (s->shared_bytes)
         printf(", %u bytes of dynamic shared memory", s->shared_bytes);
+    if (s->cooperative)
+        fputs(", cooperative", stdout);
     if (s->overlap)
         fputs(", overlapping the step before", stdout);
     putchar('\n');

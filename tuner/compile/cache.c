@@ -21,7 +21,7 @@ static bool path_of_entry(uint64_t key, buffer *path)
 
 uint64_t cache_key(uint64_t compiler, int arch, const unit *u)
 {
-    return unit_full_hash(hash_int(compiler, (uint64_t)arch), u);
+    return unit_full_hash(hash_int(compiler + u->wants_types, (uint64_t)arch), u);
 }
 
 bool cache_load(uint64_t key, program *out)

@@ -2,6 +2,7 @@
  * it, so that none can break a source that compiles without it. */
 #include "compile/compiler.h"
 
+#include "compile/debug_types.h"
 #include "compile/diagnosis.h"
 #include "compile/log.h"
 #include "compile/rtc.h"
@@ -124,6 +125,42 @@ static tune_status explain_failure(const compilation *a, program *out, tune_erro
     return buffer_status(&out->log, err);
 }
 
+/* ptxas refuses its own optimisation flags in a debug build, and none of its flags affects a type.
+ */
+static void copy_flags_but_ptxas(const buffer *flags, buffer *out)
+{
+    bool is_value = false;
+    FOR_EACH_ITEM (flag, flags) {
+        const bool is_ptxas =
+            strncmp(flag, "-Xptxas", 7) == 0 || strncmp(flag, "--ptxas-options", 15) == 0;
+        if (!is_ptxas && !is_value)
+            buffer_add_item(out, flag);
+        is_value = is_ptxas && !strpbrk(flag, "= ");
+    }
+}
+
+/* Only a debug build tells the types, and its code is of no other use. */
+static tune_status add_types(const compilation *a, program *out, tune_error *err)
+{
+    SCOPED(buffer) log = {0}, flags = {0};
+    SCOPED(program) debug = {0};
+    copy_flags_but_ptxas(&a->job.unit->flags, &flags);
+    TRY(buffer_status(&flags, err));
+    unit u = *a->job.unit;
+    u.flags = flags;
+    rtc_job job = a->job;
+    job.unit = &u;
+    job.for_types = true;
+    TRY(rtc_compile(a->compiler, &job, &log, &debug, err));
+    bool is_complete;
+    TRY(debug_types_describe(&debug, &out->symbols, &is_complete, err));
+    out->transient |= debug.transient;
+    if (!is_complete)
+        buffer_add_text(&out->warnings, "with -G the compiler does not tell the kernel's types, "
+                                        "so members are laid out as in a flat C struct\n");
+    return buffer_status(&out->warnings, err);
+}
+
 static tune_status compile_with_retries(compilation *a, program *out, tune_error *err)
 {
     TRY(scan_unit(a->job.unit, &a->scan, err));
@@ -141,7 +178,11 @@ static tune_status compile_with_retries(compilation *a, program *out, tune_error
     /* If an unexplained failure went away on a retry, the retry ran without resource counts, so
      * its result must not be cached. */
     out->transient = !a->job.count_resources;
-    return TUNE_OK;
+    bool wants_types = a->job.unit->wants_types;
+    for (int i = 0; i < MAX_STEPS;
+         i++) /* only the types tell whether the function is an argument */
+        wants_types |= (out->uses[i] & USES_INDIRECT_CALL) != 0;
+    return wants_types ? add_types(a, out, err) : TUNE_OK;
 }
 
 tune_status compiler_run_with(const compiler *c, precompiled *headers, const unit *u, int arch,

@@ -6,6 +6,7 @@
 #include "compile/flags.h"
 #include "compile/linker.h"
 #include "compile/log.h"
+#include "compile/ptx_uses.h"
 #include "compile/target.h"
 
 #include <cuda_runtime_api.h>
@@ -178,6 +179,8 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
      * left off where the toolkit's headers are used, since they include files beside themselves. */
     if (!job->input->uses_library)
         buffer_add_item(options, "--no-source-include");
+    if (job->for_types)
+        buffer_add_item(options, "--device-debug");
     if (job->minimal)
         buffer_add_item(options, "--minimal");
     /* NVRTC's own cache would start the driver, and a hit in it loses the resource counts. */
@@ -257,6 +260,11 @@ static tune_status collect(const compiler *c, const unit *u, const buffer *names
             out->needs[step++] = log_resources(log, lowered);
     }
     TRY(buffer_status(&out->symbols, err));
+    TRY(buffer_status(&out->names, err));
+    SCOPED(buffer) ptx = {0};
+    TRY(fetch(c, handle, c->nvrtcGetPTXSize, c->nvrtcGetPTX, &ptx, err));
+    for (int i = 0; i < step; i++)
+        TRY(ptx_uses(buffer_text(&ptx), buffer_item(&out->names, i), &out->uses[i], err));
     TRY(fetch(c, handle, c->nvrtcGetCUBINSize, c->nvrtcGetCUBIN, &out->image, err));
     if (out->image.length == 0)
         out->verdict = log_failure("error: these flags yield no CUBIN", "", &out->log);
@@ -309,9 +317,9 @@ static tune_status compile_and_link(const compiler *c, const rtc_job *job, nvrtc
         buffer_add_text(&out->warnings,
                         "the headers are too large to precompile, so compiles are slower\n");
     const target t = target_of(c, job->arch);
-    if (t.arch != job->arch)
+    if (t.arch != job->arch && !job->for_types)
         TRY(fall_back(c, job, handle, out, err));
-    if (out->verdict != VERDICT_OK || !is_relocatable(job->unit))
+    if (out->verdict != VERDICT_OK || job->for_types || !is_relocatable(job->unit))
         return TUNE_OK;
     return link_program(c->library, c->version, t.name, out, err);
 }

@@ -12,6 +12,7 @@ typedef struct {
     precompiled *headers; /* or NULL */
     bool count_resources; /* asks ptxas for the registers and shared memory of each kernel */
     bool minimal;         /* NVRTC then declares less of CUDA's runtime, and starts sooner */
+    bool for_types;       /* a debug build, which is not linked */
 } rtc_job;
 
 const char *rtc_toolkit(const compiler *c); /* its include folder, or "" */

@@ -1,6 +1,7 @@
 #include "compile/target.h"
 
-#include <stdio.h>
+#include "base/text.h"
+#include "model/device.h"
 
 target target_for(int arch, const int *known, int count)
 {
@@ -17,6 +18,7 @@ target target_for(int arch, const int *known, int count)
         t.arch = first_of_major;
     t.is_ptx = t.arch != arch && !knows_major;
     /* Code for "a" has all of an architecture's features, and runs on no other. */
-    snprintf(t.name, sizeof t.name, "sm_%d%s", t.arch, t.arch == arch && arch >= 90 ? "a" : "");
+    text_copy(t.name, sizeof t.name,
+              (t.arch == arch ? arch_target(arch) : arch_format(t.arch)).text);
     return t;
 }

@@ -12,6 +12,7 @@ void compile_request_pack(const unit *u, int arch, buffer *message)
 {
     buffer_add(message, &arch, sizeof arch);
     buffer_add(message, &u->libraries, sizeof u->libraries);
+    buffer_add(message, &u->wants_types, sizeof u->wants_types);
     wire_put_part(message, &u->sources->items);
     wire_put_part(message, &u->macros);
     wire_put_part(message, &u->flags);
@@ -46,6 +47,7 @@ static tune_status serve_request(const compiler *c, precompiled *headers, buffer
     wire_reader r = wire_reader_of(message);
     wire_get(&r, &arch, sizeof arch);
     wire_get(&r, &u.libraries, sizeof u.libraries);
+    wire_get(&r, &u.wants_types, sizeof u.wants_types);
     wire_get_part(&r, &files.items);
     wire_get_part(&r, &u.macros);
     wire_get_part(&r, &u.flags);

@@ -54,6 +54,12 @@ tune_status job_create(race_kind kind, workload *work, const point *points, int 
     return TUNE_OK;
 }
 
+static void entrant_free(entrant *e)
+{
+    build_release(e->build);
+    buffer_free(&e->entries);
+}
+
 void job_destroy(job *j)
 {
     if (!j)
@@ -62,10 +68,11 @@ void job_destroy(job *j)
         workload_end(j->work);
         free(j->work);
     }
-    build_release(j->reference.build);
-    build_release(j->checker.build);
+    entrant_free(&j->reference);
+    entrant_free(&j->checker);
+    entrant_free(&j->baseline_kernel);
     for (int i = 0; i < j->count; i++)
-        build_release(j->entrants[i].build);
+        entrant_free(&j->entrants[i]);
     free(j);
 }
 

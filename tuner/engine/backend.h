@@ -58,6 +58,7 @@ typedef struct {
     int card; /* that timed it: a position in backend.gpus */
     launch_plan plan;
     build *build;
+    buffer entries;     /* the unit's, until its program has been matched with the plan */
     uint64_t unit;      /* unit_hash(0, ...) */
     uint64_t cache_key; /* see result_cache.h; 0 until it is needed */
 } entrant;
@@ -78,7 +79,7 @@ typedef struct job {
     bool is_ready;            /* it has compiled; kept by the backend */
     bool cancelled;           /* it came back untried */
     tune_error error;         /* unless TUNE_OK, this size cannot be measured */
-    entrant reference, checker;
+    entrant reference, checker, baseline_kernel;
     check_weakness weakness;
     outcome baseline;
     double tuned_baseline_us; /* or 0 */

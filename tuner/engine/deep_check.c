@@ -31,19 +31,38 @@ static point_list due_after(const task *t, check_progress passed, const point *p
     return due;
 }
 
+/* After the usual inputs come the second ones, and then those with null buffers. */
+static tune_status pass_set(task *t, trial *c, tune_error *err)
+{
+    return ++c->sets_passed > t->work.problem.null_sets ? pass(t, c, err) : TUNE_OK;
+}
+
+/* Checks, on their next set of inputs, those that are as far along as the first. */
+static tune_status check_next_set(task *t, const point_list *due, tune_error *err)
+{
+    const int set = trials_find(&t->trials, due->points[0])->sets_passed;
+    point_list level = {0};
+    for (int i = 0; i < due->count; i++)
+        if (trials_find(&t->trials, due->points[i])->sets_passed == set)
+            point_list_add(&level, due->points[i]);
+    const other_problem next = {.kind = RACE_QUICK_CHECK,
+                                .size = t->work.size,
+                                set ? INPUTS_NULL + set - 1 : INPUTS_SECOND};
+    bool is_made = false;
+    if (set || t->work.problem.has_second_inputs)
+        TRY(other_problem_submit(t, next, &level, &is_made, err));
+    for (int i = 0; !is_made && i < level.count; i++)
+        TRY(pass_set(t, trials_find(&t->trials, level.points[i]), err));
+    return TUNE_OK;
+}
+
 tune_status deep_check_advance(task *t, const point *points, size_t count, tune_error *err)
 {
     point_list due = due_after(t, PASSED_FIRST_LOOK, points, count);
     if (due.count > 0)
         return task_submit(t, RACE_DEEP_CHECK, &due, ANY_CARD, err);
-    const other_problem second = {.kind = RACE_QUICK_CHECK, .size = t->work.size, INPUTS_SECOND};
-    while (t->checks_out == 0 && (due = due_after(t, PASSED_FIRST_INPUTS, points, count)).count) {
-        bool is_made = false;
-        if (t->work.problem.has_second_inputs)
-            TRY(other_problem_submit(t, second, &due, &is_made, err));
-        for (int i = 0; !is_made && i < due.count; i++)
-            TRY(pass(t, trials_find(&t->trials, due.points[i]), err));
-    }
+    while (t->checks_out == 0 && (due = due_after(t, PASSED_FIRST_INPUTS, points, count)).count)
+        TRY(check_next_set(t, &due, err));
     return TUNE_OK;
 }
 
@@ -57,6 +76,7 @@ tune_status deep_check_take(task *t, const job *j, tune_error *err)
         }
         TRY(journal_add_program(&t->run->journal, e, err));
         c->passed = PASSED_FIRST_INPUTS;
+        c->sets_passed = 0;
         c->max_error = e->result.max_error;
     }
     return TUNE_OK;
@@ -64,16 +84,20 @@ tune_status deep_check_take(task *t, const job *j, tune_error *err)
 
 tune_status deep_check_take_second(task *t, const job *j, tune_error *err)
 {
+    SCOPED(buffer) when = {0};
+    buffer_add_text(&when, j->work->inputs == INPUTS_SECOND ? "on a second set of inputs"
+                                                            : "with null for ");
+    problem_write_nulls(&j->work->problem, &when);
     for (const entrant *e = j->entrants; e < j->entrants + j->count; e++) {
         trial *c = trials_find(&t->trials, e->point);
         other_result r;
         TRY(other_problem_read(t, j, e, &r, err));
         if (r.state == OTHER_FAILED) {
-            outcome_prefix(&r.outcome, "on a second set of inputs");
+            outcome_prefix(&r.outcome, buffer_text(&when));
             TRY(task_disqualify(t, e->point, &r.outcome, err));
         } else if (r.state != OTHER_PENDING) {
             c->max_error = fmaxf(c->max_error, r.outcome.max_error);
-            TRY(pass(t, c, err));
+            TRY(pass_set(t, c, err));
         }
     }
     return TUNE_OK;

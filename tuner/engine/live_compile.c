@@ -2,6 +2,7 @@
 #include "engine/live_parts.h"
 
 #include "gpu/support_unit.h"
+#include "model/match.h"
 
 tune_status compile_support(live_backend *l, tune_error *err)
 {
@@ -30,6 +31,8 @@ static tune_status request_build(live_backend *l, const job *j, const config *co
     SCOPED(unit) u = {0};
     TRY(spec_unit(l->spec, at, &u, err));
     e->unit = unit_hash(0, &u);
+    buffer_add(&e->entries, u.entries.data, u.entries.length);
+    TRY(buffer_status(&e->entries, err));
     return pool_request(l->backend.pool, l->backend.device.arch, &u, urgent, &e->build, err);
 }
 
@@ -42,13 +45,26 @@ tune_status compile_job(live_backend *l, job *j, tune_error *err)
     }
     if (j->work->problem.plan.has_checker)
         TRY(request_build(l, j, &(config){.variant = CHECKER_VARIANT}, true, &j->checker, err));
+    if (j->kind == RACE_FINAL && j->work->problem.plan.baseline.call == BASELINE_KERNEL)
+        TRY(request_build(l, j, &(config){.variant = BASELINE_VARIANT}, true, &j->baseline_kernel,
+                          err));
     if (j->work->problem.plan.outputs_given)
         return TUNE_OK;
     return request_build(l, j, &j->work->reference, true, &j->reference, err);
 }
 
+/* A kernel that the spec does not suit is the spec's fault, and must not be run to find that out.
+ */
+static void match_once(job *j, entrant *e, const program *p)
+{
+    tune_error why;
+    if (e->entries.length && program_match(p, &e->entries, &e->plan, &why) != TUNE_OK)
+        j->error = why;
+    buffer_free(&e->entries);
+}
+
 /* False while it is compiling. After that, its verdict says whether it can race. */
-static bool is_compiled(const live_backend *l, entrant *e)
+static bool is_compiled(const live_backend *l, job *j, entrant *e)
 {
     if (e->result.verdict != VERDICT_OK || !e->build) /* outputs that are given need no kernel */
         return true;
@@ -58,7 +74,8 @@ static bool is_compiled(const live_backend *l, entrant *e)
     notify_new_warnings(l->options.notices, &l->first->warnings_told, buffer_text(&p->warnings));
     e->result.needs = launch_plan_needs(&e->plan, p->needs);
     if (p->verdict == VERDICT_OK) {
-        check_limits(l, e, p->needs);
+        if (check_limits(l, e, p->needs))
+            match_once(j, e, p);
         return true;
     }
     outcome_fail(&e->result, p->verdict, "%s", buffer_text(&p->log));
@@ -74,14 +91,21 @@ static readiness readiness_of(const live_backend *l, job *j)
 {
     bool any_runs = false;
     for (entrant *e = j->entrants; e < j->entrants + j->count; e++) {
-        if (!is_compiled(l, e))
+        if (!is_compiled(l, j, e))
             return COMPILING;
         if (is_untried(e))
             result_cache_answer(&l->cache, j, e);
         any_runs |= is_untried(e);
     }
-    if (any_runs && !(is_compiled(l, &j->reference) && is_compiled(l, &j->checker)))
+    if (any_runs && !(is_compiled(l, j, &j->reference) && is_compiled(l, j, &j->checker) &&
+                      is_compiled(l, j, &j->baseline_kernel)))
         return COMPILING;
+    if (j->error.status != TUNE_OK)
+        return NOTHING_TO_RACE;
+    if (j->baseline_kernel.result.verdict != VERDICT_OK) {
+        j->without_baseline = true;
+        j->baseline = j->baseline_kernel.result;
+    }
     if (any_runs && j->checker.result.verdict != VERDICT_OK) {
         error_set(&j->error, TUNE_FAILED, "the checker failed with %s: %s",
                   verdict_names[j->checker.result.verdict], j->checker.result.message);

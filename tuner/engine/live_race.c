@@ -69,6 +69,7 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
     buffer_add(&l->message, &request, sizeof request);
     pack_entrant(&j->reference, &l->message);
     pack_entrant(&j->checker, &l->message);
+    pack_entrant(&j->baseline_kernel, &l->message);
     for (int i = 0; i < c->sent_count; i++)
         pack_entrant(c->sent[i], &l->message);
     TRY(buffer_status(&l->message, err));

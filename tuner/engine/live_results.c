@@ -138,8 +138,11 @@ static tune_status finish_job(live_backend *l, const card_state *c, job *j, cons
     j->tuned_baseline_us = result->tuned_baseline.time_us;
     if (!work->algorithm_choice.screened && race_is_timed(j->kind))
         work->algorithm_choice = result->algorithm_choice;
+    const baseline_call call = work->problem.plan.baseline.call;
     text_copy(j->baseline_name, sizeof j->baseline_name,
-              work->problem.plan.baseline.call == BASELINE_GEMM ? "cuBLAS" : "copy");
+              call == BASELINE_KERNEL ? spec_about(l->spec)->baseline_name
+              : call == BASELINE_GEMM ? "cuBLAS"
+                                      : "copy");
     backend_finish(&l->backend, j);
     for (int i = 0; i < c->sent_count; i++) {
         c->sent[i]->result = reply->outcomes[i];

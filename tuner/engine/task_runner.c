@@ -379,7 +379,7 @@ static tune_status take_other_problem(task_runner *r, const job *j, tune_error *
         return awkward_stage_take(&r->awkward, j, err);
     if (j->kind == RACE_SANITIZE)
         return last_checks_take_sanitized(t, j, err);
-    if (j->work->inputs == INPUTS_SECOND)
+    if (j->work->inputs != INPUTS_WIDE)
         return deep_check_take_second(t, j, err);
     last_checks_take_wide(t, j);
     return TUNE_OK;

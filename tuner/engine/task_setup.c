@@ -6,6 +6,8 @@
 #include "lua/spec/spec_given.h"
 #include "lua/spec/stored_spec.h"
 
+#include <string.h>
+
 /* Sets *point to NO_POINT unless it is allowed at this size. */
 static tune_status keep_if_allowed(const task_setup *s, point *point, tune_error *err)
 {
@@ -166,6 +168,11 @@ static tune_status choose_first_stage(task_setup *s, tune_error *err)
     TRY(slices_count_finished(&t->run->options, stored->id, task_search_hash(t), &slices, err));
     /* A replayed winner may be that of another recording, with fewer configurations. */
     stored->settled &= stored->origin == ORIGIN_MEASURED;
+    /* A baseline kernel that is new, or that failed before, needs a final to be timed in. */
+    const char *baseline = spec_about(t->run->options.spec)->baseline_name;
+    if (baseline && (stored->baseline_us == 0 ||
+                     strncmp(stored->baseline, baseline, sizeof stored->baseline - 1) != 0))
+        stored->settled = false;
     const bool has_winner = trials_find(&t->trials, t->stored_winner) != NULL;
     if (has_winner && deep_check_is_due(t, t->stored_winner))
         stored->settled = false;

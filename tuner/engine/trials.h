@@ -20,6 +20,7 @@ typedef struct {
     bool is_inherited;    /* from an earlier run */
     bool is_retaken;      /* the GPU was disturbed during its first look, so it has had another */
     check_progress passed;
+    int sets_passed; /* after PASSED_FIRST_INPUTS: how many of the further sets of inputs */
     bool is_checked_in_this_run;
     bool replaces_fault; /* it has passed the deep check, so its row may replace a stored fault */
     float max_error;     /* that the deep check found */

@@ -82,6 +82,11 @@ static tune_status load_default(harness *h, int rank, measured_kernel *k, tune_e
 
 tune_status baselines_load(harness *h, measured_kernel *kernels, tune_error *err)
 {
+    if (h->input->request.problem.baseline.call == BASELINE_KERNEL) {
+        *kernels = (measured_kernel){.who = BUSY_WITH_BASELINE};
+        TRY(harness_load(h, &h->input->baseline, kernels, err));
+        return check_first(h, kernels, err);
+    }
     TRY(baselines_choose_algorithm(h, err));
     const algorithm_choice best = h->output->result.algorithm_choice;
     for (int rank = 0; rank < MAX_DEFAULT_ALGORITHMS; rank++)

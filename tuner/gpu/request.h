@@ -75,7 +75,7 @@ typedef struct {
 
 typedef struct {
     race_request request;
-    planned_kernel reference, checker, entrants[MAX_ENTRANTS];
+    planned_kernel reference, checker, baseline, entrants[MAX_ENTRANTS];
 } race_input;
 
 typedef struct {

@@ -40,8 +40,8 @@ static void pack_request(const sanitizer *s, int first, int count, buffer *out)
     request.count = count;
     wire_put_part(out, s->opening);
     buffer_add(out, &request, sizeof request);
-    pack_kernel(&(planned_kernel){0}, out);
-    pack_kernel(&(planned_kernel){0}, out);
+    for (int i = 0; i < 3; i++) /* no reference, checker or baseline */
+        pack_kernel(&(planned_kernel){0}, out);
     for (int i = first; i < first + count; i++)
         pack_kernel(&s->harness->input->entrants[i], out);
 }

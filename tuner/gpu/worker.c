@@ -44,7 +44,7 @@ static tune_status unpack_race(wire_reader *r, race_input *out, tune_error *err)
 {
     wire_get(r, &out->request, sizeof out->request);
     bool whole = out->request.count <= MAX_ENTRANTS && unpack_kernel(r, &out->reference) &&
-                 unpack_kernel(r, &out->checker);
+                 unpack_kernel(r, &out->checker) && unpack_kernel(r, &out->baseline);
     for (int i = 0; whole && i < out->request.count; i++)
         whole = unpack_kernel(r, &out->entrants[i]);
     return whole ? TUNE_OK : fail_no_memory(err);

@@ -166,6 +166,7 @@ typedef struct tune_step {
     unsigned cluster[3];   /* 1, 1, 1 for none */
     unsigned shared_bytes; /* dynamic shared memory */
     unsigned overlap;      /* 1: it was measured with programmatic stream serialization */
+    unsigned cooperative;  /* 1: it needs a cooperative launch */
 } tune_step;
 
 /* 0 for a kernel that was imported without a spec. */

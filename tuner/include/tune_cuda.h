@@ -45,12 +45,20 @@ tune_status tune_cuda_prepare(tune_cuda *cuda, const char *kernel, const int64_t
 
 /* Queues every step on `stream` and returns without waiting.
  *   buffers  a device pointer for each of the spec's in, out and inout arguments, in the spec's
- *            order, each aligned to 16 bytes and as long as the spec says for this size
+ *            order, as long as the spec says for this size; each is aligned to its `align`, or else
+ *            to 16 bytes, and may be NULL if it is `optional`
  *   stream   NULL is the legacy default stream
- * Scalars and tensor maps come from the spec. Scratch buffers are allocated and freed in stream
- * order, so launches on different streams never share any; a captured graph gets memory nodes.
- * A buffer that fills a `symbol` is copied into it first. Launches of such a kernel wait for each
- * other, whatever their streams, except inside graphs: do not let those overlap with others. */
+ * For a buffer with `pointers`, pass your own table in device memory. Its entries may lie anywhere,
+ * aligned as a buffer would be. For one with `texture`, pass (void *)(uintptr_t)object: your own
+ * cudaTextureObject_t, made as the spec describes it. The library does not read, copy or keep
+ * either, so they cost nothing, and must last until the launch, or any graph that holds it, is
+ * done. If a dimension is 0, nothing is looked up or launched, and the result is TUNE_OK. Scalars
+ * and tensor maps come from the spec. Scratch buffers are allocated and freed in stream order, so
+ * launches on different streams never share any; a captured graph gets memory nodes. A buffer that
+ * fills a `symbol` is copied into it first. Launches of such a kernel wait for each other, whatever
+ * their streams, except inside graphs: do not let those overlap with others. The same holds for a
+ * struct that fills one. It costs a small copy from the host at each launch, and in a graph a
+ * memset node for each of its bytes that is not 0. */
 tune_status tune_cuda_launch(tune_cuda *cuda, const char *kernel, const int64_t *size, int rank,
                              void *const *buffers, int buffer_count, struct CUstream_st *stream,
                              tune_error *err);

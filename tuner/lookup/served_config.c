@@ -59,7 +59,7 @@ static void copy_arg_names(builder *b, const spec_info *info)
     b->failed |= !names;
     for (int i = 0; names && i < info->arg_count; i++) {
         names[i] = keep(b, info->arg_names[i]);
-        const char *dot = strchr(info->arg_names[i], '.');
+        const char *dot = strrchr(info->arg_names[i], '.');
         const char *member = dot ? dot + 1 : info->arg_names[i];
         if (text_index(member, info->dimensions, (size_t)info->rank) >= 0)
             s->dimension_args |= UINT64_C(1) << i;

@@ -55,6 +55,15 @@ static size_t find_section(const buffer *image, const char *prefix, const char *
     return 0;
 }
 
+buffer cubin_section(const buffer *image, const char *name)
+{
+    Elf64_Shdr s;
+    if (!find_section(image, name, "", &s) || s.sh_offset > image->length ||
+        s.sh_size > image->length - s.sh_offset)
+        return (buffer){0};
+    return (buffer){.data = image->data + s.sh_offset, .length = s.sh_size};
+}
+
 typedef struct {
     const char *text;
     int length;

@@ -9,6 +9,10 @@
  * The table's format is not documented, so this gives -1 where it is not as expected. */
 int cubin_parameters(const buffer *image, const char *lowered_name, size_t sizes[MAX_ARGS]);
 
+/* A view of a section's bytes, which is not to be freed. It is empty if there is no such section.
+ */
+buffer cubin_section(const buffer *image, const char *name);
+
 /* Appends the names of its __device__ variables, with ", " between them. For PTX it only
  * says that there may be one. */
 void cubin_write_variables(const buffer *image, buffer *out);

@@ -22,12 +22,16 @@ uint64_t launch_plan_hash(uint64_t seed, const launch_plan *plan)
         hash = step->joined ? hash_int(hash, step->joined) : hash;
         if (step->entry != s || step->overlap)
             hash = hash_int(hash_int(hash, step->entry), step->overlap);
+        hash = step->cooperative ? hash_text(hash, "cooperative") : hash;
     }
     for (int i = 0; i < plan->map_count; i++)
         hash = tensor_map_hash(hash, &plan->maps[i]);
     /* Lengths matter even where no step is passed the buffer. */
     for (uint64_t left = plan->symbols; left; left &= left - 1)
         hash = hash_int(hash_int(hash, left), plan->args[__builtin_ctzll(left)].value);
+    for (uint64_t left = plan->symbol_members; left; left &= left - 1)
+        hash = hash_int(hash_int(hash, plan->args[__builtin_ctzll(left)].type),
+                        plan->args[__builtin_ctzll(left)].value);
     for (int i = 0; i < plan->fill_count; i++)
         hash = hash_int(hash_int(hash, (uint64_t)plan->fills[i].arg), plan->fills[i].bits);
     return hash;
@@ -46,6 +50,16 @@ static bool states_default_number(const plan_buffer *b)
            b->tolerance.typical == tolerance_by_default(b->type).typical;
 }
 
+static uint64_t handle_hash(uint64_t seed, int index, const plan_buffer *b)
+{
+    const plan_texture *t = &b->texture;
+    const uint64_t facts[] = {(uint64_t)index, b->parts,      t->channels,
+                              t->interpolates, t->normalized, t->as_float};
+    const uint64_t hash =
+        hash_bytes(hash_bytes(seed, facts, sizeof facts), t->shape, sizeof t->shape);
+    return hash_bytes(hash, t->address, sizeof t->address);
+}
+
 uint64_t problem_plan_hash(uint64_t seed, const problem_plan *plan)
 {
     uint64_t hash = seed;
@@ -60,6 +74,10 @@ uint64_t problem_plan_hash(uint64_t seed, const problem_plan *plan)
         if (b->equal_nan || b->outliers > 0 || states_default_number(b))
             hash =
                 hash_real(hash_int(hash, b->equal_nan + 2U * b->tolerance.is_stated), b->outliers);
+        if (b->align || b->is_optional)
+            hash = hash_int(hash_int(hash, (uint64_t)i), 2U * b->align + b->is_optional);
+        if (b->parts || b->texture.channels)
+            hash = handle_hash(hash, i, b);
     }
     return hash;
 }
@@ -93,6 +111,31 @@ static tune_status cluster_fits(const plan_step *step, const device *device, tun
     return TUNE_OK;
 }
 
+/* No SM holds more blocks than this. One that holds fewer makes the driver refuse the launch. */
+static int64_t most_blocks_per_sm(const plan_step *step, resources needs, const device *device)
+{
+    enum { MOST_BLOCKS = 32, SCHEDULERS = 4 };
+    const int64_t warps = howmany(step->block[0] * step->block[1] * step->block[2], DEVICE_WARP);
+    const int warp_registers = DEVICE_WARP * roundup(MAX(needs.registers, 1), 8);
+    const int64_t most_warps = MIN(arch_sm_threads(device->arch) / DEVICE_WARP,
+                                   DEVICE_REGISTERS / SCHEDULERS / warp_registers * SCHEDULERS);
+    const int reserved = device->arch >= 80 ? 1024 : 0; /* of shared memory, for each block */
+    const int64_t shared = MAX(step->shared + needs.static_shared + reserved, 1);
+    return MIN(MIN(MOST_BLOCKS, most_warps / warps), (device->max_shared + reserved) / shared);
+}
+
+static tune_status grid_is_resident(const plan_step *step, resources needs, const device *device,
+                                    tune_error *err)
+{
+    const int64_t blocks = step->grid[0] * step->grid[1] * step->grid[2];
+    const int64_t room = device_sms(device) * most_blocks_per_sm(step, needs, device);
+    if (blocks > room)
+        return fail(err, TUNE_LIMIT,
+                    "a cooperative grid of %" PRId64 " blocks; at most %" PRId64 " can be resident",
+                    blocks, room);
+    return TUNE_OK;
+}
+
 static tune_status step_fits(const plan_step *step, resources needs, const device *device,
                              tune_error *err)
 {
@@ -114,7 +157,7 @@ static tune_status step_fits(const plan_step *step, resources needs, const devic
         return fail(err, TUNE_LIMIT,
                     "%" PRId64 " threads of %d registers; the limit is %d registers a block",
                     threads, needs.registers, DEVICE_REGISTERS);
-    return TUNE_OK;
+    return step->cooperative && device->arch ? grid_is_resident(step, needs, device, err) : TUNE_OK;
 }
 
 tune_status launch_plan_fits(const launch_plan *plan, const resources *needs, const device *device,
@@ -124,6 +167,21 @@ tune_status launch_plan_fits(const launch_plan *plan, const resources *needs, co
         TRY(step_fits(step, needs ? needs[step->entry] : (resources){0}, device, err));
     for (int i = 0; i < plan->map_count; i++)
         TRY(tensor_map_fits(&plan->maps[i], device, err));
+    return TUNE_OK;
+}
+
+tune_status launch_plan_accepts(const launch_plan *plan, int index, uint64_t address,
+                                tune_error *err)
+{
+    const unsigned align = plan->textures >> index & 1 ? 1
+                           : plan->tables >> index & 1 ? sizeof(void *)
+                           : plan->align[index]        ? plan->align[index]
+                                                       : USUAL_ALIGNMENT;
+    if (address == 0 && !(plan->optional >> index & 1))
+        return fail(err, TUNE_BAD_INPUT, "is NULL, and the spec does not make it `optional`");
+    if (address % align)
+        return fail(err, TUNE_BAD_INPUT, "at %#" PRIx64 " is not aligned to %u bytes", address,
+                    align);
     return TUNE_OK;
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "model/device.h"
 #include "model/tensor_map.h"
+#include "model/texture.h"
 #include "model/type.h"
 
 #include <stdbool.h>
@@ -44,8 +45,10 @@ typedef struct {
 typedef struct {
     int64_t grid[3], block[3], cluster[3]; /* a cluster of 1 x 1 x 1 is no cluster */
     int64_t shared;                        /* dynamic shared memory, in bytes */
-    uint8_t entry; /* which of the program's kernels: its place among the spec's steps */
-    bool overlap;  /* it may start while the step before it runs */
+    uint8_t entry;           /* which of the program's kernels: its place among the spec's steps */
+    bool overlap;            /* it may start while the step before it runs */
+    bool cooperative;        /* all its blocks run at once */
+    bool states_cooperative; /* the spec has that field, if only to say false */
     int arg_count;
     uint8_t args[MAX_ARGS]; /* the kernel's parameters, as indices into launch_plan.args */
     uint64_t joined; /* bit i: args[i] is a further member of the struct that args[i - 1] is in */
@@ -60,6 +63,10 @@ typedef struct {
     plan_step steps[MAX_STEPS];
     tensor_map maps[MAX_MAPS]; /* those that a step is passed */
     uint64_t symbols; /* bit i: argument i is copied into the next of the program's symbols */
+    uint64_t symbol_members; /* bit i: it is in a struct that fills one; `symbols` has the first */
+    uint64_t optional;       /* bit i: argument i may be null */
+    uint64_t tables, textures; /* bit i: buffer i is passed as a table of pointers; as a texture */
+    uint16_t align[MAX_ARGS];  /* of a buffer, where the spec states it; otherwise 0 */
     int fill_count;
     scratch_fill fills[MAX_SCRATCH_FILLS];
 } launch_plan;
@@ -79,9 +86,13 @@ typedef enum {
     INPUTS_USUAL,  /* those that everything is timed on */
     INPUTS_SECOND, /* others from the same ranges */
     INPUTS_WIDE,   /* floats WIDE_FACTOR times as large; outputs are compared loosely */
+    INPUTS_NULL,   /* optional buffers are null; it and the numbers after it stand for which ones */
 } input_set;
 
 enum { WIDE_FACTOR = 16 };
+
+/* What the launch library asks of a buffer by default, and what the tuner's own buffers have. */
+enum { USUAL_ALIGNMENT = 16, BUFFER_ALIGNMENT = 256 };
 
 typedef struct {
     char name[MAX_NAME];
@@ -99,16 +110,24 @@ typedef struct {
     double outliers;                /* the share of the elements that may differ */
     bool is_given;                  /* its contents are in the problem's data, not drawn */
     uint64_t given_at, expected_at; /* offsets there */
+    uint16_t align;                 /* as in launch_plan */
+    uint16_t offset;                /* of its start from a multiple of BUFFER_ALIGNMENT */
+    bool is_optional;
+    bool
+        is_null; /* in this problem; it then has ROLE_SCALAR, so nothing is allocated or compared */
+    uint64_t parts; /* unless 0, it is passed as a table of pointers to so many equal parts */
+    plan_texture texture;
 } plan_buffer;
 
-typedef enum { BASELINE_NONE, BASELINE_GEMM, BASELINE_COPY } baseline_call;
+typedef enum { BASELINE_NONE, BASELINE_GEMM, BASELINE_COPY, BASELINE_KERNEL } baseline_call;
 
 typedef struct {
     baseline_call call;
-    int a, b, c;     /* gemm: indices of the row-major operands */
-    int64_t m, n, k; /* gemm: C is m x n */
-    bool tf32;       /* gemm: f32 factors may be rounded to TF32 */
-    int64_t bytes;   /* copy: bytes read plus bytes written */
+    int a, b, c;       /* gemm: indices of the row-major operands */
+    int64_t m, n, k;   /* gemm: C is m x n */
+    bool tf32;         /* gemm: f32 factors may be rounded to TF32 */
+    float alpha, beta; /* gemm: C = alpha * A * B + beta * C */
+    int64_t bytes;     /* copy: bytes read plus bytes written */
 } plan_baseline;
 
 /* What a comparison excuses where the tuner, and not the user, chose the size or the inputs. */
@@ -147,6 +166,12 @@ static inline bool role_is_output(arg_role role)
     return role == ROLE_OUT || role == ROLE_INOUT;
 }
 
+/* A buffer that a program supplies. */
+static inline bool role_is_callers(arg_role role)
+{
+    return role_is_input(role) || role_is_output(role);
+}
+
 static inline bool role_is_buffer(arg_role role)
 {
     return role != ROLE_SCALAR && role != ROLE_MAP;
@@ -177,6 +202,10 @@ uint64_t problem_plan_hash(uint64_t seed, const problem_plan *plan);
  * `entry`, or is NULL before the kernels are compiled. */
 tune_status launch_plan_fits(const launch_plan *plan, const resources *needs, const device *device,
                              tune_error *err);
+
+/* TUNE_BAD_INPUT, with a message that follows the buffer's name, unless a program may pass this. */
+tune_status launch_plan_accepts(const launch_plan *plan, int index, uint64_t address,
+                                tune_error *err);
 
 /* The most that any of the plan's steps needs. */
 resources launch_plan_needs(const launch_plan *plan, const resources *needs);

@@ -7,6 +7,7 @@ void program_pack(const program *p, buffer *message)
     buffer_add(message, &p->verdict, sizeof p->verdict);
     buffer_add(message, &(char){p->transient}, 1);
     buffer_add(message, p->needs, sizeof p->needs);
+    buffer_add(message, p->uses, sizeof p->uses);
     wire_put_part(message, &p->names);
     wire_put_part(message, &p->symbols);
     wire_put_part(message, &p->image);
@@ -21,6 +22,7 @@ bool program_unpack(wire_reader *r, program *out)
     wire_get(r, &transient, 1);
     out->transient = transient != 0;
     wire_get(r, out->needs, sizeof out->needs);
+    wire_get(r, out->uses, sizeof out->uses);
     wire_get_part(r, &out->names);
     wire_get_part(r, &out->symbols);
     wire_get_part(r, &out->image);

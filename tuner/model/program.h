@@ -5,11 +5,23 @@
 #include "base/wire.h"
 #include "model/outcome.h"
 
+/* What a kernel does that its launch must provide for. */
+typedef enum {
+    USES_GRID_BARRIER = 1,
+    USES_TEXTURE = 2,
+    USES_INDIRECT_CALL = 4,
+    USES_LAYERS = 8, /* of a texture, or a cubemap's faces */
+    USES_SURFACE = 16,
+    USES_MANAGED = 32,
+    USES_MULTI_GRID = 64,
+} kernel_use;
+
 typedef struct {
     verdict verdict;
     resources needs[MAX_STEPS]; /* of each entry */
+    unsigned uses[MAX_STEPS];   /* likewise: kernel_use bits, which databases do not keep */
     buffer names;               /* items: each entry's name inside the CUBIN */
-    buffer symbols;             /* items: likewise for each of the unit's symbols */
+    buffer symbols;             /* items: likewise for the unit's symbols; then see members.h */
     buffer image;               /* the CUBIN; PTX and its NUL for a GPU too new for NVRTC */
     buffer log;                 /* for a failure: from the first error on */
     buffer warnings;            /* for the user, each a line that ends in a newline */

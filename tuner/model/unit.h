@@ -20,6 +20,7 @@ typedef struct {
     buffer symbols;           /* items: __constant__ or __device__ variables, such as "ns::x" */
     uint64_t libraries;       /* libraries_hash when the spec first asked for it; or 0 */
     bool libraries_are_local; /* a stored copy of the spec does not know that hash */
+    bool wants_types; /* see model/members.h; it does not change the CUBIN, so no hash has it */
 } unit;
 
 /* The same for a spec and its stored copy, so a database keeps CUBINs under it. */

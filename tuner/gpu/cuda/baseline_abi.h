@@ -16,6 +16,7 @@ enum {
     BLAS_COMPUTE_32F_FAST_TF32 = 77,
     LT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1,   /* a uint64_t */
     LT_MATMUL_PREF_REDUCTION_SCHEME_MASK = 3, /* a uint32_t */
+    LT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES = 5, /* a uint32_t; B, C and D follow */
     LT_REDUCTION_SCHEME_COMPUTE_TYPE = 2,
 };
 

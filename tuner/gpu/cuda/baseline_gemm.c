@@ -23,8 +23,6 @@ struct gemm {
     lt_algorithm algorithm;
 };
 
-static const float one = 1, zero = 0;
-
 static tune_status cublas_status(int status, tune_error *err)
 {
     return status ? fail(err, TUNE_LIMIT, "cuBLAS failed with status %d", status) : TUNE_OK;
@@ -104,9 +102,9 @@ static tune_status enqueue_default(gpu_kernel *k, int nth, tune_error *err)
     const int mode = k->gemm->full_precision ? BLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
                                              : BLAS_DEFAULT_MATH;
     TRY_CUBLAS(c->blas.set_math_mode(c->blas_handle, mode));
-    TRY_CUBLAS(c->blas.gemm(c->blas_handle, BLAS_OP_N, BLAS_OP_N, n, m, depth, &one,
+    TRY_CUBLAS(c->blas.gemm(c->blas_handle, BLAS_OP_N, BLAS_OP_N, n, m, depth, &call->alpha,
                             operand(p, call->b, nth), type, n, operand(p, call->a, nth), type,
-                            depth, &zero, operand(p, call->c, nth), type, n,
+                            depth, &call->beta, operand(p, call->c, nth), type, n,
                             arithmetic_of(&p->plan), BLAS_GEMM_DEFAULT));
     return TUNE_OK;
 }
@@ -118,10 +116,10 @@ static tune_status enqueue_lt(gpu_kernel *k, int nth, tune_error *err)
     const struct cublas *c = p->gpu->cublas;
     const struct gemm *g = k->gemm;
     void *product = operand(p, call->c, nth);
-    TRY_CUBLAS(c->lt.matmul(c->lt_handle, g->operation, &one, operand(p, call->b, nth), g->b_layout,
-                            operand(p, call->a, nth), g->a_layout, &zero, product, g->c_layout,
-                            product, g->c_layout, &g->algorithm, c->workspace, WORKSPACE_BYTES,
-                            p->gpu->stream));
+    TRY_CUBLAS(c->lt.matmul(c->lt_handle, g->operation, &call->alpha, operand(p, call->b, nth),
+                            g->b_layout, operand(p, call->a, nth), g->a_layout, &call->beta,
+                            product, g->c_layout, product, g->c_layout, &g->algorithm, c->workspace,
+                            WORKSPACE_BYTES, p->gpu->stream));
     return TUNE_OK;
 }
 
@@ -138,14 +136,22 @@ static tune_status describe_product(const lt_calls *lt, const problem_plan *plan
     return TUNE_OK;
 }
 
-/* Unless told otherwise it counts on buffers that are aligned to 256 bytes, as ours are. */
-static tune_status state_preference(const lt_calls *lt, struct gemm *g, tune_error *err)
+/* Unless told otherwise it counts on buffers that are aligned to 256 bytes. */
+static tune_status state_preference(const lt_calls *lt, const problem_plan *plan, struct gemm *g,
+                                    tune_error *err)
 {
     const uint64_t workspace = WORKSPACE_BYTES;
     const uint32_t reductions = LT_REDUCTION_SCHEME_COMPUTE_TYPE;
     TRY_CUBLAS(lt->create_preference(&g->preference));
     TRY_CUBLAS(lt->set_preference(g->preference, LT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace,
                                   sizeof workspace));
+    const int operands[] = {plan->baseline.b, plan->baseline.a, plan->baseline.c, plan->baseline.c};
+    for (int i = 0; i < (int)COUNT(operands); i++) {
+        const uint32_t align = plan->buffers[operands[i]].align;
+        if (align)
+            TRY_CUBLAS(lt->set_preference(g->preference, LT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + i,
+                                          &align, sizeof align));
+    }
     if (g->full_precision)
         TRY_CUBLAS(lt->set_preference(g->preference, LT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
                                       &reductions, sizeof reductions));
@@ -158,7 +164,7 @@ static tune_status choose_lt_algorithm(const gpu_problem *p, int rank, struct ge
 {
     const struct cublas *c = p->gpu->cublas;
     TRY(describe_product(&c->lt, &p->plan, g, err));
-    TRY(state_preference(&c->lt, g, err));
+    TRY(state_preference(&c->lt, &p->plan, g, err));
     lt_heuristic offered[MAX_HEURISTIC_ALGORITHMS];
     int count = 0;
     TRY_CUBLAS(c->lt.get_heuristics(c->lt_handle, g->operation, g->b_layout, g->a_layout,

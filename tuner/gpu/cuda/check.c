@@ -10,6 +10,12 @@
 static tune_status queue_checksum(gpu *g, const void *data, uint64_t bytes, uint64_t *total,
                                   tune_error *err)
 {
+    /* The kernel loads 16 aligned bytes at a time, or single ones if there are fewer. */
+    const uint64_t head = -(uintptr_t)data % 16;
+    if (head && head < bytes) {
+        TRY(queue_checksum(g, data, head, total, err));
+        return queue_checksum(g, (const char *)data + head, bytes - head, total, err);
+    }
     void *args[] = {(void *)&data, &bytes, (void *)&total};
     return support_launch(g, SUPPORT_checksum, bytes / 16, args, err);
 }
@@ -324,7 +330,7 @@ static tune_status notice_written_symbols(gpu_kernel *k, tune_error *err)
         return TUNE_OK;
     uint64_t values[MAX_ARGS];
     kernel_values(k, 0, values);
-    return module_symbols_changed(&k->module, &k->code, &k->plan, values, k->problem->gpu->stream,
+    return module_symbols_changed(&k->module, &k->plan, values, k->problem->gpu->stream,
                                   &k->writes_symbols, err);
 }
 

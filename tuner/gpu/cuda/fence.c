@@ -9,7 +9,8 @@
 #define MAX_FENCED_BYTES (UINT64_C(1) << 30)
 #define MARGIN_BYTES (UINT64_C(1) << 28) /* of addresses only, on each side */
 
-/* A buffer ends this close to the fence. No instruction needs more alignment. */
+/* Unless the spec states an alignment, a buffer ends this close to the fence. No instruction needs
+ * more. */
 enum { FENCED_ALIGNMENT = 32, SINCE_VERSION = 12000 };
 
 #define DRIVER_CALLS(X)                                                                            \
@@ -134,9 +135,15 @@ static tune_status launch_moved(gpu_kernel *k, char *const moved[MAX_ARGS], tune
         const void *data = kernel_buffer(k, i, 0, &bytes);
         if (data && role_is_input(k->plan.args[i].role))
             TRY_CUDA(cudaMemcpyAsync(moved[i], data, bytes, cudaMemcpyDeviceToDevice, stream));
-        values[i] = data ? (uintptr_t)moved[i] : values[i];
+        if (!data || k->plan.textures >> i & 1) /* a texture cannot read outside itself */
+            continue;
+        values[i] = (uintptr_t)moved[i];
+        if (k->plan.tables >> i & 1) {
+            TRY(pointers_write(k->problem, i, k->problem->copy_count, moved[i], err));
+            values[i] = handle_of(k->problem, i, k->problem->copy_count);
+        }
     }
-    TRY(module_fill_symbols(&k->module, &k->code, &k->plan, values, stream, err));
+    TRY(module_fill_symbols(&k->module, &k->plan, values, stream, err));
     TRY(module_launch(&k->module, &k->plan, values, stream, err));
     return cuda_status(cudaStreamSynchronize(stream), "the kernel", err);
 }
@@ -148,7 +155,8 @@ static tune_status launch_beside_fence(gpu_kernel *k, bool at_end, tune_error *e
         const fenced_block *own = &k->problem->gpu->fences->blocks[i];
         uint64_t bytes = 0;
         kernel_buffer(k, i, 0, &bytes);
-        const uint64_t offset = at_end ? own->bytes - roundup(bytes, FENCED_ALIGNMENT) : 0;
+        const uint64_t align = k->plan.align[i] ? k->plan.align[i] : FENCED_ALIGNMENT;
+        const uint64_t offset = at_end ? own->bytes - roundup(bytes, align) : 0;
         moved[i] = as_address(own->start + offset);
     }
     const tune_status status = launch_moved(k, moved, err);

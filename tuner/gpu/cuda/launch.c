@@ -1,5 +1,7 @@
 #include "gpu/cuda/launch.h"
 
+#include "model/members.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -10,7 +12,7 @@ tune_status cuda_failure(cudaError_t error, const char *call, tune_error *err)
     if (error == cudaErrorMemoryAllocation)
         return fail(err, TUNE_TOO_LARGE, "the GPU is out of memory");
     if (error == cudaErrorInvalidConfiguration || error == cudaErrorLaunchOutOfResources ||
-        error == cudaErrorInvalidClusterSize)
+        error == cudaErrorInvalidClusterSize || error == cudaErrorCooperativeLaunchTooLarge)
         return fail(err, TUNE_LIMIT, "the launch was refused: %s", cudaGetErrorString(error));
     return fail(err, TUNE_CUDA, "%s (%s, from %.*s)", cudaGetErrorString(error),
                 cudaGetErrorName(error), name_length, call);
@@ -28,6 +30,8 @@ tune_status module_load(const program *code, module *out, tune_error *err)
     *out = (module){0};
     if (code->image.length == 0) /* where the right outputs are given, the reference is empty */
         return TUNE_OK;
+    buffer_add(&out->symbols, code->symbols.data, code->symbols.length);
+    TRY(buffer_status(&out->symbols, err));
     TRY_CUDA(cudaLibraryLoadData(&out->library, code->image.data, NULL, NULL, 0, NULL, NULL, 0));
     int step = 0;
     FOR_EACH_ITEM (name, &code->names) {
@@ -46,88 +50,61 @@ tune_status module_load(const program *code, module *out, tune_error *err)
 tune_status module_unload(module *m, tune_error *err)
 {
     cudaLibrary_t library = m->library;
+    buffer_free(&m->symbols);
     *m = (module){0};
     return library ? CUDA_STATUS(cudaLibraryUnload(library)) : TUNE_OK;
 }
 
-/* A kernel's parameters. Struct members are laid out as in C, and take at most 8 bytes each. */
 typedef struct {
-    int count;
     void *addresses[MAX_ARGS];
-    size_t sizes[MAX_ARGS];
-    char structs[MAX_ARGS][8];
+    char bytes[MAX_PACKED_BYTES];
 } parameters;
 
-/* Lays out the struct that starts at argument `first` of the step, and returns the one after it. */
-static int add_struct(const launch_plan *plan, const plan_step *step, int first,
-                      const uint64_t *values, parameters *out)
+static tune_status lay_out_parameters(const module *m, const launch_plan *plan,
+                                      const plan_step *step, const uint64_t *values,
+                                      CUtensorMap *maps, parameters *out, tune_error *err)
 {
-    char *bytes = (char *)out->structs + 8 * (size_t)first;
-    size_t offset = 0, alignment = 1;
-    int i = first;
-    do {
-        const size_t size = passed_size(&plan->args[step->args[i]]);
-        offset = roundup(offset, size);
-        memcpy(bytes + offset, &values[step->args[i]], size);
-        offset += size;
-        alignment = MAX(alignment, size);
-    } while (++i < step->arg_count && step->joined >> i & 1);
-    out->addresses[out->count] = bytes;
-    out->sizes[out->count++] = roundup(offset, alignment);
-    return i;
-}
-
-/* A plain argument is laid out like a struct with one member. */
-static void lay_out_parameters(const launch_plan *plan, const plan_step *step,
-                               const uint64_t *values, CUtensorMap *maps, parameters *out)
-{
-    out->count = 0;
-    for (int i = 0; i < step->arg_count;) {
+    packing at;
+    TRY(members_place(&m->symbols, plan, step, &at, err));
+    members_pack(plan, step, &at, values, out->bytes);
+    for (int i = 0, count = 0; i < step->arg_count; i++) {
         const plan_arg *arg = &plan->args[step->args[i]];
-        if (arg->role == ROLE_MAP) {
-            out->addresses[out->count] = &maps[arg->value];
-            out->sizes[out->count++] = sizeof *maps;
-            i++;
-        } else {
-            i = add_struct(plan, step, i, values, out);
-        }
+        if (step->joined >> i & 1)
+            continue;
+        out->addresses[count] =
+            arg->role == ROLE_MAP ? (void *)&maps[arg->value] : out->bytes + at.starts[count];
+        count++;
     }
+    return TUNE_OK;
 }
 
-/* Appends the size of each of the kernel's parameters, as in "8, 8, 4". */
-static tune_status write_parameter_sizes(cudaKernel_t kernel, buffer *out, int *count,
-                                         tune_error *err)
+/* Fills in the sizes of the first MAX_ARGS parameters. */
+static tune_status find_parameter_sizes(cudaKernel_t kernel, size_t sizes[MAX_ARGS], int *count,
+                                        tune_error *err)
 {
     for (*count = 0;; ++*count) {
         size_t offset = 0, bytes = 0;
         const cudaError_t error = cudaFuncGetParamInfo(kernel, (size_t)*count, &offset, &bytes);
         if (error == cudaErrorInvalidValue) { /* past the last */
             cudaGetLastError();
-            return buffer_status(out, err);
+            return TUNE_OK;
         }
         TRY(cuda_status(error, "cudaFuncGetParamInfo", err));
-        buffer_printf(out, "%s%zu", *count ? ", " : "", bytes);
+        if (*count < MAX_ARGS)
+            sizes[*count] = bytes;
     }
 }
 
 /* A launch takes a list of pointers with no count, so a mismatch would be a wild read. */
-static tune_status check_parameters(cudaKernel_t kernel, const char *name, const launch_plan *plan,
+static tune_status check_parameters(const module *m, const char *name, const launch_plan *plan,
                                     const plan_step *step, tune_error *err)
 {
-    SCOPED(buffer) wanted = {0};
-    SCOPED(buffer) passed = {0};
-    parameters ours;
-    lay_out_parameters(plan, step, (uint64_t[MAX_ARGS]){0}, (CUtensorMap[MAX_MAPS]){0}, &ours);
-    for (int i = 0; i < ours.count; i++)
-        buffer_printf(&passed, "%s%zu", i ? ", " : "", ours.sizes[i]);
+    packing passed;
+    size_t sizes[MAX_ARGS] = {0};
     int count = 0;
-    TRY(buffer_status(&passed, err));
-    TRY(write_parameter_sizes(kernel, &wanted, &count, err));
-    if (strcmp(buffer_text(&wanted), buffer_text(&passed)) != 0)
-        return fail(err, TUNE_BAD_INPUT,
-                    "%s takes %d parameters (%s bytes), but the spec passes %d (%s bytes)", name,
-                    count, buffer_text(&wanted), ours.count, buffer_text(&passed));
-    return TUNE_OK;
+    TRY(members_place(&m->symbols, plan, step, &passed, err));
+    TRY(find_parameter_sizes(m->kernels[step->entry], sizes, &count, err));
+    return members_match_sizes(name, sizes, count, &passed, err);
 }
 
 static int64_t volume(const int64_t shape[3])
@@ -165,50 +142,70 @@ tune_status module_prepare(const module *m, const program *code, const launch_pl
             return fail(err, TUNE_BAD_INPUT, "the program has no kernel for step %d",
                         step->entry + 1);
         TRY(prepare_step(m->kernels[step->entry], step, err));
-        TRY(check_parameters(m->kernels[step->entry], name, plan, step, err));
+        TRY(check_parameters(m, name, plan, step, err));
     }
     return TUNE_OK;
 }
 
-/* A variable, and the buffer that fills it. */
+/* A variable, and the buffer or the struct that fills it. */
 typedef struct {
     void *variable;
-    const void *source;
+    const void *source; /* `packed`, for a struct */
     size_t bytes;
+    char packed[MAX_PACKED_BYTES];
 } symbol_copy;
 
-static tune_status list_symbols(const module *m, const program *code, const launch_plan *plan,
-                                const uint64_t *values, symbol_copy out[MAX_ARGS], int *count,
-                                tune_error *err)
+/* `index` is a bit of plan->symbols. */
+static tune_status find_symbol(const module *m, const launch_plan *plan, int index,
+                               const uint64_t *values, symbol_copy *out, tune_error *err)
 {
-    uint64_t left = plan->symbols;
-    *count = 0;
-    FOR_EACH_ITEM (name, &code->symbols) {
-        if (!left)
-            break;
-        const int i = __builtin_ctzll(left);
-        left &= left - 1;
-        symbol_copy *s = &out[(*count)++];
-        *s = (symbol_copy){.source = as_address(values[i]),
-                           .bytes = plan->args[i].value * type_size(plan->args[i].type)};
-        size_t room;
-        TRY_CUDA(cudaLibraryGetGlobal(&s->variable, &room, m->library, name));
-        if (s->bytes > room)
-            return fail(err, TUNE_BAD_INPUT,
-                        "the variable %s has %zu bytes, and the spec fills %zu", name, room,
-                        s->bytes);
+    const int earlier = __builtin_popcountll(plan->symbols & ((UINT64_C(1) << index) - 1));
+    const char *name = buffer_item(&m->symbols, earlier);
+    if (!name)
+        return fail(err, TUNE_BAD_INPUT, "the program has no symbol %d", earlier + 1);
+    out->source = as_address(values[index]);
+    out->bytes = plan->args[index].value * type_size(plan->args[index].type);
+    if (plan->symbol_members >> index & 1) {
+        const plan_step members = members_of_symbol(plan, index);
+        packing at;
+        TRY(members_place(&m->symbols, plan, &members, &at, err));
+        members_pack(plan, &members, &at, values, out->packed);
+        out->source = out->packed;
+        out->bytes = at.bytes;
     }
+    size_t room;
+    TRY_CUDA(cudaLibraryGetGlobal(&out->variable, &room, m->library, name));
+    if (out->bytes > room)
+        return fail(err, TUNE_BAD_INPUT, "the variable %s has %zu bytes, and the spec fills %zu",
+                    name, room, out->bytes);
     return TUNE_OK;
 }
 
-tune_status module_fill_symbols(const module *m, const program *code, const launch_plan *plan,
-                                const uint64_t *values, cudaStream_t stream, tune_error *err)
+/* A copy from pageable host memory has read it when the call returns. A graph would read it at each
+ * launch instead, so there a struct is written by memsets, which hold their own values. */
+static tune_status fill_symbol(const symbol_copy *s, cudaStream_t stream, tune_error *err)
 {
-    symbol_copy symbols[MAX_ARGS];
-    int count;
-    TRY(list_symbols(m, code, plan, values, symbols, &count, err));
-    for (const symbol_copy *s = symbols; s < symbols + count; s++)
-        TRY_CUDA(cudaMemcpyAsync(s->variable, s->source, s->bytes, cudaMemcpyDefault, stream));
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (s->source == s->packed)
+        TRY_CUDA(cudaStreamIsCapturing(stream, &capture));
+    if (capture == cudaStreamCaptureStatusNone)
+        return CUDA_STATUS(
+            cudaMemcpyAsync(s->variable, s->source, s->bytes, cudaMemcpyDefault, stream));
+    TRY_CUDA(cudaMemsetAsync(s->variable, 0, s->bytes, stream));
+    for (size_t i = 0; i < s->bytes; i++)
+        if (s->packed[i])
+            TRY_CUDA(cudaMemsetAsync((char *)s->variable + i, (uint8_t)s->packed[i], 1, stream));
+    return TUNE_OK;
+}
+
+tune_status module_fill_symbols(const module *m, const launch_plan *plan, const uint64_t *values,
+                                cudaStream_t stream, tune_error *err)
+{
+    for (uint64_t left = plan->symbols; left; left &= left - 1) {
+        symbol_copy s;
+        TRY(find_symbol(m, plan, __builtin_ctzll(left), values, &s, err));
+        TRY(fill_symbol(&s, stream, err));
+    }
     return TUNE_OK;
 }
 
@@ -227,16 +224,15 @@ static tune_status compare_symbol(const symbol_copy *s, cudaStream_t stream, boo
     return TUNE_OK;
 }
 
-tune_status module_symbols_changed(const module *m, const program *code, const launch_plan *plan,
-                                   const uint64_t *values, cudaStream_t stream, bool *changed,
-                                   tune_error *err)
+tune_status module_symbols_changed(const module *m, const launch_plan *plan, const uint64_t *values,
+                                   cudaStream_t stream, bool *changed, tune_error *err)
 {
-    symbol_copy symbols[MAX_ARGS];
-    int count;
     *changed = false;
-    TRY(list_symbols(m, code, plan, values, symbols, &count, err));
-    for (int i = 0; i < count; i++)
-        TRY(compare_symbol(&symbols[i], stream, changed, err));
+    for (uint64_t left = plan->symbols; left; left &= left - 1) {
+        symbol_copy s;
+        TRY(find_symbol(m, plan, __builtin_ctzll(left), values, &s, err));
+        TRY(compare_symbol(&s, stream, changed, err));
+    }
     return TUNE_OK;
 }
 
@@ -265,10 +261,10 @@ static cudaError_t launch_step(cudaKernel_t kernel, const plan_step *step, void 
 {
     const dim3 grid = to_dim3(step->grid), block = to_dim3(step->block);
     const bool has_cluster = volume(step->cluster) > 1;
-    if (!has_cluster && !step->overlap)
+    if (!has_cluster && !step->overlap && !step->cooperative)
         return cudaLaunchKernel(kernel, grid, block, args, (size_t)step->shared, stream);
     const dim3 shape = to_dim3(step->cluster);
-    cudaLaunchAttribute attributes[2];
+    cudaLaunchAttribute attributes[3];
     cudaLaunchConfig_t launch = {grid, block, (size_t)step->shared, stream, attributes, 0};
     if (has_cluster)
         attributes[launch.numAttrs++] =
@@ -278,6 +274,9 @@ static cudaError_t launch_step(cudaKernel_t kernel, const plan_step *step, void 
         attributes[launch.numAttrs++] =
             (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1};
+    if (step->cooperative)
+        attributes[launch.numAttrs++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
     return cudaLaunchKernelExC(&launch, kernel, args);
 }
 
@@ -292,7 +291,7 @@ tune_status module_launch(const module *m, const launch_plan *plan, const uint64
     for (int s = 0; s < plan->step_count; s++) {
         const plan_step *step = &plan->steps[s];
         parameters args;
-        lay_out_parameters(plan, step, values, maps, &args);
+        TRY(lay_out_parameters(m, plan, step, values, maps, &args, err));
         TRY(refusal_status(launch_step(m->kernels[step->entry], step, args.addresses, stream),
                            "a launch", err));
     }

@@ -51,6 +51,7 @@ typedef struct {
     cudaLibrary_t library;
     cudaKernel_t kernels[MAX_STEPS];
     map_encoder encoder;
+    buffer symbols; /* a copy of the program's */
 } module;
 
 /* End *out with module_unload, even on failure. */
@@ -62,14 +63,13 @@ tune_status module_unload(module *m, tune_error *err);
 tune_status module_prepare(const module *m, const program *code, const launch_plan *plan,
                            tune_error *err);
 
-/* Queues a copy of each buffer that fills a symbol. `values` is as below. */
-tune_status module_fill_symbols(const module *m, const program *code, const launch_plan *plan,
-                                const uint64_t *values, cudaStream_t stream, tune_error *err);
+/* Queues a copy of each buffer or struct that fills a symbol. `values` is as below. */
+tune_status module_fill_symbols(const module *m, const launch_plan *plan, const uint64_t *values,
+                                cudaStream_t stream, tune_error *err);
 
 /* Whether any symbol has come to differ from the buffer that filled it. Waits for the stream. */
-tune_status module_symbols_changed(const module *m, const program *code, const launch_plan *plan,
-                                   const uint64_t *values, cudaStream_t stream, bool *changed,
-                                   tune_error *err);
+tune_status module_symbols_changed(const module *m, const launch_plan *plan, const uint64_t *values,
+                                   cudaStream_t stream, bool *changed, tune_error *err);
 
 /* `values` has, for each of the plan's arguments, a scalar's bytes or a buffer's address. Tensor
  * maps are encoded from those addresses. Scratch buffers that have a fill get it first. */

@@ -7,7 +7,7 @@
 #include "gpu/gpu.h"
 #include "gpu/support.h"
 
-enum { GUARD_BYTES = 64 << 10, BUFFER_ALIGNMENT = 256 };
+enum { GUARD_BYTES = 64 << 10 };
 
 #define AS_SUPPORT_ID(name) SUPPORT_##name,
 typedef enum { SUPPORT_KERNELS(AS_SUPPORT_ID) SUPPORT_COUNT } support_kernel;
@@ -51,17 +51,23 @@ struct gpu {
 typedef struct {
     char *allocation;
     uint64_t stride;
+    uint64_t offset; /* as in plan_buffer; it is set before the allocation */
 } buffer_copies;
 
 static inline void *copy_at(const buffer_copies *c, int copy)
 {
-    return c->allocation + GUARD_BYTES + (uint64_t)copy * c->stride;
+    return c->allocation + GUARD_BYTES + c->offset + (uint64_t)copy * c->stride;
 }
 
 typedef struct {
     buffer_copies data;
     void *original; /* for an input whose contents are given */
     uint64_t checksum;
+
+    /* What kernels get in place of each copy's address. */
+    uint64_t *tables; /* on the device; a last one is for a buffer that has been moved */
+    cudaTextureObject_t textures[MAX_LAUNCHES];
+    cudaArray_t arrays[MAX_LAUNCHES]; /* behind the textures that have a shape */
 
     /* For an output. */
     char *expected; /* its right elements, then their scales */
@@ -92,7 +98,6 @@ struct gpu_kernel {
     /* Queues launch number `nth` of a sample. */
     tune_status (*enqueue)(gpu_kernel *k, int nth, tune_error *err);
     module module;
-    program code; /* only its symbols */
     launch_plan plan;
     bool launches_children; /* it uses dynamic parallelism */
     bool writes_symbols;    /* so they are filled before every launch, as the launch library does */
@@ -173,6 +178,21 @@ static inline int kernel_arg_count(const gpu_kernel *k)
 
 /* What the problem says of an argument. One that a variant added can only be scratch. */
 const plan_buffer *problem_describe(const gpu_problem *p, int index);
+
+/* handles.c. `index` is one of the problem's buffers. */
+
+/* Makes the buffer's tables or textures, if it has any. End them also after a failure. */
+tune_status handles_create(gpu_problem *p, int index, tune_error *err);
+tune_status handles_destroy(problem_buffer *own, tune_error *err);
+
+/* Queues copies of the first `count` copies into their CUDA arrays, if they have any. */
+tune_status textures_refill(gpu_problem *p, int index, int count, tune_error *err);
+
+/* Points one of the buffer's tables at `data`, and waits. */
+tune_status pointers_write(gpu_problem *p, int index, int copy, const void *data, tune_error *err);
+
+/* The table's address, the texture object, or 0 if the buffer has neither. */
+uint64_t handle_of(const gpu_problem *p, int index, int copy);
 
 /* poison.c */
 

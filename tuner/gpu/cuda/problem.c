@@ -13,6 +13,8 @@
 
 #define GIB (1024.0 * 1024 * 1024)
 
+enum { TEXTURE_ALIGNMENT = 512 }; /* cudaDevAttrTextureAlignment, which cudaMalloc meets */
+
 /* The room that a buffer takes, with the guard zone after it. */
 static uint64_t padded(uint64_t bytes)
 {
@@ -37,7 +39,7 @@ static int copies_for(const gpu_problem *p)
 
 tune_status copies_allocate(buffer_copies *c, uint64_t bytes, int count, tune_error *err)
 {
-    c->stride = padded(bytes);
+    c->stride = padded(c->offset + bytes);
     return CUDA_STATUS(
         cudaMalloc((void **)&c->allocation, GUARD_BYTES + (uint64_t)count * c->stride));
 }
@@ -102,10 +104,13 @@ tune_status problem_upload(gpu_problem *p, uint64_t offset, uint64_t bytes, void
 
 tune_status problem_refill(gpu_problem *p, arg_role role, int count, tune_error *err)
 {
-    for (int i = 0; i < p->plan.buffer_count; i++)
-        if (p->plan.buffers[i].role == role)
-            TRY(copies_fill(p->gpu, &p->buffers[i].data, p->plan.buffers[i].length,
-                            problem_input_source(p, i), count, err));
+    for (int i = 0; i < p->plan.buffer_count; i++) {
+        if (p->plan.buffers[i].role != role)
+            continue;
+        TRY(copies_fill(p->gpu, &p->buffers[i].data, p->plan.buffers[i].length,
+                        problem_input_source(p, i), count, err));
+        TRY(textures_refill(p, i, count, err));
+    }
     return TUNE_OK;
 }
 
@@ -115,6 +120,8 @@ tune_status problem_make_inputs(gpu_problem *p, tune_error *err)
         const plan_buffer *b = &p->plan.buffers[i];
         if (b->is_given)
             TRY(problem_upload(p, b->given_at, buffer_bytes(b), p->buffers[i].original, err));
+        for (int copy = 0; b->parts && copy < p->copy_count; copy++)
+            TRY(pointers_write(p, i, copy, copy_at(&p->buffers[i].data, copy), err));
     }
     return problem_refill(p, ROLE_IN, p->copy_count, err);
 }
@@ -123,8 +130,13 @@ static tune_status allocate_buffers(gpu_problem *p, tune_error *err)
 {
     for (int i = 0; i < p->plan.buffer_count; i++) {
         const plan_buffer *b = &p->plan.buffers[i];
-        if (role_is_input(b->role) || role_is_output(b->role))
-            TRY(copies_allocate(&p->buffers[i].data, buffer_bytes(b), p->copy_count, err));
+        p->buffers[i].data.offset = b->offset;
+        /* Every copy under a texture must start at a multiple of TEXTURE_ALIGNMENT. */
+        const uint64_t unit = b->texture.channels ? TEXTURE_ALIGNMENT : 1;
+        if (role_is_callers(b->role))
+            TRY(copies_allocate(&p->buffers[i].data, roundup(buffer_bytes(b), unit), p->copy_count,
+                                err));
+        TRY(handles_create(p, i, err));
         if (role_is_output(b->role))
             TRY_CUDA(cudaMalloc((void **)&p->buffers[i].expected, expected_bytes(b)));
         if (b->is_given)
@@ -169,8 +181,8 @@ tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cach
         return TUNE_OK;
     }
     TRY(gpu_problem_destroy(p, err));
-    if (status != TUNE_TOO_LARGE)
-        return status;
+    if (status != TUNE_TOO_LARGE) /* a texture over the GPU's limit also fails only this size */
+        return status == TUNE_LIMIT ? fail(err, TUNE_TOO_LARGE, "%s", err->message) : status;
     if (!g->fences)
         return explain_too_large(needed, err);
     TRY(fences_release(g, err));
@@ -185,6 +197,7 @@ void gpu_problem_set_checker(gpu_problem *p, gpu_kernel *checker)
 static tune_status free_buffers(gpu_problem *p, tune_error *err)
 {
     for (int i = 0; i < p->plan.buffer_count; i++) {
+        TRY(handles_destroy(&p->buffers[i], err));
         TRY_CUDA(cudaFree(p->buffers[i].data.allocation));
         TRY_CUDA(cudaFree(p->buffers[i].expected));
         TRY_CUDA(cudaFree(p->buffers[i].original));
@@ -263,6 +276,8 @@ static uint64_t value_of(const gpu_kernel *k, int index, int copy)
     case ROLE_ERRORS:
         return (uintptr_t)k->problem->gpu->errors;
     default:
+        if ((k->plan.tables | k->plan.textures) >> index & 1)
+            return handle_of(k->problem, index, copy);
         return (uintptr_t)kernel_buffer(k, index, copy, &bytes);
     }
 }
@@ -277,8 +292,7 @@ tune_status kernel_fill_symbols(gpu_kernel *k, tune_error *err)
 {
     uint64_t values[MAX_ARGS];
     kernel_values(k, 0, values);
-    return module_fill_symbols(&k->module, &k->code, &k->plan, values, k->problem->gpu->stream,
-                               err);
+    return module_fill_symbols(&k->module, &k->plan, values, k->problem->gpu->stream, err);
 }
 
 static tune_status enqueue_plan(gpu_kernel *k, int nth, tune_error *err)
@@ -317,8 +331,6 @@ tune_status kernel_enqueue_many(gpu_kernel *k, int launches, tune_error *err)
 static tune_status load(gpu_kernel *k, const program *code, tune_error *err)
 {
     TRY(grow_scratch(k->problem, scratch_offset(&k->plan, k->plan.arg_count), err));
-    buffer_add(&k->code.symbols, code->symbols.data, code->symbols.length);
-    TRY(buffer_status(&k->code.symbols, err));
     k->launches_children =
         memmem(buffer_text(&code->image), code->image.length, "cudaCDP2Launch", 14) != NULL;
     TRY(module_load(code, &k->module, err));
@@ -358,7 +370,6 @@ tune_status gpu_kernel_unload(gpu_kernel *k, tune_error *err)
         return TUNE_OK;
     const tune_status status = unload(k, err);
     gemm_release(k);
-    program_free(&k->code);
     free(k);
     return status;
 }

@@ -84,9 +84,20 @@ static tune_status make_warm(gpu_kernel *k, int launches, tune_error *err)
     return problem_refill(p, ROLE_INOUT, launches, err);
 }
 
+/* Such a symbol points to the first copy, and changing it between launches would be timed. */
+static bool has_buffers_in_symbols(const launch_plan *plan)
+{
+    for (uint64_t left = plan->symbol_members; left; left &= left - 1)
+        if (role_is_buffer(plan->args[__builtin_ctzll(left)].role))
+            return true;
+    return false;
+}
+
 tune_status timer_prepare(gpu_kernel *k, int wanted, int *launches, tune_error *err)
 {
     const gpu_problem *p = k->problem;
+    if (p->copy_count > 1 && has_buffers_in_symbols(&k->plan))
+        wanted = 1;
     /* Within a graph, the slots for pending child launches can run out. */
     *launches = k->launches_children ? 1 : p->in_place ? MIN(wanted, p->copy_count) : wanted;
     const bool is_ready = k->launches_children || (k->graph && k->graph_launches == *launches);

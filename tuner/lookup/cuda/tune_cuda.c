@@ -7,9 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* What a kernel's widest access needs. The tuner's own buffers are aligned to more. */
-enum { POINTER_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
-
 tune_status tune_cuda_open(tune_db *db, tune_cuda **out, tune_error *err)
 {
     if (out)
@@ -125,16 +122,19 @@ static tune_status make_ready(tune_cuda *cuda, call *c, tune_error *err)
     }
 }
 
+static bool is_empty(const int64_t *size, int rank)
+{
+    int64_t least = 1;
+    for (int i = 0; size && rank <= MAX_RANK && i < rank; i++)
+        least = MIN(least, size[i]);
+    return least == 0;
+}
+
 tune_status tune_cuda_prepare(tune_cuda *cuda, const char *kernel, const int64_t *size, int rank,
                               tune_error *err)
 {
     SCOPED(call) c = {.kernel = kernel, .size = size, .rank = rank, .only_prepare = true};
-    return make_ready(cuda, &c, err);
-}
-
-static bool is_callers(arg_role role)
-{
-    return role_is_input(role) || role_is_output(role);
+    return cuda && is_empty(size, rank) ? TUNE_OK : make_ready(cuda, &c, err);
 }
 
 static tune_status fail_count(const call *c, int given, tune_error *err)
@@ -143,7 +143,7 @@ static tune_status fail_count(const call *c, int given, tune_error *err)
     SCOPED(buffer) names = {0};
     int wanted = 0;
     for (int i = 0; i < s->arg_count; i++)
-        if (is_callers(c->plan.args[i].role))
+        if (role_is_callers(c->plan.args[i].role))
             buffer_printf(&names, "%s%s", wanted++ ? ", " : "", s->arg_names[i]);
     return fail(err, TUNE_BAD_INPUT, "%s takes %d buffers (%s), and %d were given", s->label,
                 wanted, buffer_text(&names), given);
@@ -155,19 +155,17 @@ static tune_status place_buffers(const call *c, void *const *buffers, int count,
     const served_config *s = c->answer->served;
     int wanted = 0;
     for (int i = 0; i < s->arg_count; i++)
-        wanted += is_callers(c->plan.args[i].role);
+        wanted += role_is_callers(c->plan.args[i].role);
     if (count != wanted || (count > 0 && !buffers))
         return fail_count(c, buffers ? count : 0, err);
     for (int i = 0, next = 0; i < s->arg_count && next < count; i++) {
-        if (!is_callers(c->plan.args[i].role))
+        if (!role_is_callers(c->plan.args[i].role))
             continue;
         values[i] = (uintptr_t)buffers[next++];
-        if (values[i] == 0)
-            return fail(err, TUNE_BAD_INPUT, "%s: the buffer '%s' is NULL", s->label,
-                        s->arg_names[i]);
-        if (values[i] % POINTER_ALIGNMENT)
-            return fail(err, TUNE_BAD_INPUT, "%s: the buffer '%s' at %p is not aligned to %d bytes",
-                        s->label, s->arg_names[i], buffers[next - 1], POINTER_ALIGNMENT);
+        tune_error why;
+        if (launch_plan_accepts(&c->plan, i, values[i], &why) != TUNE_OK)
+            return fail(err, why.status, "%s: the buffer '%s' %s", s->label, s->arg_names[i],
+                        why.message);
     }
     return TUNE_OK;
 }
@@ -206,7 +204,7 @@ static uint64_t lay_out_scratch(const launch_plan *plan, uint64_t *values)
         if (takes_scratch(&plan->args[i])) {
             values[i] = bytes;
             const uint64_t own = plan->args[i].value * type_size(plan->args[i].type);
-            bytes += roundup(MIN(own, UINT64_C(1) << 50), SCRATCH_ALIGNMENT);
+            bytes += roundup(MIN(own, UINT64_C(1) << 50), BUFFER_ALIGNMENT);
         }
     return bytes;
 }
@@ -222,7 +220,7 @@ static tune_status launch_in_turn(const call *c, const uint64_t *values, tune_er
     if (ordered)
         TRY_CUDA(*last_use ? cudaStreamWaitEvent(c->stream, *last_use, 0)
                            : cudaEventCreateWithFlags(last_use, cudaEventDisableTiming));
-    TRY(module_fill_symbols(&k->module, &k->code, &c->plan, values, c->stream, err));
+    TRY(module_fill_symbols(&k->module, &c->plan, values, c->stream, err));
     TRY(module_launch(&k->module, &c->plan, values, c->stream, err));
     return ordered ? cuda_status(cudaEventRecord(*last_use, c->stream), "cudaEventRecord", err)
                    : TUNE_OK;
@@ -260,6 +258,8 @@ tune_status tune_cuda_launch_with(tune_cuda *cuda, const char *kernel, const int
 {
     SCOPED(call) c = {.kernel = kernel, .size = size, .rank = rank, .stream = stream};
     uint64_t values[MAX_ARGS];
+    if (cuda && is_empty(size, rank))
+        return TUNE_OK;
     TRY(make_ready(cuda, &c, err));
     answer_plan(c.answer, &c.plan);
     for (int i = 0; i < c.plan.arg_count; i++)
