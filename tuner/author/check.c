@@ -8,6 +8,7 @@
 #include <math.h>
 
 enum { PLANS_PER_VARIANT = 256, COMPILES_PER_VARIANT = 3, MAX_CHECKED_SIZES = 16 };
+enum { LARGEST_GPU_GIB = 288 }; /* a B300; a larger card that is present counts too */
 
 typedef struct {
     const check_options *options;
@@ -133,6 +134,17 @@ static tune_status plan_required(check_state *c, picked_config p, tune_error *er
     return TUNE_OK;
 }
 
+static tune_status check_memory(const check_state *c, const problem_plan *plan, tune_error *err)
+{
+    double gib = 0;
+    for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
+        gib += ldexp((double)b->length * (double)type_size(b->type), -30);
+    if (gib <= fmax(LARGEST_GPU_GIB, ldexp((double)c->device->memory_bytes, -30)))
+        return TUNE_OK;
+    return fail(err, TUNE_TOO_LARGE, "the buffers take %.0f GiB, which no GPU holds; see each len",
+                gib);
+}
+
 /* Plans what the spec names itself: the problem, the default, the reference and the checker. */
 static tune_status plan_named(check_state *c, const size *size, tune_error *err)
 {
@@ -143,6 +155,7 @@ static tune_status plan_named(check_state *c, const size *size, tune_error *err)
     bool found, allowed = false;
     tune_error limit;
     TRY(spec_problem(c->spec, untuned, &problem, err));
+    TRY(check_memory(c, &problem.plan, err));
     TRY(spec_compared(c->spec, untuned, named, &count, err));
     TRY(spec_default(c->spec, untuned, named, &found, err));
     if (found)
