@@ -121,6 +121,7 @@ static void write_arg(const spec_draft *d, const draft_arg *arg, buffer *out)
     emit(out, doubt, arg->type_doubt);
     emit(out, doubt, arg->amount_doubt);
     emit(out, doubt, arg->role_doubt);
+    emit(out, doubt, arg->fill_doubt);
     emit(out, arg->is_member ? "      { $s" : "    { $s", arg->name);
     if (arg->kind == DRAFT_STRUCT) {
         buffer_add_text(out, ", \"struct\", members = {\n");
@@ -161,6 +162,7 @@ static void write_space(const spec_draft *d, buffer *out)
     buffer_add_text(out, "\n  -- Each tunable becomes a macro, in place of any that the source "
                          "defines.\n");
     emit(out, DOUBT, d->params_doubt);
+    emit(out, DOUBT, d->untuned_doubt);
     buffer_add_text(out, "  params = {\n");
     for (int i = 0; i < own->count; i++) {
         emit(out, "    $k = ", own->tunables[i].name);

@@ -23,7 +23,7 @@ typedef struct {
     const char *lua; /* a scalar's value, or else the length */
     const char *role, *check, *symbol;
     bool zeroed;
-    const char *type_doubt, *amount_doubt, *role_doubt;
+    const char *type_doubt, *amount_doubt, *role_doubt, *fill_doubt;
 } draft_arg;
 
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
     layout tunables;             /* written in the order given; variants only if `is_bare` */
     config default_config;
     draft_shape block, grid, shared;
-    const char *entry_doubt, *args_doubt, *params_doubt, *default_doubt;
+    const char *entry_doubt, *args_doubt, *params_doubt, *untuned_doubt, *default_doubt;
     buffer source_doubts; /* items */
     bool is_bare; /* it has only a heading, a name, dimensions and the names of its tunables */
     arena memory; /* for draft_keep */

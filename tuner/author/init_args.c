@@ -152,7 +152,8 @@ void guess_find_dimensions(guess *g)
         translate(g, allocation_of(g, &g->args[i]), promoting);
     for (const declaration *c = g->outline.first; c != g->outline.end; c++)
         if (none && kernel_reaches(g, c) && c->defines == DEFINES_CONSTANT &&
-            token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE"))
+            (token_among(c->name, "N M K NX NY NZ SIZE") ||
+             name_contains(c->name, "width height rows cols")))
             translate(g, (span){c->name, c->name + 1}, promoting);
     if (g->rank == 0) {
         guess_add_dimension(g, "n", 0);
@@ -185,28 +186,27 @@ static void choose_length(guess *g, guessed_arg *arg, const buffer_access *u)
           function_around(g, bytes.first) == function_around(g, arg->passed.first))))
         return;
     const bool indexed = (u->read || u->written) && !u->escapes;
-    const formula extent = indexed ? body_extent(g, u->index) : (formula){0};
+    const formula extent = indexed ? body_extent(g, u) : (formula){0};
     const bool counts = u->atomic && span_find(u->index, "[");
     const formula elements =
         formula_or(extent, counts ? formula_number(USUAL_BINS) : guess_volume(g));
     arg->amount = formula_join(elements, '*', formula_number(type->lanes));
     arg->amount = formula_or(arg->amount, guess_volume(g));
-    arg->draft->amount_doubt =
-        formula_known(&extent) ? "len is guessed from how it is indexed" : "len is a guess";
+    arg->draft->amount_doubt = formula_known(&extent) ? "len is guessed from how it is indexed"
+                                                      : "fill this in: len is only a placeholder";
 }
 
 static void choose_role(const guess *g, guessed_arg *arg, const buffer_access *u)
 {
     draft_arg *out = arg->draft;
-    if (arg->declared.type.is_const || !(u->written || u->escapes)) {
-        if (u->indexes && !type_is_real(arg->declared.type.type))
-            out->role_doubt = "it holds indices: give it a fill that keeps them in range";
-    } else if (u->atomic) {
+    if (arg->declared.type.is_const || !(u->written || u->escapes))
+        return;
+    if (u->atomic) {
         out->role = "inout";
         out->zeroed = true;
     } else if (!u->written) {
         out->role = u->read ? NULL : "inout";
-        out->role_doubt = "the pointer is passed on: is its role in, out or inout?";
+        out->role_doubt = "the pointer is passed on: its role may be in, out or inout";
     } else if (u->read) {
         out->role = "inout";
     } else if (body_skips_edges(g)) {
@@ -231,6 +231,13 @@ static void choose_buffer(guess *g, guessed_arg *arg)
         choose_length(g, arg, &u);
     if (arg->draft->kind == DRAFT_BUFFER)
         choose_role(g, arg, &u);
+    if (type_is_real(arg->declared.type.type) || arg->declared.type.is_bool || arg->draft->zeroed ||
+        arg->declared.type.pointers > 1 || (u.written && !u.read))
+        return;
+    if (u.indexes)
+        arg->draft->fill_doubt = "it holds indices: give it a fill that keeps them in range";
+    else if (u.escapes && type_size(arg->declared.type.type) >= sizeof(int))
+        arg->draft->fill_doubt = "if it holds indices, give it a fill that keeps them in range";
 }
 
 void guess_finish_args(guess *g)

@@ -54,6 +54,16 @@ static void fill_from_definition(const guess *g, const declaration *c, spec_draf
                       name.text, 0);
 }
 
+static tunable list_choices(const named_number *v, value out[MAX_CHOICES])
+{
+    size_t count = 0;
+    const unsigned choices = v->choices & (v->choices - 1) ? v->choices : v->choices | 1;
+    for (int i = 0; i < MAX_CHOICES; i++)
+        if (choices >> i & 1)
+            out[count++] = (value){VALUE_INT, .integer = i};
+    return (tunable){v->name.text, out, count};
+}
+
 /* Offers halvings and doublings of the file's value. */
 static tunable choose_values(const guess *g, const named_number *v, value out[MAX_CHOICES])
 {
@@ -97,10 +107,30 @@ static void fill_constraints(const guess *g, spec_draft *d)
     }
 }
 
+/* Names the integer constants that were left as they are. NULL if there are none. */
+static const char *list_untuned(guess *g)
+{
+    SCOPED(buffer) text = {0};
+    for (const declaration *c = g->outline.first; c != g->outline.end; c++) {
+        if (!kernel_reaches(g, c) || c->defines != DEFINES_CONSTANT || name_sounds_fixed(c->name) ||
+            c->value.end - c->value.first != 1)
+            continue;
+        const formula p = translate(g, (span){c->name, c->name + 1}, (translate_options){0});
+        if (p.is_number && p.number <= INT32_MAX)
+            buffer_printf(&text, "%s%.*s",
+                          text.length ? ", " : "taken for part of the problem, and not tuned: ",
+                          TOKEN_TEXT(c->name));
+    }
+    g->draft.failed |= text.failed;
+    return text.length ? draft_keep(&g->draft, buffer_text(&text)) : NULL;
+}
+
 static void fill_space(guess *g, spec_draft *d)
 {
     for (int i = 0; i < g->tunable_count; i++) {
-        g->space.tunables[i] = choose_values(g, &g->tunables[i], g->space.values[i]);
+        const named_number *v = &g->tunables[i];
+        g->space.tunables[i] = v->choices ? list_choices(v, g->space.values[i])
+                                          : choose_values(g, v, g->space.values[i]);
         d->default_config.values[i] = (value){VALUE_INT, .integer = g->tunables[i].value};
     }
     g->space.variant = (variant){NULL, g->space.tunables, g->tunable_count};
@@ -108,6 +138,7 @@ static void fill_space(guess *g, spec_draft *d)
     d->params_doubt = g->tunable_count
                           ? "these change the speed and not the result"
                           : "nothing to tune was found: add macros that change the speed";
+    d->untuned_doubt = list_untuned(g);
     fill_constraints(g, d);
 }
 

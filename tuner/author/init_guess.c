@@ -48,6 +48,7 @@ tune_status init_guess(const sources *files, const char *source_path, const char
     guess_read_args(&g);
     guess_read_block(&g);
     guess_find_dimensions(&g);
+    guess_find_tunables(&g);
     guess_finish_launch(&g);
     guess_finish_args(&g);
     if (g.entry.failed || g.reach.names.failed)

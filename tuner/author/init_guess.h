@@ -12,6 +12,7 @@
 #include "lua/spec/draft.h"
 
 enum { MAX_BINDINGS = 64, MAX_GUESSED_TUNABLES = 12, MAX_CHOICES = 16, AXES = 3 };
+enum { USUAL_THREADS = 256, USUAL_SIDE = 16, USUAL_DEPTH = 4, MAX_OFFSETS = 4 };
 
 typedef struct {
     char text[64];
@@ -19,7 +20,8 @@ typedef struct {
 
 typedef struct {
     lua_name name;
-    int64_t value; /* in the file; for a dimension, 0 if unknown */
+    int64_t value;    /* in the file; for a dimension, 0 if unknown */
+    unsigned choices; /* for a switch, bit i says that i is one of its values; else 0 */
 } named_number;
 
 /* A name in the source, and the formula that stands for it in the spec. */
@@ -66,7 +68,8 @@ typedef struct {
 lua_name lua_name_of(const token *t);
 bool name_contains(const token *name, const char *parts); /* any of them, in any case */
 bool name_sounds_tunable(const token *name);
-bool name_sounds_fixed(const token *name); /* another value would probably change the result */
+bool name_sounds_fixed(const token *name);     /* another value would probably change the result */
+bool name_sounds_like_size(const token *name); /* as image_width does, and TILE_WIDTH does not */
 
 void guess_bind(guess *g, const char *name, int axis, formula meaning);
 formula guess_meaning(const guess *g, const token *name, int axis);
@@ -107,18 +110,31 @@ const char *axis_name(int axis);
 
 typedef struct {
     bool read, written, atomic;
-    bool escapes; /* the pointer is copied or passed on, so there may be other accesses */
-    bool indexes; /* its elements are used as indices */
-    span index;   /* the first one written, or else read; empty for `*p` */
+    bool escapes;    /* the pointer is cast or passed on, so there may be other accesses */
+    bool indexes;    /* its elements are used as indices, offsets or the bounds of loops */
+    bool reads_next; /* as in starts[row + 1] */
+    span index;      /* the first one written, or else read; empty for `*p` */
+    span offsets[MAX_OFFSETS]; /* what is added to the pointer itself, as in `p += row * n` */
+    int offset_count;
 } buffer_access;
 
 buffer_access body_access(const guess *g, const guessed_arg *arg);
 bool body_uses(const guess *g, const char *builtin, int axis); /* such as threadIdx.y */
 bool body_skips_edges(const guess *g);
-formula body_extent(guess *g, span index); /* how many values the index can take */
+formula body_extent(guess *g, const buffer_access *u); /* how many elements it can reach */
+bool body_relies_on_warps(const guess *g);
+formula body_asserted_threads(guess *g, int axis); /* as in assert(blockDim.x == 32) */
 
 /* What blockIdx is multiplied by, and how far the result may go. Either may be unknown. */
 void body_stride(guess *g, int axis, formula *stride, formula *limit);
+
+/* The dimension that blockIdx counts through, judged from row-major indices. May be unknown. */
+formula body_block_range(guess *g, int axis);
+
+/* init_tunables.c */
+
+int guess_usual_value(const guess *g, const token *name);
+void guess_find_tunables(guess *g);
 
 /* init_launch.c and init_args.c, in the order of their use */
 

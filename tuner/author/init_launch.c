@@ -1,13 +1,13 @@
-/* init_launch.c - the entry, the tunables, the block, the grid and the shared memory. */
+/* init_launch.c - the entry, the block, the grid and the shared memory. */
 #include "author/init_guess.h"
 
 #include "base/text.h"
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 enum { SETTING_GRID, SETTING_BLOCK, SETTING_SHARED };
-enum { USUAL_THREADS = 256, USUAL_SIDE = 16, USUAL_DEPTH = 4, USUAL_FACTOR = 4 };
 
 static bool is_triple(const token *t, const char *sign)
 {
@@ -57,22 +57,15 @@ static void read_type_parameter(guess *g, const token *name, span given)
     }
 }
 
-static int usual_value(const guess *g, const token *name)
-{
-    if (!name_contains(name, "block tile thread") || name_contains(name, "_per_thread"))
-        return USUAL_FACTOR;
-    return body_uses(g, "threadIdx", 1) ? USUAL_SIDE : USUAL_THREADS;
-}
-
 static void read_value_parameter(guess *g, const token *name, span given, bool is_bool)
 {
     formula value = translate(
         g, given, (translate_options){.promote = is_bool ? PROMOTE_NOTHING : PROMOTE_TO_TUNABLES});
     if (!formula_known(&value)) {
-        value = formula_number(is_bool ? 0 : usual_value(g, name));
+        value = formula_number(is_bool ? 0 : guess_usual_value(g, name));
         g->draft.entry_doubt = "the file does not give all of the template's arguments";
     }
-    if (value.is_number && !is_bool && !name_sounds_fixed(name)) {
+    if (value.is_number && !is_bool && !name_sounds_fixed(name) && !name_sounds_like_size(name)) {
         lua_name upper = lua_name_of(name);
         for (char *c = upper.text; *c; c++)
             *c = (char)toupper((unsigned char)*c);
@@ -123,15 +116,17 @@ static formula invent_block(guess *g, int axis, int64_t value)
 }
 
 /* A literal number of threads can be tuned if a template argument has the same value, or if the
- * kernel reads blockDim. */
+ * kernel reads blockDim and does not count on its value. */
 static formula make_block_tunable(guess *g, int axis, int64_t threads)
 {
     for (int i = 0; i < g->tunable_count; i++)
         if (g->tunables[i].value == threads &&
             strstr(buffer_text(&g->entry), g->tunables[i].name.text))
             return formula_atom("%s", g->tunables[i].name.text);
-    return threads > 1 && body_uses(g, "blockDim", axis) ? invent_block(g, axis, threads)
-                                                         : formula_number(threads);
+    const formula asserted = body_asserted_threads(g, axis);
+    const bool is_fixed = formula_known(&asserted) || !body_uses(g, "blockDim", axis) ||
+                          (axis == 0 && threads == DEVICE_WARP && body_relies_on_warps(g));
+    return threads > 1 && !is_fixed ? invent_block(g, axis, threads) : formula_number(threads);
 }
 
 static void bind_dim3(guess *g, span shape, int axis, formula meaning)
@@ -154,64 +149,21 @@ void guess_read_block(guess *g)
             *threads = make_block_tunable(g, axis, threads->number);
         if (!span_is_empty(text) && !formula_known(threads))
             g->draft.block.doubt = "the file's launch could not be followed";
-        if (!g->draft.block.doubt)
-            bind_dim3(g, shape, axis, *threads);
+        bind_dim3(g, shape, axis, *threads);
     }
-    if (g->draft.block.doubt)
-        memset(g->block, 0, sizeof g->block);
 }
 
-static bool sizes_a_symbol(const guess *g, const token *name)
+/* The tunable that is named after an axis of the block, as Kernel Tuner's block_size_x is. */
+static formula tunable_for_axis(const guess *g, int axis)
 {
-    for (const declaration *symbol = g->outline.first; symbol != g->outline.end; symbol++)
-        if (symbol->defines == DEFINES_SYMBOL && span_has(symbol->value, name))
-            return true;
-    return false;
-}
-
-static void promote_constants(guess *g)
-{
-    for (const declaration *c = g->outline.first; c != g->outline.end; c++)
-        if (kernel_reaches(g, c) && c->defines == DEFINES_CONSTANT && !sizes_a_symbol(g, c->name) &&
-            !token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE DIM"))
-            translate(g, (span){c->name, c->name + 1},
-                      (translate_options){.promote = PROMOTE_TO_TUNABLES});
-}
-
-static bool looks_like_macro(const token *t)
-{
-    const lua_name name = lua_name_of(t);
-    return t->kind == TOKEN_NAME && !token_is(t + 1, "(") && !token_is(t + 1, "::") &&
-           (!strpbrk(name.text, "abcdefghijklmnopqrstuvwxyz") ||
-            token_among(t, "block_size_x block_size_y block_size_z"));
-}
-
-static bool is_ever_set(const guess *g, const token *name)
-{
-    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++)
-        if (token_same(t, name) && token_assigns(t + 1))
-            return true;
-    for (int i = 0; i < g->arg_count; i++)
-        if (token_is(name, g->args[i].name.text))
-            return true;
-    return false;
-}
-
-/* A file that is built with -DBLOCK=256 uses a macro that it never defines. */
-static void promote_undefined(guess *g, span text)
-{
-    for (const token *t = text.first; t != text.end; t++) {
-        const bool side = token_among(t, "BX BY BM BN BK");
-        if (!looks_like_macro(t) || !(side || name_sounds_tunable(t)))
-            continue;
-        const formula meaning = guess_meaning(g, t, 0);
-        if (formula_known(&meaning) || outline_definition(&g->outline, t) || is_ever_set(g, t))
-            continue;
-        const lua_name name = lua_name_of(t);
-        const int value = side ? USUAL_SIDE : usual_value(g, t);
-        guess_bind(g, name.text, 0, guess_add_tunable(g, name.text, value));
-        g->draft.default_doubt = "the file gives no value for some of these";
+    static const char *const stems[] = {"block_size_", "block_dim_", "blockdim_", "threads_"};
+    for (size_t k = 0; k < COUNT(stems); k++) {
+        const formula wanted = formula_atom("%s%s", stems[k], axis_name(axis));
+        for (int i = 0; i < g->tunable_count; i++)
+            if (strcasecmp(g->tunables[i].name.text, wanted.text) == 0)
+                return formula_atom("%s", g->tunables[i].name.text);
     }
+    return (formula){0};
 }
 
 static formula tunable_for_threads(const guess *g)
@@ -224,19 +176,35 @@ static formula tunable_for_threads(const guess *g)
     return (formula){0};
 }
 
-static void infer_block(guess *g)
+static formula infer_threads(guess *g, int axis)
 {
     const int axes = axes_used(g);
-    for (int axis = 0; axis < axes; axis++) {
-        formula threads = axes == 1 ? tunable_for_threads(g) : (formula){0}, limit;
-        if (!formula_known(&threads) && !body_uses(g, "blockDim", axis))
-            body_stride(g, axis, &threads, &limit);
-        const int usual = axes == 1 ? USUAL_THREADS : axis < 2 ? USUAL_SIDE : USUAL_DEPTH;
-        const bool fits = formula_known(&threads) && !guess_needs_size(g, &threads);
-        g->block[axis] = fits ? threads : invent_block(g, axis, usual);
+    formula threads = formula_or(body_asserted_threads(g, axis), tunable_for_axis(g, axis)), limit;
+    if (axes == 1 && axis == 0)
+        threads = formula_or(threads, tunable_for_threads(g));
+    if (!formula_known(&threads) && !body_uses(g, "blockDim", axis))
+        body_stride(g, axis, &threads, &limit);
+    if (formula_known(&threads) && !guess_needs_size(g, &threads))
+        return threads;
+    if (axes > 1 && axis == 0 && body_relies_on_warps(g))
+        return formula_number(DEVICE_WARP);
+    return invent_block(g, axis, axes == 1 ? USUAL_THREADS : axis < 2 ? USUAL_SIDE : USUAL_DEPTH);
+}
+
+/* Fills in the axes that the file's launch left unknown. */
+static void infer_block(guess *g)
+{
+    const span shape = span_item(g->launch.settings, SETTING_BLOCK);
+    const bool knows_none = !formula_known(&g->block[0]);
+    for (int axis = 0; axis < AXES; axis++) {
+        const bool is_given = !span_is_empty(dim3_axis(g, shape, axis));
+        if (formula_known(&g->block[axis]) || !(is_given || (knows_none && axis < axes_used(g))))
+            continue;
+        g->block[axis] = infer_threads(g, axis);
+        bind_dim3(g, shape, axis, g->block[axis]);
+        if (!g->draft.block.doubt)
+            g->draft.block.doubt = "guessed from the use of threadIdx";
     }
-    if (!g->draft.block.doubt)
-        g->draft.block.doubt = "guessed from the use of threadIdx";
 }
 
 static const named_number *tunable_in_block(const guess *g, int axis)
@@ -282,24 +250,33 @@ static bool read_grid(guess *g)
     return true;
 }
 
-static void infer_grid(guess *g)
+/* For an axis of which the kernel does not show how far it goes. */
+static formula usual_range(const guess *g, int axis, bool by_rows)
 {
     const bool flat = !body_uses(g, "blockIdx", 1);
+    const int which = by_rows && flat ? 0 : g->rank - 1 - axis;
+    return flat && !by_rows ? guess_volume(g)
+                            : formula_atom("%s", g->dimensions[which < 0 ? 0 : which].name.text);
+}
+
+static void infer_grid(guess *g)
+{
     memset(g->grid, 0, sizeof g->grid);
+    g->draft.grid.doubt = "guessed from the use of blockIdx";
     for (int axis = 0; axis < AXES; axis++) {
+        if (!body_uses(g, "blockIdx", axis))
+            continue;
         formula stride, limit;
         body_stride(g, axis, &stride, &limit);
         /* If blockIdx is multiplied by nothing, or only by a dimension, each block takes a row. */
         const bool by_rows = !formula_known(&stride) || guess_needs_size(g, &stride);
-        const int last = g->rank - 1 - axis, which = by_rows && flat ? 0 : last;
-        const formula usual =
-            flat && !by_rows ? guess_volume(g)
-                             : formula_atom("%s", g->dimensions[which < 0 ? 0 : which].name.text);
-        if (body_uses(g, "blockIdx", axis))
-            g->grid[axis] = by_rows ? usual : formula_cdiv(formula_or(limit, usual), stride);
+        limit = formula_or(by_rows ? (formula){0} : limit, body_block_range(g, axis));
+        if ((!formula_known(&limit) && g->rank > 1) || (by_rows && guess_needs_tunable(g, &stride)))
+            g->draft.grid.doubt = "fill this in: the use of blockIdx does not show the grid";
+        limit = formula_or(limit, usual_range(g, axis, by_rows));
+        g->grid[axis] = by_rows ? limit : formula_cdiv(limit, stride);
     }
     g->grid[0] = formula_or(g->grid[0], formula_number(1));
-    g->draft.grid.doubt = "guessed from the use of blockIdx";
 }
 
 static span dynamic_shared_declaration(const guess *g)
@@ -335,11 +312,7 @@ static void infer_shared(guess *g)
 
 void guess_finish_launch(guess *g)
 {
-    promote_constants(g);
-    for (const declaration *used = g->outline.first; used != g->outline.end; used++)
-        promote_undefined(g, kernel_reaches(g, used) ? used->value : (span){0});
-    if (!formula_known(&g->block[0]))
-        infer_block(g);
+    infer_block(g);
     if (!read_grid(g))
         infer_grid(g);
     infer_shared(g);

@@ -40,6 +40,13 @@ bool name_sounds_fixed(const token *name)
                                "warpsize halo class alpha beta offset shift order bank");
 }
 
+bool name_sounds_like_size(const token *name)
+{
+    return !name_sounds_tunable(name) && !name_contains(name, "warp stage split") &&
+           name_contains(name, "width height depth rows cols length _len head hidden vocab batch "
+                               "image domain problem nr_ num_ _dim");
+}
+
 void guess_bind(guess *g, const char *name, int axis, formula meaning)
 {
     if (g->binding_count == MAX_BINDINGS || !formula_known(&meaning))

@@ -86,7 +86,7 @@ static formula promote(translator *tr, const token *name, int64_t value)
     lua_name l = lua_name_of(name);
     formula made = {0};
     if (tr->how.promote == PROMOTE_TO_TUNABLES && outline_definition(&tr->guess->outline, name) &&
-        !name_sounds_fixed(name))
+        !name_sounds_fixed(name) && !name_sounds_like_size(name))
         made = guess_add_tunable(tr->guess, l.text, value);
     if (tr->how.promote == PROMOTE_TO_DIMENSIONS && value >= LEAST_DIMENSION &&
         !name_sounds_tunable(name) && !name_sounds_fixed(name)) {
@@ -253,6 +253,11 @@ static formula read_all(translator *tr, span text)
 formula translate(guess *g, span text, translate_options how)
 {
     translator tr = {.guess = g, .how = how};
+    const int tunables = g->tunable_count, bindings = g->binding_count;
     const formula p = read_all(&tr, text);
+    if (!formula_known(&p) && how.promote == PROMOTE_TO_TUNABLES) { /* nothing would use them */
+        g->tunable_count = tunables;
+        g->binding_count = bindings;
+    }
     return how.unit && !tr.saw_sizeof ? formula_join(p, '/', formula_number(how.unit)) : p;
 }
