@@ -74,6 +74,13 @@ class Tunables(Drafting):
 
 
 class Buffers(Drafting):
+    def test_a_type_that_the_caller_dispatches_on(self):
+        self.checked(
+            "template <class T> __global__ void k(T *y) { *y = 1; }\n"
+            "template <class scalar_t> void run(scalar_t *y) { k<scalar_t><<<1, 1>>>(y); }\n",
+            'which type to use.\n  entry = "k<float>"',
+        )
+
     def test_pointers_that_are_moved(self):
         self.checked(
             "offset_pointers.cu",

@@ -42,7 +42,10 @@ static formula invent_tunable(guess *g, const char *name, int64_t value)
 static void read_type_parameter(guess *g, const token *name, span given)
 {
     static const token usual[] = {{TOKEN_NAME, "float", 5, 0, false}, {TOKEN_END, "", 0, 0, false}};
-    if (span_is_empty(given) || span_has(given, name)) {
+    /* A name that the file does not define, such as PyTorch's scalar_t, is the caller's choice. */
+    const bool is_open = span_name(given) && !outline_declaration(&g->outline, given.first) &&
+                         !c_type_read(&g->types, given).known && !token_is(given.first, "void");
+    if (span_is_empty(given) || span_has(given, name) || is_open) {
         given = (span){usual, usual + 1};
         g->draft.entry_doubt = "the file does not say which type to use";
     }
@@ -65,7 +68,9 @@ static void read_value_parameter(guess *g, const token *name, span given, bool i
         value = formula_number(is_bool ? 0 : guess_usual_value(g, name));
         g->draft.entry_doubt = "the file does not give all of the template's arguments";
     }
-    if (value.is_number && !is_bool && !name_sounds_fixed(name) && !name_sounds_like_size(name)) {
+    /* HEAD_DIM is part of the problem, but a plain WIDTH is usually that of a vector. */
+    const bool is_size = name_sounds_like_size(name) && name_contains(name, "_");
+    if (value.is_number && !is_bool && !name_sounds_fixed(name) && !is_size) {
         lua_name upper = lua_name_of(name);
         for (char *c = upper.text; *c; c++)
             *c = (char)toupper((unsigned char)*c);
