@@ -86,10 +86,10 @@ static void note_use(buffer_access *u, span body, const token *first, const toke
         u->atomic = u->written = true;
         u->index = token_is(next, "+") ? span_take(&(span){next + 1, body.end}, ",") : index;
     } else if (token_among(next, "[ ->") && (before == first - 1 || token_is(before, "&"))) {
-        u->indexes |= steers(body, first, 0);
+        u->indexes |= u->of_integers && steers(body, first, 0);
         note_access(u, next, index);
     } else if (token_is(before, "(") && token_is(before - 1, "__ldg")) {
-        u->indexes |= steers(body, before - 1, 0);
+        u->indexes |= u->of_integers && steers(body, before - 1, 0);
         note_access(u, next,
                     token_is(next, "+") ? span_take(&(span){next + 1, body.end}, ")") : index);
     } else if (token_is(next, "+") && token_is(next + 1, "=") && !token_is(before, "*")) {
@@ -121,7 +121,7 @@ static void note_uses(buffer_access *u, span body, const token *owner, const tok
 
 buffer_access body_access(const guess *g, const guessed_arg *arg)
 {
-    buffer_access u = {0};
+    buffer_access u = {.of_integers = !type_is_real(arg->declared.type.type)};
     int copies = 0;
     const token *owner = arg->parent ? arg->parent->declared.name : NULL;
     if (arg->declared.name)

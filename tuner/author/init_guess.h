@@ -109,6 +109,7 @@ const char *axis_name(int axis);
 /* init_body.c */
 
 typedef struct {
+    bool of_integers;
     bool read, written, atomic;
     bool escapes;    /* the pointer is cast or passed on, so there may be other accesses */
     bool indexes;    /* its elements are used as indices, offsets or the bounds of loops */

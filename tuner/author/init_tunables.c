@@ -29,11 +29,18 @@ static bool has_meaning(const guess *g, const token *name)
     return formula_known(&meaning);
 }
 
-/* A macro right under an #ifndef is meant to be set from outside. */
-static bool is_guarded(const declaration *d)
+/* A macro that is defined under an #ifndef is meant to be set from outside. */
+static bool is_guarded(const guess *g, const token *name)
 {
-    return d->kind == DECLARES_MACRO && d->first->line > 1 && d->first[-1].directive &&
-           token_same(d->first - 1, d->name);
+    const scan *s = &g->outline.scan;
+    for (size_t i = 0; i < scan_count(s); i++)
+        for (const token *t = ITEMS(token, &scan_at(s, i)->tokens); t->kind != TOKEN_END; t++)
+            if (token_opens(t, "if ifndef") &&
+                span_has((span){t, token_after_directive(t)}, name) &&
+                token_opens(token_after_directive(t), "define") &&
+                token_same(token_after_directive(t) + 2, name))
+                return true;
+    return false;
 }
 
 static bool sizes_a_symbol(const guess *g, const token *name)
@@ -71,8 +78,8 @@ static bool may_be_tuned(const guess *g, const declaration *c)
         token_among(c->name, "N M K NX NY NZ WIDTH HEIGHT ROWS COLS SIZE DIM"))
         return false;
     return name_sounds_tunable(c->name) || is_tile_initials(c->name) ||
-           name_contains(c->name, "warps stages items split grain prefetch wpt") || is_guarded(c) ||
-           shapes_a_tile(g, c->name);
+           name_contains(c->name, "warps stages items split grain prefetch wpt") ||
+           is_guarded(g, c->name) || shapes_a_tile(g, c->name);
 }
 
 static void promote_constants(guess *g)
@@ -130,7 +137,7 @@ static void add_switch(guess *g, const token *name, unsigned choices)
     const declaration *d = outline_definition(&g->outline, name);
     const lua_name l = lua_name_of(name);
     const bool says_so = strncasecmp(l.text, "use_", 4) == 0;
-    const bool is_open = d ? says_so || is_guarded(d)
+    const bool is_open = d ? says_so || is_guarded(g, name)
                            : has_lower_case(name) && l.text[0] != '_' && !is_declared(g, name);
     if (!is_open || name_sounds_fixed(name) || name_sounds_like_size(name) ||
         name_contains(name, "debug verbose version double precision defined true false"))
