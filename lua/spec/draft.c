@@ -97,6 +97,12 @@ static void write_expressions(const spec_draft *d, const char *const *lua, int c
             buffer_printf(out, "%s%s", is_function ? ", " : "function(", name);
         is_function |= is_used;
     }
+    bool uses_device = false;
+    for (int k = 0; k < count; k++)
+        uses_device |= lua[k] && draft_lua_uses(lua[k], DRAFT_SMS);
+    if (uses_device)
+        buffer_add_text(out, is_function ? ", device" : "function(device");
+    is_function |= uses_device;
     buffer_add_text(out, is_function ? ") return " : count > 1 ? "{ " : "");
     for (int k = 0; k < count; k++)
         buffer_printf(out, "%s%s", k ? ", " : "", lua[k] && *lua[k] ? lua[k] : "1");
@@ -115,6 +121,22 @@ static void write_shape(const spec_draft *d, const char *key, const draft_shape 
     buffer_add_text(out, ",\n");
 }
 
+static void write_field(const spec_draft *d, const char *key, const char *lua, buffer *out)
+{
+    if (!lua)
+        return;
+    emit(out, ", $k = ", key);
+    write_expressions(d, &lua, 1, out);
+}
+
+static void write_symbol(const draft_arg *arg, buffer *out)
+{
+    if (arg->symbol && strcmp(arg->symbol, arg->name) == 0)
+        buffer_add_text(out, ", symbol = true");
+    else
+        emit(out, ", symbol = $s", arg->symbol);
+}
+
 static void write_arg(const spec_draft *d, const draft_arg *arg, buffer *out)
 {
     const char *doubt = arg->is_member ? "    " DOUBT : "  " DOUBT;
@@ -124,21 +146,20 @@ static void write_arg(const spec_draft *d, const draft_arg *arg, buffer *out)
     emit(out, doubt, arg->fill_doubt);
     emit(out, arg->is_member ? "      { $s" : "    { $s", arg->name);
     if (arg->kind == DRAFT_STRUCT) {
-        buffer_add_text(out, ", \"struct\", members = {\n");
+        buffer_add_text(out, ", \"struct\"");
+        write_symbol(arg, out);
+        buffer_add_text(out, ", members = {\n");
         return;
     }
     emit(out, ", $s", type_names[arg->type]);
-    if (arg->lua && (arg->kind != DRAFT_SCALAR || strcmp(arg->lua, arg->name) != 0)) {
-        buffer_add_text(out, arg->kind == DRAFT_SCALAR ? ", value = " : ", len = ");
-        write_expressions(d, &arg->lua, 1, out);
-    }
+    if (arg->lua && (arg->kind != DRAFT_SCALAR || strcmp(arg->lua, arg->name) != 0))
+        write_field(d, arg->kind == DRAFT_SCALAR ? "value" : "len", arg->lua, out);
+    write_field(d, "pointers", arg->pointers, out);
+    write_field(d, "texture", arg->texture, out);
     emit(out, ", role = $s", arg->role);
     buffer_add_text(out, arg->zeroed ? ", fill = 0" : "");
     emit(out, ", check = $s", arg->check);
-    if (arg->symbol && strcmp(arg->symbol, arg->name) == 0)
-        buffer_add_text(out, ", symbol = true");
-    else
-        emit(out, ", symbol = $s", arg->symbol);
+    write_symbol(arg, out);
     buffer_add_text(out, " },\n");
 }
 
@@ -243,6 +264,7 @@ tune_status draft_write(const spec_draft *d, buffer *out, tune_error *err)
         write_space(d, out);
         write_shape(d, "block", &d->block, out);
         write_shape(d, "grid", &d->grid, out);
+        buffer_add_text(out, d->is_cooperative ? "  cooperative = true,\n" : "");
         if (d->shared.lua[0])
             write_shape(d, "shared", &d->shared, out);
         buffer_add_text(out, "\n  -- To see GB/s or TFLOP/s, say how much one launch does.\n"

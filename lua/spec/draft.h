@@ -1,5 +1,6 @@
 /* draft.h - a spec as plain data, and the one place where Lua is written. All zero is empty.
- * A member called `lua` is an expression in the dimensions and tunables, and is written as it is.
+ * A member called `lua` is an expression in the dimensions, the tunables and DRAFT_SMS, and is
+ * written as it is.
  * Any other text may be the user's, and is quoted. A `doubt` is something that the user has to
  * confirm; it becomes a comment. What is NULL is left out. */
 #ifndef LUA_SPEC_DRAFT_H
@@ -11,6 +12,7 @@
 #include "model/size.h"
 
 #define DRAFT_DOUBT "-- CONFIRM: " /* what begins the comment */
+#define DRAFT_SMS "device.sms"
 #define BARE_SOURCE "no_source.cu" /* what a bare spec names as its source */
 
 typedef enum { DRAFT_SCALAR, DRAFT_BUFFER, DRAFT_SYMBOL, DRAFT_STRUCT } draft_arg_kind;
@@ -22,6 +24,7 @@ typedef struct {
     data_type type;
     const char *lua; /* a scalar's value, or else the length */
     const char *role, *check, *symbol;
+    const char *pointers, *texture; /* written as `lua` is */
     bool zeroed;
     const char *type_doubt, *amount_doubt, *role_doubt, *fill_doubt;
 } draft_arg;
@@ -47,6 +50,7 @@ typedef struct {
     draft_shape block, grid, shared;
     const char *entry_doubt, *args_doubt, *params_doubt, *untuned_doubt, *default_doubt;
     buffer source_doubts; /* items */
+    bool is_cooperative;
     bool is_bare; /* it has only a heading, a name, dimensions and the names of its tunables */
     arena memory; /* for draft_keep */
     bool failed;

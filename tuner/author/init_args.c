@@ -30,51 +30,101 @@ static guessed_arg *add_arg(guess *g, draft_arg_kind kind, declarator declared,
     return arg;
 }
 
-static formula element_count(guess *g, const declarator *declared)
+static formula array_length(guess *g, const declarator *declared)
 {
-    formula count = formula_number(declared->type.lanes);
+    formula count = formula_number(1);
     for (const token *t = declared->extents.first; t != declared->extents.end; t++)
         if (token_is(t, "["))
             count = formula_join(count, '*', translate(g, span_inside(t), (translate_options){0}));
     return count;
 }
 
+static bool holds_buffer(const c_type *type)
+{
+    return type->pointers > 0 || type->is_texture;
+}
+
+static void add_members(guess *g, const guessed_arg *parent, const declarator *of, int nesting);
+
+/* Nested structs are listed flat, since the compiler says where each member lies. */
+static void add_fields(guess *g, const guessed_arg *parent, const declaration *record, int nesting)
+{
+    const span head = {record->body, record->value.first ? record->value.first - 1 : record->body};
+    for (span bases = token_is(head.first, ":") ? head : (span){0}; !span_is_empty(bases);) {
+        const declarator base = {.type = c_type_read(&g->types, span_take(&bases, ","))};
+        if (base.type.record)
+            add_members(g, parent, &base, nesting + 1);
+    }
+    declarator members[MAX_ARGS];
+    const int count = members_read(&g->types, record, members);
+    for (int i = 0; i < count && g->arg_count < MAX_ARGS; i++)
+        add_members(g, parent, &members[i], nesting + 1);
+}
+
 static void add_members(guess *g, const guessed_arg *parent, const declarator *of, int nesting)
 {
-    if (of->type.pointers > 0) {
-        add_arg(g, DRAFT_BUFFER, *of, parent);
-    } else if (of->type.record && nesting < MAX_NESTING) {
-        declarator members[MAX_ARGS];
-        const int count = members_read(&g->types, of->type.record, members);
-        for (int i = 0; i < count && g->arg_count < MAX_ARGS; i++)
-            add_members(g, parent, &members[i], nesting + 1);
-    } else {
-        const formula count = element_count(g, of);
-        for (int64_t i = 0; i < (count.is_number ? count.number : 1); i++)
-            if (!add_arg(g, DRAFT_SCALAR, *of, parent))
-                break;
+    declarator one = *of;
+    if (one.type.type == TYPE_C128 && !holds_buffer(&one.type)) { /* too wide for one scalar */
+        one.type.type = TYPE_F64;
+        one.type.lanes *= 2;
     }
+    if (type_is_fp8(one.type.type) && one.type.lanes > 1 && !one.type.record &&
+        !one.type.pointers) {
+        one.type.type = one.type.lanes == 2 ? TYPE_U16 : TYPE_U32; /* as __nv_fp8x4 holds them */
+        one.type.lanes = 1;
+    }
+    const bool is_nested = !holds_buffer(&one.type) && one.type.record && nesting < MAX_NESTING;
+    const int lanes = is_nested || holds_buffer(&one.type) ? 1 : one.type.lanes;
+    const formula count = formula_join(array_length(g, of), '*', formula_number(lanes));
+    for (int64_t i = 0; i < (count.is_number ? count.number : lanes); i++) {
+        const int before = g->arg_count;
+        if (is_nested)
+            add_fields(g, parent, one.type.record, nesting);
+        else
+            add_arg(g, holds_buffer(&one.type) ? DRAFT_BUFFER : DRAFT_SCALAR, one, parent);
+        if (g->arg_count == before)
+            break;
+    }
+}
+
+/* A struct in which no member is found gets the kind `otherwise`. NULL if there is no room. */
+static guessed_arg *add_struct(guess *g, declarator declared, draft_arg_kind otherwise)
+{
+    if (g->arg_count + 1 >= MAX_ARGS)
+        return NULL;
+    guessed_arg *arg = add_arg(g, DRAFT_STRUCT, declared, NULL);
+    add_members(g, arg, &declared, 0);
+    if (arg == &g->args[g->arg_count - 1])
+        arg->draft->kind = otherwise;
+    return arg;
 }
 
 static void add_parameter(guess *g, declarator declared, span passed)
 {
+    const c_type *type = &declared.type;
     declared.type.pointers += !span_is_empty(declared.extents);
-    const bool whole = declared.type.record || declared.type.lanes > 1;
-    const draft_arg_kind kind = declared.type.pointers ? DRAFT_BUFFER
-                                : whole                ? DRAFT_STRUCT
-                                                       : DRAFT_SCALAR;
-    if (kind == DRAFT_STRUCT && g->arg_count + 1 >= MAX_ARGS)
-        return;
-    guessed_arg *arg = add_arg(g, kind, declared, NULL);
+    const bool whole = type->record || type->lanes > 1 || type->type == TYPE_C128;
+    guessed_arg *arg = holds_buffer(type) ? add_arg(g, DRAFT_BUFFER, declared, NULL)
+                       : whole            ? add_struct(g, declared, DRAFT_SCALAR)
+                                          : add_arg(g, DRAFT_SCALAR, declared, NULL);
     if (!arg)
         return;
     arg->passed = passed;
-    if (kind == DRAFT_STRUCT)
-        add_members(g, arg, &declared, 0);
-    if (kind == DRAFT_STRUCT && arg == &g->args[g->arg_count - 1])
-        arg->draft->kind = DRAFT_SCALAR;
-    if (arg->draft->kind == DRAFT_SCALAR && !declared.type.known)
+    if (arg->draft->kind == DRAFT_SCALAR && !type->known)
         arg->declared.type.type = TYPE_I32; /* most likely an enum */
+}
+
+/* Random numbers suit an array, or a struct of floats, but not pointers or a struct's sizes. */
+static void add_symbol(guess *g, declarator declared)
+{
+    const c_type *type = &declared.type;
+    const bool is_plain =
+        type->known && (type_is_real(type->type) || !span_is_empty(declared.extents));
+    guessed_arg *arg = holds_buffer(type) || (type->record && !is_plain)
+                           ? add_struct(g, declared, DRAFT_SYMBOL)
+                           : add_arg(g, DRAFT_SYMBOL, declared, NULL);
+    if (arg)
+        arg->is_symbol = true;
 }
 
 static bool is_leading_dimension(const token *name)
@@ -118,7 +168,7 @@ void guess_read_args(guess *g)
         add_parameter(g, declared.parameters[i], span_item(g->launch.args, i));
     for (const declaration *symbol = g->outline.first; symbol != g->outline.end; symbol++)
         if (symbol->defines == DEFINES_SYMBOL && kernel_reaches(g, symbol))
-            add_arg(g, DRAFT_SYMBOL, declarator_read(&g->types, symbol->value), NULL);
+            add_symbol(g, declarator_read(&g->types, symbol->value));
 
     g->host_knows_size = !span_is_empty(g->launch.args);
     for (int i = 0; i < g->arg_count; i++)
@@ -224,9 +274,16 @@ static void choose_role(const guess *g, guessed_arg *arg, const buffer_access *u
 
 static void choose_buffer(guess *g, guessed_arg *arg)
 {
+    if (arg->declared.type.is_texture && !arg->declared.type.pointers) {
+        guess_texture(g, arg);
+        return;
+    }
     const buffer_access u = body_access(g, arg);
     if (arg->draft->kind == DRAFT_SYMBOL)
-        arg->amount = element_count(g, &arg->declared);
+        arg->amount = formula_join(formula_number(arg->declared.type.lanes), '*',
+                                   array_length(g, &arg->declared));
+    else if (arg->declared.type.pointers == 2)
+        guess_table(g, arg, &u);
     if (!formula_known(&arg->amount))
         choose_length(g, arg, &u);
     if (arg->draft->kind == DRAFT_BUFFER)

@@ -1,6 +1,8 @@
 /* init_body.c - what common patterns in a kernel's body tell about its buffers and its launch. */
 #include "author/init_guess.h"
 
+#include <stdlib.h>
+
 enum { MAX_DEFINITIONS = 2 }; /* how far an index is traced back through variables */
 enum { MAX_POINTER_COPIES = 8 };
 
@@ -111,11 +113,29 @@ static void note_uses(buffer_access *u, span body, const token *owner, const tok
                       int *copies)
 {
     for (const token *t = body.first; t != body.end; t++) {
-        const bool is_member = token_is(t - 1, ".");
-        if (token_same(t, name) && (owner ? is_member && token_same(t - 2, owner) : !is_member))
-            note_use(u, body, owner ? t - 2 : t, t, copies);
+        const token *root = t; /* the `job` of job.cells.next */
+        while (token_same(t, name) && root - body.first >= 2 && token_is(root - 1, "."))
+            root -= 2;
+        if (token_same(t, name) && (owner ? root != t && token_same(root, owner) : root == t))
+            note_use(u, body, root, t, copies);
         else if (owner && token_same(t, owner) && !token_is(t + 1, "."))
             u->escapes = true;
+    }
+}
+
+/* For a table of pointers, or an array of them. */
+static void note_rows(buffer_access *u, span body, const token *name)
+{
+    for (const token *t = body.first; t != body.end; t++) {
+        if (!token_same(t, name) || !token_is(t + 1, "["))
+            continue;
+        const token *second = token_after_group(t + 1);
+        const long row = t[2].kind == TOKEN_NUMBER ? strtol(t[2].text, NULL, 0) : -1;
+        if (row >= u->rows_seen && row < INT32_MAX)
+            u->rows_seen = row + 1;
+        u->escapes |= !token_is(second, "["); /* a row may be written through a copy */
+        if (token_is(second, "[") && span_is_empty(u->inner_index))
+            u->inner_index = span_inside(second);
     }
 }
 
@@ -123,9 +143,19 @@ buffer_access body_access(const guess *g, const guessed_arg *arg)
 {
     buffer_access u = {.of_integers = !type_is_real(arg->declared.type.type)};
     int copies = 0;
-    const token *owner = arg->parent ? arg->parent->declared.name : NULL;
-    if (arg->declared.name)
-        note_uses(&u, g->kernel->value, owner, arg->declared.name, &copies);
+    const token *name = arg->declared.name,
+                *owner = arg->parent ? arg->parent->declared.name : NULL;
+    if (!name)
+        return u;
+    note_uses(&u, g->kernel->value, owner == name ? NULL : owner, name, &copies);
+    const bool in_array = arg->parent && !span_is_empty(arg->declared.extents);
+    if (arg->declared.type.pointers > 1 || in_array)
+        note_rows(&u, g->kernel->value, name);
+    if (in_array) /* the first index only chooses among the members */
+        u.index = u.inner_index;
+    /* A member that is not seen here may be used through its struct, or by another function. */
+    u.escapes |=
+        in_array || (arg->parent && !u.read && !u.written && span_find(g->kernel->value, "("));
     return u;
 }
 
@@ -150,6 +180,31 @@ bool body_relies_on_warps(const guess *g)
             if (t->kind == TOKEN_NAME && name_contains(t, "shfl ballot warp") &&
                 kernel_reaches(g, function))
                 return true;
+    return false;
+}
+
+/* Whether `name` is declared as a grid_group, or is set to this_grid(). */
+static bool names_grid(const guess *g, const token *name)
+{
+    if (name->kind != TOKEN_NAME)
+        return false;
+    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++)
+        if (token_is(t, "grid_group") && token_same(t + 1 + token_is(t + 1, "&"), name))
+            return true;
+    return span_find(variable_value(g, name, NULL), "this_grid") != NULL;
+}
+
+bool body_syncs_grid(const guess *g)
+{
+    for (const token *t = g->outline.code.first; t != g->outline.code.end; t++) {
+        const declaration *function = token_is(t, "sync") ? function_around(g, t) : NULL;
+        if (!function || !kernel_reaches(g, function) || !token_is(t + 1, "("))
+            continue;
+        if (token_is(t - 1, ".")
+                ? names_grid(g, t - 2) || (token_is(t - 2, ")") && token_is(t - 4, "this_grid"))
+                : names_grid(g, t + 2) || span_find(span_inside(t + 1), "this_grid"))
+            return true;
+    }
     return false;
 }
 

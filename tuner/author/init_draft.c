@@ -29,14 +29,14 @@ static void fill_arg(guess *g, const guessed_arg *arg)
     const c_type *type = &arg->declared.type;
     draft_arg *out = arg->draft;
     out->type = type->type;
-    if (type->pointers > 1)
-        out->type_doubt = "a spec cannot fill a pointer to pointers: pass one flat buffer";
+    if (type->pointers > 2)
+        out->type_doubt = "a spec cannot fill pointers to tables: pass one flat buffer";
     else if (!type->known && out->kind != DRAFT_STRUCT)
         out->type_doubt = "its type is none of a spec's, so this one stands in";
     SCOPED(buffer) symbol = {0};
-    if (out->kind == DRAFT_SYMBOL && arg->declared.name)
+    if (arg->is_symbol && arg->declared.name)
         outline_write_name(&g->outline, arg->declared.name, &symbol);
-    out->symbol = out->kind == DRAFT_SYMBOL ? draft_keep(&g->draft, buffer_text(&symbol)) : NULL;
+    out->symbol = arg->is_symbol ? draft_keep(&g->draft, buffer_text(&symbol)) : NULL;
     g->draft.failed |= symbol.failed;
 }
 

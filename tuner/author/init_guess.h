@@ -37,6 +37,7 @@ typedef struct guessed_arg {
     const struct guessed_arg *parent; /* the struct that it is a member of, or NULL */
     span passed;                      /* what the file's launch passes for it */
     formula amount;                   /* a length or a value */
+    bool is_symbol;                   /* a __constant__ or __device__ variable, and no parameter */
     draft_arg *draft;                 /* its place in the draft */
 } guessed_arg;
 
@@ -117,12 +118,15 @@ typedef struct {
     span index;      /* the first one written, or else read; empty for `*p` */
     span offsets[MAX_OFFSETS]; /* what is added to the pointer itself, as in `p += row * n` */
     int offset_count;
+    span inner_index;  /* in a table of pointers: the j of p[i][j] */
+    int64_t rows_seen; /* in such a table: one more than the largest literal i; or 0 */
 } buffer_access;
 
 buffer_access body_access(const guess *g, const guessed_arg *arg);
 bool body_uses(const guess *g, const char *builtin, int axis); /* such as threadIdx.y */
 bool body_skips_edges(const guess *g);
 formula body_extent(guess *g, const buffer_access *u); /* how many elements it can reach */
+bool body_syncs_grid(const guess *g);
 bool body_relies_on_warps(const guess *g);
 formula body_asserted_threads(guess *g, int axis); /* as in assert(blockDim.x == 32) */
 
@@ -131,6 +135,12 @@ void body_stride(guess *g, int axis, formula *stride, formula *limit);
 
 /* The dimension that blockIdx counts through, judged from row-major indices. May be unknown. */
 formula body_block_range(guess *g, int axis);
+
+/* init_indirect.c: each sets the length and the draft of a buffer that is not passed as a pointer.
+ */
+
+void guess_table(guess *g, guessed_arg *arg, const buffer_access *u);
+void guess_texture(guess *g, guessed_arg *arg);
 
 /* init_tunables.c */
 

@@ -321,4 +321,13 @@ void guess_finish_launch(guess *g)
     if (!read_grid(g))
         infer_grid(g);
     infer_shared(g);
+    g->draft.is_cooperative = body_syncs_grid(g);
+    if (!g->draft.is_cooperative)
+        return;
+    /* A kernel that does not place its work by blockIdx alone can take any grid. */
+    if (g->draft.grid.doubt && !body_uses(g, "blockIdx", 1) &&
+        (body_uses(g, "gridDim", 0) || !body_uses(g, "blockIdx", 0)))
+        g->grid[0] = formula_atom(DRAFT_SMS);
+    g->draft.grid.doubt =
+        "it must cover the data, and yet all its blocks must fit on the GPU at once";
 }

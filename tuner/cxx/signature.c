@@ -13,14 +13,19 @@ static const struct {
     {TYPE_I16, TYPE_U16, "short int16_t", ""},
     {TYPE_I32, TYPE_U32, "int int32_t", "signed"},
     {TYPE_I64, TYPE_U64, "long int64_t", "longlong ptrdiff_t ssize_t"},
-    {TYPE_U8, TYPE_U8, "uint8_t bool", "uchar"},
+    {TYPE_U8, TYPE_U8, "uint8_t", "uchar __nv_fp8_storage_t"},
     {TYPE_U16, TYPE_U16, "uint16_t", "ushort"},
     {TYPE_U32, TYPE_U32, "uint32_t", "uint dim"},
     {TYPE_U64, TYPE_U64, "uint64_t size_t", "ulong ulonglong"},
-    {TYPE_F16, TYPE_F16, "half __half", ""},
-    {TYPE_BF16, TYPE_BF16, "nv_bfloat16 __nv_bfloat16", ""},
+    {TYPE_F16, TYPE_F16, "half __half", "Half"},
+    {TYPE_BF16, TYPE_BF16, "nv_bfloat16 __nv_bfloat16", "BFloat16"},
     {TYPE_F32, TYPE_F32, "float", ""},
     {TYPE_F64, TYPE_F64, "double", ""},
+    {TYPE_BOOL, TYPE_BOOL, "bool", ""},
+    {TYPE_E4M3, TYPE_E4M3, "", "__nv_fp8_e4m3 __nv_fp8x2_e4m3 __nv_fp8x4_e4m3 Float8_e4m3fn"},
+    {TYPE_E5M2, TYPE_E5M2, "", "__nv_fp8_e5m2 __nv_fp8x2_e5m2 __nv_fp8x4_e5m2 Float8_e5m2"},
+    {TYPE_C64, TYPE_C64, "", "cuFloatComplex cuComplex cufftComplex"},
+    {TYPE_C128, TYPE_C128, "", "cuDoubleComplex cufftDoubleComplex"},
 };
 
 static bool read_number(const token *word, c_type *out)
@@ -32,6 +37,8 @@ static bool read_number(const token *word, c_type *out)
         /* In `long int` and `signed char`, the other word decides. */
         if (!out->known || !token_among(word, "int signed"))
             out->type = number_types[i].type;
+        if (strncmp(word->text, "__nv_fp8x", strlen("__nv_fp8x")) == 0)
+            out->lanes = word->text[strlen("__nv_fp8x")] - '0';
         out->is_standard |= is_standard;
         out->is_bool |= token_is(word, "bool");
         return out->known = true;
@@ -69,10 +76,25 @@ static void read_named(const type_scope *scope, const token *name, int *aliases,
         read_words(scope, found->value, aliases, out);
 }
 
+/* Reads the T of complex<T>, in any library's namespace. */
+static void read_complex(const type_scope *scope, span words, int *aliases, c_type *out)
+{
+    c_type part = {.type = TYPE_F32, .lanes = 1};
+    if (++*aliases <= MAX_ALIASES)
+        read_words(scope, words, aliases, &part);
+    out->known = part.known;
+    out->type = part.type == TYPE_F32 ? TYPE_C64 : part.type == TYPE_F64 ? TYPE_C128 : part.type;
+    out->lanes = type_is_complex(out->type) ? 1 : 2;
+}
+
 static void read_words(const type_scope *scope, span words, int *aliases, c_type *out)
 {
     for (const token *t = words.first; t && t < words.end; t++) {
-        if (token_among(t, "< ("))
+        if (token_is(t, "complex") && token_is(t + 1, "<"))
+            read_complex(scope, span_inside(t + 1), aliases, out);
+        else if (token_among(t, "cudaTextureObject_t CUtexObject"))
+            out->is_texture = true;
+        else if (token_among(t, "< ("))
             t = token_after_group(t) - 1;
         else if (token_is(t, "*"))
             out->pointers++;

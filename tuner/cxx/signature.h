@@ -19,7 +19,7 @@ typedef struct {
     bool known; /* it is made of numbers of one type, or points to such */
     data_type type;
     int lanes, pointers; /* float4 has 4 lanes, and so has a struct of four floats */
-    bool is_const, is_bool;
+    bool is_const, is_bool, is_texture;
     bool is_standard;          /* it is spelled as `int` or `half` is, and not as `uint` is */
     const declaration *record; /* the struct, if it is one */
 } c_type;
