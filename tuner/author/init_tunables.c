@@ -105,7 +105,7 @@ static bool is_declared(const guess *g, const token *name)
 
 static bool looks_like_tunable(const token *t)
 {
-    if (t->kind != TOKEN_NAME || token_among(t + 1, "( ::") || token_among(t - 1, ". -> ::"))
+    if (t->kind != TOKEN_NAME || token_among(t + 1, "( ::"))
         return false;
     return has_lower_case(t) ? name_contains(t, "block_size tile_size unroll_factor _per_thread")
                              : name_sounds_tunable(t);
@@ -116,7 +116,8 @@ static void promote_undefined(guess *g, span text)
 {
     for (const token *t = text.first; t != text.end; t++) {
         const bool side = token_among(t, "BX BY BM BN BK");
-        if (!(side || looks_like_tunable(t)) || has_meaning(g, t) || is_declared(g, t))
+        const bool is_member = t != text.first && token_among(t - 1, ". -> ::");
+        if (is_member || !(side || looks_like_tunable(t)) || has_meaning(g, t) || is_declared(g, t))
             continue;
         const lua_name name = lua_name_of(t);
         const int value = side ? USUAL_SIDE : guess_usual_value(g, t);
