@@ -32,6 +32,8 @@ return tune.kernel {
   args = {
     { "out", "f32", len = 8, role = "out" },
     { "fake_us", "f64", value = function(n, X) return 10 + 20 * ((n * n * n % 101 + X) % 3) end },
+    { "fake_warm_us", "f64", value = 1 },
+    { "fake_act", "f64", value = 0 },
   },
   params = { X = tune.range(1, 3) }, block = 32, grid = 1,
 }
