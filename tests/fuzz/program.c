@@ -1,0 +1,39 @@
+/* What is read from a compiler's output: a CUBIN's types, a kernel's PTX, and the descriptions of
+ * types that a database stores. Whatever is laid out from one must fit the room for it. */
+#include "compile/debug_types.h"
+#include "compile/ptx_uses.h"
+#include "fuzz.h"
+#include "model/members.h"
+
+static void lay_out(const buffer *types)
+{
+    static const launch_plan plan = {
+        .arg_count = 3,
+        .args = {{ROLE_SCALAR, TYPE_I32, 1}, {ROLE_OUT, TYPE_F32, 0}, {ROLE_SCALAR, TYPE_I32, 1}}};
+    static const plan_step step = {.arg_count = 3, .args = {0, 1, 2}, .joined = 2};
+    packing at;
+    char bytes[MAX_PACKED_BYTES];
+    tune_error err = {0};
+    if (members_place(types, &plan, &step, &at, &err) != TUNE_OK) {
+        REQUIRE(*err.message);
+        return;
+    }
+    REQUIRE(at.bytes <= sizeof bytes);
+    members_pack(&plan, &step, &at, (uint64_t[MAX_ARGS]){0}, bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
+{
+    SCOPED(program) p = {0};
+    SCOPED(buffer) described = {0}, stored = {0};
+    buffer_add(&p.image, data, length);
+    buffer_add_item(&p.names, "f");
+    bool is_complete;
+    if (debug_types_describe(&p, &described, &is_complete, NULL) == TUNE_OK)
+        lay_out(&described);
+    buffer_add_item(&stored, buffer_text(&p.image));
+    lay_out(&stored);
+    unsigned uses;
+    REQUIRE(ptx_uses(buffer_text(&p.image), "f", &uses, NULL) == TUNE_OK);
+    return 0;
+}
