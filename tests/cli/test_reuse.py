@@ -128,7 +128,7 @@ class Cubins(ScriptedTest):
     def test_one_compile_serves_all_sizes_and_runs_until_it_is_damaged(self):
         self.assertEqual(self.work(sizes="1..12:1"), (4, 0))
         self.assertEqual(self.work(), (0, 4))
-        entries = sorted((p for p in self.cache.rglob("*") if p.is_file()), key=size_of)
+        entries = sorted(self.cache.glob("tune/cubins-*/??/" + "?" * 16), key=size_of)
         entries[0].write_bytes(b"")
         entries[1].write_bytes(entries[1].read_bytes()[:-1])
         entries[2].write_bytes(entries[2].read_bytes().replace(b"ELF", b"ELK"))
