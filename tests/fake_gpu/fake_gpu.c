@@ -7,6 +7,7 @@
  *   fake_error              the largest error that its check finds
  * The environment describes the machine. With "_2" after its name, a variable is for GPU 2 alone.
  *   FAKE_GPU_COUNT          how many GPUs there are (1)
+ *   FAKE_GPU_DRIVER         the CUDA version of the driver (13000), under a runtime of 12.8
  *   FAKE_GPU_NAME           the GPU's name; "none" for no GPU
  *   FAKE_GPU_ARCH           its architecture (90)
  *   FAKE_GPU_SLOWER_BY      a fraction that it adds to every time
@@ -34,6 +35,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "gpu/gpu.h"
+#include "model/driver.h"
 
 #include <elf.h>
 #include <math.h>
@@ -163,7 +165,9 @@ tune_status gpu_list_all(gpu_list *out, tune_error *err)
     const char *name = getenv("FAKE_GPU_NAME");
     if (name && strcmp(name, "none") == 0)
         return fail(err, TUNE_NO_GPU, "no NVIDIA driver is installed");
-    *out = (gpu_list){.driver_version = 13000};
+    *out = (gpu_list){.driver_version =
+                          getenv("FAKE_GPU_DRIVER") ? (int)setting("FAKE_GPU_DRIVER") : 13000};
+    TRY(driver_check(out->driver_version, 12080, err));
     const int count = (int)fmin(fmax(setting("FAKE_GPU_COUNT"), 1), MAX_GPUS);
     for (current_gpu = 0; current_gpu < count; current_gpu++)
         if (!text_setting("FAKE_GPU_VANISHES") || !is_broken())

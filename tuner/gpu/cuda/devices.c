@@ -2,6 +2,7 @@
 #include "gpu/cuda/launch.h"
 
 #include "base/text.h"
+#include "model/driver.h"
 
 #include <stdio.h>
 
@@ -13,9 +14,7 @@ tune_status cuda_count_devices(int *count, tune_error *err)
     TRY_CUDA(cudaDriverGetVersion(&driver));
     if (driver == 0 || error == cudaErrorStubLibrary)
         return fail(err, TUNE_NO_GPU, "no NVIDIA driver is installed");
-    if (error == cudaErrorInsufficientDriver)
-        return fail(err, TUNE_NO_GPU, "the driver is for CUDA %d, and this build needs CUDA %d",
-                    driver / 1000, CUDART_VERSION / 1000);
+    TRY(driver_check(driver, CUDART_VERSION, err));
     if (error != cudaSuccess || *count == 0)
         return fail(err, TUNE_NO_GPU, "%s", cudaGetErrorString(error ? error : cudaErrorNoDevice));
     return TUNE_OK;
