@@ -33,10 +33,8 @@ static uint64_t launch_key_of(uint64_t unit, const launch_plan *plan)
             key = hash_int(key, (uint64_t)arg->role << 32 | arg->type);
         }
     }
-    /* A scratch buffer needs a memory pool even if only a tensor map refers to it. */
-    for (int i = 0; i < plan->map_count; i++)
-        key = hash_int(key, plan->args[plan->maps[i].buffer].role);
-    return key;
+    /* The first launch with scratch bytes needs a memory pool, whatever was prepared before it. */
+    return hash_int(key, launch_plan_has_scratch(plan));
 }
 
 static tune_step public_step(const served_config *served, const plan_step *from)

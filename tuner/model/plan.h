@@ -190,6 +190,20 @@ static inline uint64_t buffer_bytes(const plan_buffer *buffer)
     return buffer->length * type_size(buffer->type);
 }
 
+/* An empty scratch buffer is a null pointer. */
+static inline bool takes_scratch(const plan_arg *arg)
+{
+    return arg->role == ROLE_SCRATCH && arg->value > 0;
+}
+
+static inline bool launch_plan_has_scratch(const launch_plan *plan)
+{
+    bool has = false;
+    for (int i = 0; i < plan->arg_count; i++)
+        has |= takes_scratch(&plan->args[i]);
+    return has;
+}
+
 /* The spec's tolerance for a sum of this type, where it states none. */
 tolerance tolerance_by_default(data_type type);
 

@@ -88,10 +88,7 @@ static tune_status add_kernel(tune_cuda *cuda, const tune_answer *answer, tune_e
 /* A pool of our own can keep its memory between launches without changing the caller's pool. */
 static tune_status make_pool(known_gpu *g, int gpu, const launch_plan *plan, tune_error *err)
 {
-    bool needed = false;
-    for (int i = 0; i < plan->arg_count; i++)
-        needed |= plan->args[i].role == ROLE_SCRATCH;
-    if (!needed || g->pool)
+    if (!launch_plan_has_scratch(plan) || g->pool)
         return TUNE_OK;
     const struct cudaMemPoolProps kind = {
         .allocType = cudaMemAllocationTypePinned,

@@ -190,12 +190,6 @@ static tune_status place_scalar(const call *c, const tune_scalar *scalar, uint64
     return TUNE_OK;
 }
 
-/* An empty scratch buffer is a null pointer. */
-static bool takes_scratch(const plan_arg *arg)
-{
-    return arg->role == ROLE_SCRATCH && arg->value > 0;
-}
-
 /* Sets each scratch argument to its offset in one allocation, and returns that one's size. */
 static uint64_t lay_out_scratch(const launch_plan *plan, uint64_t *values)
 {
