@@ -68,6 +68,7 @@ class Act(enum.IntEnum):
     WRONG_ON_NULL = 24
     WRONG_IF_MISALIGNED = 25
     WRONG_IF_ALIGNED = 26
+    MEET_WATCHDOG = 27
 
 
 def lua_list(numbers):

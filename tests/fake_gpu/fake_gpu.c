@@ -73,6 +73,7 @@ typedef enum {
     WRONG_ON_NULL,       /* if just one buffer is null */
     WRONG_IF_MISALIGNED, /* if its first buffer is not aligned to 16 bytes */
     WRONG_IF_ALIGNED,
+    MEET_WATCHDOG,
 } behaviour;
 
 #define MEMORY_BYTES (INT64_C(1) << 30)
@@ -81,6 +82,7 @@ struct gpu {
     rng noise;
     double busy_us;
     int checks;
+    bool met_watchdog;
     int64_t used_bytes;
 };
 
@@ -217,6 +219,11 @@ tune_status gpu_probe(gpu *g, int *disturbances, tune_error *err)
     return TUNE_OK;
 }
 
+bool gpu_met_watchdog(gpu *g)
+{
+    return g->met_watchdog;
+}
+
 tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cache,
                                gpu_problem **out, tune_error *err)
 {
@@ -337,6 +344,9 @@ static tune_status misbehave(const gpu_kernel *k, outcome *result, tune_error *e
         return fail(err, TUNE_CUDA, "cannot babble");
     while (k->behaviour == HANG)
         pause();
+    k->problem->gpu->met_watchdog = k->behaviour == MEET_WATCHDOG;
+    if (k->behaviour == MEET_WATCHDOG)
+        return fail(err, TUNE_CUDA, "the launch timed out and was terminated");
     if (k->behaviour == FAULT || is_broken())
         return fail(err, TUNE_CUDA, "an illegal memory access was encountered");
     if (k->behaviour == OUT_OF_MEMORY ||

@@ -200,6 +200,11 @@ static tune_status replace_worker(supervisor *s, process_event event, int kind, 
     if (event == PROCESS_LATE) {
         outcome_fail(&reply->failure, VERDICT_TIMEOUT, "still running after %g s", limit_of(s));
         reply->failure.limit_s = limit_of(s);
+    } else if (event == PROCESS_MESSAGE && kind == GPU_WATCHDOG) {
+        outcome_fail(&reply->failure, VERDICT_TIMEOUT,
+                     "the display's watchdog ended the launch. Use a smaller size, or a GPU that "
+                     "drives no display");
+        reply->failure.limit_s = limit_of(s);
     } else if (event == PROCESS_MESSAGE && kind == GPU_FAULT) {
         outcome_fail(&reply->failure, VERDICT_CRASH, "%s", buffer_text(&s->message));
     } else {

@@ -38,6 +38,9 @@ tune_status gpu_open(int index, const program *support, gpu **out, tune_error *e
 /* Whether, just now, another process is using the GPU or its clock is low: bits as in outcome.h. */
 tune_status gpu_probe(gpu *g, int *disturbances, tune_error *err);
 
+/* After TUNE_CUDA: whether the cause was the time limit on a GPU that drives a display. */
+bool gpu_met_watchdog(gpu *g);
+
 /* Allocates the buffers, or gives TUNE_TOO_LARGE. Reset it before use; end it after its kernels. */
 tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cache,
                                gpu_problem **out, tune_error *err);

@@ -19,6 +19,7 @@ enum {
     GPU_BUSY,           /* from it: gpu_activity, before anything that may crash or hang */
     GPU_RESULT,         /* from it: race_result, then an outcome for each entrant */
     GPU_FAULT,          /* from it: a CUDA error's text; then it exits */
+    GPU_WATCHDOG,       /* from it: likewise, where a display's watchdog ended a launch */
 };
 
 typedef struct {

@@ -134,8 +134,11 @@ int gpu_worker_main(void)
     for (int kind; status == TUNE_OK && wire_receive(WORKER_FD, &kind, &w.message);)
         status = kind == GPU_RACE ? answer_race(&w, &w.message, &err)
                                   : open_gpu(&w, kind, &w.message, &err);
+    const bool met_watchdog =
+        status == TUNE_CUDA && w.opening.length && gpu_met_watchdog(w.harness.gpu);
     if (status != TUNE_OK)
-        wire_send(WORKER_FD, GPU_FAULT, err.message, strlen(err.message));
+        wire_send(WORKER_FD, met_watchdog ? GPU_WATCHDOG : GPU_FAULT, err.message,
+                  strlen(err.message));
     _exit(status != TUNE_OK);
 }
 

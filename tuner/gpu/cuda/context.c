@@ -77,6 +77,12 @@ tune_status gpu_open(int index, const program *support, gpu **out, tune_error *e
     return CUDA_STATUS(cudaStreamSynchronize(g->stream));
 }
 
+/* After this error, every call gives it again. */
+bool gpu_met_watchdog(gpu *g)
+{
+    return cudaStreamQuery(g->stream) == cudaErrorLaunchTimeout;
+}
+
 tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void **args,
                            tune_error *err)
 {
