@@ -21,7 +21,8 @@
  *   FAKE_GPU_SLOW_US        it is 30% slow until it has run for this long
  *   FAKE_GPU_SHARED_FROM_US, FAKE_GPU_SHARED_TO_US
  *                           between these, in its running time, another process doubles all times
- *   FAKE_GPU_THROTTLED      its clock is low throughout
+ *   FAKE_GPU_THROTTLED      every probe finds it throttled
+ *   FAKE_GPU_CLOCK          the share of its peak clock that the probe reads (1)
  *   FAKE_GPU_UUID           names its lock among tuners; by default there is none
  *   FAKE_GPU_PAUSE_US       real time that each check takes
  *   FAKE_GPU_HANG_AFTER     a worker hangs once it has made this many plain checks
@@ -35,6 +36,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "gpu/gpu.h"
+#include "gpu/machine.h"
 #include "model/driver.h"
 
 #include <elf.h>
@@ -83,6 +85,7 @@ struct gpu {
     double busy_us;
     int checks;
     bool met_watchdog;
+    clock_history clocks;
     int64_t used_bytes;
 };
 
@@ -215,7 +218,9 @@ static int disturbances_of(const gpu *g)
 tune_status gpu_probe(gpu *g, int *disturbances, tune_error *err)
 {
     (void)err;
-    *disturbances = disturbances_of(g);
+    const double clock = text_setting("FAKE_GPU_CLOCK") ? setting("FAKE_GPU_CLOCK") : 1;
+    *disturbances =
+        disturbances_of(g) | (clock_is_throttled(&g->clocks, clock) ? GPU_THROTTLED : 0);
     return TUNE_OK;
 }
 

@@ -41,6 +41,15 @@ tune_status gpu_probe(gpu *g, int *disturbances, tune_error *err);
 /* After TUNE_CUDA: whether the cause was the time limit on a GPU that drives a display. */
 bool gpu_met_watchdog(gpu *g);
 
+/* One copy of each buffer, and the right outputs. */
+static inline double problem_least_bytes(const problem_plan *plan)
+{
+    double bytes = 0;
+    for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
+        bytes += (double)buffer_bytes(b) * (1 + role_is_output(b->role));
+    return bytes;
+}
+
 /* Allocates the buffers, or gives TUNE_TOO_LARGE. Reset it before use; end it after its kernels. */
 tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cache,
                                gpu_problem **out, tune_error *err);

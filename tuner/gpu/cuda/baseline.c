@@ -35,6 +35,7 @@ static tune_status set_up_copy(gpu_kernel *k, int rank, tune_error *err)
     k->unchecked = true;
     k->own_copy_count =
         p->cache == CACHE_COLD ? copies_for_cold(p->gpu, 2 * buffer_bytes(&data)) : p->copy_count;
+    TRY(memory_require(p->gpu, 2.0 * k->own_copy_count * (double)buffer_bytes(&data), err));
     TRY(copies_allocate(&k->from, buffer_bytes(&data), k->own_copy_count, err));
     TRY(copies_allocate(&k->to, buffer_bytes(&data), k->own_copy_count, err));
     return copies_fill(p->gpu, &k->from, data.length, noise, k->own_copy_count, err);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SUPPORT_BLOCK = 256, SUPPORT_BLOCKS_PER_SM = 16 };
 
@@ -53,6 +54,18 @@ tune_status gpu_create_context(int index, tune_error *err)
     return CUDA_STATUS(cudaSetDevice(index));
 }
 
+static tune_status describe_machine(gpu *g, int index, tune_error *err)
+{
+    int is_integrated = 0, has_watchdog = 0;
+    TRY_CUDA(cudaDeviceGetAttribute(&g->full_clock_khz, cudaDevAttrClockRate, index));
+    TRY_CUDA(cudaDeviceGetAttribute(&is_integrated, cudaDevAttrIntegrated, index));
+    TRY_CUDA(cudaDeviceGetAttribute(&has_watchdog, cudaDevAttrKernelExecTimeout, index));
+    g->is_under_wsl = access("/dev/dxg", F_OK) == 0; /* its way to the GPU, in containers too */
+    g->has_watchdog = has_watchdog;
+    g->memory = is_integrated ? MEMORY_OF_HOST : g->is_under_wsl ? MEMORY_SPILLS : MEMORY_OWN;
+    return TUNE_OK;
+}
+
 tune_status gpu_open(int index, const program *support, gpu **out, tune_error *err)
 {
     gpu *g = *out = calloc(1, sizeof *g);
@@ -73,8 +86,16 @@ tune_status gpu_open(int index, const program *support, gpu **out, tune_error *e
     TRY_CUDA(cudaMemsetAsync(g->zeros, 0, g->zeros_bytes, g->stream));
     TRY_CUDA(cudaHostAlloc((void **)&g->mailbox, sizeof *g->mailbox, cudaHostAllocMapped));
     *g->mailbox = (mailbox){0};
-    TRY_CUDA(cudaDeviceGetAttribute(&g->full_clock_khz, cudaDevAttrClockRate, index));
+    TRY(describe_machine(g, index, err));
+    TRY(probe_calibrate(g, err));
     return CUDA_STATUS(cudaStreamSynchronize(g->stream));
+}
+
+/* Windows gathers launches into batches, and a query ends the batch. */
+tune_status stream_flush(gpu *g, tune_error *err)
+{
+    const cudaError_t state = g->is_under_wsl ? cudaStreamQuery(g->stream) : cudaSuccess;
+    return state == cudaErrorNotReady ? TUNE_OK : cuda_status(state, "cudaStreamQuery", err);
 }
 
 /* After this error, every call gives it again. */

@@ -118,7 +118,9 @@ static tune_status find_room(gpu_kernel *k, bool *has_room, tune_error *err)
         if (!kernel_buffer(k, i, 0, &bytes) || (own->start && own->bytes >= bytes))
             continue;
         TRY(release_block(f, own, err));
-        TRY(map_block(f, bytes, own, err));
+        const tune_status room = memory_require(k->problem->gpu, (double)bytes, err);
+        if (room != TUNE_TOO_LARGE)
+            TRY(room == TUNE_OK ? map_block(f, bytes, own, err) : room);
         *has_room = own->start != 0;
     }
     return TUNE_OK;

@@ -5,6 +5,7 @@
 #include "gpu/comparison.h"
 #include "gpu/cuda/launch.h"
 #include "gpu/gpu.h"
+#include "gpu/machine.h"
 #include "gpu/support.h"
 
 enum { GUARD_BYTES = 64 << 10 };
@@ -41,6 +42,10 @@ struct gpu {
     uint64_t zeros_bytes;
     mailbox *mailbox;
     int full_clock_khz;
+    clock_history clocks;
+    double longest_idle_start_s;
+    bool is_under_wsl, has_watchdog;
+    memory_kind memory;
     unsigned ticket;
     double queueing_s;     /* how long the host took over the last thing that was timed */
     struct cublas *cublas; /* loaded on first use */
@@ -121,6 +126,9 @@ void gemm_release(gpu_kernel *k); /* accepts any kernel */
 tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void **args,
                            tune_error *err);
 
+/* Sends what is queued to the GPU, on a machine that would otherwise hold it back. */
+tune_status stream_flush(gpu *g, tune_error *err);
+
 /* Makes a graph, which the caller owns, of what is queued between the two. `queued` is how the
  * queueing went, since a capture must end even after a failure. */
 tune_status capture_begin(gpu *g, tune_error *err);
@@ -129,6 +137,17 @@ tune_status capture_end(gpu *g, tune_status queued, cudaGraphExec_t *out, tune_e
 /* Zero the inspections of the first `count` arguments; wait for them and copy them out. */
 tune_status inspections_clear(gpu *g, int count, tune_error *err);
 tune_status inspections_fetch(gpu *g, int count, inspection *out, tune_error *err);
+
+/* memory.c */
+
+tune_status memory_available(const gpu *g, double *bytes, tune_error *err);
+
+/* TUNE_TOO_LARGE if so many bytes do not fit and cudaMalloc would not say so. */
+tune_status memory_require(const gpu *g, double bytes, tune_error *err);
+
+/* probe.c */
+
+tune_status probe_calibrate(gpu *g, tune_error *err);
 
 /* problem.c */
 

@@ -126,8 +126,20 @@ tune_status problem_make_inputs(gpu_problem *p, tune_error *err)
     return problem_refill(p, ROLE_IN, p->copy_count, err);
 }
 
+/* Without the guard zones, which are small. */
+static double bytes_to_allocate(const gpu_problem *p)
+{
+    double bytes = 0;
+    for (const plan_buffer *b = p->plan.buffers; b < p->plan.buffers + p->plan.buffer_count; b++) {
+        const int copies = p->copy_count * (b->texture.shape[0] ? 2 : 1);
+        bytes += (double)buffer_bytes(b) * (copies + role_is_output(b->role) + b->is_given);
+    }
+    return bytes;
+}
+
 static tune_status allocate_buffers(gpu_problem *p, tune_error *err)
 {
+    TRY(memory_require(p->gpu, bytes_to_allocate(p), err));
     for (int i = 0; i < p->plan.buffer_count; i++) {
         const plan_buffer *b = &p->plan.buffers[i];
         p->buffers[i].data.offset = b->offset;
@@ -145,26 +157,22 @@ static tune_status allocate_buffers(gpu_problem *p, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status explain_too_large(double needed, tune_error *err)
+static tune_status explain_too_large(const gpu *g, double needed, tune_error *err)
 {
-    size_t available = 0, total = 0;
-    TRY_CUDA(cudaMemGetInfo(&available, &total));
+    double available = 0;
+    TRY(memory_available(g, &available, err));
     return fail(err, TUNE_TOO_LARGE,
                 "too large for the GPU: its buffers and the right output need %.1f GiB, "
                 "and %.1f GiB are free",
-                needed / GIB, (double)available / GIB);
+                needed / GIB, available / GIB);
 }
 
 tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cache,
                                gpu_problem **out, tune_error *err)
 {
     *out = NULL;
-    double needed = 0;
-    for (int i = 0; i < plan->buffer_count; i++)
-        needed +=
-            (double)buffer_bytes(&plan->buffers[i]) * (1 + role_is_output(plan->buffers[i].role));
-    if (needed > (double)g->device.memory_bytes)
-        return explain_too_large(needed, err);
+    if (problem_least_bytes(plan) > (double)g->device.memory_bytes)
+        return explain_too_large(g, problem_least_bytes(plan), err);
     gpu_problem *p = calloc(1, sizeof *p);
     if (!p)
         return fail_no_memory(err);
@@ -174,7 +182,7 @@ tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cach
         p->in_place |= plan->buffers[i].role == ROLE_INOUT;
     }
     p->copy_count = copies_for(p);
-    needed += (double)p->bytes * (p->copy_count - 1);
+    const double needed = bytes_to_allocate(p);
     const tune_status status = allocate_buffers(p, err);
     if (status == TUNE_OK) {
         *out = p;
@@ -184,7 +192,7 @@ tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cach
     if (status != TUNE_TOO_LARGE) /* a texture over the GPU's limit also fails only this size */
         return status == TUNE_LIMIT ? fail(err, TUNE_TOO_LARGE, "%s", err->message) : status;
     if (!g->fences)
-        return explain_too_large(needed, err);
+        return explain_too_large(g, needed, err);
     TRY(fences_release(g, err));
     return gpu_problem_create(g, plan, cache, out, err);
 }
@@ -250,7 +258,9 @@ static tune_status grow_scratch(gpu_problem *p, uint64_t bytes, tune_error *err)
     if (bytes <= p->scratch_bytes)
         return TUNE_OK;
     char *larger = NULL, *smaller = p->scratch;
-    const tune_status status = CUDA_STATUS(cudaMalloc((void **)&larger, bytes));
+    tune_status status = memory_require(p->gpu, (double)bytes, err);
+    if (status == TUNE_OK)
+        status = CUDA_STATUS(cudaMalloc((void **)&larger, bytes));
     if (status == TUNE_TOO_LARGE && p->gpu->fences) {
         TRY(fences_release(p->gpu, err));
         return grow_scratch(p, bytes, err);
