@@ -12,6 +12,7 @@
  *   FAKE_GPU_ARCH           its architecture (90)
  *   FAKE_GPU_SLOWER_BY      a fraction that it adds to every time
  *   FAKE_GPU_TAKEN_BYTES    memory that something else is using
+ *   FAKE_GPU_FULL_WHILE     a file; while it exists, no memory is free
  *   FAKE_GPU_WONT_OPEN      it is listed, but gives no context
  *   FAKE_GPU_BREAKS_AFTER   once its log has this many lines, every kernel faults
  *   FAKE_GPU_VANISHES       and then it is no longer listed, so that later GPUs move up
@@ -235,7 +236,9 @@ tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cach
     double bytes = 0;
     for (int i = 0; i < plan->buffer_count; i++)
         bytes += (double)buffer_bytes(&plan->buffers[i]);
-    if (bytes > (double)(MEMORY_BYTES - g->used_bytes))
+    const char *full_while = text_setting("FAKE_GPU_FULL_WHILE");
+    if (bytes > (double)(MEMORY_BYTES - g->used_bytes) ||
+        (full_while && access(full_while, F_OK) == 0))
         return fail(err, TUNE_TOO_LARGE, "too large for the GPU: it needs %.0f bytes", bytes);
     *out = malloc(sizeof **out);
     if (!*out)

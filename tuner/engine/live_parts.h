@@ -17,6 +17,7 @@ typedef struct {
     outcome suspect_failure;
     const workload *last_raced; /* it may have been freed, so only compare it */
     bool crowded;               /* its memory does not hold all the sizes at once */
+    bool awaited_memory;        /* the user has been told so */
     int card_failures;          /* workers lost in a row, with no kernel to blame */
     double waited_s;            /* for other processes to unlock it */
 } card_state;

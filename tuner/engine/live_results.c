@@ -168,7 +168,14 @@ static tune_status take_result(live_backend *l, card_state *c, const race_reply 
         j->work->full_cards |= bit_of(l, c);
         return TUNE_OK;
     }
-    return finish_job(l, c, j, reply, err);
+    if (!reply->result.awaits_memory)
+        return finish_job(l, c, j, reply, err);
+    if (!c->awaited_memory)
+        notify_note(l->options.notices,
+                    "another tune holds memory on GPU %d that this run needs, so this one waits",
+                    l->backend.gpus[position_of(l, c)].index);
+    c->awaited_memory = true;
+    return TUNE_OK;
 }
 
 static tune_status poll_worker(live_backend *l, card_state *c, tune_error *err)

@@ -48,3 +48,17 @@ void gpu_lock_release(int lock)
     if (lock >= 0)
         flock(lock, LOCK_UN);
 }
+
+/* The mark is a record lock on the same file, which Linux keeps apart from flock's. Without it,
+ * another run only fails where it might have waited. */
+void gpu_lock_mark_memory(int lock, bool is_held)
+{
+    if (lock >= 0)
+        fcntl(lock, F_SETLK, &(struct flock){.l_type = is_held ? F_RDLCK : F_UNLCK});
+}
+
+bool gpu_lock_others_hold_memory(int lock)
+{
+    struct flock other = {.l_type = F_WRLCK};
+    return lock >= 0 && fcntl(lock, F_GETLK, &other) == 0 && other.l_type == F_RDLCK;
+}

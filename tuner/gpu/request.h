@@ -64,7 +64,8 @@ typedef struct {
     algorithm_choice algorithm_choice; /* to be passed in the next request */
     check_weakness weakness;           /* if the reference ran for this race */
     bool crowded;                      /* another problem was evicted for lack of GPU memory */
-    double reference_s;                /* that the reference took, if it ran for this race */
+    bool awaits_memory;      /* the problem may fit once another tune has ended, so send it again */
+    double reference_s;      /* that the reference took, if it ran for this race */
     double busy_s, waited_s; /* measuring; and waiting for another process to unlock the GPU */
 } race_result;
 

@@ -12,12 +12,16 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { RETRY_PAUSE_US = 500000 };
+
 /* It is never freed: after a CUDA fault, only the end of the process cleans up. */
 typedef struct {
     gpu_hello hello;
     buffer message, opening; /* the latest; and GPU_OPEN, which the sanitizer's worker needs too */
     int lock;                /* see lock.h */
     double waited_s;         /* for the lock, since the last result */
+    double memory_bytes;     /* of the open GPU */
+    double retry_until;      /* till then, a lack of memory is put down to another tune */
     harness harness;
     race_input input;
     race_output output;
@@ -61,6 +65,19 @@ static tune_status run_race(gpu_worker *w, tune_error *err)
                                : TUNE_OK;
 }
 
+/* Only a worker that holds no problem waits, so two never wait for each other. The driver may
+ * free a process's memory some time after its mark has gone. */
+static bool should_await_memory(gpu_worker *w)
+{
+    enum { FREEING_S = 3 };
+    if (w->output.result.error.status != TUNE_TOO_LARGE || w->harness.problem_count > 0 ||
+        problem_least_bytes(&w->input.request.problem) > w->memory_bytes)
+        return false;
+    if (gpu_lock_others_hold_memory(w->lock))
+        w->retry_until = clock_now() + FREEING_S;
+    return clock_now() < w->retry_until;
+}
+
 /* Replaces the request in `message` with the result, and sends it. */
 static tune_status answer_race(gpu_worker *w, buffer *message, tune_error *err)
 {
@@ -68,9 +85,14 @@ static tune_status answer_race(gpu_worker *w, buffer *message, tune_error *err)
     TRY(unpack_race(&r, &w->input, err));
     w->waited_s += gpu_lock_acquire(w->lock, announce_self);
     const double start = clock_now();
+    gpu_lock_mark_memory(w->lock, true);
     TRY(run_race(w, err));
+    gpu_lock_mark_memory(w->lock, w->harness.problem_count > 0);
+    w->output.result.awaits_memory = should_await_memory(w);
     gpu_lock_release(w->lock);
     w->output.result.busy_s = clock_now() - start;
+    if (w->output.result.awaits_memory)
+        usleep(RETRY_PAUSE_US);
     w->output.result.waited_s = w->waited_s;
     w->waited_s = 0;
     buffer_truncate(message, 0);
@@ -108,6 +130,7 @@ static tune_status open_gpu(gpu_worker *w, int kind, const buffer *message, tune
     int index = 0;
     wire_reader r = wire_reader_of(message);
     TRY(read_address(w, &r, &index, err));
+    w->memory_bytes = (double)w->hello.gpus.devices[index].memory_bytes;
     if (w->lock < 0)
         w->lock = gpu_lock_open(w->hello.gpus.uuids[index]);
     w->waited_s += gpu_lock_acquire(w->lock, announce_self); /* a new context disturbs it too */
