@@ -94,6 +94,7 @@
 ---@field defines? table<string, tune.Value|function>|function
 ---@field args? (tune.Arg|tune.Struct|tune.TensorMap)[]|function
 ---@field steps? tune.Step[]|function
+---@field by_rows? string[]|function Of a reference: its count of rows, then the buffers that have them.
 
 ---@class tune.Variant: tune.Recipe
 ---@field name string

@@ -193,8 +193,10 @@ static void ask_launch(lua_State *L, const question *q)
 {
     const recipe *r = recipe_of(q->spec, q->at.config->variant);
     launch_plan *plan = q->out;
-    *plan = (launch_plan){
-        .arg_count = r->arg_count, .symbols = r->symbols, .symbol_members = r->symbol_members};
+    *plan = (launch_plan){.arg_count = r->arg_count,
+                          .symbols = r->symbols,
+                          .symbol_members = r->symbol_members,
+                          .by_rows = r->by_rows};
     plan_steps(L, q, r, plan);
     uint64_t passed = r->symbol_members;
     for (int s = 0; s < plan->step_count; s++)

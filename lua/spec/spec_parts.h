@@ -87,8 +87,8 @@ typedef struct {
     field source, includes[2];
     sources *sources; /* one for each combination of `source_tunables` */
     uint64_t source_count, source_tunables;
-    uint64_t symbols, symbol_members; /* as in launch_plan */
-    uint64_t declared_symbols;        /* those of them that were seen in the source */
+    uint64_t symbols, symbol_members, by_rows; /* as in launch_plan */
+    uint64_t declared_symbols;                 /* those of them that were seen in the source */
     int arg_count, step_count;
     spec_arg *args;
     spec_step *steps;

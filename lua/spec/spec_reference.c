@@ -30,20 +30,44 @@ static void read_function(lua_State *L, spec *s)
                        "the function must name the output '%s' and write it", s->info.arg_names[i]);
 }
 
-/* "files" stands alone, and "name" is for a baseline. The other keys describe a kernel. */
-static const char *const keys[] = {"files",   "source",  "entry",       "block",   "grid",
-                                   "shared",  "steps",   "args",        "defines", "flags",
-                                   "include", "cluster", "cooperative", "name"};
+/* "files" stands alone, "by_rows" is for a reference, and "name" is for a baseline. The other keys
+ * describe a kernel. */
+static const char *const keys[] = {"files", "by_rows", "source",  "entry",       "block",
+                                   "grid",  "shared",  "steps",   "args",        "defines",
+                                   "flags", "include", "cluster", "cooperative", "name"};
+
+static void read_by_rows(lua_State *L, spec *s, int table, recipe *r)
+{
+    if (field_push_fixed(L, s, table, "by_rows") != LUA_TNIL) {
+        const int count = list_length(L, s, -1, "by_rows", MAX_ARGS);
+        bool is_valid = count > 1;
+        for (int k = 1; k <= count; k++) {
+            const int i =
+                choose_name(L, s, "by_rows", "argument", list_text(L, s, -1, k, "by_rows"),
+                            s->info.arg_names, (size_t)s->info.arg_count);
+            const spec_arg *a = &r->args[i];
+            is_valid &= k == 1 ? a->role == ROLE_SCALAR && !type_is_real(a->type)
+                               : role_is_callers(a->role) && !a->pointers.ref && !a->texture.ref;
+            is_valid &= !((r->symbols | r->symbol_members) >> i & 1);
+            r->by_rows |= UINT64_C(1) << i;
+        }
+        if (!is_valid)
+            spec_fail(L, s, "by_rows", "list the integer that counts the rows, then plain buffers");
+    }
+    lua_pop(L, 1);
+}
 
 static void read_table(lua_State *L, spec *s)
 {
     const int table = lua_gettop(L);
     table_check_keys(L, s, table, "reference", 0, keys, COUNT(keys) - 1);
     s->expected = field_read(L, s, table, "files", (scope){.problem = true});
-    if (s->expected.ref)
+    if (s->expected.ref) {
         table_check_keys(L, s, table, "reference", 0, keys, 1);
-    else
+    } else {
         recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->reference);
+        read_by_rows(L, s, table, &s->reference);
+    }
     lua_pop(L, 1);
 }
 
@@ -81,7 +105,7 @@ void checker_read(lua_State *L, spec *s)
                       s->info.arg_names[i]);
     if (checked) {
         const int table = lua_gettop(L);
-        table_check_keys(L, s, table, "checker", 0, keys + 1, COUNT(keys) - 2);
+        table_check_keys(L, s, table, "checker", 0, keys + 2, COUNT(keys) - 3);
         recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->checker);
     }
     lua_pop(L, 1);
@@ -99,7 +123,7 @@ void baseline_kernel_read(lua_State *L, spec *s)
     const int table = lua_gettop(L) + 1;
     if (lua_getfield(L, SPEC_TABLE, "baseline") == LUA_TTABLE &&
         (has_key(L, table, "entry") || has_key(L, table, "steps") || has_key(L, table, "source"))) {
-        table_check_keys(L, s, table, "baseline", 0, keys + 1, COUNT(keys) - 1);
+        table_check_keys(L, s, table, "baseline", 0, keys + 2, COUNT(keys) - 2);
         s->info.baseline_name =
             has_key(L, table, "name") ? name_read(L, s, table, "baseline") : "baseline";
         recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->baseline_kernel);

@@ -67,6 +67,7 @@ typedef struct {
     uint64_t optional;       /* bit i: argument i may be null */
     uint64_t tables, textures; /* bit i: buffer i is passed as a table of pointers; as a texture */
     uint16_t align[MAX_ARGS];  /* of a buffer, where the spec states it; otherwise 0 */
+    uint64_t by_rows; /* bit i: a reference's count of rows, or a buffer of those; never hashed */
     int fill_count;
     scratch_fill fills[MAX_SCRATCH_FILLS];
 } launch_plan;
