@@ -71,6 +71,7 @@ return tune.kernel {
     entry = "matmul_reference",
     block = function() return 32, 8 end,
     grid = function(M, N) return tune.cdiv(N, 32), math.min(tune.cdiv(M, 8), 65535) end,
+    by_rows = { "M", "a", "c" },
   },
   tolerance = tolerance,
   baseline = function(type, M, N, K)

@@ -43,8 +43,36 @@ double memory_budget(memory_kind kind, double free_bytes, double total_bytes)
     return fmax(0, free_bytes - kept);
 }
 
-uint64_t rows_in_short_launch(uint64_t rows)
+/* 0 unless every buffer of `by_rows` divides into them. */
+static uint64_t row_count(const launch_plan *plan, const problem_plan *problem)
 {
-    enum { MOST_LAUNCHES = 256, FEWEST_ROWS = 16 };
-    return MAX(FEWEST_ROWS, howmany(rows, MOST_LAUNCHES));
+    uint64_t rows = 0;
+    for (int i = 0; i < plan->arg_count; i++)
+        if (plan->by_rows >> i & 1 && plan->args[i].role == ROLE_SCALAR)
+            rows = plan->args[i].value;
+    for (int i = 0; rows && i < problem->buffer_count; i++)
+        if (plan->by_rows >> i & 1 && problem->buffers[i].length % rows)
+            return 0;
+    return rows;
+}
+
+bool narrow_to_short_launch(const launch_plan *plan, const problem_plan *problem, int nth,
+                            uint64_t values[MAX_ARGS])
+{
+    enum { MOST_LAUNCHES = 256, ROW_MULTIPLE = 16 };
+    const uint64_t rows = row_count(plan, problem);
+    if (rows == 0)
+        return nth == 0;
+    const uint64_t each = ROW_MULTIPLE * ((rows - 1) / MOST_LAUNCHES / ROW_MULTIPLE + 1);
+    const uint64_t first = (uint64_t)nth * each;
+    if (first >= rows)
+        return false;
+    for (uint64_t left = plan->by_rows; left; left &= left - 1) {
+        const int i = __builtin_ctzll(left);
+        if (plan->args[i].role == ROLE_SCALAR)
+            values[i] = MIN(each, rows - first);
+        else
+            values[i] += first * (buffer_bytes(&problem->buffers[i]) / rows);
+    }
+    return true;
 }

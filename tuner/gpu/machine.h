@@ -3,9 +3,7 @@
 #ifndef GPU_MACHINE_H
 #define GPU_MACHINE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "model/plan.h"
 
 enum { LOW_CLOCK_PERCENT = 70 }; /* heavy kernels pull an H100's down to here by themselves */
 
@@ -34,7 +32,10 @@ typedef enum {
 /* How many of the free bytes may be allocated. */
 double memory_budget(memory_kind kind, double free_bytes, double total_bytes);
 
-/* How many of a reference's rows go into one launch on a GPU with a watchdog. */
-uint64_t rows_in_short_launch(uint64_t rows);
+/* Under a watchdog, a reference that has `by_rows` runs as many short launches. This changes the
+ * whole launch's `values` to those of number `nth`, or returns false if there is no such launch.
+ * Any other plan has one launch, as has one whose buffers do not divide into its rows. */
+bool narrow_to_short_launch(const launch_plan *plan, const problem_plan *problem, int nth,
+                            uint64_t values[MAX_ARGS]);
 
 #endif

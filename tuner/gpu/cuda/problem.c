@@ -305,12 +305,27 @@ tune_status kernel_fill_symbols(gpu_kernel *k, tune_error *err)
     return module_fill_symbols(&k->module, &k->plan, values, k->problem->gpu->stream, err);
 }
 
+static tune_status enqueue_short_launches(gpu_kernel *k, const uint64_t *whole, tune_error *err)
+{
+    gpu *g = k->problem->gpu;
+    for (int nth = 0;; nth++) {
+        uint64_t values[MAX_ARGS];
+        memcpy(values, whole, sizeof values);
+        if (!narrow_to_short_launch(&k->plan, &k->problem->plan, nth, values))
+            return TUNE_OK;
+        TRY(module_launch(&k->module, &k->plan, values, g->stream, err));
+        TRY(stream_flush(g, err)); /* or the watchdog would time a whole batch */
+    }
+}
+
 static tune_status enqueue_plan(gpu_kernel *k, int nth, tune_error *err)
 {
     uint64_t values[MAX_ARGS];
     kernel_values(k, nth % k->problem->copy_count, values);
     if (k->writes_symbols)
         TRY(kernel_fill_symbols(k, err));
+    if (k->plan.by_rows && k->problem->gpu->has_watchdog)
+        return enqueue_short_launches(k, values, err);
     return module_launch(&k->module, &k->plan, values, k->problem->gpu->stream, err);
 }
 
