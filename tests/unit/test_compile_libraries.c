@@ -16,8 +16,8 @@ static void assert_file_compiles(const char *path, job j, const char *lowered)
 TEST(pytorch_extensions_compile_unchanged)
 {
     SCOPED(precompiled) headers = {0};
-    assert_file_compiles(TESTS_DIR "/cases/torch_extension.cu", (job){.entry = "twice", .arch = 75},
-                         "_Z5twicePfPKfi");
+    assert_file_compiles(TESTS_DIR "/cases/init/torch_extension.cu",
+                         (job){.entry = "twice", .arch = 75}, "_Z5twicePfPKfi");
     assert_file_compiles(TESTS_DIR "/unit/sources/torch.cu", (job){.headers = &headers}, "go");
 }
 
