@@ -27,12 +27,16 @@ static const char *kind_of(const spec *s, const char *name)
 
 static int read_unset(lua_State *L)
 {
-    const spec *s = lua_touserdata(L, lua_upvalueindex(1));
+    spec *s = lua_touserdata(L, lua_upvalueindex(1));
     if (lua_type(L, 2) != LUA_TSTRING)
         return 0;
     const char *name = lua_tostring(L, 2), *advice = advice_for_unset_global(name);
-    if (advice)
-        return luaL_error(L, "Lua has no %s: %s", name, advice);
+    if (advice && !*s->foreign_name) {
+        luaL_where(L, 1);
+        text_copy(s->foreign_name, sizeof s->foreign_name,
+                  lua_pushfstring(L, "%sLua has no %s and reads it as nil: %s", lua_tostring(L, -1),
+                                  name, advice));
+    }
     if (lua_getfield(L, LUA_REGISTRYINDEX, EARLY_READS) == LUA_TNIL) {
         const char *kind = kind_of(s, name);
         if (!kind && strcmp(name, "i") == 0)

@@ -25,7 +25,11 @@ static void run_question(lua_State *L, void *context)
 
 tune_status spec_ask(spec *s, question_body *body, setting at, void *out, tune_error *err)
 {
-    return sandbox_call(s->box, run_question, &(pending_question){body, {s, at, out}}, err);
+    const tune_status status =
+        sandbox_call(s->box, run_question, &(pending_question){body, {s, at, out}}, err);
+    if (status == TUNE_BAD_INPUT && *s->foreign_name && err)
+        return fail(err, status, "%s; %s", err->message, s->foreign_name);
+    return status;
 }
 
 static void run_script(lua_State *L, const question *q)

@@ -127,7 +127,8 @@ struct spec {
     sandbox *box;
     arena memory;
     spec_info info;
-    bool launches_only; /* see spec_load_for_launches */
+    bool launches_only;     /* see spec_load_for_launches */
+    char foreign_name[256]; /* advice on the first True, None or the like that the script read */
     int option_count;
     const char *option_names[MAX_OPTIONS];
     value option_values[MAX_OPTIONS];

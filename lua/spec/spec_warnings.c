@@ -88,5 +88,7 @@ tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t
     FOR_EACH_ITEM (warning, &warnings)
         notify_warning(to, "%s", warning);
     note_broken_default(s, device, sizes, count, to);
+    if (*s->foreign_name)
+        notify_warning(to, "%s", s->foreign_name);
     return status;
 }

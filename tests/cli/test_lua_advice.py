@@ -16,9 +16,7 @@ ADVICE = {
     "BX in (32, 64)": "x == 1 or x == 2",
     "BX is not nil": "~= for is not",
     "BX = 64": "write == to compare",
-    "(BX > 1) == True": "Lua has no True: write true",
-    "False": "write false",
-    "BX ~= None": "write nil",
+    "BX > None": "Lua has no None and reads it as nil: write nil",
     "min(BX, STEP) > 0": "write math.min",
 }
 
@@ -30,6 +28,22 @@ class Advice(OwnKernelTest):
                 self.restore()
                 self.edit("scale.lua", "BX * STEP <= 128", rule)
                 self.refuse(["space", "scale.lua", "--size", 1000], "scale.lua:13:", advice)
+
+    def test_a_name_that_reads_as_nil_is_only_warned_of(self):
+        for rule, advice in {
+            "BX ~= None": "nil",
+            "BX ~= NULL": "nil",
+            "not False": "false",
+        }.items():
+            self.restore()
+            self.edit("scale.lua", "BX * STEP <= 128", rule)
+            for command in (CHECK, RUN):
+                self.assertRegex(self.tune(*command).stderr, f"warning: scale.lua:13:.*{advice}")
+
+    def test_a_space_that_true_empties_has_the_advice(self):
+        self.edit("scale.lua", "BX * STEP <= 128", "(BX > 1) == True")
+        for command in (CHECK, RUN):
+            self.assertIn("write true", self.tune(*command, status=2).stderr)
 
     def test_elsewhere(self):
         for old, new, advice in [
