@@ -56,6 +56,8 @@ TEST(the_entries_that_were_used_longest_ago_go_first)
     assert_in_range(count_entries(100), ENTRIES_IN_CAP * 7 / 8, ENTRIES_IN_CAP);
 }
 
+#define OLD_ENTRY "tune/cubins-1/00/0023456789abcdef"
+
 static void put_old(const char *name)
 {
     put(name, "");
@@ -66,24 +68,28 @@ static void put_old(const char *name)
 TEST(the_folders_of_earlier_versions_count_and_nothing_else_does)
 {
     use_folder();
-    put_old("tune/cubins-1/00/old");
-    put_old("tune/notes/00/kept");
-    put_old("elsewhere/kept");
+    put_old(OLD_ENTRY);
+    const char *const kept[] = {"tune/notes/00/0023456789abcdef", "elsewhere/0123456789abcdef",
+                                "tune/cubins-saved/00/0023456789abcdef",
+                                "tune/cubins-1/mine/0023456789abcdef",
+                                "tune/cubins-1/00/0023456789abcdef.sass"};
+    for (size_t i = 0; i < COUNT(kept); i++)
+        put_old(kept[i]);
     assert_int_equal(symlink(path_of("elsewhere").text, path_of("tune/cubins-1/01").text), 0);
     assert_true(store(7));
     assert_true(load(7));
-    assert_int_not_equal(access(path_of("tune/cubins-1/00/old").text, F_OK), 0);
-    assert_int_equal(access(path_of("tune/notes/00/kept").text, F_OK), 0);
-    assert_int_equal(access(path_of("elsewhere/kept").text, F_OK), 0);
+    assert_int_not_equal(access(path_of(OLD_ENTRY).text, F_OK), 0);
+    for (size_t i = 0; i < COUNT(kept); i++)
+        assert_int_equal(access(path_of(kept[i]).text, F_OK), 0);
 }
 
 TEST(most_stores_do_not_look_at_the_other_entries)
 {
     use_folder();
     assert_true(store(0));
-    put_old("tune/cubins-1/00/old");
+    put_old(OLD_ENTRY);
     assert_true(store(1));
-    assert_int_equal(access(path_of("tune/cubins-1/00/old").text, F_OK), 0);
+    assert_int_equal(access(path_of(OLD_ENTRY).text, F_OK), 0);
 }
 
 TEST(processes_share_the_cap)

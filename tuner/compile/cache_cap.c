@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,16 @@ tune_status cache_cap(int64_t *out, tune_error *err)
     return TUNE_OK;
 }
 
+/* Only names like cubins-6/0a/0a1b2c3d4e5f6789 are the cache's. Anything else is the user's. */
+static bool is_own(const FTSENT *f)
+{
+    if (f->fts_level == 1)
+        return fnmatch(CACHE_PREFIX "-+([0-9])", f->fts_name, FNM_EXTMATCH) == 0;
+    const size_t digits = f->fts_level == ENTRY_LEVEL ? 16 : 2;
+    return f->fts_level == 0 ||
+           (strspn(f->fts_name, "0123456789abcdef") == digits && !f->fts_name[digits]);
+}
+
 /* It follows no link below `folder`, so it cannot leave the cache. */
 static void list_entries(char *folder, buffer *entries, buffer *paths)
 {
@@ -38,9 +49,9 @@ static void list_entries(char *folder, buffer *entries, buffer *paths)
     if (!walk)
         return;
     for (FTSENT *f; (f = fts_read(walk));) {
-        if (f->fts_level == 1 && strncmp(f->fts_name, CACHE_PREFIX, strlen(CACHE_PREFIX)) != 0)
+        if (!is_own(f))
             fts_set(walk, f, FTS_SKIP);
-        if (f->fts_level != ENTRY_LEVEL || f->fts_info != FTS_F)
+        if (!is_own(f) || f->fts_level != ENTRY_LEVEL || f->fts_info != FTS_F)
             continue;
         const struct timespec used = f->fts_statp->st_mtim;
         const entry e = {(double)used.tv_sec + 1e-9 * (double)used.tv_nsec,
