@@ -218,13 +218,16 @@ static void simplify_cells(char *line)
     }
 }
 
-/* A spreadsheet's error is no comment: without it, "16,#N/A,8" would be read as 16. */
+/* A spreadsheet's error that fills a cell is no comment: without it, "16,#N/A,8" would be read
+ * as 16. */
 static void cut_comment(char *line)
 {
     static const char *const errors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"};
     char *mark = strchrnul(line, '#');
-    for (size_t i = 0; i < COUNT(errors); i++)
-        if (strncmp(mark, errors[i], strlen(errors[i])) == 0)
+    const size_t length = strcspn(mark, "\",;\t\r");
+    const bool follows_size = mark > line + 1 && mark[-1] == ' ' && !strchr(",;", mark[-2]);
+    for (size_t i = 0; !follows_size && i < COUNT(errors); i++)
+        if (length == strlen(errors[i]) && strncmp(mark, errors[i], length) == 0)
             return;
     *mark = '\0';
 }
