@@ -157,7 +157,7 @@ static bool is_summary_word(const char *text)
 }
 
 /* A spreadsheet's row of totals would pass for a card or a configuration. But "sum" is a fine name
- * for a variant, or among other texts for a tunable's value. */
+ * for a variant or a baseline, and for a tunable's value among other texts or in lower case. */
 static tune_status check_is_no_summary(const csv_reader *r, tune_error *err)
 {
     const result_table *t = r->table;
@@ -169,9 +169,10 @@ static tune_status check_is_no_summary(const csv_reader *r, tune_error *err)
         return TUNE_OK;
     const result_column *c = result_table_column(t, column);
     const bool may_be_text =
-        c->is_reserved
-            ? c->meaning == COLUMN_VARIANT
-            : result_table_cell(t, ITEMS(result_row, &t->rows), column).value.kind == VALUE_TEXT;
+        c->is_reserved ? c->meaning == COLUMN_VARIANT || c->meaning == COLUMN_BASELINE
+                       : (islower((unsigned char)*first) && !strstr(first, "total")) ||
+                             result_table_cell(t, ITEMS(result_row, &t->rows), column).value.kind ==
+                                 VALUE_TEXT;
     if (may_be_text)
         return TUNE_OK;
     return fail(err, TUNE_BAD_INPUT,

@@ -33,6 +33,9 @@ class Recordings(ScriptedTest):
         for column in ("OP", "variant"):
             text = f"{column},device,size,X,time_ms\nmax,A,8,1,2\nsum,A,8,1,3\n"
             self.assertEqual(len(self.stored(text)), 2)
+        for column, first, second in [("OP", 0, "mean"), ("baseline", "Sum", "Sum")]:
+            text = f"{column},device,size,X,time_ms\n{first},A,8,1,2\n{second},A,8,2,3\n"
+            self.assertEqual(len(self.stored(text)), 2)
 
 
 class SizeLists(ScriptedTest):
@@ -51,6 +54,10 @@ class SizeLists(ScriptedTest):
             self.assertEqual(self.sizes("@list"), [[16, 4096, 4096], [128, 256, 512], [7, 7, 7]])
         self.write("list", '"1",2.0,"3.0",,\n,,,,\n')
         self.assertEqual(self.sizes("@list"), [[1, 2, 3]])
+
+    def test_a_comment_may_begin_like_a_spreadsheets_error(self):
+        self.write("list", "#N/A on old cards:\n16 #N/A\n32 x 32 x 8 # 1,024.0\n")
+        self.assertEqual(self.sizes("@list"), [[16] * 3, [32, 32, 8]])
 
     def test_commas_on_the_command_line_still_separate_sizes(self):
         self.assertEqual(self.sizes("16,32,64"), [[16] * 3, [32] * 3, [64] * 3])
