@@ -95,6 +95,7 @@ class Buffers(Drafting):
         self.tune("check", "k.lua", "--sizes", 8192)
         self.write("k.lua", spec.replace("M * K end", "M * K * K end"))
         self.assertIn("no GPU holds", self.tune("check", "k.lua", "--sizes", 8192, status=2).stderr)
+        self.assertIn("no GPU holds", self.tune("check", "k.lua", "--sizes", "64,8192").stderr)
 
     def test_offsets_and_indices_need_a_fill(self):
         spec = self.checked("offsets.cu", "return rows + 1 end")

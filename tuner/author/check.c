@@ -18,6 +18,7 @@ typedef struct {
     buffer picked;                  /* of picked_config */
     int picked_count[MAX_VARIANTS]; /* by variant, not counting the default */
     bool picked_default, picked_reference;
+    bool has_fitted;    /* the buffers fit a GPU at an earlier size */
     buffer last_counts; /* of constraint_count: those of the size before */
 } check_state;
 
@@ -134,15 +135,23 @@ static tune_status plan_required(check_state *c, picked_config p, tune_error *er
     return TUNE_OK;
 }
 
-static tune_status check_memory(const check_state *c, const problem_plan *plan, tune_error *err)
+/* Once a size has fitted, the fault is less likely in a `len` than in the list of sizes. */
+static tune_status check_memory(check_state *c, const size *size, const problem_plan *plan,
+                                tune_error *err)
 {
     double gib = 0;
     for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
         gib += ldexp((double)b->length * (double)type_size(b->type), -30);
     if (gib <= fmax(LARGEST_GPU_GIB, ldexp((double)c->device->memory_bytes, -30)))
-        return TUNE_OK;
-    return fail(err, TUNE_TOO_LARGE, "the buffers take %.0f GiB, which no GPU holds; see each len",
-                gib);
+        c->has_fitted = true;
+    else if (c->has_fitted)
+        notify_warning(&c->options->notifier,
+                       "size %s: the buffers take %.0f GiB, which no GPU holds",
+                       size_format(size).text, gib);
+    else
+        return fail(err, TUNE_TOO_LARGE,
+                    "the buffers take %.0f GiB, which no GPU holds; see each len", gib);
+    return TUNE_OK;
 }
 
 /* Plans what the spec names itself: the problem, the default, the reference and the checker. */
@@ -155,7 +164,7 @@ static tune_status plan_named(check_state *c, const size *size, tune_error *err)
     bool found, allowed = false;
     tune_error limit;
     TRY(spec_problem(c->spec, untuned, &problem, err));
-    TRY(check_memory(c, &problem.plan, err));
+    TRY(check_memory(c, size, &problem.plan, err));
     TRY(spec_compared(c->spec, untuned, named, &count, err));
     TRY(spec_default(c->spec, untuned, named, &found, err));
     if (found)
