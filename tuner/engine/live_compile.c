@@ -55,11 +55,13 @@ tune_status compile_job(live_backend *l, job *j, tune_error *err)
 
 /* A kernel that the spec does not suit is the spec's fault, and must not be run to find that out.
  */
-static void match_once(job *j, entrant *e, const program *p)
+static void match_once(const live_backend *l, job *j, entrant *e, const program *p)
 {
     tune_error why;
     if (e->entries.length && program_match(p, &e->entries, &e->plan, &why) != TUNE_OK)
         j->error = why;
+    else if (e->entries.length)
+        program_warn(p, &e->entries, &e->plan, l->options.notices, &l->first->warnings_told);
     buffer_free(&e->entries);
 }
 
@@ -75,7 +77,7 @@ static bool is_compiled(const live_backend *l, job *j, entrant *e)
     e->result.needs = launch_plan_needs(&e->plan, p->needs);
     if (p->verdict == VERDICT_OK) {
         if (check_limits(l, e, p->needs))
-            match_once(j, e, p);
+            match_once(l, j, e, p);
         return true;
     }
     outcome_fail(&e->result, p->verdict, "%s", buffer_text(&p->log));

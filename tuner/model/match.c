@@ -12,21 +12,23 @@ static tune_status place(const program *p, const char *name, const launch_plan *
     return TUNE_OK;
 }
 
-static const char *unsupported_use(const program *p, int entry)
+static const char *unsupported_use(const program *p, int entry, unsigned uses)
 {
-    const unsigned uses = p->uses[entry];
     if (uses & USES_INDIRECT_CALL && members_have_kind(&p->symbols, entry, MEMBER_FUNCTION))
         return "a function pointer as an argument";
     return uses & USES_SURFACE      ? "a surface object"
            : uses & USES_LAYERS     ? "a layered or cubemap texture"
-           : uses & USES_MANAGED    ? "a __managed__ variable"
            : uses & USES_MULTI_GRID ? "a multi-grid group"
                                     : NULL;
 }
 
-static tune_status match_uses(unsigned uses, const char *name, const launch_plan *plan,
-                              const plan_step *step, tune_error *err)
+static tune_status match_uses(const program *p, unsigned uses, const char *name,
+                              const launch_plan *plan, const plan_step *step, tune_error *err)
 {
+    const char *unsupported = unsupported_use(p, step->entry, uses);
+    if (unsupported)
+        return fail(err, TUNE_BAD_INPUT, "%s uses %s, which tune does not support", name,
+                    unsupported);
     if (uses & USES_GRID_BARRIER && !step->states_cooperative)
         return fail(err, TUNE_BAD_INPUT,
                     "%s has a grid-wide barrier, such as grid.sync(), so the spec needs "
@@ -43,11 +45,7 @@ static tune_status match_step(const program *p, const char *name, const launch_p
 {
     packing passed;
     size_t sizes[MAX_ARGS] = {0};
-    const char *unsupported = unsupported_use(p, step->entry);
-    if (unsupported)
-        return fail(err, TUNE_BAD_INPUT, "%s uses %s, which tune does not support", name,
-                    unsupported);
-    TRY(match_uses(p->uses[step->entry], name, plan, step, err));
+    TRY(match_uses(p, p->uses[step->entry], name, plan, step, err));
     TRY(place(p, name, plan, step, &passed, err));
     const int count = cubin_parameters(&p->image, buffer_item(&p->names, step->entry), sizes);
     return count < 0 ? TUNE_OK : members_match_sizes(name, sizes, count, &passed, err);
@@ -64,4 +62,23 @@ tune_status program_match(const program *p, const buffer *entries, const launch_
         TRY(place(p, "a symbol", plan, &members, &unused, err));
     }
     return TUNE_OK;
+}
+
+void program_warn(const program *p, const buffer *entries, const launch_plan *plan,
+                  const notifier *to, map *told)
+{
+    SCOPED(buffer) lines = {0};
+    for (const plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        const char *name = buffer_item(entries, step->entry);
+        const unsigned uses = p->uses[step->entry], may_use = uses >> MAY_USE_SHIFT;
+        tune_error why;
+        if (match_uses(p, may_use, name, plan, step, &why) != TUNE_OK)
+            buffer_printf(&lines, "%s; it will crash unless its arguments switch that off\n",
+                          why.message);
+        if ((uses | may_use) & USES_MANAGED)
+            buffer_printf(&lines,
+                          "%s uses a __managed__ variable, which tune neither resets nor checks\n",
+                          name);
+    }
+    notify_new_warnings(to, told, buffer_text(&lines));
 }

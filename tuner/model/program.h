@@ -16,6 +16,9 @@ typedef enum {
     USES_MULTI_GRID = 64,
 } kernel_use;
 
+/* A use's bit is moved up by this if an argument may switch it off. */
+enum { MAY_USE_SHIFT = 16 };
+
 typedef struct {
     verdict verdict;
     resources needs[MAX_STEPS]; /* of each entry */
