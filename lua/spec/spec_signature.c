@@ -63,22 +63,29 @@ static void write_both_lists(const signature *s, const spec_arg *const *passed, 
     buffer_add_text(out, ")\n");
 }
 
-static bool holds_pointers(const type_scope *scope, const declaration *record)
+/* Whether a member is a pointer that is named anywhere but in its declaration. */
+static bool has_used_pointer(const type_scope *scope, const declaration *record)
 {
     declarator members[MAX_ARGS];
     for (int i = record ? members_read(scope, record, members) : 0; i > 0; i--)
-        if (members[i - 1].type.pointers)
-            return true;
+        for (const token *t = scope->outline->code.first;
+             members[i - 1].type.pointers && t != scope->outline->code.end; t++)
+            if (t->text != members[i - 1].name->text && token_same(t, members[i - 1].name))
+                return true;
     return false;
 }
 
-/* The kernel would take random numbers for addresses. Aliases are followed here, since a tunable
+/* The kernel would take random numbers for addresses. A fill of 64-bit integers may be null
+ * pointers. Aliases are followed here, since a tunable
  * may change a type, but hardly into a pointer. */
-static void refuse_random_pointers(const outline *o, const char *entry, const spec_arg *arg,
-                                   const declarator *parameter, tune_error *out)
+static void refuse_random_pointers(const outline *o, span body, const char *entry,
+                                   const spec_arg *arg, const declarator *parameter,
+                                   tune_error *out)
 {
     if (out->status != TUNE_OK || arg->group || !role_is_input(arg->role) ||
-        (arg->role == ROLE_INOUT && arg->fill.ref))
+        (arg->fill.ref &&
+         (arg->role == ROLE_INOUT || arg->type == TYPE_U64 || arg->type == TYPE_I64)) ||
+        !parameter->name || !span_has(body, parameter->name))
         return;
     const type_scope scope = {.outline = o};
     const declarator p = declarator_read(&scope, parameter->text);
@@ -88,7 +95,7 @@ static void refuse_random_pointers(const outline *o, const char *entry, const sp
             out, TUNE_BAD_INPUT,
             "%s takes a table of pointers for '%s': give that buffer `pointers`, their number",
             entry, arg->name);
-    else if (depth > 2 || (depth && !arg->fill.ref && holds_pointers(&scope, p.type.record)))
+    else if (depth > 2 || (depth && !arg->fill.ref && has_used_pointer(&scope, p.type.record)))
         error_set(out, TUNE_BAD_INPUT, "%s takes '%s' as %s, which tune does not support", entry,
                   arg->name,
                   depth > 2 ? "a table of tables of pointers"
@@ -121,7 +128,7 @@ static void compare_step(const recipe *r, const spec_step *step, const outline *
     for (int i = 0; i < count; i++) {
         if (s.parameters[i].type.is_bool && indirections(&s.parameters[i]))
             out->bool_buffers |= UINT64_C(1) << (passed[i] - r->args);
-        refuse_random_pointers(o, entry, passed[i], &s.parameters[i], &out->refusal);
+        refuse_random_pointers(o, kernel->value, entry, passed[i], &s.parameters[i], &out->refusal);
         if (suits(passed[i], &s.parameters[i]))
             continue;
         scan_write_place(&o->scan, kernel->name, &out->lines);

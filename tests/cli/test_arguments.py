@@ -72,7 +72,6 @@ class Arguments(ScriptedTest):
             ("", "cudaTextureObject_t x", "*y = texCubemap<float>(x, 0, 0, 1)", HANDLE, "cubemap"),
             ("", "cudaSurfaceObject_t x", "surf2Dwrite(*y, x, 0, 0)", HANDLE, "a surface"),
             ("typedef float F(int);", "F *x", "*y = x(1)", HANDLE, "a function pointer"),
-            ("__managed__ float m;", "float *x", "*y = m", BUFFER, "__managed__"),
             (GROUPS, "float *x", "cg::this_multi_grid().sync()", BUFFER, "multi-grid"),
             ("", "float *x", "*y = *x", BUFFER.replace("}", ", pointers = 2 }"), "is a pointer"),
             ("", "float *x", "*y = *x", BUFFER.replace("}", ", texture = true }"), "is a pointer"),
@@ -80,6 +79,30 @@ class Arguments(ScriptedTest):
             with self.subTest(parameter, body=body):
                 source = f"{before} __global__ void k(float *y, {parameter}) {{ {body}; }}"
                 self.assert_refused(self.kernel(source, arg), words)
+
+    def test_what_may_never_run_is_only_warned_of(self):
+        texture, switch = "cudaTextureObject_t x", '{ "on", "u8", value = 0 }'
+        for before, parameter, body, arg, words in [
+            ("", texture, "if (x) *y = tex1Dfetch<float>(x, 0)", HANDLE, "`texture`"),
+            ("", "cudaSurfaceObject_t x", "if (x) surf2Dwrite(*y, x, 0, 0)", HANDLE, "a surface"),
+            ("typedef float F(int);", "F *x", "if (x) *y = x(1)", HANDLE, "a function pointer"),
+            (GROUPS, "bool on", "if (on) cg::this_grid().sync()", switch, "cooperative"),
+            ("__managed__ float m;", "float *x", "*y = m", BUFFER, "__managed__"),
+        ]:
+            with self.subTest(body):
+                source = f"{before} __global__ void k(float *y, {parameter}) {{ {body}; }}"
+                spec = self.kernel(source, arg)
+                for command in ([*CHECK, spec], [spec]):
+                    self.assertRegex(self.tune(*command).stderr, f"warning: .*{words}")
+
+    def test_pointers_that_are_null_or_unused_are_left_alone(self):
+        for before, parameter, body, arg in [
+            ("", "float **x", "*y = 1", BUFFER),
+            ("", "float **x", "*y = *x ? **x : 1", '{ "x", "u64", len = 4, fill = 0 }'),
+            ("struct S { float v; S *next; };", "S *x", "*y = x->v", BUFFER),
+        ]:
+            source = f"{before} __global__ void k(float *y, {parameter}) {{ {body}; }}"
+            self.tune(*CHECK, self.kernel(source, arg))
 
     def test_keys_that_cannot_work_are_refused(self):
         for keys, words in {

@@ -101,6 +101,7 @@ static void report_failures(const compile_batch *b)
     for (const compiled_config *s = b->configs; s < b->configs + b->count; s++) {
         const program *p = build_program(s->build);
         notify_new_warnings(&b->options->notifier, &told, buffer_text(&p->warnings));
+        program_warn(p, &s->unit.entries, &s->plan, &b->options->notifier, &told);
         const compiled_config *first = b->configs;
         while (!fails_alike(first, s))
             first++;

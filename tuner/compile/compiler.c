@@ -179,9 +179,9 @@ static tune_status compile_with_retries(compilation *a, program *out, tune_error
      * its result must not be cached. */
     out->transient = !a->job.count_resources;
     bool wants_types = a->job.unit->wants_types;
-    for (int i = 0; i < MAX_STEPS;
-         i++) /* only the types tell whether the function is an argument */
-        wants_types |= (out->uses[i] & USES_INDIRECT_CALL) != 0;
+    /* Only the types tell whether the function is an argument. */
+    for (int i = 0; i < MAX_STEPS; i++)
+        wants_types |= ((out->uses[i] | out->uses[i] >> MAY_USE_SHIFT) & USES_INDIRECT_CALL) != 0;
     return wants_types ? add_types(a, out, err) : TUNE_OK;
 }
 

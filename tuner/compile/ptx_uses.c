@@ -3,6 +3,7 @@
 #include "model/program.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 /* A variable, a function or a kernel, up to the start of the next. */
@@ -94,6 +95,39 @@ static unsigned reached_uses(const definition *from, const buffer *all)
     return uses;
 }
 
+/* Whether a register, named with its comma, is loaded from a parameter, by a line before `end`. */
+static bool holds_parameter(const char *text, const char *end, const char *name)
+{
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), "ld.param.", 9)); at++)
+        if (memmem(at, strcspn(at, "["), name, strlen(name)))
+            return true;
+    return false;
+}
+
+/* The length of a kernel up to its first test such as `if (texture)` or `if (mode == 2)`. */
+static size_t length_before_switch(const definition *kernel)
+{
+    const char *text = kernel->text, *end = text + kernel->length;
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), "setp.", 5)); at++) {
+        char name[16], value;
+        if ((strncmp(at + 5, "eq.", 3) == 0 || strncmp(at + 5, "ne.", 3) == 0) &&
+            sscanf(at, "%*s %*s %15s %c", name, &value) == 2 && value != '%' &&
+            holds_parameter(text, at, name))
+            return (size_t)(at - text);
+    }
+    return kernel->length;
+}
+
+static unsigned kernel_uses(definition *kernel, const buffer *all)
+{
+    definition start = *kernel;
+    start.length = length_before_switch(kernel);
+    kernel->is_reached = true;
+    const unsigned certain = own_uses(&start) | reached_uses(&start, all);
+    const unsigned later = own_uses(kernel) | reached_uses(kernel, all);
+    return certain | (later & ~certain) << MAY_USE_SHIFT;
+}
+
 tune_status ptx_uses(const char *ptx, const char *lowered_name, unsigned *out, tune_error *err)
 {
     *out = 0;
@@ -106,6 +140,11 @@ tune_status ptx_uses(const char *ptx, const char *lowered_name, unsigned *out, t
         find_name(&d);
         buffer_add(&all, &d, sizeof d);
     }
-    *out = reached_uses(&(definition){.text = lowered_name, .length = strlen(lowered_name)}, &all);
+    for (size_t i = 0; i < ITEM_COUNT(definition, &all); i++) {
+        definition *d = &ITEMS(definition, &all)[i];
+        if (d->name_length == strlen(lowered_name) &&
+            strncmp(d->name, lowered_name, d->name_length) == 0)
+            *out |= kernel_uses(d, &all);
+    }
     return buffer_status(&all, err);
 }

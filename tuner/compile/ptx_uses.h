@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 
-/* The kernel_use bits of a kernel and of all that it refers to. */
+/* The kernel_use bits of a kernel and of all that it refers to. Those that come only after
+ * the kernel has tested one of its arguments are moved up by MAY_USE_SHIFT. */
 tune_status ptx_uses(const char *ptx, const char *lowered_name, unsigned *out, tune_error *err);
 
 #endif
