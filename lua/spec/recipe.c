@@ -12,12 +12,9 @@ typedef struct {
 /* The nearest table that has `key`, or the last. */
 static int table_with_key(lua_State *L, inheritance from, const char *key)
 {
-    for (int i = 0; i < from.count - 1; i++) {
-        const bool has = lua_getfield(L, from.tables[i], key) != LUA_TNIL;
-        lua_pop(L, 1);
-        if (has)
+    for (int i = 0; i < from.count - 1; i++)
+        if (table_has(L, from.tables[i], key))
             return from.tables[i];
-    }
     return from.tables[from.count - 1];
 }
 

@@ -62,8 +62,7 @@ static bool has_symbols(const recipe *r)
 void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r)
 {
     scope.problem = false;
-    const bool has_own = lua_getfield(L, table, "source") != LUA_TNIL;
-    lua_pop(L, 1);
+    const bool has_own = table_has(L, table, "source");
     r->source = field_read(L, s, has_own ? table : SPEC_TABLE, "source", scope);
     r->includes[0] = field_read(L, s, table, "include", scope);
     r->includes[1] = field_read(L, s, SPEC_TABLE, "include", scope);

@@ -189,6 +189,7 @@ const char *spec_keep_text(lua_State *L, spec *s, const char *text);
 /* Refuses a table with a key that is not in `known`, beyond its first `positions` list items. */
 void table_check_keys(lua_State *L, const spec *s, int table, const char *what, int positions,
                       const char *const *known, size_t count);
+bool table_has(lua_State *L, int table, const char *key);
 
 /* Pushes a list of the table's keys, which must be identifiers, sorted. Returns how many. */
 int table_push_names(lua_State *L, const spec *s, int table, const char *what);

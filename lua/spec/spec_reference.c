@@ -111,21 +111,15 @@ void checker_read(lua_State *L, spec *s)
     lua_pop(L, 1);
 }
 
-static bool has_key(lua_State *L, int table, const char *key)
-{
-    const bool has = lua_getfield(L, table, key) != LUA_TNIL;
-    lua_pop(L, 1);
-    return has;
-}
-
 void baseline_kernel_read(lua_State *L, spec *s)
 {
     const int table = lua_gettop(L) + 1;
     if (lua_getfield(L, SPEC_TABLE, "baseline") == LUA_TTABLE &&
-        (has_key(L, table, "entry") || has_key(L, table, "steps") || has_key(L, table, "source"))) {
+        (table_has(L, table, "entry") || table_has(L, table, "steps") ||
+         table_has(L, table, "source"))) {
         table_check_keys(L, s, table, "baseline", 0, keys + 2, COUNT(keys) - 2);
         s->info.baseline_name =
-            has_key(L, table, "name") ? name_read(L, s, table, "baseline") : "baseline";
+            table_has(L, table, "name") ? name_read(L, s, table, "baseline") : "baseline";
         recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->baseline_kernel);
     }
     lua_settop(L, table - 1);

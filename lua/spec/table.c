@@ -124,6 +124,13 @@ static bool is_position(lua_State *L, int index, lua_Integer last)
            lua_tointeger(L, index) <= last;
 }
 
+bool table_has(lua_State *L, int table, const char *key)
+{
+    const bool has = lua_getfield(L, table, key) != LUA_TNIL;
+    lua_pop(L, 1);
+    return has;
+}
+
 void table_check_keys(lua_State *L, const spec *s, int table, const char *what, int positions,
                       const char *const *known, size_t count)
 {

@@ -12,6 +12,7 @@ void text_copy(char *to, size_t capacity, const char *from);
 /* Cuts the white space off both ends, in place. */
 char *text_trim(char *text);
 
+bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 bool text_is_identifier(const char *text);
 bool text_is_one_line(const char *text); /* valid UTF-8, with no control character */

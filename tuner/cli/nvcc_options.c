@@ -1,5 +1,7 @@
 #include "cli/nvcc_options.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -15,11 +17,6 @@ static void end_define(const char *text, size_t length, buffer *out)
     buffer_add_item(out, "");
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* nvcc refuses these, and has no need of them. */
 static bool is_only_for_nvrtc(const char *flag)
 {
@@ -32,7 +29,7 @@ static bool is_only_for_nvrtc(const char *flag)
                                          "builtin-",
                                          "no-cache"};
     for (size_t i = 0; i < COUNT(starts); i++)
-        if (starts_with(flag + strspn(flag, "-"), starts[i]))
+        if (text_starts_with(flag + strspn(flag, "-"), starts[i]))
             return true;
     return false;
 }
@@ -41,7 +38,7 @@ static bool is_only_for_nvrtc(const char *flag)
 static void list_flag(const char *flag, buffer *out)
 {
     const size_t name_length = strcspn(flag, "= ");
-    const bool is_define = starts_with(flag, "-D") || starts_with(flag, "--define-macro");
+    const bool is_define = text_starts_with(flag, "-D") || text_starts_with(flag, "--define-macro");
     if (flag[name_length] == ' ') {
         buffer_printf(out, "%.*s%c", (int)name_length, flag, 0);
         flag += name_length + strspn(flag + name_length, " ");
@@ -68,7 +65,7 @@ static void list_macros(const char *macros, buffer *out)
 {
     static const char directive[] = "#define ";
     for (const char *line = macros, *end; (end = strchr(line, '\n')); line = end + 1) {
-        if (!starts_with(line, directive))
+        if (!text_starts_with(line, directive))
             continue;
         const char *name = line + strlen(directive), *text = strchr(name, ' ') + 1;
         char undo[300];

@@ -2,6 +2,7 @@
  * it, so that none can break a source that compiles without it. */
 #include "compile/compiler.h"
 
+#include "base/text.h"
 #include "compile/debug_types.h"
 #include "compile/diagnosis.h"
 #include "compile/log.h"
@@ -132,7 +133,7 @@ static void copy_flags_but_ptxas(const buffer *flags, buffer *out)
     bool is_value = false;
     FOR_EACH_ITEM (flag, flags) {
         const bool is_ptxas =
-            strncmp(flag, "-Xptxas", 7) == 0 || strncmp(flag, "--ptxas-options", 15) == 0;
+            text_starts_with(flag, "-Xptxas") || text_starts_with(flag, "--ptxas-options");
         if (!is_ptxas && !is_value)
             buffer_add_item(out, flag);
         is_value = is_ptxas && !strpbrk(flag, "= ");

@@ -1,5 +1,6 @@
 #include "compile/ptx_uses.h"
 
+#include "base/text.h"
 #include "model/program.h"
 
 #include <ctype.h>
@@ -76,7 +77,7 @@ static const char *next_definition(const char *at)
                                            ".global",  ".const", ".file", ".section"};
     for (const char *line = at; (line = strstr(line, "\n.")); line++)
         for (size_t i = 0; i < COUNT(openings); i++)
-            if (strncmp(line + 1, openings[i], strlen(openings[i])) == 0)
+            if (text_starts_with(line + 1, openings[i]))
                 return line + 1;
     return at + strlen(at);
 }
@@ -110,7 +111,7 @@ static size_t length_before_switch(const definition *kernel)
     const char *text = kernel->text, *end = text + kernel->length;
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), "setp.", 5)); at++) {
         char name[16], value;
-        if ((strncmp(at + 5, "eq.", 3) == 0 || strncmp(at + 5, "ne.", 3) == 0) &&
+        if ((text_starts_with(at, "setp.eq.") || text_starts_with(at, "setp.ne.")) &&
             sscanf(at, "%*s %*s %15s %c", name, &value) == 2 && value != '%' &&
             holds_parameter(text, at, name))
             return (size_t)(at - text);
