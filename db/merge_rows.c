@@ -350,11 +350,12 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"},
         {"SELECT problem_id FROM unchecked_problems", copy_plain_row,
          "INSERT OR IGNORE INTO unchecked_problems VALUES (?)"},
+        /* One that describes its structs (see model/members.h) must outrank one that does not. */
         {"SELECT " PROGRAM_COLUMNS ", unit, arch FROM programs", copy_program,
          "INSERT OR FAIL INTO programs (" PROGRAM_COLUMNS
          ", unit, arch) VALUES (?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (unit, arch) DO UPDATE SET (" PROGRAM_COLUMNS ") = (?1, ?2, ?3, ?4, ?5)"
-         " WHERE (?4, -?5) > (checksum, -inflated_bytes)"},
+         " WHERE (length(?2), ?4, -?5) > (length(symbols), checksum, -inflated_bytes)"},
         {"SELECT problem_id, rows, digest, winner, ties, " BASELINE_COLUMNS " FROM merged_finals",
          copy_plain_row, INSERT_FINAL},
         {SELECT_FINALS("NULL", "NULL"), copy_final, NULL},

@@ -241,7 +241,8 @@ static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
     read_gemm_precision(L, q, out);
     const bool is_updated = p->plan.buffers[out->c].role == ROLE_INOUT;
     out->alpha = gemm_factor(L, q, "alpha", 1);
-    out->beta = gemm_factor(L, q, "beta", is_updated);
+    /* Where C is only written, a scalar that is named beta must mean something else. */
+    out->beta = is_updated || table_has(L, -1, "beta") ? gemm_factor(L, q, "beta", is_updated) : 0;
     if (out->beta != 0 && !is_updated)
         field_fail(L, q, &q->spec->baseline, "beta is not 0, so '%s' must have the role inout",
                    p->plan.buffers[out->c].name);

@@ -83,6 +83,26 @@ class Keeping(MergeTest):
             self.merge(*sources, into=into)
             self.assertEqual(self.sql(into, "SELECT checksum, cubin FROM programs"), [max(both)])
 
+    def test_a_cubin_that_describes_its_structs_outranks_one_that_does_not(self):
+        for seed in range(4):  # whichever has the higher checksum
+            for name, args in (("a.db", ""), ("b.db", '{ "p", "struct", members = { X } },')):
+                (self.home / name).unlink(missing_ok=True)
+                taken = "P p" if args else ""
+                source = f"struct P {{ int x; }}; __global__ void k({taken}) {{ /* {seed} */ }}"
+                self.write(
+                    "k.lua",
+                    f"""local X = {{ "x", "i32", value = 1 }}
+                    return tune.kernel {{ name = "k", size = {{ "n" }}, entry = "k", block = 1,
+                      grid = 1, source = "{source} __device__ int v = {seed};",
+                      args = {{ {args} }} }}""",
+                )
+                self.tune("k.lua", "--sizes", 1, "--db", name)
+                self.sql(name, "UPDATE programs SET unit = 1")
+            described = self.sql("b.db", "SELECT symbols FROM programs")
+            self.merge("a.db", "b.db", into=f"{seed}.db")
+            self.assertIn(b"p.x", described[0][0])
+            self.assertEqual(self.sql(f"{seed}.db", "SELECT symbols FROM programs"), described)
+
     def test_one_file_comes_through_whole(self):
         self.script([20, 10, 5], [Act.BEHAVE, Act.BEHAVE, Act.WRONG_OUTPUT])
         self.search("--db", "a.db")

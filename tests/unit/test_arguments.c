@@ -135,6 +135,18 @@ TEST(a_gemm_takes_its_factors_from_the_spec)
     assert_true(usual.plan.baseline.alpha == 1 && usual.plan.baseline.beta == 0);
 }
 
+TEST(a_scalar_named_beta_is_no_factor_of_a_product_that_is_only_written)
+{
+    plan_spec("k.lua",
+              "return tune.kernel { name = 'k', size = { 'n' }, entry = 'k', block = 1, grid = 1,"
+              " source = '__global__ void k(float *a, float *b, float *c, float beta) {}',"
+              " args = { { 'a', 'f32', len = 1 }, { 'b', 'f32', len = 1 },"
+              "   { 'c', 'f32', len = 1, role = 'out' }, { 'beta', 'f32', value = 2 } },"
+              " baseline = function() return"
+              "   { call = 'gemm', a = 'a', b = 'b', c = 'c', m = 1, n = 1, k = 1 } end }");
+    assert_true(usual.plan.baseline.call == BASELINE_GEMM && usual.plan.baseline.beta == 0);
+}
+
 TEST(threads_registers_and_shared_memory_limit_a_cooperative_grid)
 {
     const device card = device_named("", 90);
@@ -164,6 +176,7 @@ int main(void)
         cmocka_unit_test(padding_that_a_spec_spells_out_still_works),
         cmocka_unit_test(the_library_accepts_just_the_alignment_that_is_tuned),
         cmocka_unit_test(a_gemm_takes_its_factors_from_the_spec),
+        cmocka_unit_test(a_scalar_named_beta_is_no_factor_of_a_product_that_is_only_written),
         cmocka_unit_test(threads_registers_and_shared_memory_limit_a_cooperative_grid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

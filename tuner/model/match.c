@@ -32,7 +32,7 @@ static tune_status match_uses(const program *p, unsigned uses, const char *name,
     if (uses & USES_GRID_BARRIER && !step->states_cooperative)
         return fail(err, TUNE_BAD_INPUT,
                     "%s has a grid-wide barrier, such as grid.sync(), so the spec needs "
-                    "cooperative = true",
+                    "cooperative = true; or false, if no launch reaches it",
                     name);
     if (uses & USES_TEXTURE && !plan->textures)
         return fail(err, TUNE_BAD_INPUT,

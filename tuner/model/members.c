@@ -82,8 +82,8 @@ static bool kind_suits(const launch_plan *plan, int index, const member *m)
     const member_kind own = kind_of(plan, index);
     if (own == m->kind || m->kind == MEMBER_ANY)
         return true;
-    if (own == MEMBER_INTEGER) /* a null pointer or handle, or an address that the caller sets */
-        return m->kind == MEMBER_POINTER || (m->kind != MEMBER_FLOAT && arg->value == 0);
+    if (own == MEMBER_INTEGER) /* a zero of any kind, or an address that the caller sets */
+        return m->kind == MEMBER_POINTER || arg->value == 0;
     if (own == MEMBER_FLOAT) /* the narrow floats are structs around an integer */
         return m->kind == MEMBER_INTEGER && m->bytes < sizeof(float);
     /* An address or a handle may be kept as an integer, and a kernel may build a table itself. */

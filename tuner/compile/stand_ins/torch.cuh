@@ -116,8 +116,8 @@ inline float from_fp8(unsigned char bits, __nv_fp8_interpretation_t format)
     TUNE_ARITHMETIC(Type, /)                                                                       \
     TUNE_COMPARISON(Type, <)                                                                       \
     TUNE_COMPARISON(Type, <=)                                                                      \
-    TUNE_COMPARISON(Type, ==) TUNE_COMPARISON(Type, >) TUNE_COMPARISON(Type, >=)                   \
-        TUNE_COMPARISON(Type, !=)
+    TUNE_COMPARISON(Type, ==)                                                                      \
+    TUNE_COMPARISON(Type, >) TUNE_COMPARISON(Type, >=) TUNE_COMPARISON(Type, !=)
 
 #define TUNE_CUDA_TWIN(Type, Twin)                                                                 \
     Type(const Twin &value) : x(Twin##_raw(value).x)                                               \
