@@ -22,7 +22,8 @@ class Types(ScriptedTest):
             end
             return tune.kernel {{
               name = "k", size = {{ "n" }}, entry = "k", block = 1, grid = 1, params = {{ X = 1 }},
-              source = "using ptr = void *; __global__ void k({first} x, ptr y) {{ *(char *)y = X; }}",
+              source = "using ptr = void *; " ..
+                "__global__ void k({first} x, ptr y) {{ *(char *)y = X; }}",
               args = {{ {{ "x", {x} }}, {{ "y", {y}, len = 2, role = "out" }} }},
               reference = function(x, y)
                 local function show(a, b) print("seen:", text(a), text(b)) end
