@@ -20,8 +20,7 @@ struct cover_picture {
 
 static bool serves_run(const selector_entry *e, const backend *backend, const size_domain *range)
 {
-    return e->key.cache == backend->cache && e->key.origin == backend->origin &&
-           devices_agree(&e->key.device, &backend->device) &&
+    return selector_matches(e, &backend->device, backend->cache, backend->origin) &&
            domain_contains(&e->range, &range->least) && domain_contains(&e->range, &range->most);
 }
 

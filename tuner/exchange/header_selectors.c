@@ -194,9 +194,7 @@ static tune_status add_group(const selector_writer *w, const stored_problem *p,
     out->first = w->tables[SELECTORS].count;
     for (size_t i = 0; i < ITEM_COUNT(known_selector, &w->catalog->selectors); i++) {
         known_selector *known = &ITEMS(known_selector, &w->catalog->selectors)[i];
-        const cover_key *key = &known->entry.key;
-        if (key->origin == p->origin && key->cache == p->cache &&
-            devices_agree(&key->device, &card->device))
+        if (selector_matches(&known->entry, &card->device, p->cache, p->origin))
             TRY(add_selector(w, p, card, known, err));
     }
     out->end = w->tables[SELECTORS].count;

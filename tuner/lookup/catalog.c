@@ -14,6 +14,13 @@ bool devices_agree(const device *a, const device *b)
            (!a->sms || !b->sms || a->sms == b->sms);
 }
 
+bool selector_matches(const selector_entry *e, const device *device, cache_mode cache,
+                      origin origin)
+{
+    return e->key.cache == cache && e->key.origin == origin &&
+           devices_agree(&e->key.device, device);
+}
+
 static tune_status add_device(catalog *c, const stored_device *d, tune_error *err)
 {
     buffer *cards = &c->cards;
@@ -172,10 +179,8 @@ known_selector *catalog_find_selector(catalog *c, const gpu_model *card, const t
 {
     for (size_t i = 0; i < ITEM_COUNT(known_selector, &c->selectors); i++) {
         known_selector *known = &ITEMS(known_selector, &c->selectors)[i];
-        const cover_key *key = &known->entry.key;
-        if (key->origin == nearest->origin && key->cache == nearest->cache &&
-            domain_contains(&known->entry.range, size) &&
-            devices_agree(&key->device, &card->device))
+        if (domain_contains(&known->entry.range, size) &&
+            selector_matches(&known->entry, &card->device, nearest->cache, nearest->origin))
             return known;
     }
     return NULL;

@@ -50,6 +50,10 @@ void catalog_destroy(catalog *c); /* accepts NULL */
 /* Whether the two could be one model, going by what is known of both. */
 bool devices_agree(const device *a, const device *b);
 
+/* Whether the selector was fitted to times from this GPU model, cache mode and origin. */
+bool selector_matches(const selector_entry *e, const device *device, cache_mode cache,
+                      origin origin);
+
 /* Makes sure that the first `count` rows are read, or all that there are. May move t->rows. */
 #define ALL_ROWS ((size_t)INT32_MAX)
 tune_status catalog_read_rows(catalog *c, tuned_size *t, size_t count, tune_error *err);

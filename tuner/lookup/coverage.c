@@ -16,8 +16,8 @@ static bool has_shown_problem(const selector_entry *e, const buffer *problems)
 {
     for (size_t i = 0; i < ITEM_COUNT(stored_problem, problems); i++) {
         const stored_problem *p = &ITEMS(stored_problem, problems)[i];
-        if (p->shown && p->cache == e->key.cache && p->origin == e->key.origin &&
-            devices_agree(&p->device, &e->key.device) && domain_contains(&e->range, &p->size))
+        if (p->shown && selector_matches(e, &p->device, p->cache, p->origin) &&
+            domain_contains(&e->range, &p->size))
             return true;
     }
     return false;
