@@ -153,6 +153,11 @@ bool spec_was_late(const spec *spec)
     return sandbox_was_late(spec->box);
 }
 
+bool spec_failed_only_here(const spec *spec, tune_status status)
+{
+    return status == TUNE_TOO_LARGE || (status == TUNE_BAD_INPUT && !spec_was_late(spec));
+}
+
 bundle *spec_files(const spec *spec)
 {
     return spec->files;

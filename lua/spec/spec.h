@@ -52,6 +52,10 @@ bundle *spec_files(const spec *spec); /* every file that loading read */
 /* After a failure: whether the script ran out of time, in which case further calls would too. */
 bool spec_was_late(const spec *spec);
 
+/* After a failure: whether it concerns only the size and configuration that were asked about, so
+ * that others may still work. A spec may well raise an error at a size it was not written for. */
+bool spec_failed_only_here(const spec *spec, tune_status status);
+
 /* The size, device and configuration at which a spec's functions are evaluated. `config` may be
  * NULL for fields that cannot depend on tunables. */
 typedef struct {

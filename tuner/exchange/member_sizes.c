@@ -107,9 +107,7 @@ static tune_status ask(const survey *s, const surveyed_member *m, const size *si
                                             : spec_suits(s, m, size, holds, &why);
     *holds &= status == TUNE_OK;
     m->out->is_served |= is_consulted && *holds;
-    /* A spec may well raise an error at a size that it was not written for. */
-    if (status == TUNE_OK || status == TUNE_TOO_LARGE ||
-        (status == TUNE_BAD_INPUT && !spec_was_late(s->catalog->spec)))
+    if (status == TUNE_OK || spec_failed_only_here(s->catalog->spec, status))
         return TUNE_OK;
     return fail(err, status, "%s", why.message);
 }

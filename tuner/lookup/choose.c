@@ -194,7 +194,7 @@ static tune_status try_config(config_search *q, point point, resources needs, tu
     const tune_status status = spec_launch(spec, at, &q->out->plan, &why);
     if (status == TUNE_OK)
         return check_limits(q, needs, err);
-    if (status != TUNE_TOO_LARGE && (status != TUNE_BAD_INPUT || spec_was_late(spec)))
+    if (!spec_failed_only_here(spec, status))
         return fail(err, status, "%s", why.message);
     /* Go on: another configuration may fit this size, or may not need the argument that
      * overflows. */

@@ -96,8 +96,8 @@ static tune_status look_up(const coverage *c, const size *size, int *position, t
     if (status == TUNE_OK)
         status = choose_config(c->catalog, &c->entry.key.device, size, &choice, &why);
     *position = status == TUNE_OK ? position_of_choice(c, &choice) : coverage_item_count(c) - 1;
-    if (status == TUNE_OK || status == TUNE_NO_ANSWER || status == TUNE_TOO_LARGE ||
-        (status == TUNE_BAD_INPUT && !spec_was_late(c->catalog->spec)))
+    if (status == TUNE_OK || status == TUNE_NO_ANSWER ||
+        spec_failed_only_here(c->catalog->spec, status))
         return TUNE_OK;
     return fail(err, status, "%s", why.message);
 }
