@@ -88,8 +88,8 @@ TEST(probes_stay_in_any_range)
         buffer_add(&misses, tuned, seed % 2 ? sizeof tuned : 0);
         SCOPED(probe_sizes) sizes = {0};
         assert_ok(probe_sizes_start(&range, tuned, 2, &misses, seed, &sizes, &err));
-        for (int vain_draws = 0; vain_draws < 64; vain_draws++) {
-            const size drawn = probe_sizes_next(&sizes, vain_draws);
+        for (int unusable_draws = 0; unusable_draws < 64; unusable_draws++) {
+            const size drawn = probe_sizes_next(&sizes, unusable_draws);
             assert_true(domain_contains(&range, &drawn));
         }
     }

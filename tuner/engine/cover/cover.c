@@ -1,7 +1,6 @@
 #include "engine/cover/cover.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "db/probes.h"
 #include "engine/cover/boosting.h"
 #include "engine/cover/fit.h"
@@ -13,14 +12,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Unless it is told how long to take, it takes at most the longer of these, and ends early once
- * more probes would gain little. */
+/* Without --cover, the cover takes at most the longer of these two, and ends early once more
+ * probes would gain little. */
 #define DEFAULT_SHARE 0.24 /* of the tuning's time */
 #define DEFAULT_S 0.95
 #define GOOD_ENOUGH_LOSS 1.01
 enum { MOST_DEFAULT_PROBES = 256, MOST_PROBES = 8192 };
 
-#define LEAST_SEARCH_S 5.0  /* in less, a compile or one lost worker would cost too much of it */
+#define LEAST_SEARCH_S 5.0  /* a shorter cover has no time to compile new configurations */
 #define LONGEST_PROBE 0.125 /* of the whole time */
 #define REFIT_GROWTH 1.2    /* of the times, since the last fit */
 #define SAVE_EVERY_S 0.25
@@ -158,18 +157,20 @@ static tune_status store_selector(cover *c, tune_error *err)
         o->db, db_put_selector(o->db, key, &s, c->run->layout, timings_digest(&stored), err), err);
 }
 
-/* It waits while tuned sizes are reopened, but for a batch of checks, which they would wait for. */
+/* When a served configuration fails at a probe, the tuned sizes are checked again, and the cover
+ * pauses until they are done. A batch of member checks is finished first, since the tuned sizes
+ * wait for that batch. */
 static tune_status update_pause(cover *c, tune_error *err)
 {
-    if (c->prober.has_voided && c->is_checking && !sites_are_reopened(&c->sites)) {
-        c->prober.has_voided = false;
+    if (c->prober.needs_recheck && c->is_checking && !sites_are_reopened(&c->sites)) {
+        c->prober.needs_recheck = false;
         sites_reopen_tuned(&c->sites);
     }
     const bool was_paused = c->is_paused;
     c->is_paused = !c->checks.busy && sites_are_reopened(&c->sites);
     if (!was_paused || c->is_paused)
         return TUNE_OK;
-    c->prober.vain_draws = 0; /* there may be a reference again where there was none */
+    c->prober.unusable_draws = 0; /* there may be a reference again where there was none */
     return timings_read_checks(&c->timings, c->run->options.db, err);
 }
 

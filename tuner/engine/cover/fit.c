@@ -5,7 +5,6 @@
 #include "lua/spec/spec_set.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { LEAST_PROBES = 12 }; /* with fewer, the tuned sizes alone may well do better */
 

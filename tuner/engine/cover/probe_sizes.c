@@ -56,8 +56,9 @@ static int64_t draw_alignment(probe_sizes *p, double target)
     return alignment;
 }
 
-/* What constraints may demand: equal extents, as in M == N, or very round ones. */
-enum { EQUAL_EXTENTS = 1, LIKE_TUNED = 2, POWERS_OF_TWO = 4, DEMANDS = 6 };
+/* What constraints may demand: equal extents, as in M == N, or very round ones. These are flags,
+ * and each number below DEMAND_COMBINATIONS is one of the combinations that are tried. */
+enum { EQUAL_EXTENTS = 1, LIKE_TUNED = 2, POWERS_OF_TWO = 4, DEMAND_COMBINATIONS = 6 };
 
 /* Steps of the square roots of primes fill the cube more evenly than random points do. */
 static size draw_anywhere(probe_sizes *p, int demands)
@@ -91,10 +92,10 @@ static size draw_wanted(probe_sizes *p, size_t turn)
     return s;
 }
 
-size probe_sizes_next(probe_sizes *p, int vain_draws)
+size probe_sizes_next(probe_sizes *p, int unusable_draws)
 {
     const size_t turn = p->draws++;
-    if (vain_draws >= PLAIN_TRIES)
-        return draw_anywhere(p, (int)rng_below(&p->random, DEMANDS));
+    if (unusable_draws >= PLAIN_TRIES)
+        return draw_anywhere(p, (int)rng_below(&p->random, DEMAND_COMBINATIONS));
     return p->wanted.length && turn % 2 == 0 ? draw_wanted(p, turn / 2) : draw_anywhere(p, 0);
 }

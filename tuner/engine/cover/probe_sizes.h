@@ -21,8 +21,8 @@ tune_status probe_sizes_start(const size_domain *range, const size *tuned, size_
                               tune_error *err);
 void probe_sizes_free(probe_sizes *p);
 
-/* A size in the range, which may have been drawn before. `vain_draws` is how many in a row were of
- * no use. After several, it tries the kinds of size that constraints often demand. */
-size probe_sizes_next(probe_sizes *p, int vain_draws);
+/* A size in the range, which may have been drawn before. `unusable_draws` is how many in a row were
+ * of no use. After several, it tries the kinds of size that constraints often demand. */
+size probe_sizes_next(probe_sizes *p, int unusable_draws);
 
 #endif

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 enum {
-    MOST_VAIN_DRAWS = 128,
+    MOST_UNUSABLE_DRAWS = 128,
     MOST_NEW_ENTRANTS = 4,
     SPACES_SAMPLED = 12,   /* at the first probes, since a space differs from size to size */
     MOST_WORKERS_LOST = 2, /* after that, only what has been checked is probed */
@@ -50,14 +50,15 @@ bool prober_has_sizes_left(const prober *p)
 {
     const buffer *recorded = options_of(p)->backend->recorded_sizes;
     return recorded ? p->next_recorded < ITEM_COUNT(size, recorded)
-                    : p->vain_draws < MOST_VAIN_DRAWS && p->lost_to_reference < MOST_WORKERS_LOST;
+                    : p->unusable_draws < MOST_UNUSABLE_DRAWS &&
+                          p->lost_to_reference < MOST_WORKERS_LOST;
 }
 
 static size next_size(prober *p)
 {
     const buffer *recorded = options_of(p)->backend->recorded_sizes;
     return recorded ? ITEMS(size, recorded)[p->next_recorded++]
-                    : probe_sizes_next(&p->sizes, p->vain_draws);
+                    : probe_sizes_next(&p->sizes, p->unusable_draws);
 }
 
 static double expected_seconds(const prober *p, const size *size)
@@ -92,8 +93,8 @@ static bool is_trusted_at(const prober *p, point point, const size *size, servab
 
 /* Where a configuration stands in for the spec's reference and cannot be trusted at this size, an
  * entrant that may be served there takes its place. False if there is no reference. */
-static bool find_reference(const prober *p, const task *t, const size *size,
-                           const point_list *entrants, config *out)
+static bool choose_reference(const prober *p, const task *t, const size *size,
+                             const point_list *entrants, config *out)
 {
     const point usual = reference_point(t->run->layout, &t->work);
     *out = t->work.reference;
@@ -132,7 +133,7 @@ static tune_status submit_at(prober *p, task *t, const size *size, bool *is_made
     TRY(entrants_choose(p->timings, &rules, size, &entrants, err));
     config reference;
     const other_problem probe = {.kind = RACE_PROBE, *size, .reference = &reference};
-    if (entrants.count > 0 && find_reference(p, t, size, &entrants, &reference))
+    if (entrants.count > 0 && choose_reference(p, t, size, &entrants, &reference))
         TRY(other_problem_submit(t, probe, &entrants, is_made, err));
     p->without_problem += entrants.count > 0 && !*is_made && p->count == 0;
     if (!*is_made)
@@ -158,7 +159,7 @@ tune_status prober_submit(prober *p, double most_s, tune_error *err)
         if (is_new && !is_too_slow)
             TRY(submit_at(p, t, &size, &is_made, err));
         p->too_slow += is_too_slow;
-        p->vain_draws += !is_made;
+        p->unusable_draws += !is_made;
     }
     return TUNE_OK;
 }
@@ -191,7 +192,8 @@ static bool costs_a_worker(const outcome *o)
     return o->verdict == VERDICT_CRASH || o->verdict == VERDICT_TIMEOUT;
 }
 
-/* A limit that it has kept to elsewhere depends on the size, as a fault does. */
+/* Whether the failure narrows the sizes where the configuration may be served. Exceeding a launch
+ * limit does so only if it has run at another size, since the limit then depends on the size. */
 static bool calls_for_confinement(const candidate *c, const outcome *o)
 {
     return verdict_is_fault(o->verdict) || o->verdict == VERDICT_TIMEOUT ||
@@ -206,12 +208,12 @@ static tune_status take_failure(prober *p, const job *j, point point, const outc
     candidate *c = candidate_at(p->timings, position);
     if (p->timings->key.origin != ORIGIN_MEASURED || !calls_for_confinement(c, failure))
         return TUNE_OK;
-    p->has_voided |= candidate_servability(p->timings, c, &j->work->size) > SERVED_NOT;
+    p->needs_recheck |= candidate_servability(p->timings, c, &j->work->size) > SERVED_NOT;
     p->workers_lost += costs_a_worker(failure);
     c->has_failed = true;
     c->is_barred |= failure->is_flaky;
     /* A winner is checked again by the tasks of the sizes that it won. */
-    c->was_checked = sites_has_won(p->sites, point);
+    c->was_checked = sites_is_winner(p->sites, point);
     if (failure->is_flaky)
         TRY(sites_mark_flaky(p->sites, point, &j->work->size, failure, err));
     TRY(task_confine(task_runner_task(j->work->owner), point, &j->work->size, failure, err));
@@ -243,7 +245,7 @@ static tune_status take_results(prober *p, const job *j, tune_error *err)
         best_us = e->result.verdict == VERDICT_OK ? fmin(best_us, e->result.time_us) : best_us;
     }
     TRY(timings_end_size(p->timings, size, true, err));
-    p->vain_draws = isfinite(best_us) ? 0 : p->vain_draws + 1;
+    p->unusable_draws = isfinite(best_us) ? 0 : p->unusable_draws + 1;
     if (isfinite(best_us)) {
         const outcome *chosen = &j->entrants->result;
         p->recent_losses[p->count++ % RECENT_PROBES] =
@@ -258,7 +260,7 @@ static tune_status take_failed_problem(prober *p, const job *j, tune_error *err)
 {
     const outcome *failure = &j->reference.result;
     const point stand_in = reference_point(p->sites->run->layout, j->work);
-    p->vain_draws++;
+    p->unusable_draws++;
     if (j->error.status == TUNE_OK && stand_in != NO_POINT)
         return take_failure(p, j, stand_in, failure, err);
     p->without_problem++;

@@ -18,14 +18,14 @@ typedef struct {
 
     probe_sizes sizes;
     size_t next_recorded;
-    int vain_draws;                /* sizes in a row that could not be probed */
+    int unusable_draws;            /* sizes in a row that could not be probed */
     int without_problem, too_slow; /* sizes that were passed over for their problem or their cost */
     int jobs_out, compiling_jobs;
     int workers_lost, lost_to_reference;
     int spaces_sampled;
-    double
-        reference_rate; /* seconds for each unit of volume, once a probe has shown it to be slow */
-    bool has_voided;    /* a failure has taken a served configuration's sizes from it */
+    /* The reference's seconds for each unit of volume, once a probe has shown it to be slow. */
+    double reference_rate;
+    bool needs_recheck; /* a configuration has failed at a size where it was being served */
     int count;          /* of probes that have given times */
     float recent_losses[RECENT_PROBES]; /* of the model's choice, by `count` */
     buffer unsaved;                     /* of struct probe_row */

@@ -41,7 +41,7 @@ size_report *sites_nearest_tuned(const sites *s, const size *size, point point)
     return nearest;
 }
 
-bool sites_has_won(const sites *s, point point)
+bool sites_is_winner(const sites *s, point point)
 {
     bool has = false;
     FOR_EACH_REPORT (r, s)

@@ -18,7 +18,7 @@ void sites_free(sites *s);
 /* The nearest tuned size that has a winner, and where `point` may run unless it is NO_POINT; or
  * NULL. */
 size_report *sites_nearest_tuned(const sites *s, const size *size, point point);
-bool sites_has_won(const sites *s, point point); /* any tuned size */
+bool sites_is_winner(const sites *s, point point); /* at any tuned size */
 
 /* *out lasts as long as `s`. It is NULL if that size's problem cannot be made. */
 tune_status sites_open(sites *s, const size *size, task_runner **out, tune_error *err);
