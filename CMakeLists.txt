@@ -4,6 +4,7 @@ project(tune VERSION 0.1.0 DESCRIPTION "A CUDA kernel auto-tuner" LANGUAGES C)
 option(TUNE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TUNE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(TUNE_WERROR "Treat warnings as errors" OFF)
+option(TUNE_REQUIRE_PYTHON "Fail if the Python package cannot be built" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -16,6 +17,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Python.cmake)
 
 add_compile_definitions(_GNU_SOURCE TUNE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${TUNE_WERROR}>:-Werror>)
@@ -99,6 +101,7 @@ add_executable(tune)
 target_link_libraries(tune PRIVATE tune_program tune_run tune_gpu)
 
 include(cmake/Libraries.cmake)
+add_subdirectory(python)
 include(cmake/Install.cmake)
 include(cmake/Packages.cmake)
 

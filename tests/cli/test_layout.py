@@ -24,5 +24,9 @@ class Layout(TuneTest):
         for include in ("search/beside.h", "cli/high.h", "tuner/cli/high.h", "../search/beside.h"):
             self.assertIn("db/a.c:2: db may not include", self.check("db/a.c", include))
 
+    def test_the_python_extension_is_beside_the_command_line(self):
+        self.assertEqual(self.check("python/native/a.c", "db/middle.h"), "")
+        self.assertIn("may not include", self.check("python/native/a.c", "cli/high.h"))
+
     def test_a_new_folder_needs_a_row(self):
         self.assertIn("not in the layout", self.check("tuner/new/a.c", "base/low.h"))
