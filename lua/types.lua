@@ -30,8 +30,10 @@
 ---@field [1] string The name.
 ---@field [2] tune.Type|function
 ---@field len? integer|function Elements. With it the argument is a buffer, without it a scalar.
+---@field shape? (integer|string)[]|function In place of `len`: the extents, outermost first, as numbers or dimensions.
 ---@field role? tune.Role|function
 ---@field value? number|boolean|number[]|function A scalar's value, unless it is named after a dimension.
+---@field required? boolean|function Whether every launch must set a scalar, so that its `value` is only for tuning.
 ---@field fill? number|{ min: number, max: number }|{ file: string }|function
 ---@field symbol? boolean|string|function The __constant__ or __device__ variable that it fills.
 ---@field tolerance? tune.Tolerance|function

@@ -47,9 +47,9 @@ return tune.kernel {
     }
   end,
   args = {
-    { "a", element, len = function(M, K) return M * K end, fill = contents },
-    { "b", element, len = function(N, K) return K * N end, fill = contents },
-    { "c", element, len = function(M, N) return M * N end, role = "out" },
+    { "a", element, shape = { "M", "K" }, fill = contents },
+    { "b", element, shape = { "K", "N" }, fill = contents },
+    { "c", element, shape = { "M", "N" }, role = "out" },
     { "M", "i32" },
     { "N", "i32" },
     { "K", "i32" },

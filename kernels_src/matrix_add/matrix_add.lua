@@ -11,11 +11,6 @@ local function contents(type)
   return type == "i32" and { min = -(1 << 31), max = (1 << 31) - 1 } or { min = -1, max = 1 }
 end
 
----@param rows integer
----@param cols integer
----@return integer
-local function cells(rows, cols) return rows * cols end
-
 --- A grid of tiles, folded into z where it is too tall for y (see common/grid.cuh).
 ---@param across integer
 ---@param down integer
@@ -35,9 +30,9 @@ return tune.kernel {
   source = "matrix_add.cu",
   entry = "matrix_add",
   args = {
-    { "a", element, len = cells, fill = contents },
-    { "b", element, len = cells, fill = contents },
-    { "c", element, len = cells, role = "out" },
+    { "a", element, shape = { "rows", "cols" }, fill = contents },
+    { "b", element, shape = { "rows", "cols" }, fill = contents },
+    { "c", element, shape = { "rows", "cols" }, role = "out" },
     { "rows", "i32" },
     { "cols", "i32" },
   },

@@ -61,8 +61,8 @@ return tune.kernel {
   options = { type = { "f32", "i32" } },
   defines = { INTEGER = function(type) return type == "i32" end },
   args = {
-    { "x", element, len = function(n) return n end, fill = contents },
-    { "total", element, len = 1, role = "out" },
+    { "x", element, shape = { "n" }, fill = contents },
+    { "total", element, shape = { 1 }, role = "out" },
     { "n", "i64" },
   },
   variants = { two_step },

@@ -1,10 +1,5 @@
 -- B = the transpose of A, a row-major matrix of rows x cols elements.
 
----@param rows integer
----@param cols integer
----@return integer
-local function cells(rows, cols) return rows * cols end
-
 --- A grid of tiles, folded into z where it is too tall for y (see common/grid.cuh).
 ---@param across integer
 ---@param down integer
@@ -23,8 +18,8 @@ return tune.kernel {
   source = "transpose.cu",
   entry = "transpose",
   args = {
-    { "a", "f32", len = cells },
-    { "b", "f32", len = cells, role = "out" },
+    { "a", "f32", shape = { "rows", "cols" } },
+    { "b", "f32", shape = { "cols", "rows" }, role = "out" },
     { "rows", "i32" },
     { "cols", "i32" },
   },

@@ -11,10 +11,6 @@ local function contents(type)
   return type == "i32" and { min = -(1 << 31), max = (1 << 31) - 1 } or { min = -1, max = 1 }
 end
 
----@param n integer
----@return integer
-local function length(n) return n end
-
 return tune.kernel {
   name = "vector_add",
   summary = "vector sum c = a + b",
@@ -25,9 +21,9 @@ return tune.kernel {
   source = "vector_add.cu",
   entry = "vector_add",
   args = {
-    { "a", element, len = length, fill = contents },
-    { "b", element, len = length, fill = contents },
-    { "c", element, len = length, role = "out" },
+    { "a", element, shape = { "n" }, fill = contents },
+    { "b", element, shape = { "n" }, fill = contents },
+    { "c", element, shape = { "n" }, role = "out" },
     { "n", "i64" },
   },
   params = { BX = tune.pow2(16, 1024), BY = { 1, 4, 16 }, WIDTH = { 1, 2, 4 }, LOADS = tune.pow2(1, 8) },

@@ -85,6 +85,36 @@ static void relocate_variants(lua_State *L, int spec, const char *folder)
     lua_settop(L, by_name);
 }
 
+/* Pushes the function that gives the elements of the shape at `shape`. A built-in's shape lists
+ * numbers and dimensions, and no dimension twice. */
+static void push_length_function(lua_State *L, int shape)
+{
+    const char *names = "", *product = "1";
+    for (int i = 1; lua_rawgeti(L, shape, i) != LUA_TNIL; i++) {
+        if (lua_type(L, -1) == LUA_TSTRING)
+            names = lua_pushfstring(L, "%s%s%s", names, *names ? ", " : "", lua_tostring(L, -1));
+        lua_rawgeti(L, shape, i);
+        product = lua_pushfstring(L, "%s * %s", product, lua_tostring(L, -1));
+        luaL_checkstack(L, LUA_MINSTACK, NULL);
+    }
+    const char *code = lua_pushfstring(L, "return function(%s) return %s end", names, product);
+    if (luaL_loadbufferx(L, code, strlen(code), "=tune.builtin", "t") != LUA_OK)
+        lua_error(L);
+    lua_call(L, 0, 1);
+}
+
+/* Specs that were written for the first release may read the `len` of a built-in's buffer. */
+static void add_lengths(lua_State *L, int spec)
+{
+    const int list = lua_gettop(L) + 1, arg = list + 1;
+    const bool any = lua_getfield(L, spec, "args") == LUA_TTABLE;
+    for (int i = 1; any && lua_rawgeti(L, list, i) == LUA_TTABLE; i++, lua_settop(L, list))
+        if (lua_getfield(L, arg, "shape") == LUA_TTABLE) {
+            push_length_function(L, arg + 1);
+            lua_setfield(L, arg, "len");
+        }
+}
+
 int module_builtin(lua_State *L)
 {
     const char *name = luaL_checkstring(L, 1);
@@ -103,6 +133,7 @@ int module_builtin(lua_State *L)
     /* Drop the name: a changed spec with the built-in's name would make its results stale. */
     lua_pushnil(L);
     lua_setfield(L, spec, "name");
+    add_lengths(L, spec);
     lua_settop(L, spec);
     relocate_variants(L, spec, folder);
     return 2;

@@ -30,18 +30,6 @@ static const char *nearest_in_scope(const spec *s, scope scope, const char *name
     return text_nearest(name, known, count);
 }
 
-int argument_named(const spec *s, const char *name)
-{
-    for (int i = 0; i < s->info.arg_count; i++) {
-        const char *own = s->info.arg_names[i], *given = name;
-        for (; *own && (*own == *given || (*own == '.' && *given == '_')); own++)
-            given++;
-        if (!*own && !*given)
-            return i;
-    }
-    return -1;
-}
-
 static bool find_input(const spec *s, scope scope, const char *name, field_input *out)
 {
     const int tunable = scope.variant ? variant_find_tunable(scope.variant, name) : -1;
@@ -51,8 +39,8 @@ static bool find_input(const spec *s, scope scope, const char *name, field_input
            : dimension >= 0 ? (field_input){FROM_DIMENSION, dimension}
            : option >= 0    ? (field_input){FROM_OPTION, option}
                             : (field_input){FROM_DEVICE, 0};
-    if (out->from == FROM_DEVICE && scope.arguments && argument_named(s, name) >= 0)
-        *out = (field_input){FROM_ARGUMENT, argument_named(s, name)};
+    if (out->from == FROM_DEVICE && scope.arguments && spec_find_argument(s, name) >= 0)
+        *out = (field_input){FROM_ARGUMENT, spec_find_argument(s, name)};
     if (out->from == FROM_DEVICE && scope.index && strcmp(name, "i") == 0)
         *out = (field_input){FROM_INDEX, 0};
     return out->from != FROM_DEVICE || strcmp(name, "device") == 0;

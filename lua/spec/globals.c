@@ -20,7 +20,7 @@ static const char *kind_of(const spec *s, const char *name)
         return "a dimension";
     if (text_index(name, s->option_names, (size_t)s->option_count) >= 0)
         return "an option";
-    if (argument_named(s, name) >= 0)
+    if (spec_find_argument(s, name) >= 0)
         return "an argument";
     return strcmp(name, "device") == 0 ? "the GPU" : NULL;
 }

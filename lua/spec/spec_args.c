@@ -23,21 +23,31 @@ static void read_name_and_type(lua_State *L, spec *s, int table, spec_arg *arg)
     lua_pop(L, 1);
 }
 
-static arg_role read_role(lua_State *L, spec *s, int table, const char *name)
+static arg_role read_role(lua_State *L, spec *s, int table, const spec_arg *arg)
 {
     static const char *const roles[] = {"in", "out", "inout", "scratch"};
     static const arg_role meanings[] = {ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCRATCH};
-    const bool is_buffer = lua_getfield(L, table, "len") != LUA_TNIL;
+    const bool is_buffer = table_has(L, table, "len") || arg->shape.ref;
     arg_role role = is_buffer ? ROLE_IN : ROLE_SCALAR;
     if (field_push_fixed(L, s, table, "role") != LUA_TNIL) {
         if (!is_buffer)
-            spec_fail(L, s, "args", "'%s' has a role, so it needs a len", name);
+            spec_fail(L, s, "args", "'%s' has a role, so it needs a len or a shape", arg->name);
         const char *given = luaL_tolstring(L, -1, NULL);
         role = meanings[choose_name(L, s, "args", "role", given, roles, COUNT(roles))];
         lua_pop(L, 1);
     }
-    lua_pop(L, 2);
+    lua_pop(L, 1);
     return role;
+}
+
+static bool read_flag(lua_State *L, spec *s, int table, const char *key)
+{
+    const int type = field_push_fixed(L, s, table, key);
+    if (type != LUA_TNIL && type != LUA_TBOOLEAN)
+        spec_fail(L, s, key, "expected true or false, not %s", luaL_typename(L, -1));
+    const bool is_set = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return is_set;
 }
 
 static void check_fields_suit_role(lua_State *L, spec *s, int table, const spec_arg *arg)
@@ -66,6 +76,10 @@ static void check_fields_suit_role(lua_State *L, spec *s, int table, const spec_
     if (arg->role == ROLE_SCALAR && !arg->amount.ref && arg->dimension < 0)
         spec_fail(L, s, "args", "'%s' is not a dimension, so it needs a value (or a len)",
                   arg->name);
+    if (arg->is_required &&
+        (arg->role != ROLE_SCALAR || arg->dimension >= 0 || arg->amount.tunables))
+        spec_fail(L, s, "required",
+                  "'%s' must be a scalar that is no dimension and names no tunable", arg->name);
 }
 
 static const char *read_symbol(lua_State *L, spec *s, int table, const char *name, bool may_have)
@@ -90,10 +104,7 @@ static void read_check(lua_State *L, spec *s, int table, spec_arg *arg)
                                          [CHECK_UNORDERED] = "unordered",
                                          [CHECK_KERNEL] = "kernel"};
     const int base = lua_gettop(L);
-    const int type = field_push_fixed(L, s, table, "equal_nan");
-    if (type != LUA_TNIL && type != LUA_TBOOLEAN)
-        spec_fail(L, s, "equal_nan", "expected true or false, not %s", luaL_typename(L, -1));
-    arg->equal_nan = lua_toboolean(L, -1);
+    arg->equal_nan = read_flag(L, s, table, "equal_nan");
     if (field_push_fixed(L, s, table, "check") != LUA_TNIL) {
         if (!role_is_output(arg->role))
             spec_fail(L, s, "check", "'%s' is not an output", arg->name);
@@ -105,10 +116,7 @@ static void read_check(lua_State *L, spec *s, int table, spec_arg *arg)
 
 static void read_address_rules(lua_State *L, spec *s, int table, spec_arg *arg)
 {
-    const int type = field_push_fixed(L, s, table, "optional");
-    if (type != LUA_TNIL && type != LUA_TBOOLEAN)
-        spec_fail(L, s, "optional", "expected true or false, not %s", luaL_typename(L, -1));
-    arg->is_optional = lua_toboolean(L, -1);
+    arg->is_optional = read_flag(L, s, table, "optional");
     const bool has_align = field_push_fixed(L, s, table, "align") != LUA_TNIL;
     const lua_Integer align = lua_tointeger(L, -1);
     if (has_align &&
@@ -121,7 +129,7 @@ static void read_address_rules(lua_State *L, spec *s, int table, spec_arg *arg)
                   arg->name);
     if (arg->is_optional && arg->symbol)
         spec_fail(L, s, "optional", "'%s' fills a symbol, so it cannot be null", arg->name);
-    lua_pop(L, 2);
+    lua_pop(L, 1);
 }
 
 /* `false` is no field, so that an expression such as `use_texture and {...}` works. */
@@ -153,15 +161,19 @@ static void read_handle(lua_State *L, spec *s, int table, spec_arg *arg)
 
 static spec_arg read_arg(lua_State *L, spec *s, int table, scope tuned)
 {
-    static const char *const keys[] = {"len",    "role",     "value",     "fill",     "tolerance",
-                                       "symbol", "check",    "equal_nan", "outliers", "count",
-                                       "align",  "optional", "pointers",  "texture"};
+    static const char *const keys[] = {
+        "len",      "role",  "value", "fill",     "tolerance", "symbol",  "check", "equal_nan",
+        "outliers", "count", "align", "optional", "pointers",  "texture", "shape", "required"};
     table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
     spec_arg arg = {0};
     read_name_and_type(L, s, table, &arg);
-    arg.role = read_role(L, s, table, arg.name);
+    arg.shape = field_read(L, s, table, "shape", tuned);
+    arg.role = read_role(L, s, table, &arg);
     arg.dimension = text_index(arg.name, s->info.dimensions, (size_t)s->info.rank);
     arg.amount = field_read(L, s, table, arg.role == ROLE_SCALAR ? "value" : "len", tuned);
+    if (!arg.amount.ref)
+        arg.amount = arg.shape;
+    arg.is_required = read_flag(L, s, table, "required");
     /* All configurations share the inputs and the tolerance, so these cannot depend on tunables. */
     arg.fill = field_read(L, s, table, "fill", (scope){.problem = true, .index = true});
     arg.tolerance = field_read(L, s, table, "tolerance", (scope){.problem = true});

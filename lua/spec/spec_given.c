@@ -1,5 +1,6 @@
 #include "lua/spec/spec_parts.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -40,7 +41,7 @@ static tune_status fail_unknown(const spec_info *info, const char *name, tune_er
 
 tune_status spec_give(spec *spec, given_kind kind, const char *name, buffer data, tune_error *err)
 {
-    const int index = argument_named(spec, name);
+    const int index = spec_find_argument(spec, name);
     const tune_status status = index < 0 ? fail_unknown(&spec->info, name, err)
                                          : check_role(spec, index, kind, data.length, err);
     if (status != TUNE_OK) {
@@ -54,16 +55,36 @@ tune_status spec_give(spec *spec, given_kind kind, const char *name, buffer data
     return TUNE_OK;
 }
 
+bool spec_was_given_buffers(const spec *spec)
+{
+    uint64_t scalars = 0;
+    for (int i = 0; i < spec->info.arg_count; i++)
+        scalars |= (uint64_t)(spec->recipes[0].args[i].role == ROLE_SCALAR) << i;
+    return (spec->given.args[GIVEN_INPUT] | spec->given.args[GIVEN_EXPECTED]) & ~scalars;
+}
+
 void spec_use_given(spec *spec, const size *size)
 {
-    if (spec->given.args[GIVEN_INPUT] || spec->given.args[GIVEN_EXPECTED])
+    spec->given.is_in_use = spec->given.args[GIVEN_INPUT] || spec->given.args[GIVEN_EXPECTED];
+    if (spec_was_given_buffers(spec))
         spec->given.size = *size;
     spec->info.has_reference |= given_has_outputs(spec);
 }
 
 bool spec_uses_given(const spec *spec)
 {
-    return spec->given.size.rank > 0;
+    return spec->given.is_in_use;
+}
+
+uint64_t spec_given_hash(const spec *spec)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < spec->info.arg_count; i++) {
+        const buffer *given = given_bytes(spec, GIVEN_INPUT, i);
+        if (given)
+            hash = hash_bytes(hash_int(hash, (uint64_t)i), given->data, given->length);
+    }
+    return hash;
 }
 
 const buffer *given_bytes(const spec *s, given_kind kind, int index)
@@ -79,7 +100,7 @@ bool given_has_outputs(const spec *s)
 
 bool given_scalar(const spec *s, const spec_arg *arg, uint64_t *bits)
 {
-    const int index = spec_uses_given(s) ? argument_named(s, arg->name) : -1;
+    const int index = spec_uses_given(s) ? spec_find_argument(s, arg->name) : -1;
     const buffer *given = index < 0 ? NULL : given_bytes(s, GIVEN_INPUT, index);
     *bits = 0;
     if (given)
@@ -129,7 +150,7 @@ tune_status given_apply(const spec *s, const size *size, problem_plan *plan, tun
 {
     if (!spec_uses_given(s))
         return TUNE_OK;
-    if (!size_equal(size, &s->given.size))
+    if (s->given.size.rank && !size_equal(size, &s->given.size))
         return fail(err, TUNE_NOT_FOUND, "the data that was given is for another size");
     if (s->expected.ref && !s->expected.takes_buffers && !given_has_outputs(s))
         return fail(err, TUNE_BAD_INPUT,

@@ -1,4 +1,4 @@
-/* spec_given.h - data that a program gives for one size, in place of the spec's own fills, scalar
+/* spec_given.h - data that a program gives, in place of the spec's own fills, scalar
  * values and reference. */
 #ifndef LUA_SPEC_SPEC_GIVEN_H
 #define LUA_SPEC_SPEC_GIVEN_H
@@ -13,9 +13,12 @@ enum { DATA_LIMIT_GIB = 4 }; /* for all the data of a problem that is not made o
  * on the device. */
 tune_status spec_give(spec *spec, given_kind kind, const char *name, buffer data, tune_error *err);
 
-/* From now on, what was given, if anything, is used. The spec then has no problem at another size,
- * since nothing says what inputs would be valid there. */
+bool spec_was_given_buffers(const spec *spec); /* and not only scalars */
+
+/* From now on, what was given, if anything, is used. Scalars hold at every size. With buffers, the
+ * spec has no problem but at `size`, since nothing says what inputs would be valid elsewhere. */
 void spec_use_given(spec *spec, const size *size);
 bool spec_uses_given(const spec *spec);
+uint64_t spec_given_hash(const spec *spec); /* of the inputs that are in use; 0 if none are */
 
 #endif

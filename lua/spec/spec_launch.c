@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* Small enough that a count of elements times their size cannot wrap. */
-#define MAX_COUNT (INT64_C(1) << 56)
-
 int64_t count_at(lua_State *L, const question *q, const field *f, int index, int64_t most)
 {
     int is_whole = 0;
@@ -47,11 +44,16 @@ bool truth_of(lua_State *L, const question *q, const field *f)
 
 uint64_t length_of(lua_State *L, const question *q, const spec_arg *buffer)
 {
-    const double estimate = field_estimate(L, q, &buffer->amount);
+    const bool by_shape = buffer->shape.ref && buffer->shape.ref == buffer->amount.ref;
+    const size shape = by_shape ? shape_of_buffer(L, q, buffer) : (size){0};
+    const double estimate = by_shape ? size_volume(&shape) : field_estimate(L, q, &buffer->amount);
     if (estimate > (double)MAX_COUNT)
         sandbox_fail(L, TUNE_TOO_LARGE, "'%s' has %g elements, which no GPU can hold", buffer->name,
                      estimate);
-    return (uint64_t)count_of(L, q, &buffer->amount);
+    uint64_t length = by_shape ? 1 : (uint64_t)count_of(L, q, &buffer->amount);
+    for (int i = 0; i < shape.rank; i++)
+        length *= (uint64_t)shape.extent[i];
+    return length;
 }
 
 int numbers_of(lua_State *L, const question *q, const field *f, int room, int64_t *out)

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "lua/sandbox/sandbox.h"
 #include "lua/spec/spec_given.h"
+#include "lua/spec/spec_interface.h"
 
 enum { MAX_OPTIONS = 16 };
 enum { SPEC_TABLE = 1 }; /* the stack index of the script's table while the spec is read */
@@ -52,13 +53,13 @@ typedef struct {
     arg_role role;
     int dimension; /* the dimension that a scalar with no `value` takes its value from */
     int output;    /* for ROLE_EXPECTED: its index */
-    field amount;  /* a buffer's `len`, a scalar's `value` */
-    field fill, tolerance, outliers, pointers, texture;
+    field amount;  /* a buffer's `len`, or else its `shape`; a scalar's `value` */
+    field shape, fill, tolerance, outliers, pointers, texture;
     const char *symbol; /* the variable that it fills, or NULL */
     const char *group;  /* the outermost struct that it is a member of, or NULL */
     int element;        /* in an array, its position from 1; otherwise 0 */
     check_mode check;
-    bool equal_nan, is_optional;
+    bool equal_nan, is_optional, is_required;
     uint16_t align;      /* or 0 */
     const spec_map *map; /* for ROLE_MAP */
 } spec_arg;
@@ -117,7 +118,8 @@ typedef struct {
 } condition;
 
 typedef struct {
-    size size;                  /* its rank is 0 until the data is in use */
+    bool is_in_use;
+    size size;                  /* the only one that has a problem; or of rank 0 */
     uint64_t args[GIVEN_KINDS]; /* bit i: argument i has such data */
     buffer bytes[GIVEN_KINDS][MAX_ARGS];
 } given_data;
@@ -221,9 +223,6 @@ bool field_needs(const field *f, enum input_source from);
 
 void field_push_input(lua_State *L, const question *q, field_input in);
 
-/* The position of one of the spec's own arguments, or -1. "p_x" also finds the member "p.x". */
-int argument_named(const spec *s, const char *name);
-
 /* Pushes the field's value, or all that its function returns, or else nil. Returns how many. */
 int field_push_all(lua_State *L, const question *q, const field *f);
 int field_push(lua_State *L, const question *q, const field *f); /* one; returns its type */
@@ -313,7 +312,16 @@ bool given_scalar(const spec *s, const spec_arg *arg, uint64_t *bits);
 bool given_has_outputs(const spec *s);
 void given_free(given_data *given);
 
+/* spec_interface.c: for a buffer that has a `shape`. */
+size shape_of_buffer(lua_State *L, const question *q, const spec_arg *buffer);
+
+/* spec_problem.c: sets `length` and `shortest` of a buffer that has only its name and role. */
+void find_lengths(lua_State *L, const question *q, int index, plan_buffer *out);
+
 /* spec_launch.c */
+
+/* Small enough that a count of elements times their size cannot wrap. */
+#define MAX_COUNT (INT64_C(1) << 56)
 
 /* Reads the whole number at `index`, from 0 to `most`. Errors name the field `f`. */
 int64_t count_at(lua_State *L, const question *q, const field *f, int index, int64_t most);

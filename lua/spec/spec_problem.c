@@ -97,7 +97,7 @@ static double outliers_of(lua_State *L, const question *q, const spec_arg *arg)
 }
 
 /* All configurations share a buffer, so it gets the greatest length that any of them needs. */
-static void find_lengths(lua_State *L, const question *q, int index, plan_buffer *out)
+void find_lengths(lua_State *L, const question *q, int index, plan_buffer *out)
 {
     const layout *layout = &q->spec->info.layout;
     out->shortest = UINT64_MAX;
@@ -197,7 +197,7 @@ static float gemm_factor(lua_State *L, const question *q, const char *key, float
     if (lua_getfield(L, -1, key) != LUA_TNIL)
         return (float)take_number(L, q, &q->spec->baseline, key);
     lua_pop(L, 1);
-    const int index = argument_named(q->spec, key);
+    const int index = spec_find_argument(q->spec, key);
     const spec_arg *arg = index < 0 ? NULL : &q->spec->recipes[0].args[index];
     if (!arg || arg->role != ROLE_SCALAR || arg->amount.tunables)
         return otherwise;

@@ -8,7 +8,7 @@ static bool names_a_buffer(lua_State *L, const spec *s)
 {
     const char *name;
     for (int i = 1; lua_isfunction(L, -1) && (name = lua_getlocal(L, NULL, i)); i++) {
-        const int arg = argument_named(s, name);
+        const int arg = spec_find_argument(s, name);
         if (arg >= 0 && s->recipes[0].args[arg].role != ROLE_SCALAR)
             return true;
     }

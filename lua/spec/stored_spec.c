@@ -119,3 +119,17 @@ tune_status spec_adopt_stored_values(spec *s, const char *path, tune_error *err)
     db_close(d);
     return status;
 }
+
+tune_status spec_fetch_from_file(const char *path, const char *kernel, spec **out, tune_error *err)
+{
+    *out = NULL;
+    db *d;
+    int64_t id;
+    db_recover(path);
+    TRY(db_open(path, DB_READ, &d, err));
+    tune_status status = db_find_kernel(d, kernel, &id, err);
+    if (status == TUNE_OK)
+        status = spec_fetch(d, id, out, err);
+    db_close(d);
+    return status;
+}

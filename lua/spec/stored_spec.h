@@ -21,6 +21,7 @@ tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err);
 /* Loads the spec that the database holds. The caller ends *out with spec_close. */
 tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err);
 tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_error *err);
+tune_status spec_fetch_from_file(const char *path, const char *kernel, spec **out, tune_error *err);
 
 /* Gives the spec the values that --set has added to its copy in the database at `path`, if there is
  * one. Storing the spec would drop them otherwise. */

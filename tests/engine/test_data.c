@@ -159,6 +159,53 @@ TEST(a_scalar_reaches_the_kernel)
     tune_run_destroy(run);
 }
 
+TEST(a_scalar_holds_at_every_size_and_between_them)
+{
+    const double right = 0;
+    tune_run_options options = options_for(ACTING_SPEC("30, 10", "WRONG"));
+    options.sizes = "100,6400";
+    tune_run *run = create(options);
+    assert_ok(tune_run_set_input(run, "fake_act", &right, sizeof right, NULL, &err));
+    assert_ok(tune_run_finish(run, &err));
+    assert_winner(run, 0, 2);
+    assert_winner(run, 1, 2);
+    assert_contains(tune_run_summary(run), "Sizes from 100 to 6400 get X=2");
+    tune_run_destroy(run);
+    assert_served(1001, 2, TUNE_CHECKED_AROUND);
+}
+
+TEST(the_callers_baseline_is_shown_even_where_the_size_was_settled)
+{
+    const tune_run_options options = options_for(SPEC("30, 10", ""));
+    assert_int_equal(finish_and_count(create(options)), 2);
+    tune_run *run = create(options);
+    assert_fails(tune_run_set_baseline(run, "a|b", 25, &err), TUNE_BAD_INPUT, "name");
+    assert_fails(tune_run_set_baseline(run, "mine", 0, &err), TUNE_BAD_INPUT, "over 0");
+    assert_ok(tune_run_set_baseline(run, "mine", 25, &err));
+    assert_ok(tune_run_finish(run, &err));
+    assert_true(tune_run_result(run, 0)->baseline_us == 25);
+    assert_contains(tune_run_summary(run), "vs mine");
+    assert_contains(tune_run_summary(run), "2.50x");
+    assert_fails(tune_run_set_baseline(run, "mine", 25, &err), TUNE_BAD_INPUT, "first step");
+    tune_run_destroy(run);
+}
+
+TEST(a_stored_kernel_is_tuned_without_its_files)
+{
+    tune_run_options options = options_for(SPEC("30, 10", ""));
+    assert_int_equal(finish_and_count(create(options)), 2);
+    assert_int_equal(remove("scripted.cu"), 0);
+    options.spec_text = NULL;
+    options.stored = 1;
+    options.sizes = "6400";
+    tune_run *run;
+    assert_fails(tune_run_create("other", &options, &run, &err), TUNE_NOT_FOUND, "scripted");
+    assert_ok(tune_run_create("scripted", &options, &run, &err));
+    assert_int_equal(finish_and_count(run), 2);
+    assert_served(100, 2, TUNE_CHECKED_HERE);
+    assert_served(6400, 2, TUNE_CHECKED_HERE);
+}
+
 TEST(data_takes_the_place_of_a_file_that_is_not_there)
 {
     assert_int_equal(
@@ -237,6 +284,9 @@ int main(void)
         IN_FOLDER(other_sizes_are_served_but_marked_as_not_checked),
         IN_FOLDER(results_at_other_sizes_outlive_a_run_on_data_with_an_edited_spec),
         IN_FOLDER(a_scalar_reaches_the_kernel),
+        IN_FOLDER(a_scalar_holds_at_every_size_and_between_them),
+        IN_FOLDER(the_callers_baseline_is_shown_even_where_the_size_was_settled),
+        IN_FOLDER(a_stored_kernel_is_tuned_without_its_files),
         IN_FOLDER(data_takes_the_place_of_a_file_that_is_not_there),
         IN_FOLDER(what_cannot_be_given_is_refused_at_once),
         IN_FOLDER(data_of_the_wrong_length_is_refused),

@@ -140,6 +140,23 @@ tune_status finals_take_heat(task *t, const job *heat, tune_error *err)
     return TUNE_OK;
 }
 
+static void take_baseline(task *t, const job *final)
+{
+    const run_options *o = &t->run->options;
+    stored_problem *stored = &t->report->stored;
+    if (o->baseline.time_us > 0) {
+        stored->baseline_us = o->baseline.time_us;
+        stored->tuned_baseline_us = 0;
+        text_copy(stored->baseline, sizeof stored->baseline, o->baseline.name);
+        return;
+    }
+    if (final->baseline.verdict != VERDICT_OK && once_mark(t->run->once, TOLD_OF_NO_BASELINE))
+        notify_note(&o->notices, "no baseline to compare with: %s", final->baseline.message);
+    stored->baseline_us = final->baseline.time_us;
+    stored->tuned_baseline_us = stored->baseline_us > 0 ? final->tuned_baseline_us : 0;
+    text_copy(stored->baseline, sizeof stored->baseline, final->baseline_name);
+}
+
 tune_status finals_take_final(task *t, const job *final, tune_error *err)
 {
     const point_list finalists = job_points(final);
@@ -154,12 +171,7 @@ tune_status finals_take_final(task *t, const job *final, tune_error *err)
                                                                  t->stored_winner, &stored->ties);
     if (deep_check_is_due(t, winner->point))
         return TUNE_OK; /* it came from far behind, and is checked before another final */
-    if (final->baseline.verdict != VERDICT_OK && once_mark(t->run->once, TOLD_OF_NO_BASELINE))
-        notify_note(&t->run->options.notices, "no baseline to compare with: %s",
-                    final->baseline.message);
-    stored->baseline_us = final->baseline.time_us;
-    stored->tuned_baseline_us = stored->baseline_us > 0 ? final->tuned_baseline_us : 0;
-    text_copy(stored->baseline, sizeof stored->baseline, final->baseline_name);
+    take_baseline(t, final);
     t->stored_winner = winner->point;
     TRY(save_result(t, winner, err));
     task_leave_finals(t);

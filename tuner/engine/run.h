@@ -79,6 +79,10 @@ typedef struct {
     double cover_s;    /* 0 for the default, and negative for no cover */
     buffer misses;     /* of size: those that programs have asked for */
     uint64_t seed;
+    struct {
+        char name[sizeof(((stored_problem *)0)->baseline)];
+        double time_us;
+    } baseline;         /* the caller's, in place of the spec's; or all zero */
     share slice;        /* of each size's space, and of `budget` */
     bool fresh;         /* measure again whatever is stored */
     bool sanitizes;     /* also put the winners through compute-sanitizer */

@@ -4,6 +4,7 @@
 #include "base/toolkit.h"
 #include "engine/worker_program.h"
 #include "gpu/sanitizer.h"
+#include "lua/spec/bare_spec.h"
 #include "lua/spec/spec_advice.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
@@ -65,6 +66,8 @@ static tune_status check_options(const tune_run_options *o, tune_error *err)
     if (o->replay && (o->sanitize || o->verify))
         return fail(err, TUNE_BAD_INPUT, "%s needs a GPU, and --replay has none",
                     o->sanitize ? "--sanitize" : "verifying");
+    if (o->stored && o->spec_text)
+        return fail(err, TUNE_BAD_INPUT, "the spec cannot be both `stored` and `spec_text`");
     if (o->verify && o->shard)
         return fail(err, TUNE_BAD_INPUT, "verifying cannot be divided with --shard");
     return TUNE_OK;
@@ -161,6 +164,22 @@ static tune_status read_strategy(run_setup *s, const tune_run_options *o, const 
     return strategy_check(s->run.strategy, err);
 }
 
+static tune_status open_spec(run_setup *s, const char *kernel, const tune_run_options *o,
+                             const script_host *host, tune_error *err)
+{
+    const char *db = buffer_text(&s->db_path);
+    if (!o->stored) {
+        TRY(spec_open_with(kernel, o->spec_text, host, &s->run.spec, err));
+        return spec_adopt_stored_values(s->run.spec, db, err);
+    }
+    TRY(spec_fetch_from_file(db, kernel, &s->run.spec, err));
+    bundle_set_host(spec_files(s->run.spec), host);
+    if (spec_is_bare(s->run.spec))
+        return fail(err, TUNE_BAD_INPUT, "%.80s was imported without a spec, so it cannot be tuned",
+                    kernel);
+    return TUNE_OK;
+}
+
 tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options *options,
                        const script_host *host, tune_error *err)
 {
@@ -170,8 +189,7 @@ tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options 
     TRY(db_choose_path(options->db, &s->db_path, err));
     if (options->shard)
         TRY(become_shard(s, options, err));
-    TRY(spec_open_with(kernel, options->spec_text, host, &s->run.spec, err));
-    TRY(spec_adopt_stored_values(s->run.spec, buffer_text(&s->db_path), err));
+    TRY(open_spec(s, kernel, options, host, err));
     TRY(spec_set(s->run.spec, options->set, MAX(options->set_count, 0), err));
     TRY(read_sizes(s, options->sizes, err));
     TRY(read_misses(s, err));

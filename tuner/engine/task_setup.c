@@ -173,6 +173,8 @@ static tune_status choose_first_stage(task_setup *s, tune_error *err)
     if (baseline && (stored->baseline_us == 0 ||
                      strncmp(stored->baseline, baseline, sizeof stored->baseline - 1) != 0))
         stored->settled = false;
+    /* The caller's baseline is stored with a final too, which is then about as old as it. */
+    stored->settled &= t->run->options.baseline.time_us == 0;
     const bool has_winner = trials_find(&t->trials, t->stored_winner) != NULL;
     if (has_winner && deep_check_is_due(t, t->stored_winner))
         stored->settled = false;

@@ -2,13 +2,16 @@
 #include "tune_engine.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "engine/results.h"
 #include "engine/setup.h"
 #include "engine/summary_cover.h"
 #include "gpu/caller_memory.h"
 #include "lookup/private.h"
 #include "lua/spec/spec_given.h"
+#include "lua/spec/spec_interface.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -136,6 +139,12 @@ typedef struct {
     struct CUstream_st *stream;
 } caller_data;
 
+static bool is_scalar(const spec *spec, const char *name)
+{
+    const int index = spec_find_argument(spec, name);
+    return index >= 0 && spec_parameter(spec, index).role == ROLE_SCALAR;
+}
+
 static tune_status take_data(tune_run *run, const caller_data *g, tune_error *err)
 {
     const run_setup *s = &run->setup;
@@ -143,7 +152,7 @@ static tune_status take_data(tune_run *run, const caller_data *g, tune_error *er
         return fail(err, TUNE_BAD_INPUT, "the argument's name or its data is NULL");
     if (run->state != CREATED)
         return fail(err, TUNE_BAD_INPUT, "data can be given only before a run's first step");
-    if (s->is_replay || ITEM_COUNT(size, &s->sizes) != 1)
+    if (s->is_replay || (ITEM_COUNT(size, &s->sizes) != 1 && !is_scalar(s->run.spec, g->name)))
         return fail(err, TUNE_BAD_INPUT, "data can be given only to a run of one size on a GPU");
     if (g->bytes > (size_t)DATA_LIMIT_GIB << 30)
         return fail(err, TUNE_TOO_LARGE, "'%.80s' is over the limit of %d GiB for a run's data",
@@ -178,6 +187,31 @@ tune_status tune_run_set_expected(tune_run *run, const char *name, const void *d
                                   struct CUstream_st *stream, tune_error *err)
 {
     return give(run, (caller_data){GIVEN_EXPECTED, name, data, bytes, stream}, err);
+}
+
+static tune_status take_baseline(tune_run *run, const char *name, double time_us, tune_error *err)
+{
+    run_setup *s = &run->setup;
+    if (!name || !*name || !text_is_one_line(name) || strchr(name, '|') ||
+        strlen(name) >= sizeof s->run.baseline.name)
+        return fail(err, TUNE_BAD_INPUT, "a baseline's name is a line of 1 to %zu bytes, with no |",
+                    sizeof s->run.baseline.name - 1);
+    if (!isfinite(time_us) || time_us <= 0)
+        return fail(err, TUNE_BAD_INPUT, "a baseline's time must be over 0, not %g", time_us);
+    if (run->state != CREATED || s->is_replay || ITEM_COUNT(size, &s->sizes) != 1)
+        return fail(err, TUNE_BAD_INPUT,
+                    "a baseline can be given only to a run of one size on a GPU, before its "
+                    "first step");
+    text_copy(s->run.baseline.name, sizeof s->run.baseline.name, name);
+    s->run.baseline.time_us = time_us;
+    return TUNE_OK;
+}
+
+tune_status tune_run_set_baseline(tune_run *run, const char *name, double time_us, tune_error *err)
+{
+    TRY(enter(run, err));
+    tune_error why;
+    return leave(run, take_baseline(run, name, time_us, &why), &why, err);
 }
 
 static tune_status begin(tune_run *run, tune_error *err)

@@ -71,7 +71,7 @@ typedef struct tune_scalar {
 } tune_scalar;
 
 /* As tune_cuda_launch, with some scalars set by the caller. Those that are named after a dimension
- * cannot be. */
+ * cannot be, and those that the spec marks `required` must be. */
 tune_status tune_cuda_launch_with(tune_cuda *cuda, const char *kernel, const int64_t *size,
                                   int rank, void *const *buffers, int buffer_count,
                                   const tune_scalar *scalars, int scalar_count,

@@ -93,6 +93,7 @@ typedef struct tune_run_options {
     void *context;
 
     double cover_s; /* seconds for the sizes between the tuned ones, or TUNE_NO_COVER */
+    int stored;     /* `kernel` names one in the database, whose copy of the spec is used */
 } tune_run_options;
 
 #define TUNE_NO_COVER (-1.0)
@@ -126,7 +127,8 @@ const char *tune_run_kernel(const tune_run *run);
  * `stream` (NULL is the legacy default stream) is done, and is never touched again. `bytes` must be
  * what the spec says for that size; the run fails otherwise. */
 
-/* The contents of an `in` or `inout` buffer, in place of its `fill`; or the value of a scalar. */
+/* The contents of an `in` or `inout` buffer, in place of its `fill`; or the value of a scalar,
+ * which a run of several sizes takes too. */
 tune_status tune_run_set_input(tune_run *run, const char *name, const void *data, size_t bytes,
                                struct CUstream_st *stream, tune_error *err);
 
@@ -134,6 +136,10 @@ tune_status tune_run_set_input(tune_run *run, const char *name, const void *data
  * reference. Give them for all outputs or for none, along with every input that would be random. */
 tune_status tune_run_set_expected(tune_run *run, const char *name, const void *data, size_t bytes,
                                   struct CUstream_st *stream, tune_error *err);
+
+/* A time that you have measured yourself for the same work, to be shown and stored beside the
+ * winner in place of the spec's baseline. The summary then has a column "vs NAME". */
+tune_status tune_run_set_baseline(tune_run *run, const char *name, double time_us, tune_error *err);
 
 /* ---- Running ---- */
 

@@ -1,7 +1,7 @@
 #include "lookup/served_config.h"
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "lua/spec/spec_interface.h"
 
 #include <string.h>
 
@@ -52,17 +52,17 @@ static void copy_config(builder *b, const spec_info *info, const config *config)
     s->runtime_macros = keep_scratch(b);
 }
 
-static void copy_arg_names(builder *b, const spec_info *info)
+static void copy_args(builder *b, const spec *spec)
 {
+    const spec_info *info = spec_about(spec);
     served_config *s = b->served;
     const char **names = arena_array(&s->memory, (size_t)info->arg_count, sizeof *names);
     b->failed |= !names;
     for (int i = 0; names && i < info->arg_count; i++) {
         names[i] = keep(b, info->arg_names[i]);
-        const char *dot = strrchr(info->arg_names[i], '.');
-        const char *member = dot ? dot + 1 : info->arg_names[i];
-        if (text_index(member, info->dimensions, (size_t)info->rank) >= 0)
-            s->dimension_args |= UINT64_C(1) << i;
+        const parameter p = spec_parameter(spec, i);
+        s->dimension_args |= (uint64_t)(p.dimension >= 0) << i;
+        s->required_args |= (uint64_t)(p.kind == PARAMETER_SCALAR && p.is_required) << i;
     }
     s->arg_names = names;
     s->arg_count = info->arg_count;
@@ -85,7 +85,7 @@ static void fill(builder *b, const catalog *c, const chosen_config *choice, cons
     s->label = keep(b, info->label);
     s->tuned_device = choice->from ? keep(b, choice->card->device.name) : NULL;
     copy_config(b, info, &choice->config);
-    copy_arg_names(b, info);
+    copy_args(b, c->spec);
     s->macros = keep(b, buffer_text(&u->macros));
     s->flags = keep_items(b, &u->flags);
     s->entries = keep_items(b, &u->entries);

@@ -35,6 +35,7 @@ typedef struct served_config {
     int arg_count; /* the spec's own */
     const char *const *arg_names;
     uint64_t dimension_args; /* bit i: argument i is named after a dimension */
+    uint64_t required_args;  /* bit i: it is a scalar that every launch must set */
     launch_plan first_plan;  /* of the answer that it was made for; see answer_plan */
 } served_config;
 

@@ -225,7 +225,8 @@ static tune_status forget_outdated(const run_context *run, const cover_key *key,
         return TUNE_OK;
     if (has_foreign)
         notify_note(&o->notices, "the probes from %s are dropped, and the selectors with them",
-                    key->origin == ORIGIN_MEASURED ? "other library headers" : "another recording");
+                    key->origin == ORIGIN_MEASURED ? "other library headers or scalars"
+                                                   : "another recording");
     TRY(db_begin(o->db, err));
     tune_status status = has_foreign ? db_forget_foreign_probes(o->db, key, context, err) : TUNE_OK;
     if (status == TUNE_OK && starts_again)
@@ -282,11 +283,12 @@ tune_status cover_start(run_context *run, size_report *reports, double tuning_s,
     const run_options *o = &run->options;
     const sites own = {run, reports, {0}};
     const size_report *any = sites_nearest_tuned(&own, &o->range.least, NO_POINT);
-    if (!any || o->only_verifies || spec_uses_given(o->spec) || o->backend->loss.status != TUNE_OK)
+    if (!any || o->only_verifies || spec_was_given_buffers(o->spec) ||
+        o->backend->loss.status != TUNE_OK)
         return TUNE_OK;
     const cover_key key = {run->kernel.id, run->own_hash, o->backend->device, o->backend->cache,
                            o->backend->origin};
-    const uint64_t context = any->local_libraries ^ o->backend->hash;
+    const uint64_t context = any->local_libraries ^ o->backend->hash ^ spec_given_hash(o->spec);
     bool is_needless = o->cover_s < 0 || size_equal(&o->range.least, &o->range.most);
     TRY(forget_outdated(run, &key, context, err));
     if (!is_needless && !is_asked_for(o))

@@ -84,7 +84,8 @@ typedef struct {
     int gpu;
     const tune_answer *answer;
     loaded_kernel *loaded;
-    launch_plan plan; /* the answer's */
+    launch_plan plan;  /* the answer's */
+    uint64_t set_args; /* bit i: the caller has set scalar i */
 } call;
 
 static void call_free(call *c)
@@ -170,7 +171,7 @@ static tune_status place_buffers(const call *c, void *const *buffers, int count,
     return TUNE_OK;
 }
 
-static tune_status place_scalar(const call *c, const tune_scalar *scalar, uint64_t *values,
+static tune_status place_scalar(call *c, const tune_scalar *scalar, uint64_t *values,
                                 tune_error *err)
 {
     const served_config *s = c->answer->served;
@@ -187,7 +188,19 @@ static tune_status place_scalar(const call *c, const tune_scalar *scalar, uint64
         return fail(err, TUNE_BAD_INPUT, "%s: '%s' is of type %s, which has %zu bytes, not %zu",
                     s->label, scalar->name, type_names[type], type_size(type), scalar->bytes);
     memcpy(&values[i], scalar->value, scalar->bytes);
+    c->set_args |= UINT64_C(1) << i;
     return TUNE_OK;
+}
+
+static tune_status check_required(const call *c, tune_error *err)
+{
+    const served_config *s = c->answer->served;
+    const uint64_t missing = s->required_args & ~c->set_args;
+    if (!missing)
+        return TUNE_OK;
+    return fail(err, TUNE_BAD_INPUT,
+                "%s requires the scalar '%s': set it with tune_cuda_launch_with", s->label,
+                s->arg_names[__builtin_ctzll(missing)]);
 }
 
 /* Sets each scratch argument to its offset in one allocation, and returns that one's size. */
@@ -261,6 +274,7 @@ tune_status tune_cuda_launch_with(tune_cuda *cuda, const char *kernel, const int
     TRY(place_buffers(&c, buffers, buffer_count, values, err));
     for (int i = 0; i < scalar_count; i++)
         TRY(place_scalar(&c, scalars ? &scalars[i] : NULL, values, err));
+    TRY(check_required(&c, err));
     return launch(&cuda->gpus[c.gpu], &c, values, err);
 }
 
