@@ -23,6 +23,8 @@ set_tests_properties(test_builtins_compile test_compile_ordinary test_compile_li
 
 add_executable(ask_sizes cli/ask_sizes.c)
 target_link_libraries(ask_sizes PRIVATE tune_core)
+add_executable(run_python cli/run_python.c)
+target_link_libraries(run_python PRIVATE tune_tools)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source IN LISTS cli_tests)

@@ -1,5 +1,5 @@
 /* draft.h - a spec as plain data, and the one place where Lua is written. All zero is empty.
- * A member called `lua` is an expression in the dimensions, the tunables and DRAFT_SMS, and is
+ * A member called `lua` is an expression in the dimensions, the tunables and `device`, and is
  * written as it is.
  * Any other text may be the user's, and is quoted. A `doubt` is something that the user has to
  * confirm; it becomes a comment. What is NULL is left out. */
@@ -17,6 +17,11 @@
 
 typedef enum { DRAFT_SCALAR, DRAFT_BUFFER, DRAFT_SYMBOL, DRAFT_STRUCT } draft_arg_kind;
 
+/* One expression, or else a table of `min` and `max` (a fill) or `abs` and `rel` (a tolerance). */
+typedef struct {
+    const char *lua, *parts[2];
+} draft_amount;
+
 typedef struct {
     const char *name;
     draft_arg_kind kind;
@@ -24,8 +29,10 @@ typedef struct {
     data_type type;
     const char *lua; /* a scalar's value, or else the length */
     const char *role, *check, *symbol;
-    const char *pointers, *texture; /* written as `lua` is */
-    bool zeroed;
+    const char *shape[MAX_RANK]; /* written as `lua` is, like the next line */
+    const char *pointers, *texture, *align, *outliers;
+    draft_amount fill, tolerance; /* a fill may also use `i` */
+    bool zeroed, is_required, is_optional, equal_nan;
     const char *type_doubt, *amount_doubt, *role_doubt, *fill_doubt;
 } draft_arg;
 
@@ -47,12 +54,17 @@ typedef struct {
     buffer defines, constraints; /* of draft_item */
     layout tunables;             /* written in the order given; variants only if `is_bare` */
     config default_config;
-    draft_shape block, grid, shared;
+    buffer runtime, flags, include; /* items */
+    draft_shape block, grid, cluster, shared;
+    const char *flops, *bytes; /* written as `lua` is */
+    draft_amount tolerance;
     const char *entry_doubt, *args_doubt, *params_doubt, *untuned_doubt, *default_doubt;
-    buffer source_doubts; /* items */
-    bool is_cooperative;
-    bool is_bare; /* it has only a heading, a name, dimensions and the names of its tunables */
-    arena memory; /* for draft_keep */
+    buffer source_doubts;                    /* items */
+    bool is_cooperative, is_not_cooperative; /* with neither, the spec does not say */
+    bool has_no_default;
+    bool is_final; /* nobody will edit it, so it gets no advice and no empty fields */
+    bool is_bare;  /* it has only a heading, a name, dimensions and the names of its tunables */
+    arena memory;  /* for draft_keep */
     bool failed;
 } spec_draft;
 
@@ -64,7 +76,9 @@ void draft_free(spec_draft *d);
  * memory ran out, here or while the draft was filled. */
 tune_status draft_write(const spec_draft *d, buffer *out, tune_error *err);
 
+void draft_write_value(value v, buffer *out); /* as Lua */
+
 bool draft_name_is_reserved(const char *name); /* it cannot name a dimension or a tunable */
-bool draft_lua_uses(const char *lua, const char *name);
+bool draft_lua_uses(const char *lua, const char *name); /* outside its strings */
 
 #endif

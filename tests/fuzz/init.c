@@ -1,19 +1,7 @@
 /* What `tune init` makes of a source. Whatever it writes must be Lua. */
 #include "author/init.h"
 #include "fuzz.h"
-
-#include <lauxlib.h>
-
-static void require_lua(const char *text)
-{
-    lua_State *L = luaL_newstate();
-    REQUIRE(L);
-    const bool is_lua = luaL_loadstring(L, text) == LUA_OK;
-    if (!is_lua)
-        fprintf(stderr, "%s%s\n", text, lua_tostring(L, -1));
-    REQUIRE(is_lua);
-    lua_close(L);
-}
+#include "is_lua.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
