@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(tune VERSION 0.1.0 DESCRIPTION "A CUDA kernel auto-tuner" LANGUAGES C)
+project(tune VERSION 0.1.0 DESCRIPTION "A CUDA kernel auto-tuner" LANGUAGES NONE)
 
 option(TUNE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TUNE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
@@ -15,9 +15,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The program and the libraries are linked from the same objects.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-include(GNUInstallDirs)
-include(cmake/Dependencies.cmake)
+# scikit-build-core sets SKBUILD when it builds the Python wheel.
 include(cmake/Python.cmake)
+if(SKBUILD)
+  include(cmake/WheelRequirements.cmake)
+else()
+  enable_language(C)
+endif()
+include(cmake/Dependencies.cmake)
+include(GNUInstallDirs)
 
 add_compile_definitions(_GNU_SOURCE TUNE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${TUNE_WERROR}>:-Werror>)
@@ -65,8 +71,12 @@ file(GLOB common_sources CONFIGURE_DEPENDS
   lua/spec/*.c)
 add_library(tune_common STATIC ${common_sources} ${PROJECT_BINARY_DIR}/embedded_files.c)
 target_include_directories(tune_common PUBLIC . tuner tuner/include)
+# The wheel is built with a CUDA in a temporary folder, where it must never look again.
+set(unless_wheel $<NOT:$<BOOL:${SKBUILD}>>)
 target_compile_definitions(tune_common PRIVATE
-  TUNE_CUDA_LIBRARY_DIR="${TUNE_CUDA_LIBRARY_DIR}" TUNE_CUDA_INCLUDE_DIR="${TUNE_CUDA_INCLUDE_DIR}")
+  TUNE_FOR_WHEEL=$<BOOL:${SKBUILD}> TUNE_CUDA_MAJOR=${TUNE_CUDA_MAJOR}
+  TUNE_CUDA_LIBRARY_DIR="$<${unless_wheel}:${TUNE_CUDA_LIBRARY_DIR}>"
+  TUNE_CUDA_INCLUDE_DIR="$<${unless_wheel}:${TUNE_CUDA_INCLUDE_DIR}>")
 target_link_libraries(tune_common
   PUBLIC deps::lua deps::sqlite deps::jansson deps::xxhash m ${CMAKE_DL_LIBS}
   PRIVATE deps::nvrtc_headers deps::zlib)
@@ -102,6 +112,10 @@ target_link_libraries(tune PRIVATE tune_program tune_run tune_gpu)
 
 include(cmake/Libraries.cmake)
 add_subdirectory(python)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+  return()
+endif()
 include(cmake/Install.cmake)
 include(cmake/Packages.cmake)
 

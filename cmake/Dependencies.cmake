@@ -80,6 +80,7 @@ function(tune_find_cuda)
       message(STATUS "CUDA ${major}.${minor}: ${root}")
       set(TUNE_CUDA_ROOT "${root}" PARENT_SCOPE)
       set(TUNE_CUDA_VERSION "${major}.${minor}" PARENT_SCOPE)
+      set(TUNE_CUDA_MAJOR "${major}" PARENT_SCOPE)
       set(TUNE_CUDA_INCLUDE_DIR "${include}" PARENT_SCOPE)
       set(TUNE_CUDA_LIBRARY_DIR "${nvrtc}" PARENT_SCOPE)
       set(TUNE_CUDART_ARCHIVE "${cudart}/libcudart_static.a" PARENT_SCOPE)
@@ -91,9 +92,10 @@ function(tune_find_cuda)
 endfunction()
 
 # Defines deps::NAME if HEADER and one of the library NAMES exist. LINK is what it needs in turn.
+# Otherwise it adds the Debian PACKAGE to TUNE_MISSING, unless the library is OPTIONAL.
 # A static archive comes first, so that the program can be copied to a machine without the library.
 function(tune_find_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIONAL" "HEADER" "NAMES;SUFFIXES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIONAL" "HEADER;PACKAGE" "NAMES;SUFFIXES;LINK")
   string(TOUPPER "TUNE_${name}" prefix)
   list(TRANSFORM arg_NAMES REPLACE "(.+)" "lib\\1.a" OUTPUT_VARIABLE archives)
   find_path(${prefix}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUFFIXES})
@@ -101,10 +103,11 @@ function(tune_find_library name)
   mark_as_advanced(${prefix}_INCLUDE_DIR ${prefix}_LIBRARY)
 
   if(NOT ${prefix}_INCLUDE_DIR OR NOT ${prefix}_LIBRARY)
-    if(arg_OPTIONAL)
-      return()
+    # Without a compiler CMake does not know the folders of libraries, so only a header counts.
+    if(NOT arg_OPTIONAL AND (CMAKE_C_COMPILER_LOADED OR NOT ${prefix}_INCLUDE_DIR))
+      set(TUNE_MISSING ${TUNE_MISSING} "${name}: ${arg_PACKAGE}" PARENT_SCOPE)
     endif()
-    message(FATAL_ERROR "The development files of ${name} are missing. Run scripts/setup.")
+    return()
   endif()
   if(NOT arg_OPTIONAL AND NOT ${prefix}_LIBRARY MATCHES "\\.a$")
     message(STATUS "No static ${name}: tune will need ${${prefix}_LIBRARY} wherever it runs")
@@ -116,9 +119,42 @@ function(tune_find_library name)
     INTERFACE_LINK_LIBRARIES "${arg_LINK}")
 endfunction()
 
-tune_find_cuda()
+# Stops with one message for all of TUNE_MISSING, whose items are "WHAT: DEBIAN PACKAGES".
+function(tune_report_missing)
+  list(TRANSFORM TUNE_MISSING REPLACE ": .*" "" OUTPUT_VARIABLE names)
+  list(TRANSFORM TUNE_MISSING REPLACE ".*: " "" OUTPUT_VARIABLE packages)
+  list(JOIN names ", " names)
+  list(JOIN packages " " packages)
+  message(FATAL_ERROR "tune cannot be built, since these are missing:\n  ${names}\n"
+    "On Debian or Ubuntu, run:\n  sudo apt-get install ${packages}\n"
+    "In a checkout, scripts/setup installs them, or names them for other systems.")
+endfunction()
+
+if(NOT SKBUILD)
+  tune_find_cuda()
+endif()
 if(CMAKE_SCRIPT_MODE_FILE)
   return()
+endif()
+
+tune_find_library(lua HEADER lua.h SUFFIXES lua5.4 lua-5.4 lua54 PACKAGE liblua5.4-dev
+  NAMES lua5.4 lua-5.4 lua54 lua LINK m ${CMAKE_DL_LIBS})
+if(TUNE_LUA_INCLUDE_DIR)
+  file(STRINGS "${TUNE_LUA_INCLUDE_DIR}/lua.h" TUNE_LUA_IS_54 REGEX "LUA_VERSION_NUM[ \t]+504")
+  if(NOT TUNE_LUA_IS_54)
+    list(FILTER TUNE_MISSING EXCLUDE REGEX "^lua:")
+    list(APPEND TUNE_MISSING "lua (${TUNE_LUA_INCLUDE_DIR}/lua.h is not from 5.4): liblua5.4-dev")
+    unset(TUNE_LUA_INCLUDE_DIR CACHE)
+    unset(TUNE_LUA_LIBRARY CACHE)
+  endif()
+endif()
+tune_find_library(sqlite HEADER sqlite3.h PACKAGE libsqlite3-dev
+  NAMES sqlite3 LINK m ${CMAKE_DL_LIBS} Threads::Threads)
+tune_find_library(jansson HEADER jansson.h PACKAGE libjansson-dev NAMES jansson)
+tune_find_library(xxhash HEADER xxhash.h PACKAGE libxxhash-dev NAMES xxhash)
+tune_find_library(zlib HEADER zlib.h PACKAGE zlib1g-dev NAMES z)
+if(TUNE_MISSING)
+  tune_report_missing()
 endif()
 
 find_package(Threads REQUIRED)
@@ -132,22 +168,7 @@ set_target_properties(deps::cudart PROPERTIES
 # NVRTC itself is loaded with dlopen. The copy in the CUDA 13 wheel has no run path, so
 # libnvrtc-builtins must be loaded from TUNE_CUDA_LIBRARY_DIR too, before the first compile.
 add_library(deps::nvrtc_headers INTERFACE IMPORTED)
-target_include_directories(deps::nvrtc_headers INTERFACE "${TUNE_CUDA_INCLUDE_DIR}")
-
-tune_find_library(sqlite HEADER sqlite3.h NAMES sqlite3 LINK m ${CMAKE_DL_LIBS} Threads::Threads)
-tune_find_library(jansson HEADER jansson.h NAMES jansson)
-tune_find_library(xxhash HEADER xxhash.h NAMES xxhash)
-tune_find_library(zlib HEADER zlib.h NAMES z)
-tune_find_library(lua HEADER lua.h SUFFIXES lua5.4 lua-5.4 lua54
-  NAMES lua5.4 lua-5.4 lua54 lua LINK m ${CMAKE_DL_LIBS})
-
-file(STRINGS "${TUNE_LUA_INCLUDE_DIR}/lua.h" TUNE_LUA_IS_54 REGEX "LUA_VERSION_NUM[ \t]+504")
-if(NOT TUNE_LUA_IS_54)
-  set(header "${TUNE_LUA_INCLUDE_DIR}/lua.h")
-  unset(TUNE_LUA_INCLUDE_DIR CACHE)
-  unset(TUNE_LUA_LIBRARY CACHE)
-  message(FATAL_ERROR "${header} is not from Lua 5.4. Run scripts/setup.")
-endif()
+target_include_directories(deps::nvrtc_headers INTERFACE ${TUNE_CUDA_INCLUDE_DIR})
 
 tune_find_library(cmocka OPTIONAL HEADER cmocka.h NAMES cmocka)
 if(TARGET deps::cmocka)

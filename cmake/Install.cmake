@@ -42,8 +42,7 @@ tune_install_pkg_config(tune_engine "Tune a CUDA kernel from inside a program"
 # Laid out like a toolkit, since the headers are looked for beside NVRTC. The run paths lead there.
 if(TUNE_INSTALL_NVRTC)
   set(toolkit ${CMAKE_INSTALL_LIBDIR}/tune)
-  string(REGEX MATCH "[0-9]+" major ${TUNE_CUDA_VERSION})
-  foreach(name libnvrtc.so.${major} libnvrtc-builtins.so.${TUNE_CUDA_VERSION})
+  foreach(name libnvrtc.so.${TUNE_CUDA_MAJOR} libnvrtc-builtins.so.${TUNE_CUDA_VERSION})
     file(REAL_PATH ${TUNE_CUDA_LIBRARY_DIR}/${name} library)
     install(FILES ${library} DESTINATION ${toolkit}/lib RENAME ${name})
   endforeach()
@@ -60,26 +59,8 @@ if(TUNE_INSTALL_NVRTC)
     INSTALL_RPATH $ORIGIN/tune/lib)
 endif()
 
-# Installs the first file that matches one of the patterns in ARGN as the licence of NAME.
-function(tune_install_notice name)
-  foreach(pattern IN LISTS ARGN)
-    file(GLOB notices LIST_DIRECTORIES false ${pattern})
-    if(notices)
-      list(GET notices 0 notice)
-      file(REAL_PATH ${notice} notice)
-      install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${name}.txt)
-      return()
-    endif()
-  endforeach()
-  message(STATUS "No licence notice was found for ${name}: add it before passing a package on")
-endfunction()
-
-set(debian /usr/share/doc)
-set(others /usr/share/licenses)
-tune_install_notice(lua ${debian}/liblua5.4-dev/copyright ${others}/lua/* ${others}/lua-libs/*)
-tune_install_notice(sqlite ${debian}/libsqlite3-dev/copyright ${others}/sqlite*/*)
-tune_install_notice(jansson ${debian}/libjansson-dev/copyright ${others}/jansson*/*)
-tune_install_notice(xxhash ${debian}/libxxhash-dev/copyright ${others}/xxhash*/*)
+set(TUNE_NOTICE_DIR ${CMAKE_INSTALL_DOCDIR}/licenses)
+include(cmake/Notices.cmake)
 string(REPLACE . - cuda_suffix ${TUNE_CUDA_VERSION})
 tune_install_notice(cuda ${TUNE_CUDA_ROOT}/EULA.txt ${TUNE_CUDA_ROOT}/LICENSE
   ${TUNE_CUDA_ROOT}/dist-info/nvidia_cuda_runtime*/licenses/*

@@ -3,7 +3,9 @@
 #
 # The interpreter is asked directly. FindPython would keep its first choice in the cache, and miss
 # the environment that scripts/setup makes later.
-if(NOT TUNE_PYTHON)
+if(SKBUILD)
+  set(TUNE_PYTHON ${Python_EXECUTABLE})
+elseif(NOT TUNE_PYTHON)
   set(TUNE_PYTHON ${PROJECT_SOURCE_DIR}/.deps/venv/bin/python)
   if(NOT EXISTS ${TUNE_PYTHON})
     set(TUNE_PYTHON python3)

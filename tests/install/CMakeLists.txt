@@ -12,6 +12,13 @@ foreach(name manual packages released)
   set_tests_properties(install_${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
 
+if(TARGET tune_python)
+  add_test(NAME install_wheel COMMAND ${TUNE_PYTHON} -B -m unittest install.test_wheel
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+  # It is the longest, so it starts first.
+  set_tests_properties(install_wheel PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER} COST 1000)
+endif()
+
 # The tests build this one themselves. It is here so that the linters know how.
 add_library(install_host OBJECT EXCLUDE_FROM_ALL host.c)
 target_link_libraries(install_host PRIVATE tune::tune deps::lua deps::sqlite)

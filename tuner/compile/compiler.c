@@ -96,6 +96,11 @@ static const char *advice_for(const compilation *a, const char *error)
     if (log_line_says(error, "cannot open source file \"curand"))
         return "; cuRAND's headers are not in this toolkit: install them, or name their folder "
                "with an absolute -I in the spec's `flags`";
+    if (TUNE_FOR_WHEEL && log_line_says(error, "cannot open source file") &&
+        log_line_says(error, "file \"crt/|file \"nv/|file \"cub/|file \"cuda/|file \"cuda_"))
+        return compiler_version(a->compiler) < 13000
+                   ? "; for all of CUDA's headers, run pip install 'tune-cuda[cu12]'"
+                   : "; for all of CUDA's headers, run pip install 'tune-cuda[cu13]'";
     if (log_line_says(error, "cannot open source file"))
         return "; name its folder in the spec's `include`, or if only host code needs it, wrap "
                "the #include in #ifndef __CUDACC_RTC__";

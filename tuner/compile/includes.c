@@ -17,9 +17,15 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 
 static bool exists(const char *toolkit, const char *folder, const token *name)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s%.*s", toolkit, folder, TOKEN_TEXT(name));
-    return *toolkit && access(path, R_OK) == 0;
+    for (const char *at = toolkit; *at; at += *at == '\n') {
+        const int length = (int)strcspn(at, "\n");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s/%s%.*s", length, at, folder, TOKEN_TEXT(name));
+        if (access(path, R_OK) == 0)
+            return true;
+        at += length;
+    }
+    return false;
 }
 
 bool include_is_library(const token *header, const char *toolkit)

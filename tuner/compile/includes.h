@@ -4,7 +4,8 @@
 
 #include "cxx/scan.h"
 
-/* Whether a TOKEN_HEADER is a stand-in or lies under `toolkit`, the toolkit's include folder. */
+/* Whether a TOKEN_HEADER is a stand-in or lies under `toolkit`, which lists the toolkit's include
+ * folders, one a line. */
 bool include_is_library(const token *header, const char *toolkit);
 
 /* Appends the #include of such a header, with what mends the faults of some toolkits. */

@@ -1,11 +1,9 @@
 #include "compile/linker.h"
 
-#include "base/file.h"
 #include "base/toolkit.h"
 #include "compile/log.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* nvJitLink is optional, so its header may be absent. Every call gives 0 for success. */
 enum { INPUT_CUBIN = 1, INPUT_LIBRARY = 6 };
@@ -34,20 +32,6 @@ static const toolkit_symbol symbols[] = {
     CALL(GetErrorLog),     CALL(GetInfoLog),     CALL(GetLinkedCubinSize),
     CALL(GetErrorLogSize), CALL(GetInfoLogSize),
 };
-
-static tune_status find_runtime(const char *library, buffer *path, tune_error *err)
-{
-    static const char *const places[] = {"libcudadevrt.a", TUNE_CUDA_LIBRARY_DIR "/libcudadevrt.a",
-                                         "/usr/local/cuda/lib64/libcudadevrt.a"};
-    for (size_t i = 0; i < COUNT(places); i++) {
-        buffer_truncate(path, 0);
-        path_beside(library, places[i], path);
-        TRY(buffer_status(path, err));
-        if (access(path->data, R_OK) == 0)
-            return TUNE_OK;
-    }
-    return fail(err, TUNE_NOT_FOUND, "there is no libcudadevrt.a beside %s", library);
-}
 
 static bool fetch(link_handle job, size_getter *get_size, getter *get, buffer *out)
 {
@@ -86,7 +70,7 @@ static tune_status try_link(const char *library, int version, const char *target
     link_api l;
     SCOPED(buffer) runtime = {0}, arch = {0};
     TRY(toolkit_load("nvJitLink", version / 1000, symbols, COUNT(symbols), &l, err));
-    TRY(find_runtime(library, &runtime, err));
+    TRY(toolkit_find_archive(library, version / 1000, "libcudadevrt.a", &runtime, err));
     buffer_printf(&arch, "-arch=%s", target);
     /* nvJitLink's cache would initialise the CUDA driver. In 12.8, -verbose prints to stderr and
      * not to the log, so there the needs stay as they were before linking. */

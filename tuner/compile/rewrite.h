@@ -12,7 +12,7 @@
 typedef struct {
     const scan *scan;
     const host_code *host; /* NULL leaves nothing out */
-    const char *toolkit;   /* the toolkit's include folder */
+    const char *toolkit;   /* the toolkit's include folders, one a line */
     buffer *wrapped;       /* items: gains the name of each library header, once */
     buffer *warnings;      /* gains lines */
 } rewrite_job;

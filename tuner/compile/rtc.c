@@ -9,7 +9,6 @@
 #include "compile/ptx_uses.h"
 #include "compile/target.h"
 
-#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
 #include <stdio.h>
@@ -45,9 +44,9 @@ struct compiler {
     NVRTC_CALLS(AS_MEMBER)
     int version;
     uint64_t identity;
-    const char *library;   /* its file; the loader owns the text */
-    buffer include_folder; /* the toolkit's; empty if there is none */
-    buffer archs;          /* of int: those that it compiles for */
+    const char *library;    /* its file; the loader owns the text */
+    buffer include_folders; /* the toolkit's, one a line */
+    buffer archs;           /* of int: those that it compiles for */
 };
 
 static tune_status check_nvrtc(const compiler *c, nvrtcResult result, tune_error *err)
@@ -67,20 +66,6 @@ static void load_builtins(const char *library, int major, int minor)
         dlopen(path.data, RTLD_LAZY); /* if it is missing, the first compile says so */
 }
 
-static void find_headers(const char *library, buffer *folder)
-{
-    const char *const places[] = {"../include", TUNE_CUDA_INCLUDE_DIR, "/usr/local/cuda/include"};
-    for (size_t i = 0; i < COUNT(places); i++) {
-        path_beside(library, places[i], folder);
-        const size_t length = folder->length;
-        buffer_add_text(folder, "/cuda_fp16.h");
-        const bool found = stat(buffer_text(folder), &(struct stat){0}) == 0;
-        buffer_truncate(folder, found ? length : 0);
-        if (found)
-            return;
-    }
-}
-
 static tune_status list_archs(compiler *c, tune_error *err)
 {
     int count = 0;
@@ -92,7 +77,7 @@ static tune_status list_archs(compiler *c, tune_error *err)
 static tune_status load(compiler *c, tune_error *err)
 {
     static const toolkit_symbol symbols[] = {NVRTC_CALLS(AS_SYMBOL)};
-    if (toolkit_load("nvrtc", CUDART_VERSION / 1000, symbols, COUNT(symbols), c, err) != TUNE_OK)
+    if (toolkit_load("nvrtc", toolkit_major("nvrtc"), symbols, COUNT(symbols), c, err) != TUNE_OK)
         return fail(err, TUNE_SYSTEM, "%s", err ? err->message : "");
     int major = 0, minor = 0;
     TRY(check_nvrtc(c, c->nvrtcVersion(&major, &minor), err));
@@ -104,11 +89,11 @@ static tune_status load(compiler *c, tune_error *err)
         return fail(err, TUNE_SYSTEM, "cannot tell where NVRTC was loaded from");
     c->library = library.dli_fname;
     load_builtins(library.dli_fname, major, minor);
-    find_headers(library.dli_fname, &c->include_folder);
+    TRY(toolkit_find_headers(library.dli_fname, major, &c->include_folders, err));
     /* NVRTC does not report its patch level, so the size of the library stands for it. */
     c->identity = hash_text(hash_int((uint64_t)c->version, (uint64_t)file.st_size),
-                            buffer_text(&c->include_folder));
-    return buffer_status(&c->include_folder, err);
+                            buffer_text(&c->include_folders));
+    return TUNE_OK;
 }
 
 tune_status compiler_open(compiler **out, tune_error *err)
@@ -126,7 +111,7 @@ void compiler_close(compiler *c)
 {
     if (!c)
         return;
-    buffer_free(&c->include_folder);
+    buffer_free(&c->include_folders);
     buffer_free(&c->archs);
     free(c);
 }
@@ -150,14 +135,15 @@ tune_status compiler_check_arch(const compiler *c, int arch, tune_error *err)
 {
     if (target_of(c, arch).arch)
         return TUNE_OK;
-    return fail(err, TUNE_NO_GPU,
-                "NVRTC %d.%d cannot compile for sm_%d: build with an older CUDA toolkit",
-                c->version / 1000, c->version % 1000 / 10, arch);
+    return fail(err, TUNE_NO_GPU, "NVRTC %d.%d cannot compile for sm_%d: %s", c->version / 1000,
+                c->version % 1000 / 10, arch,
+                TUNE_FOR_WHEEL ? "use an environment with 'tune-cuda[cu12]' and no CUDA 13 wheels"
+                               : "build with an older CUDA toolkit");
 }
 
 const char *rtc_toolkit(const compiler *c)
 {
-    return buffer_text(&c->include_folder);
+    return buffer_text(&c->include_folders);
 }
 
 static bool is_relocatable(const unit *u)
@@ -186,9 +172,11 @@ static void write_options(const compiler *c, const rtc_job *job, buffer *options
     /* NVRTC's own cache would start the driver, and a hit in it loses the resource counts. */
     if (c->version >= 12090)
         buffer_add_item(options, "--no-cache");
-    if (c->include_folder.length)
-        buffer_printf(options, "-I%s%c-I%s/cccl%c", c->include_folder.data, 0,
-                      c->include_folder.data, 0);
+    for (const char *at = rtc_toolkit(c); *at; at += *at == '\n') {
+        const int length = (int)strcspn(at, "\n");
+        buffer_printf(options, "-I%.*s%c-I%.*s/cccl%c", length, at, 0, length, at, 0);
+        at += length;
+    }
     flags_for_nvrtc(&job->unit->flags, options);
 }
 

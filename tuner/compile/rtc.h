@@ -15,7 +15,7 @@ typedef struct {
     bool for_types;       /* a debug build, which is not linked */
 } rtc_job;
 
-const char *rtc_toolkit(const compiler *c); /* its include folder, or "" */
+const char *rtc_toolkit(const compiler *c); /* its include folders, one a line, or "" */
 
 /* As compiler_run. Replaces what `log` held with all that NVRTC printed. */
 tune_status rtc_compile(const compiler *c, const rtc_job *job, buffer *log, program *out,

@@ -16,7 +16,7 @@ typedef struct {
 } rtc_input;
 
 typedef struct {
-    const char *toolkit;   /* the toolkit's include folder */
+    const char *toolkit;   /* the toolkit's include folders, one a line */
     const host_code *host; /* NULL leaves nothing out */
     bool basics;           /* adds the declarations that nvcc makes implicitly */
 } rtc_input_options;

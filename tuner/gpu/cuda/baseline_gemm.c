@@ -51,8 +51,9 @@ static tune_status load_libraries(struct cublas *c, tune_error *err)
         {"cublasLtMatmulAlgoGetHeuristic", offsetof(lt_calls, get_heuristics)},
         {"cublasLtMatmul", offsetof(lt_calls, matmul)},
     };
-    TRY(toolkit_load("cublas", CUDART_VERSION / 1000, blas, COUNT(blas), &c->blas, err));
-    return toolkit_load("cublasLt", CUDART_VERSION / 1000, lt, COUNT(lt), &c->lt, err);
+    const int major = toolkit_major("cublas");
+    TRY(toolkit_load("cublas", major, blas, COUNT(blas), &c->blas, err));
+    return toolkit_load("cublasLt", major, lt, COUNT(lt), &c->lt, err);
 }
 
 static tune_status open_cublas(gpu *g, tune_error *err)
