@@ -133,6 +133,11 @@ TEST(what_is_too_large_is_refused)
     assert_repeats_refused("1 if 1 else ", "", 100, "nested");
     assert_repeats_refused("1+", "", 1000000, "...\": it is longer than 2000 characters");
     assert_repeats_refused("round(", "/2)", 30, "too complex");
+    assert_repeats_refused("shift >> 1 << ", "", 100, "too complex");
+    SCOPED(buffer) call = {0};
+    for (int i = 0; i <= 64; i++)
+        buffer_printf(&call, "%s%d%s", i ? ", " : "max(", i, i < 64 ? "" : ")");
+    assert_refused(buffer_text(&call), "max() takes at most 64 numbers");
 }
 
 TEST(names_are_listed_without_functions_and_keywords)

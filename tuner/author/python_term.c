@@ -7,6 +7,8 @@
 
 /* Some operations repeat an operand, so nesting them doubles the text at each level. */
 enum { LONGEST_LUA = 16384 };
+/* Lua's compiler has its own limits on nesting and on the arguments of a call. */
+enum { DEEPEST_LUA = 64, MOST_ARGUMENTS = 64 };
 enum { NUMERIC = PYTHON_INT | PYTHON_REAL };
 
 static const python_term harmless = {
@@ -31,6 +33,14 @@ python_term term_out_of_memory(term_pool *p)
     return harmless;
 }
 
+static bool is_too_deep(const char *lua)
+{
+    int depth = 0;
+    for (; *lua && depth <= DEEPEST_LUA; lua++)
+        depth += (*lua == '(') - (*lua == ')');
+    return depth > DEEPEST_LUA;
+}
+
 __attribute__((format(printf, 3, 4))) static lua_piece piece(term_pool *p, binding binds,
                                                              const char *format, ...)
 {
@@ -39,7 +49,7 @@ __attribute__((format(printf, 3, 4))) static lua_piece piece(term_pool *p, bindi
     va_start(args, format);
     buffer_vprintf(&text, format, args);
     va_end(args);
-    if (text.length > LONGEST_LUA)
+    if (text.length > LONGEST_LUA || is_too_deep(buffer_text(&text)))
         term_refuse(p, "it is too complex");
     if (p->status != TUNE_OK)
         return harmless.value;
@@ -378,6 +388,8 @@ static python_term call_extreme(term_pool *p, const char *name, python_term all)
         all.count = 0;
     if (all.count == 0)
         return term_refuse(p, "%s() takes two or more numbers, or a list of numbers", name);
+    if (all.count > MOST_ARGUMENTS)
+        return term_refuse(p, "%s() takes at most %d numbers", name, MOST_ARGUMENTS);
     unsigned kinds = 0;
     const char *list = "";
     for (size_t i = 0; i < all.count; i++) {
