@@ -226,6 +226,7 @@ tune_status data_make(spec *s, setting at, problem *p, tune_error *err)
     p->hash = problem_plan_hash(0, &p->plan);
     if (s->data.length)
         p->hash = hash_bytes(p->hash, s->data.data, s->data.length);
+    p->hash ^= spec_given_hash(s);
     return TUNE_OK;
 }
 

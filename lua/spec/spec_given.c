@@ -81,7 +81,7 @@ uint64_t spec_given_hash(const spec *spec)
     uint64_t hash = 0;
     for (int i = 0; i < spec->info.arg_count; i++) {
         const buffer *given = given_bytes(spec, GIVEN_INPUT, i);
-        if (given)
+        if (given && spec->recipes[0].args[i].role == ROLE_SCALAR)
             hash = hash_bytes(hash_int(hash, (uint64_t)i), given->data, given->length);
     }
     return hash;

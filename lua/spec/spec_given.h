@@ -19,6 +19,6 @@ bool spec_was_given_buffers(const spec *spec); /* and not only scalars */
  * spec has no problem but at `size`, since nothing says what inputs would be valid elsewhere. */
 void spec_use_given(spec *spec, const size *size);
 bool spec_uses_given(const spec *spec);
-uint64_t spec_given_hash(const spec *spec); /* of the inputs that are in use; 0 if none are */
+uint64_t spec_given_hash(const spec *spec); /* of the scalars that are in use; 0 if none are */
 
 #endif

@@ -39,6 +39,7 @@ parameter spec_parameter(const spec *spec, int index)
     const spec_arg *arg = &spec->recipes[0].args[index];
     const bool is_tuned = depends_on_tunables(spec, index);
     return (parameter){.name = arg->name,
+                       .index = index,
                        .kind = kind_of(arg, is_tuned),
                        .role = arg->role,
                        .type = arg->type,
@@ -77,25 +78,37 @@ size shape_of_buffer(lua_State *L, const question *q, const spec_arg *buffer)
 
 typedef struct {
     int index;
-    buffer_extents *out;
-} extents_request;
+    void *out;
+} request;
 
 static void ask_extents(lua_State *L, const question *q)
 {
-    const extents_request *r = q->out;
+    const request *r = q->out;
     const spec_arg *arg = &q->spec->recipes[0].args[r->index];
+    buffer_extents *out = r->out;
     plan_buffer lengths = {.role = arg->role};
     text_copy(lengths.name, sizeof lengths.name, arg->name);
     find_lengths(L, q, r->index, &lengths);
-    *r->out = (buffer_extents){.length = (int64_t)lengths.length};
-    if (!arg->shape.ref || arg->shape.tunables)
+    *out = (buffer_extents){.length = (int64_t)lengths.length};
+    if (!arg->shape.ref || depends_on_tunables(q->spec, r->index) || arg->shape.tunables)
         return;
-    r->out->shape = shape_of_buffer(L, q, arg);
+    out->shape = shape_of_buffer(L, q, arg);
     /* A spec that changes a built-in may have given the buffer another `len`. */
-    r->out->has_shape = size_volume(&r->out->shape) == (double)lengths.length;
+    out->has_shape = size_volume(&out->shape) == (double)lengths.length;
 }
 
 tune_status spec_extents(spec *spec, setting at, int index, buffer_extents *out, tune_error *err)
 {
-    return spec_ask(spec, ask_extents, at, &(extents_request){index, out}, err);
+    return spec_ask(spec, ask_extents, at, &(request){index, out}, err);
+}
+
+static void ask_scalar(lua_State *L, const question *q)
+{
+    const request *r = q->out;
+    *(uint64_t *)r->out = scalar_of(L, q, &q->spec->recipes[0].args[r->index]);
+}
+
+tune_status spec_scalar(spec *spec, setting at, int index, uint64_t *bits, tune_error *err)
+{
+    return spec_ask(spec, ask_scalar, at, &(request){index, bits}, err);
 }

@@ -14,6 +14,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
+    int index;
     parameter_kind kind;
     arg_role role;
     data_type type;
@@ -34,7 +35,8 @@ typedef struct {
     size shape; /* its rank and its extents may be 0 */
 } buffer_extents;
 
-/* at.config is not used. */
+/* For a buffer, and for a PARAMETER_SCALAR. Neither uses at.config. */
 tune_status spec_extents(spec *spec, setting at, int index, buffer_extents *out, tune_error *err);
+tune_status spec_scalar(spec *spec, setting at, int index, uint64_t *bits, tune_error *err);
 
 #endif

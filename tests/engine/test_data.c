@@ -174,6 +174,20 @@ TEST(a_scalar_holds_at_every_size_and_between_them)
     assert_served(1001, 2, TUNE_CHECKED_AROUND);
 }
 
+TEST(another_scalar_is_searched_again_where_there_is_no_default)
+{
+    const char *spec = SCRIPT("", "30, 10", "0", "nil");
+    char without[2048];
+    const char *at = strstr(spec, "default =");
+    snprintf(without, sizeof without, "%.*s%s", (int)(at - spec), spec, strchr(at, ',') + 1);
+    const double acts[] = {0, -0.0};
+    for (size_t i = 0; i < 2; i++) {
+        tune_run *run = create(options_for(without));
+        assert_ok(tune_run_set_input(run, "fake_act", &acts[i], sizeof *acts, NULL, &err));
+        assert_int_equal(finish_and_count(run), 2);
+    }
+}
+
 TEST(the_callers_baseline_is_shown_even_where_the_size_was_settled)
 {
     const tune_run_options options = options_for(SPEC("30, 10", ""));
@@ -285,6 +299,7 @@ int main(void)
         IN_FOLDER(results_at_other_sizes_outlive_a_run_on_data_with_an_edited_spec),
         IN_FOLDER(a_scalar_reaches_the_kernel),
         IN_FOLDER(a_scalar_holds_at_every_size_and_between_them),
+        IN_FOLDER(another_scalar_is_searched_again_where_there_is_no_default),
         IN_FOLDER(the_callers_baseline_is_shown_even_where_the_size_was_settled),
         IN_FOLDER(a_stored_kernel_is_tuned_without_its_files),
         IN_FOLDER(data_takes_the_place_of_a_file_that_is_not_there),

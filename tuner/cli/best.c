@@ -142,7 +142,8 @@ static tune_status query(const arguments *args, tune_db *db, const char *label,
     if (name && !text_is_one_line(name))
         return fail(err, TUNE_BAD_INPUT, "--device: expected a name, in UTF-8");
     TRY(flag_arch(args, &arch, err));
-    TRY(tune_private_rank(db, label, &rank, err));
+    uint64_t hash;
+    TRY(tune_private_about(db, label, &rank, &hash, err));
     TRY(size_parse(args->values[FLAG_SIZE], rank, &size, err));
     gpu_list gpus;
     if (!name && !arch && list_gpus(&gpus, err) == TUNE_OK)

@@ -320,14 +320,15 @@ tune_status tune_private_lookup(tune_db *db, const char *kernel, const device *d
     return ask(db, &(query){kernel, device->name, device->arch, device, size, rank}, out, err);
 }
 
-tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_error *err)
+tune_status tune_private_about(tune_db *db, const char *kernel, int *rank, uint64_t *own_hash,
+                               tune_error *err)
 {
-    *rank = 0;
     SCOPED(handle_lock) held = lock_handle(db);
     catalog *c = NULL;
     TRY(db_begin(db->connection.file, err));
     TRY(db_end(db->connection.file, find_catalog(db, kernel, &c, err), err));
     *rank = c ? spec_about(c->spec)->rank : 0;
+    *own_hash = c ? c->own_hash : 0;
     return TUNE_OK;
 }
 

@@ -25,8 +25,9 @@ tune_status tune_private_lookup(tune_db *db, const char *kernel, const device *d
                                 const int64_t *size, int rank, const tune_answer **out,
                                 tune_error *err);
 
-/* How many dimensions the kernel has. */
-tune_status tune_private_rank(tune_db *db, const char *kernel, int *rank, tune_error *err);
+/* How many dimensions the kernel has, and the spec_own_hash of the spec that the handle serves. */
+tune_status tune_private_about(tune_db *db, const char *kernel, int *rank, uint64_t *own_hash,
+                               tune_error *err);
 
 /* Fills an empty *out; TUNE_NOT_FOUND if the handle was reloaded since it gave the answer.
  * The caller ends *out with answer_code_free either way. */

@@ -1,0 +1,85 @@
+"""Tuning a kernel, on the caller's arrays or on made-up data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _toolkit
+from ._errors import InputError
+from ._functions import right_outputs, time_baseline
+from ._options import Sizes, engine_options, size_text, sizes_text
+from ._origin import Origin
+from ._results import Results
+from ._run import Run
+from ._signature import Problem, Signature, Slot
+
+_CACHE_DEFAULT, _CACHE_WARM = 0, 2  # tune_cache
+
+Baseline = Callable[..., Any] | Mapping[str, Callable[..., Any]]
+
+
+class Job(NamedTuple):
+    origin: Origin
+    signature: Signature
+    database: str
+    is_warm: bool
+    options: Mapping[str, Any]
+
+    def start(self, sizes: str | None, scalars: Mapping[Slot, Any], gpu: int | None) -> Run:
+        spec = (os.fsencode(self.origin.kernel), self.origin.text, self.origin.is_stored)
+        cache = _CACHE_WARM if self.is_warm else _CACHE_DEFAULT
+        place = (os.fsencode(_toolkit.PROGRAM), os.fsencode(self.database), cache)
+        run = Run(spec, place, sizes, *engine_options({"gpus": gpu, **self.options}))
+        for slot, value in scalars.items():
+            run.give_scalar(slot, self.signature.encode(slot, value))
+        return run
+
+    def finish(self, run: Run) -> Results:
+        signature = self.signature
+        return run.finish(signature.label, signature.dimensions, self.options.get("progress"))
+
+
+def tune_on_sizes(job: Job, sizes: Sizes | None, values: Sequence[Any]) -> Results:
+    signature = job.signature
+    given = {
+        s: value for s, value in zip(signature.slots, values, strict=True) if value is not None
+    }
+    for slot in given:
+        if slot.kind == "dimension":
+            raise TypeError(f"{signature.who(slot)} is a dimension: give it through sizes=")
+    if sizes is None and not signature.has_sizes and not job.options.get("replay"):
+        raise TypeError(f"{signature.label}: tune needs arrays, or sizes such as sizes='256..4096'")
+    with job.start(None if sizes is None else sizes_text(sizes), given, None) as run:
+        for slot in signature.slots:
+            if slot.kind == "scalar" and slot.is_required and slot not in given:
+                value = signature.evaluate(slot, (1,) * len(signature.dimensions), None)
+                run.note(f"'{slot.keyword}' was not given, so it is {value} while tuning")
+        return job.finish(run)
+
+
+def _name_baseline(baseline: Baseline, problem: Problem) -> tuple[str, Callable[..., Any]]:
+    if callable(baseline):
+        return next(iter(problem.arrays.values())).framework.name[:31], baseline
+    if not isinstance(baseline, Mapping) or len(baseline) != 1:
+        raise InputError("baseline: expected a function, or {name: function}")
+    return next(iter(baseline.items()))
+
+
+def tune_on_arrays(
+    job: Job, problem: Problem, reference: Any, baseline: Baseline | None
+) -> Results:
+    signature = job.signature
+    with job.start(size_text(problem.size), problem.scalars, problem.gpu) as run:
+        for slot, array in problem.arrays.items():
+            if slot.is_input:
+                wanted = slot.is_tuned and signature.evaluate(slot, problem.size, problem.gpu)
+                run.give_array(slot, array, wanted or array.length, is_expected=False)
+        if reference is not None:
+            for slot, array in right_outputs(reference, signature, problem).items():
+                run.give_array(slot, array, array.length, is_expected=True)
+        if baseline is not None:
+            name, function = _name_baseline(baseline, problem)
+            run.give_baseline(name, time_baseline(function, signature, problem, not job.is_warm))
+        return job.finish(run)
