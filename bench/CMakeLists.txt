@@ -6,3 +6,7 @@ target_link_libraries(launch_cost PRIVATE tune::cuda deps::cudart)
 
 add_executable(cancel cancel.c)
 target_link_libraries(cancel PRIVATE tune::engine Threads::Threads m)
+
+add_library(launch_loop MODULE launch_loop.c)
+target_link_libraries(launch_loop PRIVATE tune::cuda)
+set_target_properties(launch_loop PROPERTIES BUILD_RPATH "$ORIGIN/..")

@@ -48,7 +48,7 @@ def _need_framework(value: object, who: str) -> Framework:
 def _export(framework: Framework, value: object, stream: int | None, who: str) -> object:
     try:
         return framework.export(value, stream)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+    except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{who} cannot be passed through DLPack: {error}") from error
 
 

@@ -252,13 +252,16 @@ class Kernel(_native.Launcher):
 
     # A call is made in launcher.c, which turns to these three for what is not on its fast path.
 
+    @_torch.Untraced
     def _check(self, args: Sequence[Any], keywords: Mapping[str, Any] | None) -> None:
         signature = self._library.signature
         signature.check(signature.bind(args, keywords or {}), for_launch=True)
 
+    @_torch.Untraced
     def _export(self, values: list[Any]) -> tuple[list[Any], int, bool]:
         return export_for_launch(values, self._library.signature.buffers)
 
+    @_torch.Untraced
     def _admit(
         self, admitted: object, values: list[Any], stream: int, key: bytes | None
     ) -> tuple[int, Size] | None:

@@ -1,7 +1,8 @@
-"""A kernel as a PyTorch operator, which torch.compile can put in a graph."""
+"""Living with torch.compile: a kernel as an operator, and methods that it must not trace."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,21 @@ from ._signature import Signature, Slot
 
 # An operator lasts as long as its library. Replacing that lets a notebook's cell run again.
 _libraries: dict[str, Any] = {}
+
+
+class Untraced:
+    """A method that C calls. In a compiled function, PyTorch would trace it with fake tensors."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method, self._is_guarded = method, False
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if not self._is_guarded and hasattr(sys.modules.get("torch._dynamo"), "disable"):
+            self._method, self._is_guarded = (
+                sys.modules["torch._dynamo"].disable(self._method),
+                True,
+            )
+        return self._method.__get__(instance, owner)
 
 
 def _schema_type(slot: Slot, position: int) -> str:

@@ -3,6 +3,7 @@
 #include "engine/awkward.h"
 #include "engine/deep_check.h"
 #include "engine/other_problems.h"
+#include "lua/spec/spec_given.h"
 
 #include <stdlib.h>
 
@@ -220,9 +221,11 @@ static void tell_of_member(portfolio *p, const member *m)
             options->observer.context, t->report,
             &(confinement){m->point, w->domain, w->failures[told], &m->failures[told]});
     if (!m->all_sizes_checked && once_mark(t->run->once, TOLD_OF_UNCHECKED_SIZES))
-        notify_note(&options->notices,
-                    "the spec has no data or no working reference at some sizes that were "
-                    "not tuned, so answers at those are marked as not checked");
+        notify_note(&options->notices, "%s, so answers at those are marked as not checked",
+                    spec_was_given_buffers(options->spec)
+                        ? "the data that was given suits no other sizes"
+                        : "the spec has no data or no working reference at some sizes that were "
+                          "not tuned");
 }
 
 static tune_status end_round(awkward_stage *s, tune_error *err)
