@@ -1,8 +1,4 @@
 # The Python package, as BUILD/python/tune_cuda. Run it with TUNE_PYTHON.
-file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
-if(NOT native_sources)
-  return()
-endif()
 if(TUNE_PYTHON_MISSING)
   if(TUNE_REQUIRE_PYTHON)
     message(FATAL_ERROR
@@ -12,6 +8,7 @@ if(TUNE_PYTHON_MISSING)
   return()
 endif()
 
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
 add_library(tune_python OBJECT ${native_sources})
 target_compile_definitions(tune_python PUBLIC Py_LIMITED_API=0x030A0000)
 target_link_libraries(tune_python PUBLIC tune_tools deps::python deps::nvrtc_headers)
