@@ -46,7 +46,7 @@ FUNCTION(database_disown)
     if (!PyArg_ParseTuple(args, "O&", to_database, &d))
         return NULL;
     *d = (database){0};
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static tune_status load(database *d, const char *path, bool prefers_warm, tune_error *err)

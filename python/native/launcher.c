@@ -240,7 +240,7 @@ static PyObject *launch_admitted(call *c, PyObject *admission)
     if (!number || !extents || !to_size(extents, &at))
         return NULL;
     if (size_volume(&at) == 0)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     const int gpu = (int)PyLong_AsLong(number);
     tune_error err;
     return none_or_error(launch(c, gpu, &at, &err), &err);

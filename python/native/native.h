@@ -1,5 +1,7 @@
 /* native.h - what the files of the extension tune_cuda._native share. _native.pyi lists what it
- * gives to Python. As everywhere in Python's API, NULL or false means that an exception is set. */
+ * gives to Python. As everywhere in Python's API, NULL or false means that an exception is set.
+ * Py_RETURN_NONE is not used: in some headers of Python 3.12 and later it takes no reference, and a
+ * wheel that was built with those would break earlier versions. */
 #ifndef PYTHON_NATIVE_H
 #define PYTHON_NATIVE_H
 

@@ -177,5 +177,5 @@ FUNCTION(run_close)
         RELEASE_GIL;
         tune_run_destroy(run);
     }
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
