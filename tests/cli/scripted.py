@@ -16,6 +16,8 @@ extern "C" __global__ void scripted(float *out, double us, double warm_us, doubl
 }
 """
 
+READS_X = SOURCE + "static_assert(X > 0);\n"  # so that each X needs a compile of its own
+
 SPEC = """\
 local times, warm_times, acts = {times}, {warm}, {acts}
 

@@ -244,3 +244,37 @@ class OwnHeaders(InputsTest):
         self.search()
         paths = {path for (path,) in self.query("SELECT path FROM files")}
         self.assertEqual(paths, {"scripted.lua", "scripted.cu", "depth.h"})
+
+
+class UnreadMacros(InputsTest):
+    def compiles(self, source, fields=""):
+        """For three values of IDLE. The first call also compiles the tuner's own kernels."""
+        spec = f"""return tune.kernel {{ name = "k", size = "n", sizes = "8", entry = "k", {fields}
+          source = "k.cu", args = {{ {{ "y", "f32", len = 32, role = "out" }} }},
+          params = {{ IDLE = {{ 1, 2, 3 }} }}, block = 32, grid = 1 }}"""
+        self.write("k.cu", source)
+        return self.tune_json(self.write("k.lua", spec))["compiled"]
+
+    def test_only_a_macro_that_cannot_be_read_shares_a_compile(self):
+        def kernel(value="1", before=""):
+            return f"{before}\n__global__ void k(float *y) {{ y[threadIdx.x] = {value}; }}\n"
+
+        self.compiles(kernel("0"))
+        self.write("lib/top.h", "#define VALUE IDLE\n")
+        paste = "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)"
+        for count, source, fields in [
+            (1, kernel(), ""),
+            (1, kernel(before="// IDLE\n#define IDLER 1"), ""),
+            (3, kernel("IDLE"), ""),
+            (3, kernel("VALUE", '#include "lib/top.h"'), ""),
+            (3, kernel("VALUE", "#include <top.h>"), f'flags = "-I{self.lib}",'),
+            (3, kernel("VALUE"), 'flags = "-DVALUE=IDLE",'),
+            (3, kernel("VALUE"), 'defines = { VALUE = "IDLE" },'),
+            (3, kernel("JOIN(ID, LE)", paste), ""),
+            (3, kernel("GLUE(ID, END)", paste), 'defines = { END = "LE" },'),
+            (3, kernel("ID\\\nLE"), ""),
+            (3, kernel("N", "template <int N>"), 'steps = { { entry = "k<IDLE>" } },'),
+        ]:
+            with self.subTest(source=source, fields=fields):
+                self.assertEqual(self.compiles(source, fields), count)
+                self.assertEqual(self.query("SELECT DISTINCT status FROM results"), [("ok",)])

@@ -6,7 +6,7 @@ import os
 import sqlite3
 from pathlib import Path
 
-from cli.scripted import PATIENCE_S, Act, ScriptedTest, winners
+from cli.scripted import PATIENCE_S, READS_X, Act, ScriptedTest, winners
 
 RUNTIME = 'runtime = { "X" },'
 
@@ -164,7 +164,7 @@ class SeveralModels(CardsTest):
 
     def test_each_model_has_its_own_search_and_cubins(self):
         rule = 'constraints = { function(X, device) return X > 1 or device.arch == "sm_90" end }'
-        self.script([10, 20, 30, 40], fields=rule)
+        self.script([10, 20, 30, 40], fields=rule, source=READS_X)
         self.two_models()
         report = self.search(
             "--gpus", "all", sizes="100,200", env={"XDG_CACHE_HOME": str(self.home)}

@@ -1,6 +1,6 @@
 """Nothing is measured or compiled twice, unless what it depends on has changed."""
 
-from cli.scripted import SOURCE, ScriptedTest, winners
+from cli.scripted import READS_X, SOURCE, ScriptedTest, winners
 
 VARIANTS = """\
 local function variant(name)
@@ -123,7 +123,7 @@ class Cubins(ScriptedTest):
         super().setUp()
         self.cache = self.home / "cache"
         self.env["XDG_CACHE_HOME"] = str(self.cache)
-        self.script([30, 10, 20])  # with tune's own kernels, four programs
+        self.script([30, 10, 20], source=READS_X)  # with tune's own kernels, four programs
 
     def test_one_compile_serves_all_sizes_and_runs_until_it_is_damaged(self):
         self.assertEqual(self.work(sizes="1..12:1"), (4, 0))

@@ -4,6 +4,7 @@
 #include "compile/cache.h"
 #include "compile/compiler.h"
 #include "compile/pool.h"
+#include "compile/unread.h"
 #include "lookup/private.h"
 
 #include <ftw.h>
@@ -96,6 +97,11 @@ TEST(a_launch_takes_what_the_cache_has)
     SCOPED(program) planted = {.verdict = VERDICT_OK};
     compiler *c;
     get_tuners_unit(s, &u);
+    SCOPED(map) words = {0};
+    buffer read = {0};
+    assert_ok(macros_without_unread(&u, &words, &read, &err));
+    buffer_free(&u.macros);
+    u.macros = read;
     buffer_add_text(&planted.image, "from the cache");
     assert_ok(compiler_open(&c, &err));
     assert_true(cache_store(cache_key(compiler_identity(c), 90, &u), &planted));

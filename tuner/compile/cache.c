@@ -5,6 +5,7 @@
 #include "compile/cache_cap.h"
 #include "compile/compiler.h"
 #include "compile/libraries.h"
+#include "compile/unread.h"
 
 #include <inttypes.h>
 #include <utime.h>
@@ -64,6 +65,10 @@ static tune_status load_or_compile(const compiler *c, unit u, int arch, program 
 {
     TRY(compiler_check_arch(c, arch, err));
     TRY(libraries_hash(&u, &u.libraries, err));
+    SCOPED(map) words = {0};
+    SCOPED(buffer) macros = {0};
+    TRY(macros_without_unread(&u, &words, &macros, err));
+    u.macros = macros;
     const uint64_t key = cache_key(compiler_identity(c), arch, &u);
     if (cache_load(key, out))
         return TUNE_OK;

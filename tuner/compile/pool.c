@@ -6,6 +6,7 @@
 #include "compile/cache.h"
 #include "compile/cache_cap.h"
 #include "compile/compiler.h"
+#include "compile/unread.h"
 #include "compile/worker.h"
 
 #include <sched.h>
@@ -42,6 +43,7 @@ struct pool {
     STAILQ_HEAD(, build) queue;
     buffer builds; /* of build *, each in `memory` */
     map index;     /* from key to a position in `builds` */
+    map words;     /* for macros_without_unread */
     arena memory;
     buffer message;
     pool_totals totals;
@@ -111,6 +113,7 @@ void pool_destroy(pool *p)
     buffer_free(&p->builds);
     buffer_free(&p->message);
     map_free(&p->index);
+    map_free(&p->words);
     arena_free(&p->memory);
     free(p);
 }
@@ -140,14 +143,18 @@ tune_status pool_request(pool *p, int arch, const unit *u, bool urgent, build **
                          tune_error *err)
 {
     *out = NULL;
+    SCOPED(buffer) macros = {0};
+    TRY(macros_without_unread(u, &p->words, &macros, err));
+    unit needed = *u;
+    needed.macros = macros;
     build *b;
-    TRY(find_or_add(p, cache_key(p->compiler_identity, arch, u), &b, err));
+    TRY(find_or_add(p, cache_key(p->compiler_identity, arch, &needed), &b, err));
     if (b->state == ABSENT && cache_load(b->key, &b->program)) {
         p->totals.from_cache += !b->cached;
         b->cached = true;
         b->state = READY;
     } else if (b->state == ABSENT) {
-        compile_request_pack(u, arch, &b->request);
+        compile_request_pack(&needed, arch, &b->request);
         TRY(buffer_status(&b->request, err));
         b->state = PENDING;
         if (urgent)
