@@ -96,7 +96,9 @@ static bool wants_more_probes(const cover *c)
 
 static tune_status advance_probes(cover *c, tune_error *err)
 {
-    if (clock_now() > time_at(c, rounds[c->round].probe_until)) {
+    /* Until there are enough probes for a selector, checking its members would be in vain. */
+    const double until = c->timings.probe_count < LEAST_PROBES ? 1 : rounds[c->round].probe_until;
+    if (clock_now() > time_at(c, until)) {
         backend_cancel_kind(c->run->options.backend, RACE_PROBE);
     } else if (wants_more_probes(c)) {
         TRY(update_model(c, err));

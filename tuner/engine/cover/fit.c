@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { LEAST_PROBES = 12 }; /* with fewer, the tuned sizes alone may well do better */
-
 /* One fit without each fold, and then one to everything. They run side by side. */
 typedef struct {
     boosting *fits[FOLDS + 1];

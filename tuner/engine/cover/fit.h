@@ -5,6 +5,8 @@
 #include "base/cancel.h"
 #include "engine/cover/timings.h"
 
+enum { LEAST_PROBES = 12 }; /* with fewer, the tuned sizes alone may well do better */
+
 /* Fills an empty *out, which gets no members if there are too few probes or none may be served. The
  * caller ends it with selector_free either way. `cancel` may be NULL. */
 tune_status selector_fit(const timings *t, const cancel_flag *cancel, selector *out,
