@@ -160,6 +160,11 @@ tune_status search_answer(search *s, point point, double cost, tune_error *err)
     return buffer_status(&s->answered, err);
 }
 
+bool search_is_unfinished(const search *s)
+{
+    return search_open_requests(s) > 0 || (!s->stopped && s->by_point.count < s->limit);
+}
+
 void search_stop(search *s)
 {
     s->stopped = true;

@@ -55,6 +55,9 @@ tune_status search_step(search *s, tune_error *err);
 point search_take_request(search *s);
 tune_status search_answer(search *s, point point, double cost, tune_error *err);
 
+/* Whether a request is unanswered, or the strategy may yet make one. */
+bool search_is_unfinished(const search *s);
+
 /* The strategy will not run again. */
 void search_stop(search *s);
 

@@ -47,6 +47,39 @@ class Sizes(ScriptedTest):
         # A second holds 50 checks. Each size may finish one that had begun.
         self.assertLessEqual(report["measured"], 50 + 2 * 9)
 
+    def test_a_size_that_time_cut_short_says_so(self):
+        self.script(range(100, 180))
+        slow = {"FAKE_GPU_PAUSE_US": "20000"}
+        table = self.tune(*self.command("--budget", "0.2s"), env=slow).stdout
+        self.assertIn(f"(cut at {self.count()})", table)
+        for size, budget, is_cut in [(200, "0.2s", True), (300, "200s", False), (400, 5, False)]:
+            report = self.search("--budget", budget, sizes=size, env=slow)
+            self.assertEqual(report["sizes"][0]["cut_short"], is_cut)
+
+    def test_sizes_that_the_time_does_not_reach_are_left_for_the_next_run(self):
+        self.script([10, 20])
+        command = self.command("--budget", "1ms", "--cover", 0, sizes="1..3000:1")
+        reached = []
+        for _ in range(2):
+            self.assertRegex(
+                self.tune(*command).stderr, r"before 29\d\d of 3000 sizes were reached"
+            )
+            reached.append({int(size) for (size,) in self.query("SELECT size FROM best")})
+        self.assertEqual({size // 300 for size in reached[0]}, set(range(10)))
+        self.assertLess(reached[0], reached[1])
+        self.assertIn(len(reached[0]), range(32, 41))
+        self.assertEqual(self.ask(min(set(range(1000, 3000)) - reached[1]))["match"], "near")
+
+    def test_under_a_time_budget_ten_sizes_run_as_five_and_five(self):
+        self.script([10, 20])
+        announce = (
+            "return function(space, run) print(run:seconds_left()) run:measure(space:random()) end"
+        )
+        strategy = self.write("left.lua", announce)
+        said = self.tune(*self.command("--budget", "1000s", sizes="1..10:1", strategy=strategy))
+        left = [float(line) for line in said.stderr.splitlines() if line.replace(".", "").isdigit()]
+        self.assertEqual([seconds < 600 for seconds in left], [True] * 5 + [False] * 5)
+
     def test_a_time_budget_is_shared_among_sizes(self):
         self.script(range(100, 180))
         self.search()  # so that only the GPU is left to wait for

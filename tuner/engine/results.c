@@ -179,6 +179,18 @@ static void tell_of_losses(const run_summary *s, const reporter *to, tune_error 
     }
 }
 
+static void warn_of_skipped_sizes(const run_results *results, const reporter *to)
+{
+    size_t skipped = 0;
+    for (size_t i = 0; i < results->count; i++)
+        skipped += results->items[i].status == TUNE_NO_ANSWER;
+    if (skipped)
+        reporter_tell(to, TUNE_MESSAGE_WARNING,
+                      "the --budget ran out before %zu of %zu sizes were reached; the same command "
+                      "goes on with those",
+                      skipped, results->count);
+}
+
 /* Only the first size without a winner gets examples, as the others mostly fail in the same way. */
 static tune_status tell_of_failed_sizes(const run_summary *s, const reporter *to,
                                         run_results *results, tune_error *first, tune_error *err)
@@ -186,7 +198,8 @@ static tune_status tell_of_failed_sizes(const run_summary *s, const reporter *to
     bool has_examples = false;
     for (size_t i = 0; i < results->count; i++) {
         tune_result *result = &results->items[i];
-        if (result->status == TUNE_OK || result->status == TUNE_INTERRUPTED)
+        if (result->status == TUNE_OK || result->status == TUNE_INTERRUPTED ||
+            result->status == TUNE_NO_ANSWER)
             continue;
         SCOPED(buffer) text = {0};
         write_failure(s->options, &s->reports[i], !has_examples, &text);
@@ -209,6 +222,7 @@ tune_status results_conclude(const run_summary *s, const reporter *to, run_resul
     while (out->count < count)
         TRY(add_result(s, to, out, err));
     warn_of_default(s, out, to);
+    warn_of_skipped_sizes(out, to);
     tune_error first = {0};
     tell_of_losses(s, to, &first);
     TRY(tell_of_failed_sizes(s, to, out, &first, err));

@@ -16,6 +16,10 @@
 
 enum { MAX_ACTIVE_SIZES = 8 };
 
+/* A size's finals and checks take time whatever its budget. So many are searched even if that takes
+ * longer than the budget, and any more only while it lasts. */
+enum { SIZES_BEYOND_BUDGET = 32 };
+
 /* The longest sleep, and how often rows are saved. A SIGKILL loses at most twice this much work. */
 #define TICK_S 0.05
 
@@ -26,6 +30,7 @@ typedef struct {
     task_runner *active[MAX_ACTIVE_SIZES];
     int active_count;
     size_t started;    /* sizes */
+    size_t searched;   /* of those, the ones that no earlier run had finished */
     buffer reopened;   /* of size_t: sizes that must start again, for a new final */
     size_t flaky_seen; /* how many flaky points there were when it last looked for those */
     double start;
@@ -61,13 +66,34 @@ static uint64_t hash_search(const run_options *o, kernel_ref kernel)
     return hash_real(hash_bytes(0, facts, sizeof facts), o->budget_s);
 }
 
+/* Under a time budget the batches are made equal, so that all sizes get the same share of the
+ * workers. */
+static int most_active(const run_options *o)
+{
+    if (o->budget_s == 0 || o->size_count == 0)
+        return MAX_ACTIVE_SIZES;
+    return (int)howmany(o->size_count, howmany(o->size_count, MAX_ACTIVE_SIZES));
+}
+
+/* Where the time may not reach every size, they are taken in steps of the golden ratio, so that
+ * those which it does reach are spread over the list. */
+static size_t position_in_order(const run_options *o, size_t turn)
+{
+    if (o->budget_s == 0 || o->size_count <= SIZES_BEYOND_BUDGET)
+        return turn;
+    int64_t step = llround(0.618 * (double)o->size_count);
+    while (common_divisor(step, (int64_t)o->size_count) != 1)
+        step++;
+    return turn * (size_t)step % o->size_count;
+}
+
 /* The sizes that have not started will run in batches, and each gets an equal share of the time. */
 static double next_deadline(const backend_run *r)
 {
     const run_options *o = &r->context.options;
     if (o->budget_s == 0)
         return 0;
-    const size_t batches = howmany(o->size_count - r->started, MAX_ACTIVE_SIZES);
+    const size_t batches = howmany(o->size_count - r->started, (size_t)most_active(o));
     const double now = clock_now();
     return now + (r->start + o->budget_s - now) / (double)batches;
 }
@@ -93,7 +119,7 @@ static tune_status reopen_sizes(backend_run *r, tune_error *err)
         o->backend->loss.status != TUNE_OK)
         return TUNE_OK;
     r->flaky_seen = flaky->count;
-    for (size_t i = 0; i < r->started; i++) {
+    for (size_t i = 0; i < o->size_count; i++) {
         size_report *report = &r->reports[i];
         if (report->status != TUNE_OK ||
             (report->stored.settled && !map_find(flaky, report->winner.point, NULL)))
@@ -101,6 +127,7 @@ static tune_status reopen_sizes(backend_run *r, tune_error *err)
         const size_report ended = *report;
         *report = size_report_blank(o, &o->sizes[i]);
         report->measured = ended.measured;
+        report->is_cut_short = ended.is_cut_short;
         report->earlier = ended.earlier;
         report->reference_s = ended.reference_s;
         report->told_winner = ended.winner.point;
@@ -115,14 +142,29 @@ static tune_status start_size(backend_run *r, tune_error *err)
 {
     const size_t waiting = ITEM_COUNT(size_t, &r->reopened);
     const double deadline = waiting ? 0 : next_deadline(r);
-    const size_t position = waiting ? ITEMS(size_t, &r->reopened)[waiting - 1] : r->started++;
+    const size_t position = waiting ? ITEMS(size_t, &r->reopened)[waiting - 1]
+                                    : position_in_order(&r->context.options, r->started++);
     if (waiting)
         buffer_truncate(&r->reopened, (waiting - 1) * sizeof(size_t));
     task_runner **slot = &r->active[r->active_count];
     const tune_status status = task_runner_start(&r->context, &r->reports[position], deadline,
                                                  r->context.options.fresh && !waiting, slot, err);
     r->active_count += *slot != NULL;
+    r->searched += *slot && task_runner_task(*slot)->stage == STAGE_SEARCH;
     return status;
+}
+
+static void skip_sizes_if_late(backend_run *r)
+{
+    const run_options *o = &r->context.options;
+    if (o->budget_s == 0 || o->only_verifies || r->searched < SIZES_BEYOND_BUDGET ||
+        clock_now() < r->start + o->budget_s)
+        return;
+    for (; r->started < o->size_count; r->started++, r->progress.sizes_done++) {
+        size_report *report = &r->reports[position_in_order(o, r->started)];
+        report->status = TUNE_NO_ANSWER;
+        report->is_cut_short = true;
+    }
 }
 
 static void end_size(backend_run *r, int position)
@@ -167,7 +209,8 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
     TRY(reopen_sizes(r, err));
     if (r->is_over)
         return TUNE_OK;
-    while (r->active_count < MAX_ACTIVE_SIZES && (r->reopened.length || r->started < o->size_count))
+    skip_sizes_if_late(r);
+    while (r->active_count < most_active(o) && (r->reopened.length || r->started < o->size_count))
         TRY(start_size(r, err));
     for (int i = 0; i < r->active_count; i++) {
         const task *t = task_runner_task(r->active[i]);

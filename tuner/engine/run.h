@@ -25,6 +25,7 @@ typedef struct {
     point told_winner;      /* before the size was reopened; or NO_POINT */
     bool winner_is_checked; /* it has passed the deep check */
     float winner_error;     /* the max_error that the deep check found */
+    bool is_cut_short;      /* time ran out in its search; with TUNE_NO_ANSWER, before it */
     config_result searched; /* the best of the values that were searched: see spec_searches */
     config_result compared[MAX_COMPARED];
     int compared_count;

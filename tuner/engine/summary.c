@@ -9,7 +9,7 @@
 typedef struct {
     int measured, verdicts[VERDICT_COUNT], rows, winners;
     const char *baseline;
-    bool any_tie, any_unfinished, any_disturbed, any_set_row, any_error, any_exact;
+    bool any_tie, any_unfinished, any_disturbed, any_set_row, any_error, any_exact, any_cut;
 } tally;
 
 /* Whether the best of what --set asked for is not the winner, and so gets a row of its own. */
@@ -36,6 +36,7 @@ static tally tally_up(const run_summary *s, size_t report_count)
                        !s->kernel->has_checker;
         t.any_disturbed |= r->winner.disturbances != 0;
         t.any_unfinished |= !r->stored.settled;
+        t.any_cut |= r->is_cut_short;
         t.any_tie |= r->stored.settled && r->stored.ties > 0;
         t.baseline = r->stored.baseline_us > 0 ? r->stored.baseline : t.baseline;
     }
@@ -73,10 +74,14 @@ static void add_result(table *t, const run_summary *s, const size_report *r, con
 static void add_size(table *t, const run_summary *s, const size_report *r)
 {
     table_cell(t, "%s", size_format(&r->size).text);
-    add_result(t, s, r, &r->winner,
-               !r->stored.settled ? " (so far)"
-               : r->stored.ties   ? " (tie)"
-                                  : "");
+    char remark[64];
+    const int length = snprintf(remark, sizeof remark, "%s",
+                                !r->stored.settled ? " (so far)"
+                                : r->stored.ties   ? " (tie)"
+                                                   : "");
+    if (r->is_cut_short)
+        snprintf(remark + length, sizeof remark - (size_t)length, " (cut at %d)", r->measured);
+    add_result(t, s, r, &r->winner, remark);
     if (has_set_row(s, r)) {
         table_cell(t, "  --set");
         add_result(t, s, r, &r->searched, "");
@@ -131,6 +136,8 @@ static void write_legend(const tally *sums, FILE *out)
         fputs("--set: the best of what was asked for, under a winner that it did not beat.\n", out);
     if (sums->any_tie)
         fputs("(tie): the finals could not tell it from another; `tune show` lists them.\n", out);
+    if (sums->any_cut)
+        fputs("(cut at N): its share of the --budget ran out after N configurations.\n", out);
     if (sums->any_disturbed)
         fputs("(shared, throttled): the GPU was so while it was timed; --fresh measures again.\n",
               out);

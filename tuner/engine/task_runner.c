@@ -218,6 +218,7 @@ static tune_status answer_search(task_runner *r, point point, tune_error *err)
 static tune_status advance_search(task_runner *r, tune_error *err)
 {
     task *t = &r->task;
+    const bool was_unfinished = search_is_unfinished(r->search);
     /* Time can run out only once something is correct. */
     if (t->work.deadline > 0 && t->trials.best_cost > 0 && clock_now() > t->work.deadline) {
         search_stop(r->search);
@@ -232,6 +233,8 @@ static tune_status advance_search(task_runner *r, tune_error *err)
             TRY(is_known ? answer_search(r, p, err) : task_submit_first_look(t, p, err));
         }
     }
+    t->report->is_cut_short |= was_unfinished && t->work.deadline > 0 && t->trials.best_cost > 0 &&
+                               clock_now() > t->work.deadline;
     return TUNE_OK;
 }
 

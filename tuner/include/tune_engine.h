@@ -147,9 +147,9 @@ tune_status tune_run_set_baseline(tune_run *run, const char *name, double time_u
  * for CUDA to start. A run makes headway, and a hanging kernel is stopped, only while you step it.
  *
  * Until the run ends, this sets *done to 0 and returns TUNE_OK. From then on it sets *done to 1 and
- * returns the run's status: TUNE_OK if every size has a winner, TUNE_INTERRUPTED if it was
- * cancelled, and otherwise the gravest failure. By then what was measured is in the database,
- * whatever the status, and the workers are gone. */
+ * returns the run's status: TUNE_OK if every size that was searched has a winner, TUNE_INTERRUPTED
+ * if it was cancelled, and otherwise the gravest failure. By then what was measured is in the
+ * database, whatever the status, and the workers are gone. */
 tune_status tune_run_step(tune_run *run, int *done, tune_error *err);
 
 /* Steps until the run ends. */
@@ -166,7 +166,9 @@ typedef struct tune_result {
     const int64_t *size;
     int rank;
     const char *device;
-    tune_status status;  /* TUNE_INTERRUPTED if the run ended before this size did */
+    /* TUNE_INTERRUPTED if the run ended before this size did; TUNE_NO_ANSWER if `budget_s` ran out
+     * before it began. */
+    tune_status status;
     const char *message; /* why the size has failed, perhaps in several lines; or NULL */
     const char *config;  /* the fastest correct one so far, as tune_answer_json has it; or NULL */
     int settled;         /* 1 if that one has won a final */
