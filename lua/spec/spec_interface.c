@@ -46,7 +46,7 @@ parameter spec_parameter(const spec *spec, int index)
                        .dimension = arg->dimension,
                        .is_required =
                            role_is_callers(arg->role) ? !arg->is_optional : arg->is_required,
-                       .is_tuned = is_tuned};
+                       .depends_on_tunables = is_tuned};
 }
 
 static int64_t extent_at(lua_State *L, const question *q, const field *f, int index)

@@ -20,7 +20,7 @@ typedef struct {
     data_type type;
     int dimension;    /* for PARAMETER_DIMENSION: its index */
     bool is_required; /* a launch needs a value for it */
-    bool is_tuned;    /* its length depends on tunables */
+    bool depends_on_tunables;
 } parameter;
 
 /* The position of one of the spec's own arguments, or -1. "p_x" also finds the member "p.x". */

@@ -1,7 +1,7 @@
 /* database.c - a handle of tune.h, and the one of tune_cuda.h that launches from it. */
 #include "native.h"
 
-#include "lookup/private.h"
+#include "lookup/cuda/launcher.h"
 
 #define DATABASE "tune database"
 
@@ -133,9 +133,15 @@ FUNCTION(database_lookup)
     question q;
     const tune_answer *a;
     tune_error err;
-    if (!PyArg_ParseTuple(args, "O&sO&izi", to_database, &q.database, &q.kernel, to_size, &q.size,
-                          &q.gpu, &q.device_name, &q.arch))
+    const char *arch;
+    if (!PyArg_ParseTuple(args, "O&sO&izz", to_database, &q.database, &q.kernel, to_size, &q.size,
+                          &q.gpu, &q.device_name, &arch))
         return NULL;
+    q.arch = 0;
+    if (arch && !arch_parse(arch, &q.arch)) {
+        error_set(&err, TUNE_BAD_INPUT, "arch: expected 90 or 'sm_90', not '%.80s'", arch);
+        return raise_error(&err);
+    }
     if (ask(&q, &a, &err) != TUNE_OK)
         return raise_error(&err);
     const size *tuned = &a->tuned_size;
@@ -152,11 +158,12 @@ FUNCTION(database_lookup)
 }
 
 /* Loading queues no work, so it is safe while a graph is captured. CUDA only has to be told so. */
-static tune_status prepare(const question *q, tune_error *err)
+static tune_status prepare(const question *q, uint64_t spec_hash, tune_error *err)
 {
     database *d = q->database;
     if (!d->cuda)
         TRY(tune_cuda_open(d->db, &d->cuda, err));
+    d->cuda->only_spec = spec_hash; /* a reload may overtake a call on another thread */
     RELEASE_GIL;
     SCOPED(device_scope) scope = {0};
     enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
@@ -172,8 +179,9 @@ FUNCTION(database_prepare)
 {
     question q;
     tune_error err;
-    if (!PyArg_ParseTuple(args, "O&sO&i", to_database, &q.database, &q.kernel, to_size, &q.size,
-                          &q.gpu))
+    unsigned long long spec_hash;
+    if (!PyArg_ParseTuple(args, "O&sO&iK", to_database, &q.database, &q.kernel, to_size, &q.size,
+                          &q.gpu, &spec_hash))
         return NULL;
-    return none_or_error(prepare(&q, &err), &err);
+    return none_or_error(prepare(&q, spec_hash, &err), &err);
 }

@@ -192,6 +192,8 @@ static bool take_value(call *c, int slot)
  * any that is set. */
 static PyObject *explain(const call *c)
 {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+        return NULL; /* Ctrl-C */
     PyObject *kind, *exception, *traceback;
     PyErr_Fetch(&kind, &exception, &traceback);
     SCOPED(owned)

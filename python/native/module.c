@@ -66,7 +66,7 @@ static PyMethodDef functions[] = {
     ENTRY(describe_array), ENTRY(encode_scalar), ENTRY(is_capturing), ENTRY(time_on_gpu),
     ENTRY(database_path), ENTRY(database_create), ENTRY(database_disown), ENTRY(database_load),
     ENTRY(database_spec_hash), ENTRY(database_lookup), ENTRY(database_prepare),
-    ENTRY(write_spec), ENTRY(is_builtin), ENTRY(open_spec), ENTRY(fetch_spec),
+    ENTRY(write_spec), ENTRY(parse_size), ENTRY(is_builtin), ENTRY(open_spec), ENTRY(fetch_spec),
     ENTRY(describe_spec), ENTRY(evaluate_spec),
     ENTRY(run_create), ENTRY(run_give), ENTRY(run_give_baseline), ENTRY(run_advance),
     ENTRY(run_close), ENTRY(plan_calls), {0},

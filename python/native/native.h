@@ -114,6 +114,7 @@ enum { MAX_SLOTS = MAX_ARGS + MAX_RANK };
 int list_slots(const spec *s, parameter slots[MAX_SLOTS]);
 
 FUNCTION(write_spec);
+FUNCTION(parse_size);
 FUNCTION(is_builtin);
 FUNCTION(open_spec);
 FUNCTION(fetch_spec);

@@ -47,6 +47,19 @@ FUNCTION(write_spec)
                                                                     : raise_error(&err);
 }
 
+FUNCTION(parse_size)
+{
+    const char *text;
+    int rank;
+    size parsed;
+    tune_error err;
+    if (!PyArg_ParseTuple(args, "si", &text, &rank))
+        return NULL;
+    return size_parse(text, rank, &parsed, &err) == TUNE_OK
+               ? numbers_object(parsed.extent, parsed.rank)
+               : raise_error(&err);
+}
+
 FUNCTION(is_builtin)
 {
     const char *name;
@@ -106,7 +119,7 @@ static PyObject *slot_object(const parameter *p)
                          (int)type_size(p->type), p->dimension,
                          PyBool_FromLong(role_is_input(p->role)),
                          PyBool_FromLong(role_is_output(p->role)), PyBool_FromLong(p->is_required),
-                         PyBool_FromLong(p->is_tuned));
+                         PyBool_FromLong(p->depends_on_tunables));
 }
 
 /* Takes `item`, which may be NULL. */
@@ -131,7 +144,7 @@ FUNCTION(describe_spec)
         is_whole = append(parameters, slot_object(&slots[i]));
     if (!is_whole)
         return NULL;
-    return Py_BuildValue("NKNOO", text_object(info->label),
+    return Py_BuildValue("NNKNOO", text_object(info->label), text_object(info->summary),
                          (unsigned long long)spec_own_hash(spec_files(s)),
                          PyBool_FromLong(*info->sizes), dimensions, parameters);
 }

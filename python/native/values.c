@@ -115,7 +115,10 @@ bool scalar_encode(PyObject *number, data_type type, const char *kernel, const c
         : is_real        ? encode_real(number, type, bits)
                          : encode_integer(number, type, bits))
         return true;
-    PyObject *kind = PyErr_Occurred() ? PyExc_TypeError : PyExc_ValueError;
+    const bool is_number = !PyErr_Occurred() || PyErr_ExceptionMatches(PyExc_OverflowError);
+    if (!is_number && !PyErr_ExceptionMatches(PyExc_Exception))
+        return false; /* Ctrl-C */
+    PyObject *kind = is_number ? PyExc_ValueError : PyExc_TypeError;
     PyErr_Clear();
     PyErr_Format(kind, "%s: '%s' is a scalar of type %s, and cannot be %.80R", kernel, name,
                  type_names[type], number);

@@ -3,9 +3,9 @@
 from . import _native, _toolkit
 from ._errors import InputError, NotTunedError, TuneError, TuneWarning
 from ._kernel import Kernel, load
-from ._library import Answer, Step
 from ._options import Options
 from ._results import Results
+from ._view import Answer, Step
 
 __all__ = [
     "Answer",

@@ -21,9 +21,9 @@ _SAMPLES, _SECONDS_FOR_SAMPLES = 15, 0.25
 
 
 def _named_slots(
-    function: Callable[..., Any], signature: Signature, role: str
+    function: Callable[..., Any], signature: Signature, role: str, inputs: list[Slot]
 ) -> list[Slot] | None:
-    """None for a function that does not say what it takes, such as torch.matmul."""
+    """None for a function that names none of the kernel's arguments, such as torch.matmul."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:
@@ -31,10 +31,13 @@ def _named_slots(
     if any(p.kind in (p.POSITIONAL_ONLY, p.VAR_POSITIONAL) for p in parameters):
         return None
     known = signature.positions
-    for p in parameters:
-        if p.name not in known and p.default is p.empty and p.kind != p.VAR_KEYWORD:
-            advice = did_you_mean(p.name, list(known))
-            raise TypeError(f"the {role} takes '{p.name}', which is not in {signature}{advice}")
+    needed = [p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
+    unknown = [name for name in needed if name not in known]
+    if unknown == needed and 0 < len(needed) <= len(inputs) <= len(parameters):
+        return None
+    if unknown:
+        advice = did_you_mean(unknown[0], list(known))
+        raise TypeError(f"the {role} takes '{unknown[0]}', which is not in {signature}{advice}")
     if any(p.kind == p.VAR_KEYWORD for p in parameters):
         return signature.slots
     return [signature.slots[known[p.name]] for p in parameters if p.name in known]
@@ -54,8 +57,8 @@ def _prepare(
     function: Callable[..., Any], signature: Signature, problem: Problem, role: str
 ) -> tuple[Callable[[], Any], dict[Slot, Any]]:
     """The call, ready to be made, and its arguments."""
-    named = _named_slots(function, signature, role)
     inputs = [s for s in signature.slots if s.is_input or s in problem.scalars]
+    named = _named_slots(function, signature, role, inputs)
     arguments = {s: _argument(s, signature, problem) for s in (inputs if named is None else named)}
     if named is None:
         return functools.partial(function, *arguments.values()), arguments
@@ -85,7 +88,7 @@ def _as_output(value: Any, slot: Slot, like: Array, who: str) -> Array:
     # Extents of 1 do not change the order of the elements, and neither does being flat.
     own, wanted = ([extent for extent in s if extent != 1] for s in (shape, like.shape))
     is_like = array.length == like.length and (own == wanted or min(len(own), len(wanted)) <= 1)
-    if not is_like and not slot.is_tuned:
+    if not is_like and not slot.length_varies:
         raise InputError(f"{who} has the shape {tuple(shape)}, not {like.shape}")
     return array
 

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from . import _native, _origin, _torch
 from ._arrays import export_for_launch
 from ._errors import InputError, warn
-from ._library import Answer, library_for, reload_all
 from ._options import Options, Sizes, check_names, size_text, sizes_text
 from ._origin import Origin, PathName
 from ._results import Results, Row, first_gpu, stored_rows
 from ._signature import NO_GPU, Problem, Size
-from ._tuning import Baseline, Job, tune_on_arrays, tune_on_sizes
+from ._tuning import Baseline, Job, tune_on_arrays, tune_on_sizes, turn_to_autotune
+from ._view import Answer, view_for
 
 Expression = str | int | float
 Shape = Expression | Sequence[Expression]
@@ -42,19 +40,6 @@ def _settings(
     check_names(tuning or {})
     path = os.path.abspath(_native.database_path(*([] if db is None else [os.fsencode(db)])))
     return _Settings(path, cache, bool(autotune), reference, {**(tuning or {})})
-
-
-@contextlib.contextmanager
-def _turn_to_autotune(database: str) -> Iterator[None]:
-    """The ranks of a job meet a new size together. One tunes it, and the rest find its result."""
-    os.makedirs(os.path.dirname(database), exist_ok=True)
-    lock = os.open(f"{database}.lock", os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-    finally:
-        fcntl.flock(lock, fcntl.LOCK_UN)  # a child that was forked meanwhile would keep it
-        os.close(lock)
 
 
 class Kernel(_native.Launcher):
@@ -104,7 +89,7 @@ class Kernel(_native.Launcher):
         defines: Mapping[str, Expression] | None = None,
         flags: str | Iterable[str] | None = None,
         include: PathName | Iterable[PathName] | None = None,
-        tolerance: float | Mapping[str, float] | None = None,
+        tolerance: Expression | Mapping[str, Expression] | None = None,
         flops: Expression | None = None,
         bytes: Expression | None = None,
         db: PathName | None = None,
@@ -131,13 +116,11 @@ class Kernel(_native.Launcher):
         settings = self._settings
         signature = self._origin.open(settings.database)
         kind = (settings.cache == "warm", self._origin.is_builtin, settings.autotune)
-        library = self._library = library_for(signature, settings.database, *kind)
-        self._plan = _native.plan_calls(
-            signature.spec, library.handle, signature.positions, library.admitted
-        )
+        self._view = view_for(signature, settings.database, *kind)
+        self._plan = self._view.plan
 
     def __repr__(self) -> str:
-        return f"<tune_cuda.Kernel {self._library.signature}>"
+        return f"<tune_cuda.Kernel {self._view.signature}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _create, (self._origin, self._settings)
@@ -145,12 +128,12 @@ class Kernel(_native.Launcher):
     @property
     def name(self) -> str:
         """What the command line and C programs call it."""
-        return self._library.signature.label
+        return self._view.signature.label
 
     @property
     def dimensions(self) -> tuple[str, ...]:
         """The names of a size's extents, in order."""
-        return tuple(self._library.signature.dimensions)
+        return tuple(self._view.signature.dimensions)
 
     @property
     def spec(self) -> str | None:
@@ -179,7 +162,7 @@ class Kernel(_native.Launcher):
                 that could be either is the kernel's.
         """
         self._read_spec()  # the source may have been edited
-        signature, settings = self._library.signature, self._settings
+        signature, settings = self._view.signature, self._settings
         options = {k: v for k, v in keywords.items() if k not in signature.positions}
         check_names(options, list(signature.positions))
         values = signature.bind(args, {k: v for k, v in keywords.items() if k not in options})
@@ -189,27 +172,17 @@ class Kernel(_native.Launcher):
         ):
             if reference is not None or baseline is not None:
                 raise TypeError("a reference or a baseline needs arrays: tune each size on its own")
-            with self._reloading():
-                return tune_on_sizes(job, sizes, values)
+            return tune_on_sizes(job, sizes, values)
         if sizes is not None:
             raise TypeError("tune takes arrays or sizes, not both")
         problem = signature.check(values, for_launch=False)
-        with self._reloading():
-            chosen = settings.reference if reference is None else reference
-            return tune_on_arrays(job, problem, chosen, baseline)
+        chosen = settings.reference if reference is None else reference
+        return tune_on_arrays(job, problem, chosen, baseline)
 
     def _job(self, options: Mapping[str, Any]) -> Job:
         settings = self._settings
         place = (settings.database, settings.cache == "warm")
-        return Job(self._origin, self._library.signature, *place, {**settings.tuning, **options})
-
-    @contextlib.contextmanager
-    def _reloading(self) -> Iterator[None]:
-        """A run that fails or is interrupted may have stored results too."""
-        try:
-            yield
-        finally:
-            reload_all(self._library.signature, self._settings.database)
+        return Job(self._origin, self._view.signature, *place, {**settings.tuning, **options})
 
     def best(
         self,
@@ -223,22 +196,16 @@ class Kernel(_native.Launcher):
         One number stands for all dimensions. Without `device` (a GPU's full name) or `arch`, it is
         for this machine's first GPU, or else for the only one that the kernel was tuned on.
         """
-        text = size_text(size)
-        if not re.fullmatch(r"\d{1,18}(x\d{1,18})*", text):
-            raise InputError(f"expected a size such as (16, 4096) or '16x4096', not {size!r}")
-        extents = tuple(map(int, text.split("x")))
-        if isinstance(size, str) or not isinstance(size, Iterable):
-            extents *= len(self.dimensions) if len(extents) == 1 else 1
+        extents = _native.parse_size(size_text(size), len(self.dimensions))
         if device is None and arch is None:
             device, arch = first_gpu() or (None, None)
-        number = re.fullmatch(r"(?:sm_)?(\d{1,2})\.?(\d)[af]?", str(arch or "00"))
-        if not number:
-            raise InputError(f"arch: expected 90 or 'sm_90', not {arch!r}")
-        self._library.reload(only_if_changed=True)
-        return self._library.look_up(extents, NO_GPU, device, int(number[1] + number[2]))
+        self._view.reload(only_if_changed=True)
+        return self._view.look_up(extents, NO_GPU, device, None if arch is None else str(arch))
 
     def results(self) -> list[Row]:
         """A row for each current measurement, failures included, as `pandas.DataFrame` takes."""
+        self._view.reload(only_if_changed=True)
+        self._view.require_this_version()
         return stored_rows(self.name, self._settings.database)
 
     def torch_op(self, name: str | None = None) -> Any:
@@ -248,50 +215,63 @@ class Kernel(_native.Launcher):
         `"mylib::softmax"`; by default it is the kernel's, in the namespace `tune`.
         """
         own = "tune::" + re.sub(r"\W", "_", self.name)
-        return _torch.register(name or own, self._library.signature, self)
+        return _torch.register(name or own, self._view.signature, self)
 
     # A call is made in launcher.c, which turns to these three for what is not on its fast path.
 
     @_torch.Untraced
     def _check(self, args: Sequence[Any], keywords: Mapping[str, Any] | None) -> None:
-        signature = self._library.signature
+        signature = self._view.signature
         signature.check(signature.bind(args, keywords or {}), for_launch=True)
 
     @_torch.Untraced
     def _export(self, values: list[Any]) -> tuple[list[Any], int, bool]:
-        return export_for_launch(values, self._library.signature.buffers)
+        return export_for_launch(values, self._view.signature.buffers)
 
     @_torch.Untraced
     def _admit(
         self, admitted: object, values: list[Any], stream: int, key: bytes | None
     ) -> tuple[int, Size] | None:
         """Gives the GPU and the size; or None if the spec has changed since the call began."""
-        library = self._library
-        if admitted is not library.admitted:
+        view, autotunes = self._view, self._settings.autotune
+        if admitted is not view.admitted:
+            self._plan = view.plan
             return None
-        problem = library.signature.check(values, for_launch=True)
+        problem = view.signature.check(values, for_launch=True)
         gpu, size = problem.gpu or 0, problem.size
-        autotunes = self._settings.autotune
-        if all(size) and not library.has_answer(size, gpu, checked=autotunes) and autotunes:
+        # Reading the file again slows the next calls, so it is done only where it could help.
+        if all(size) and not view.has_answer(size, gpu, checked=autotunes):
+            view.reload()
+        if all(size) and autotunes and not view.has_answer(size, gpu, checked=True):
             if _native.is_capturing(gpu, stream):
                 warn(f"{self.name} is not tuned at {size_text(size)} while a graph is captured")
                 key = None
-            else:
-                self._autotune(problem)
-                if self._library is not library:
-                    return None
-        library.admit(key, size, gpu)
+            elif not self._autotune(problem):
+                return None
+        view.admit(key, size, gpu)
         return gpu, size
 
-    def _autotune(self, problem: Problem) -> None:
-        before = self._library
-        self._read_spec()
-        if self._library is not before:
-            return
-        with _turn_to_autotune(self._settings.database):
-            if not before.has_answer(problem.size, problem.gpu or 0, checked=True):
-                with self._reloading():
-                    tune_on_arrays(self._job({}), problem, self._settings.reference, None)
+    def _autotune(self, problem: Problem) -> bool:
+        """False if it has had to switch to the version on disk, and has not tuned."""
+        view, settings = self._view, self._settings
+        with turn_to_autotune(settings.database):
+            view.reload()
+            if view.has_answer(problem.size, problem.gpu or 0, checked=True):
+                return True
+            job = self._job({})
+            if not self._origin.still_gives(view.signature, settings.database):
+                if not view.is_usable:
+                    self._read_spec()
+                    return False
+                # An edit must not change a running program's kernel, and the database has a copy.
+                job = job._replace(origin=Origin(self.name, is_stored=True))
+            if view.has_other_version:
+                warn(
+                    f"tuning {self.name} makes the results of its other version stale; if both are "
+                    "in use, give each a name="
+                )
+            tune_on_arrays(job, problem, settings.reference, None)
+        return True
 
 
 def _create(origin: Origin, settings: _Settings) -> Kernel:

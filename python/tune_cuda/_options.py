@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from ._errors import InputError
 from ._signature import did_you_mean
@@ -50,9 +50,10 @@ def size_text(size: int | Sequence[int] | str) -> str:
 
 
 def sizes_text(sizes: Sizes) -> str:
-    """A tuple is one size, and any other collection has several."""
-    if isinstance(sizes, str | tuple) or not isinstance(sizes, Iterable):
-        return size_text(sizes)
+    """A tuple of numbers is one size, and any other collection has several."""
+    is_one = isinstance(sizes, tuple) and not any(isinstance(item, Iterable) for item in sizes)
+    if is_one or isinstance(sizes, str) or not isinstance(sizes, Iterable):
+        return size_text(cast("int | Sequence[int] | str", sizes))
     return ",".join(map(size_text, sizes))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _native
-from ._errors import InputError, NotTunedError
+from ._errors import InputError, NotTunedError, TuneError
 from ._signature import Signature
 
 PathName = str | os.PathLike[str]
@@ -34,9 +34,17 @@ class Origin(NamedTuple):
                 raise NotTunedError(what) from None
             raise InputError(str(error)) from None
 
+    def still_gives(self, signature: Signature, database: str) -> bool:
+        try:
+            return self.open(database).hash == signature.hash
+        except TuneError:
+            return False
+
 
 def named(kernel: PathName) -> Origin:
     text = os.fspath(kernel)
+    if text.endswith((".cu", ".cuh")):
+        raise InputError(f"{text} is a source, which Kernel takes; load takes a name or a spec")
     if "/" in text or text.endswith(".lua") or ".lua:" in text:
         return Origin(os.path.abspath(text))
     is_builtin = _native.is_builtin(text.partition(":")[0])
@@ -67,7 +75,7 @@ def described(source: PathName, fields: Mapping[str, Any]) -> Origin:
     """The spec lies beside the source and has only relative paths, so both can be moved."""
     description = {key: _plain(key, value) for key, value in fields.items()}
     if isinstance(source, str) and ("\n" in source or "__global__" in source):
-        path, description["source"] = Path.cwd() / "kernel.lua", source
+        path, description["source"] = Path.cwd() / "kernel.lua", source.removeprefix("\ufeff")
     else:
         file = Path(os.path.abspath(source))
         file.stat()

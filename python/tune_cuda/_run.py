@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -26,7 +27,10 @@ def _progress_bar(label: str, is_shown: bool | None) -> Iterator[Callable[..., N
     if not (_is_watched() if is_shown is None else is_shown):
         yield lambda *progress: None
         return
-    from tqdm.auto import tqdm  # it takes longer to import than all the rest
+    # It takes longer to import than all the rest, and warns where a notebook gets a plain bar.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        from tqdm.auto import tqdm
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with tqdm(desc=label, total=1.0, bar_format=layout, leave=False) as bar:

@@ -31,7 +31,7 @@ class Slot(NamedTuple):
     is_input: bool
     is_output: bool
     is_required: bool
-    is_tuned: bool  # its length depends on tunables, so a longer array will do
+    length_varies: bool  # its length depends on tunables, so a longer array will do
 
     @property
     def keyword(self) -> str:
@@ -48,7 +48,6 @@ class _Axis(NamedTuple):
     slot: Slot
     number: int
     dimensions: frozenset[int]
-    is_dimension: bool  # its extent is simply that of its one dimension
 
 
 @dataclass
@@ -77,7 +76,8 @@ def did_you_mean(name: str, known: Sequence[str]) -> str:
 class Signature:
     def __init__(self, spec: _native._Spec) -> None:
         self.spec = spec
-        self.label, self.hash, self.has_sizes, self.dimensions, slots = _native.describe_spec(spec)
+        about = _native.describe_spec(spec)
+        self.label, self.summary, self.hash, self.has_sizes, self.dimensions, slots = about
         self.slots = [Slot(*fields) for fields in slots]
         self.positions = {slot.keyword: i for i, slot in enumerate(self.slots)}
         self.buffers = [
@@ -125,6 +125,9 @@ class Signature:
         size = tuple(known[d][0] for d in range(len(self.dimensions)))
         for slot, array in arrays.items():
             self._check_shape(slot, array, size, gpu, known)
+            if slot.is_output and array.length and 0 in size:
+                empty = self.dimensions[size.index(0)]
+                raise InputError(f"{self.who(slot)} would not be written, since {empty} is 0")
         return Problem(size, gpu, arrays, scalars)
 
     def encode(self, slot: Slot, value: Any) -> bytes:
@@ -161,7 +164,7 @@ class Signature:
         that where an output disagrees with one, the output is blamed."""
         sample = _SAMPLE_SIZE[: len(self.dimensions)]
         larger = [_changed(sample, d, 4096 + extent) for d, extent in enumerate(sample)]
-        slots = [s for s in self.slots if s.is_array and not s.is_tuned]
+        slots = [s for s in self.slots if s.is_array and not s.length_varies]
         axes = []
         for slot in sorted(slots, key=lambda slot: slot.is_output):
             try:
@@ -170,10 +173,7 @@ class Signature:
                 continue
             for number, (extent, *changed) in enumerate(zip(first, *others, strict=False)):
                 follows = frozenset(d for d, other in enumerate(changed) if other != extent)
-                is_plain = len(follows) == 1 and all(
-                    (extent, changed[d]) == (sample[d], larger[d][d]) for d in follows
-                )
-                axes.append(_Axis(slot, number, follows, is_plain))
+                axes.append(_Axis(slot, number, follows))
         return axes
 
     @functools.cached_property
@@ -197,17 +197,26 @@ class Signature:
     def _solve(
         self, axis: _Axis, extent: int, size: Size, free: int, gpu: int | None
     ) -> int | None:
-        """Gives the free dimension, if the axis grows by one fixed step with it. Otherwise several
-        values might fit, and a guess could launch too much work."""
-        tries = (1009, 1010, 1011, 2018)
-        a, b, c, d = (
-            _as_axes(self.evaluate(axis.slot, _changed(size, free, n), gpu))[axis.number]
-            for n in tries
-        )
-        step = b - a
-        if step <= 0 or c - b != step or d - a != step * (tries[3] - tries[0]):
+        """Gives the free dimension, if the axis grows by one fixed step with it, and no other value
+        fits as well. A guess could launch too much work."""
+
+        def extent_at(n: int) -> int:
+            try:
+                shape = self.evaluate(axis.slot, _changed(size, free, n), gpu)
+            except TuneError:
+                return -1
+            return _as_axes(shape)[axis.number]
+
+        at = 1009
+        first = extent_at(at)
+        step = extent_at(at + 1) - first
+        if step <= 0 or (extent_at(at + 2), extent_at(2 * at)) != (
+            first + 2 * step,
+            first + at * step,
+        ):
             return None
-        return max(0, tries[0] + (extent - a) // step)
+        found = max(0, at + (extent - first) // step)
+        return None if extent in (extent_at(found - 1), extent_at(found + 1)) else found
 
     def _given_dimensions(self, given: dict[Slot, Any]) -> dict[int, tuple[int, str]]:
         known: dict[int, tuple[int, str]] = {}
@@ -225,20 +234,18 @@ class Signature:
     ) -> dict[int, tuple[int, str]]:
         """Each dimension's extent, and where it came from."""
         known = self._given_dimensions(given)
-        for only_plain in (True, *[False] * len(self.dimensions)):
+        for _ in self.dimensions:  # each round finds at least one, if any is left to find
             for axis in self._axes:
                 free = axis.dimensions.difference(known)
-                if len(free) != 1 or axis.slot not in arrays or only_plain > axis.is_dimension:
+                if len(free) != 1 or axis.slot not in arrays:
                     continue
                 (dimension,) = free
-                extent: int | None = self._extent_of(axis, arrays[axis.slot])
-                if extent is not None and not axis.is_dimension:
-                    size = tuple(known.get(d, (1,))[0] for d in range(len(self.dimensions)))
-                    extent = self._solve(axis, extent, size, dimension, gpu)
-                if extent is not None:
-                    known[dimension] = (extent, f"from '{axis.slot.keyword}'")
-            if len(known) == len(self.dimensions):
-                return known
+                size = tuple(known.get(d, (1,))[0] for d in range(len(self.dimensions)))
+                extent = self._extent_of(axis, arrays[axis.slot])
+                if (found := self._solve(axis, extent, size, dimension, gpu)) is not None:
+                    known[dimension] = (found, f"from '{axis.slot.keyword}'")
+        if len(known) == len(self.dimensions):
+            return known
         missing = ", ".join(f"{name}=" for d, name in enumerate(self.dimensions) if d not in known)
         raise TypeError(f"{self.label}: the arrays' shapes do not tell the size; pass {missing}")
 
@@ -255,10 +262,12 @@ class Signature:
             if array.shape == wanted or (array.shape, wanted) == ((), (1,)):
                 return
             fault = f"must have the shape {wanted}, not {array.shape}"
-        elif array.length == wanted or (slot.is_tuned and array.length > wanted):
+        elif array.length == wanted or (slot.length_varies and array.length > wanted):
             return
         else:
-            fault = f"must have {'at least ' * slot.is_tuned}{wanted} elements, not {array.length}"
+            fault = (
+                f"must have {'at least ' * slot.length_varies}{wanted} elements, not {array.length}"
+            )
         origins = (
             f"{name} = {known[d][0]} {known[d][1]}" for d, name in enumerate(self.dimensions)
         )

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import keyword
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ._errors import InputError
 from ._signature import Signature, Slot
 
-# An operator lasts as long as its library. Replacing that lets a notebook's cell run again.
-_libraries: dict[str, Any] = {}
+
+@dataclass
+class _Operator:
+    """It is never unregistered, since PyTorch would leave those who hold it with freed memory."""
+
+    library: Any
+    schema: str
+    kernel: Callable[..., None]
+
+
+_operators: dict[str, _Operator] = {}
 
 
 class Untraced:
@@ -41,6 +52,7 @@ def _schema(signature: Signature) -> str:
     last_required = max((i for i, slot in enumerate(slots) if slot.is_required), default=-1)
     parameters = (
         f"{_schema_type(slot, i)}{'?' * (not slot.is_required)} {slot.keyword}"
+        + "_" * keyword.iskeyword(slot.keyword)
         + "=None" * (i > last_required)
         for i, slot in enumerate(slots)
     )
@@ -53,10 +65,15 @@ def register(name: str, signature: Signature, kernel: Callable[..., None]) -> An
     namespace, _, operator = name.partition("::")
     if not namespace.isidentifier() or not operator.isidentifier():
         raise InputError(f"an operator's name is like 'mylib::softmax', not {name!r}")
-    _libraries.pop(name, None)
-    library = _libraries[name] = torch.library.Library(namespace, "FRAGMENT")
-    library.define(operator + _schema(signature))
-    # A tensor on the host then gets the kernel's own message, which names it.
-    library.impl(operator, kernel, "CompositeExplicitAutograd")
-    torch.library.register_fake(name, lambda *args, **keywords: None, lib=library)
+    schema = _schema(signature)
+    if name not in _operators:
+        library = torch.library.Library(namespace, "FRAGMENT")
+        library.define(operator + schema)
+        new = _operators[name] = _Operator(library, schema, kernel)
+        # This key includes the host, whose tensors then get the kernel's own message.
+        library.impl(operator, lambda *args: new.kernel(*args), "CompositeExplicitAutograd")
+        torch.library.register_fake(name, lambda *args, **keywords: None, lib=library)
+    if _operators[name].schema != schema:
+        raise InputError(f"{name} is registered with other arguments; choose another name")
+    _operators[name].kernel = kernel  # as when a notebook's cell runs again
     return getattr(getattr(torch.ops, namespace), operator).default

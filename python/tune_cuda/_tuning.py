@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import os
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _toolkit
@@ -14,6 +17,7 @@ from ._origin import Origin
 from ._results import Results
 from ._run import Run
 from ._signature import Problem, Signature, Slot
+from ._view import reloading
 
 _CACHE_DEFAULT, _CACHE_WARM = 0, 2  # tune_cache
 
@@ -38,7 +42,30 @@ class Job(NamedTuple):
 
     def finish(self, run: Run) -> Results:
         signature = self.signature
-        return run.finish(signature.label, signature.dimensions, self.options.get("progress"))
+        with reloading(signature, self.database), run:
+            return run.finish(signature.label, signature.dimensions, self.options.get("progress"))
+
+
+_turns: set[tuple[int, int, str]] = set()  # the process, the thread and the database of each
+
+
+@contextlib.contextmanager
+def turn_to_autotune(database: str) -> Iterator[None]:
+    """The ranks of a job meet a new size together. One tunes it, and the rest find its result.
+    A reference may call another kernel that autotunes, so a thread can take its turn again."""
+    turn = (os.getpid(), threading.get_ident(), database)
+    with contextlib.ExitStack() as stack:
+        if turn not in _turns:
+            # Where the file cannot be made or locked, the run itself says what is wrong, if any.
+            with contextlib.suppress(OSError):
+                os.makedirs(os.path.dirname(database), exist_ok=True)
+                lock = stack.enter_context(open(f"{database}.lock", "a"))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                stack.callback(fcntl.flock, lock, fcntl.LOCK_UN)  # or a forked child would keep it
+                os.fchmod(lock.fileno(), 0o666)  # for the database's other users
+            _turns.add(turn)
+            stack.callback(_turns.remove, turn)
+        yield
 
 
 def tune_on_sizes(job: Job, sizes: Sizes | None, values: Sequence[Any]) -> Results:
@@ -74,7 +101,7 @@ def tune_on_arrays(
     with job.start(size_text(problem.size), problem.scalars, problem.gpu) as run:
         for slot, array in problem.arrays.items():
             if slot.is_input:
-                wanted = slot.is_tuned and signature.evaluate(slot, problem.size, problem.gpu)
+                wanted = slot.length_varies and signature.evaluate(slot, problem.size, problem.gpu)
                 run.give_array(slot, array, wanted or array.length, is_expected=False)
         if reference is not None:
             for slot, array in right_outputs(reference, signature, problem).items():

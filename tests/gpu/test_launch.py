@@ -29,9 +29,9 @@ class Launch(TuneTest):
         self.assertIn("libtune_cuda", loaded)
         self.assertNotIn("libnvrtc", loaded)
 
-    def test_the_python_example(self):
+    def test_the_first_releases_example_with_ctypes(self):
         if not importlib.util.find_spec("torch"):
             self.skipTest("needs PyTorch")
         self.tune("matmul", "--sizes", 512, "--budget", 8)
-        output = self.succeed(sys.executable, TESTS.parent / "examples/multiply.py", BUILD)
+        output = self.succeed(sys.executable, TESTS / "cases/released/examples/multiply.py", BUILD)
         self.assertIn("largest difference", output)

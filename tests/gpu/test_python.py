@@ -131,6 +131,16 @@ class PyTorch(PythonTest):
         self.assert_normed(z[:100], x[:100], w)
         self.assertEqual(self.query("SELECT DISTINCT size FROM best"), [("512x4096",)])
 
+    def test_an_operator_can_be_registered_again(self):
+        y, x, w = self.tensors()
+        first = self.norm().torch_op("again::norm")
+        second = self.norm(autotune=True).torch_op("again::norm")
+        for op in (second, first):
+            op(y.zero_(), x, w, eps=1e-6)
+            self.assert_normed(y, x, w)
+        with self.assertRaisesRegex(ValueError, "other arguments"):
+            self.package.load("reduce").torch_op("again::norm")
+
     def test_a_plain_call_in_a_compiled_function_tunes_and_runs(self):
         norm, (y, x, w) = self.norm(autotune=True), self.tensors()
         self.torch.compile(lambda y, x, w: norm(y, x + x, w, 1e-6), backend="eager")(y, x, w)

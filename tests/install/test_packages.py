@@ -303,7 +303,7 @@ class PackagesTest(unittest.TestCase):
         for name in (
             "share/man/man1/tune.1",
             "share/tune/lua/types.lua",
-            "share/tune/examples/multiply.py",
+            "share/tune/examples/python/rms.cu",
             "share/doc/tune/docs/spec.md",
             *(f"share/doc/tune/licenses/{n}.txt" for n in ("lua", "sqlite", "jansson", "xxhash")),
         ):

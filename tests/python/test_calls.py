@@ -69,6 +69,8 @@ class Calls(PackageTest):
 
     def test_nothing_is_launched_for_no_rows(self):
         self.kernel()(*arguments(rows=0), 1)
+        words = "'total' would not be written, since n is 0"
+        self.refuses(InputError, words, tune_cuda.load("reduce"), Tensor(0), Tensor(1))
         self.assertEqual(self.runtime_calls(), [])
 
     def test_a_wrong_argument_is_named_even_after_a_right_call(self):
@@ -109,6 +111,7 @@ class Calls(PackageTest):
             (TypeError, "is missing 'a'", (), {}),
             (TypeError, "'a' is a scalar of type f32, and cannot be 'one'", ("one",), {}),
             (ValueError, "'a' is a scalar of type f32, and cannot be 1e+300", (1e300,), {}),
+            (ValueError, "and cannot be 1000", (10**400,), {}),
             (TypeError, "has no argument 'colz'; did you mean 'cols'?", (1,), {"colz": 3}),
             (TypeError, "two values for 'a'", (1,), {"a": 1}),
             (TypeError, "takes at most", (1,) * 9, {}),
@@ -174,6 +177,7 @@ class Versions(PackageTest):
         for edited in (self.kernel(), self.kernel(grid="2 * rows")):
             self.refuses(NotTunedError, "has changed since it was tuned", edited, *arguments(), 1)
             self.refuses(NotTunedError, "has changed since it was tuned", edited.best, (4, 256))
+            self.refuses(NotTunedError, "has changed since it was tuned", edited.results)
 
     def test_tuning_again_picks_up_an_edit(self):
         kernel = self.tuned()
@@ -189,6 +193,24 @@ class Versions(PackageTest):
         second = self.tuned(grid="2 * rows")
         self.assertEqual(self.launch(second, *arguments(), 1)["grid"], 8)
         self.assertEqual(self.launch(first, *arguments(), 1)["grid"], 4)
+
+    def test_a_call_that_a_reload_overtakes_does_not_launch_the_other_version(self):
+        first = self.tuned()
+        self.launch(first, *arguments(), 1)
+        admitted = dict(first._view.admitted)
+        self.tuned(grid="2 * rows")
+        self.refuses(NotTunedError, "has changed", first.best, 8)
+        first._view.admitted.update(admitted)  # as a thread would that is past its check
+        self.refuses(NotTunedError, "another version", first, *arguments(), 1)
+
+    def test_a_new_kernel_sees_what_was_tuned_or_deleted_meanwhile(self):
+        fields = {"time": "10 + abs(THREADS - (64 if rows < 50 else 128))"}
+        kernel = self.tuned(**fields)
+        self.assertEqual(self.launch(kernel, *arguments(99), 1)["block"], 64)
+        self.tune(self.write("scale.lua", kernel.spec), "--sizes", "99x256")
+        self.assertEqual(self.launch(self.kernel(**fields), *arguments(99), 1)["block"], 128)
+        self.db.unlink()
+        self.refuses(NotTunedError, "not been tuned", self.kernel(**fields), *arguments(99), 1)
 
     def test_a_moved_source_is_the_same_kernel(self):
         self.tuned()
@@ -248,6 +270,14 @@ class Sizes(PackageTest):
             self.refuses(TypeError, "do not tell the size; pass n=", kernel, Tensor((5, 2)))
         self.assertEqual(self.size_of(kernel, (5, 2), n=5), [5, 5])
         self.refuses(InputError, "must have the shape (5, 3)", kernel, Tensor((5, 2)), n=6)
+
+    def test_an_axis_at_its_limit_does_not_tell_its_dimension(self):
+        for limited, n in (("math.min(n, 8192)", 10000), ("math.max(n, 16)", 3)):
+            extent = 8192 if n > 16 else 16
+            kernel = self.load(
+                64, f"shape = function(m, n) return m, {limited} end", 'shape = { "n" }'
+            )
+            self.assertEqual(self.size_of(kernel, (2, extent), n), [2, n])
 
     def test_a_length_that_depends_on_tunables_is_a_least_one(self):
         kernel = self.load(8, 'shape = { "m", "n" }', "len = function(m, U) return m * U end")

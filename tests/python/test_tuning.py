@@ -28,7 +28,7 @@ class Tuning(PackageTest):
 
     def test_the_results_are_rows_and_a_table(self):
         kernel = self.kernel(bytes="8 * rows * cols", default={"THREADS": 32})
-        results = kernel.tune(sizes=[(4, 256), "8x1K"], cover=0)
+        results = kernel.tune(sizes=((4, 256), "8x1K"), cover=0)
         frame = pandas.DataFrame(results)
         columns = ["rows", "cols", "THREADS", "time_us", "default_us"]
         self.assertEqual(
@@ -83,6 +83,7 @@ class Tuning(PackageTest):
             right.ravel(),
             in_place,
             lambda *args: product(*args),
+            lambda p, q, r, unused=0: product(p, q, r),
             lambda rows, w, a, x, unused=0: product(x, w, a)[:rows],
             lambda **all: product(all["x"], all["w"], all["a"]),
         ):
@@ -171,6 +172,7 @@ class Tuning(PackageTest):
         self.source.unlink()
         self.refuses(FileNotFoundError, "scale.cu", self.kernel)
         self.refuses(InputError, "none.lua", tune_cuda.load, "none.lua")
+        self.refuses(InputError, "which Kernel takes", tune_cuda.load, "scale.cu")
 
     def test_values_may_come_in_any_collection(self):
         specs = {
@@ -242,9 +244,9 @@ print(matmul.best(1024).origin, matmul.best(1024, device="Other", arch="sm_80").
 
     def test_mistakes(self):
         kernel = self.tuned()
-        self.refuses(InputError, "has 2 dimensions", kernel.best, (1, 2, 3))
-        self.refuses(InputError, "rows is 0", kernel.best, (0, 2))
-        self.refuses(InputError, "expected a size", kernel.best, (-1, 2))
+        self.assertEqual(kernel.best("4x1K").steps[0].grid, (4, 1, 1))
+        for size in ("1x2x3", "0x2", "-1x2"):
+            self.refuses(InputError, size, kernel.best, tuple(map(int, size.split("x"))))
         self.refuses(InputError, "arch", kernel.best, 8, arch="hopper")
         self.refuses(NotTunedError, "transpose", tune_cuda.load("transpose").results)
         self.db.write_text("no database" * 100)
@@ -268,9 +270,11 @@ os.wait()
         self.assertEqual(tune_cuda.load("matmul").best(1024).tuned_size, (1024,) * 3)
 
     def test_another_kernel_with_a_builtins_name_is_not_taken_for_it(self):
-        with self.assertWarnsRegex(TuneWarning, "a built-in kernel is named transpose too"):
-            self.tuned(name="transpose")
-        self.refuses(NotTunedError, "another kernel", tune_cuda.load("transpose").best, 8)
+        source = "\ufeff__global__ void vector_add(float *a, float *b, float *c, long long n) {}"
+        args = "f32 a[n], f32 b[n], out f32 c[n], i64 n"
+        with self.assertWarnsRegex(TuneWarning, "a built-in kernel is named vector_add too"):
+            tune_cuda.Kernel(source, entry="vector_add", args=args, block=1, grid=1).tune(sizes=8)
+        self.refuses(NotTunedError, "another kernel", tune_cuda.load("vector_add").best, 8)
 
 
 class Autotune(PackageTest):
@@ -322,6 +326,30 @@ class Autotune(PackageTest):
         self.edit("scale.cu", "a *", "2 * a *")
         self.launch(kernel, *arguments(), 1)
         self.launch(self.kernel(), *arguments(), 1)
+
+    def test_a_later_edit_does_not_reach_a_running_program(self):
+        kernel = self.kernel(autotune=True)
+        self.launch(kernel, *arguments(), 1)
+        for rows, spoil in (
+            (5, lambda: self.write("scale.cu", "half saved")),
+            (6, self.source.unlink),
+        ):
+            spoil()
+            self.launch(kernel, *arguments(rows), 1)
+            self.assertEqual(kernel.best((rows, 256)).checked, "here")
+        self.assertEqual(kernel.best((4, 256)).checked, "here")
+
+    def test_replacing_another_version_is_told(self):
+        self.tuned(grid="2 * rows")
+        with self.assertWarnsRegex(TuneWarning, "give each a name="):
+            self.launch(self.kernel(autotune=True), *arguments(), 1)
+
+    def test_a_reference_may_autotune_another_kernel(self):
+        inner = self.kernel(name="inner", autotune=True)
+        outer = self.kernel(autotune=True, reference=lambda y, x, w: inner(*arguments(), 1))
+        self.launch(outer, *arguments(), 1)
+        self.assertEqual(self.count("best"), 2)
+        self.assertEqual(os.stat(f"{self.db}.lock").st_mode & 0o777, 0o666)
 
     def test_processes_that_meet_a_size_together_tune_it_once(self):
         code = """

@@ -28,6 +28,7 @@ typedef struct {
 
 struct tune_cuda {
     tune_db *db;
+    _Atomic uint64_t only_spec; /* unless 0, the spec_own_hash that every answer must come from */
     known_gpu gpus[MAX_DEVICES];
 
     pthread_mutex_t ready_lock; /* held only for a moment, so that no launch waits for a compile */

@@ -112,6 +112,10 @@ static tune_status make_ready(tune_cuda *cuda, call *c, tune_error *err)
     for (;;) {
         TRY(tune_private_lookup(cuda->db, c->kernel, &cuda->gpus[c->gpu].device, c->size, c->rank,
                                 &c->answer, err));
+        const uint64_t only_spec = cuda->only_spec;
+        if (only_spec && c->answer->served->own_hash != only_spec)
+            return fail(err, TUNE_NOT_FOUND, "another version of %s has been tuned meanwhile",
+                        c->answer->served->label);
         c->loaded = launcher_find(cuda, c->gpu, c->answer);
         if (c->loaded)
             return TUNE_OK;
