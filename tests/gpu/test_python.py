@@ -141,6 +141,15 @@ class PyTorch(PythonTest):
         with self.assertRaisesRegex(ValueError, "other arguments"):
             self.package.load("reduce").torch_op("again::norm")
 
+    def test_a_kernel_without_a_stored_cubin_is_compiled_at_its_first_call(self):
+        matmul = self.package.load("matmul")
+        matmul.tune(sizes=1024, replay=True)
+        a, b, c = self.torch.rand(3, 1024, 1024, device="cuda")
+        matmul(a, b, c)
+        self.torch.testing.assert_close(c, (a.double() @ b.double()).float(), rtol=1e-5, atol=0)
+        row = matmul.tune(sizes=512, budget=4)[0]
+        self.assertEqual(row["baseline"], "cuBLAS")
+
     def test_a_plain_call_in_a_compiled_function_tunes_and_runs(self):
         norm, (y, x, w) = self.norm(autotune=True), self.tensors()
         self.torch.compile(lambda y, x, w: norm(y, x + x, w, 1e-6), backend="eager")(y, x, w)

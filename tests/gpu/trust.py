@@ -76,5 +76,6 @@ class Run:
         lines = [f"exit status {self.status}", *self.stderr.splitlines()]
         for row in self.rows("results"):
             outcome = f"{row['time_us']:.1f} us" if row["time_us"] else row["message"]
-            lines.append(f"{row['size']} {row['config']} {row['status']}: {outcome}")
+            flags = f" ({row['flags']})" if row["flags"] else ""
+            lines.append(f"{row['size']} {row['config']} {row['status']}: {outcome}{flags}")
         return "\n".join(f"    {line}" for line in lines)
