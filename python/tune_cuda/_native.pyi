@@ -56,7 +56,7 @@ def describe_spec(
 # A scalar's value, a buffer's shape, or the length of a buffer that has no shape.
 def evaluate_spec(spec: _Spec, index: int, size: _Size, gpu: int, /) -> Any: ...
 def run_create(
-    kernel_text_stored: tuple[bytes, str | None, bool],
+    kernel_text_stored_trusted: tuple[bytes, str | None, bool, str | None],
     program_database_cache: tuple[bytes, bytes, int],
     sizes: str | None,
     strategy: str | None,

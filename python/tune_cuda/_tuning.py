@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import json
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,6 +24,10 @@ _CACHE_DEFAULT, _CACHE_WARM = 0, 2  # tune_cache
 
 Baseline = Callable[..., Any] | Mapping[str, Callable[..., Any]]
 
+# For each version of a kernel, a configuration that has matched a reference of the user's. A later
+# run that has no reference checks against it, and not against one that may have failed that test.
+_proven: dict[tuple[str, int], str] = {}
+
 
 class Job(NamedTuple):
     origin: Origin
@@ -31,8 +36,13 @@ class Job(NamedTuple):
     is_warm: bool
     options: Mapping[str, Any]
 
+    @property
+    def version(self) -> tuple[str, int]:
+        return self.signature.label, self.signature.hash
+
     def start(self, sizes: str | None, scalars: Mapping[Slot, Any], gpu: int | None) -> Run:
-        spec = (os.fsencode(self.origin.kernel), self.origin.text, self.origin.is_stored)
+        origin, trusted = self.origin, _proven.get(self.version)
+        spec = (os.fsencode(origin.kernel), origin.text, origin.is_stored, trusted)
         cache = _CACHE_WARM if self.is_warm else _CACHE_DEFAULT
         place = (os.fsencode(_toolkit.PROGRAM), os.fsencode(self.database), cache)
         run = Run(spec, place, sizes, *engine_options({"gpus": gpu, **self.options}))
@@ -109,4 +119,7 @@ def tune_on_arrays(
         if baseline is not None:
             name, function = _name_baseline(baseline, problem)
             run.give_baseline(name, time_baseline(function, signature, problem, not job.is_warm))
-        return job.finish(run)
+        results = job.finish(run)
+    if reference is not None and results:
+        _proven[job.version] = json.dumps(results[0]["config"], separators=(",", ":"))
+    return results

@@ -180,6 +180,7 @@ class PyTorch(PythonTest):
         axpy.tune(y, x, 0.5, reference=lambda y, x, a: y.add_(x, alpha=a), timeout=1)
         statuses = {row["MODE"]: row["status"] for row in axpy.results()}
         self.assertEqual(statuses, {0: "ok", 1: "crash", 2: "timeout", 3: "wrong_output"})
+        self.assertEqual(axpy.tune(sizes=5000, set={"MODE": [0, 3]})[0]["MODE"], 0)
         axpy(y, x, 0.5)
         torch.testing.assert_close(y, right)
 

@@ -92,6 +92,13 @@ class Tuning(PackageTest):
         for array, old in zip((y, x, w), before, strict=True):
             np.testing.assert_array_equal(array, old)
 
+    def test_what_matched_a_reference_gives_the_right_outputs_on_made_up_data(self):
+        kernel = self.kernel(name="proven", constraints="rows < 100 or THREADS != 64")
+        self.assertIn("those of THREADS=32,", repr(kernel.tune(sizes=5)))
+        kernel.tune(*arguments(kind=aligned), 2, reference=product)
+        self.assertIn("those of THREADS=64,", repr(kernel.tune(sizes=6)))
+        self.assertIn("those of THREADS=32,", repr(kernel.tune(sizes=200)))
+
     def test_a_wrong_reference_is_named(self):
         kernel, (y, x, w) = self.kernel(), arguments(kind=aligned)
         for error, words, reference in [

@@ -54,6 +54,8 @@ tune_status reference_choose(reference_chooser *r, space *searched, tune_error *
     if (spec_about(r->spec)->has_reference)
         return TUNE_OK;
     if (chosen == NO_POINT)
+        chosen = r->trusted;
+    if (chosen == NO_POINT)
         TRY(next_launchable(r, &chosen, err));
     point_to_config(space_layout(r->allowed), chosen == NO_POINT ? any : chosen,
                     &r->work->reference);
@@ -80,6 +82,8 @@ tune_status reference_replace(reference_chooser *r, const outcome *why, tune_err
     point at = reference_point(space_layout(r->allowed), r->work);
     if (at == NO_POINT || at == r->default_point || ++r->failures == MOST_TRIED)
         return fail_for_reference(r, why, err);
+    if (at == r->trusted) /* the others follow from the start */
+        at = r->trusted = NO_POINT;
     TRY(next_launchable(r, &at, err));
     if (at == NO_POINT)
         return fail_for_reference(r, why, err);

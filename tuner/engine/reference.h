@@ -1,18 +1,19 @@
 /* reference.h - chooses what says which output is right at one size: the spec's reference, else its
- * default, else the first configuration that runs. The choice must not depend on the search, or a
- * configuration that is new to a later run could be checked against itself. */
+ * default, else one that the caller trusts, else the first configuration that runs. The choice must
+ * not depend on the search, or a configuration that is new to a later run could be checked against
+ * itself. */
 #ifndef ENGINE_REFERENCE_H
 #define ENGINE_REFERENCE_H
 
 #include "engine/backend.h"
 
-/* The caller fills in the first five, which are borrowed, and leaves the rest zero. */
+/* The caller fills in the first six, which are borrowed, and leaves the rest zero. */
 typedef struct {
     spec *spec;
     const device *device;
     workload *work; /* whose `reference` is chosen */
     space *allowed;
-    point default_point; /* or NO_POINT */
+    point default_point, trusted; /* both allowed, or NO_POINT */
     int failures;
     rng draws;
 } reference_chooser;

@@ -80,6 +80,7 @@ typedef struct {
     double cover_s;    /* 0 for the default, and negative for no cover */
     buffer misses;     /* of size: those that programs have asked for */
     uint64_t seed;
+    point trusted; /* as in tune_run_options; or NO_POINT */
     struct {
         char name[sizeof(((stored_problem *)0)->baseline)];
         double time_us;

@@ -191,6 +191,9 @@ tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options 
         TRY(become_shard(s, options, err));
     TRY(open_spec(s, kernel, options, host, err));
     TRY(spec_set(s->run.spec, options->set, MAX(options->set_count, 0), err));
+    s->run.trusted = options->trusted
+                         ? point_of_json(&spec_about(s->run.spec)->layout, options->trusted)
+                         : NO_POINT;
     TRY(read_sizes(s, options->sizes, err));
     TRY(read_misses(s, err));
     TRY(read_strategy(s, options, host, err));

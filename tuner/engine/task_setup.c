@@ -242,8 +242,13 @@ tune_status task_set_up(task *t, task_setup *out, tune_error *err)
         TRY(backend->narrow(backend, &t->work.size, out->searched, err));
     }
     TRY(find_default_and_compared(out, err));
-    out->reference = (reference_chooser){options->spec, &backend->device, &t->work, out->allowed,
-                                         .default_point = t->report->default_config.point};
+    out->reference = (reference_chooser){options->spec,
+                                         &backend->device,
+                                         &t->work,
+                                         out->allowed,
+                                         .default_point = t->report->default_config.point,
+                                         .trusted = options->trusted};
+    TRY(keep_if_allowed(out, &out->reference.trusted, err));
     TRY(reference_choose(&out->reference, out->searched, err));
     slice_narrow(options, out->searched);
     TRY(hints_add_source(t->run->hints, stored, !t->is_fresh, &t->hint_source, err));

@@ -94,6 +94,10 @@ typedef struct tune_run_options {
 
     double cover_s; /* seconds for the sizes between the tuned ones, or TUNE_NO_COVER */
     int stored;     /* `kernel` names one in the database, whose copy of the spec is used */
+
+    /* A configuration that you know to be right, as tune_result has it. Where the spec has neither
+     * a reference nor a default and allows this one, it gives the right outputs. */
+    const char *trusted;
 } tune_run_options;
 
 #define TUNE_NO_COVER (-1.0)
