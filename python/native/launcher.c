@@ -39,7 +39,9 @@ FUNCTION(plan_calls)
     given.count = list_slots(s, given.slots);
     given.label = spec_about(s)->label;
     call_plan *plan = malloc(sizeof *plan);
-    PyObject *capsule = plan ? PyCapsule_New(plan, PLAN, destroy_plan) : PyErr_NoMemory();
+    if (!plan)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(plan, PLAN, destroy_plan);
     if (!capsule) {
         free(plan);
         return NULL;

@@ -73,7 +73,7 @@ static PyMethodDef functions[] = {
 };
 /* clang-format on */
 
-PyMODINIT_FUNC PyInit__native(void) /* NOLINT(bugprone-reserved-identifier) */
+PyMODINIT_FUNC PyInit__native(void)
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tune_cuda._native",
                                      .m_size = -1, .m_methods = functions};

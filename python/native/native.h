@@ -30,7 +30,7 @@ static inline void without_gil_free(without_gil *state)
 }
 #define RELEASE_GIL SCOPED(without_gil) released_ __attribute__((unused)) = PyEval_SaveThread()
 
-#define FUNCTION(name) PyObject *py_##name(__attribute__((unused)) PyObject *module, PyObject *args)
+#define FUNCTION(name) owned py_##name(__attribute__((unused)) PyObject *module, PyObject *args)
 
 /* module.c */
 

@@ -25,8 +25,10 @@ struct CUlib_st {
 
 static _Thread_local int current;
 
-/* The calls that only have to succeed. */
+/* The parameters are CUDA's, and a stand-in needs few of them. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
 #define SUCCEEDS(name, ...)                                                                        \
     cudaError_t name(__VA_ARGS__)                                                                  \
     {                                                                                              \
@@ -214,3 +216,4 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
 {
     return cudaLaunchKernel(func, config->gridDim, config->blockDim, args, 0, config->stream);
 }
+/* NOLINTEND(misc-unused-parameters) */
