@@ -30,7 +30,7 @@ class Space:
         self.path = path
         with path.open() as file:
             rows = list(csv.DictReader(file))
-        self.names = [name for name in rows[0] if name != "time_ms"]
+        self.names = [name for name in rows[0] if name not in ("time_ms", "compile_ms")]
         self.times = {self.key(row): float(row["time_ms"] or "inf") for row in rows}
         self.optimum = min(self.times.values())
 

@@ -283,8 +283,17 @@ static tune_status read_point(const reading *r, point *out, tune_error *err)
     return TUNE_OK;
 }
 
+/* No result depends on this column, so what is not a time counts as unknown. */
+static double read_compile_seconds(const reading *r)
+{
+    const value v = cell_at(r, r->columns[COLUMN_COMPILE_MS]).value;
+    const double ms = v.kind == VALUE_INT ? (double)v.integer : v.kind == VALUE_REAL ? v.real : 0;
+    return ms > 0 && ms < FLT_MAX ? ms / 1e3 : 0;
+}
+
 static tune_status read_result(reading *r, recorded_time *t, tune_error *err)
 {
+    t->compile_s = read_compile_seconds(r);
     TRY(read_time(r, COLUMN_TIME_MS, &t->time_us, err));
     const int stated = find_name(r, COLUMN_STATUS, verdict_names, VERDICT_COUNT);
     if (*cell(r, COLUMN_STATUS) && stated < 0)

@@ -11,6 +11,7 @@
 typedef struct {
     point point;
     double time_us;
+    double compile_s; /* 0 if the row does not say */
     verdict verdict;
     int line;
 } recorded_time;

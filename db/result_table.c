@@ -6,7 +6,7 @@
 
 const char *const column_meaning_names[COLUMN_OTHER] = {
     "time_ms", "device", "arch",         "sms",      "size",        "cache",
-    "variant", "status", "added_by_set", "baseline", "baseline_ms", "tuned_baseline_ms",
+    "variant", "status", "added_by_set", "baseline", "baseline_ms", "tuned_baseline_ms", "compile_ms",
 };
 
 typedef struct stored_cell {

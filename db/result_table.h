@@ -20,6 +20,7 @@ typedef enum {
     COLUMN_BASELINE,
     COLUMN_BASELINE_MS,
     COLUMN_TUNED_BASELINE_MS,
+    COLUMN_COMPILE_MS,
     COLUMN_OTHER /* none of these, and how many they are */
 } column_meaning;
 extern const char *const column_meaning_names[COLUMN_OTHER];

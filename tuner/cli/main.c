@@ -52,7 +52,7 @@ static const command commands[] = {
      FLAG(DROP) | FLAG(PROGRAMS) | FLAG(YES), 0},
     {"replay", "FILE.csv", "run a strategy on a recording, with no spec or GPU", command_replay,
      FLAG(STRATEGY) | FLAG(BUDGET) | FLAG(SEED) | FLAG(PRIOR) | FLAG(SIZE) | FLAG(DEVICE) |
-         FLAG(CACHE) | FLAG(IN_FLIGHT) | FLAG(NOISE) | FLAG(JSON),
+         FLAG(CACHE) | FLAG(IN_FLIGHT) | FLAG(JOBS) | FLAG(NOISE) | FLAG(JSON),
      0},
     {"list", NULL, "list the built-in kernels, the strategies and what is tuned", command_list, 0,
      0},

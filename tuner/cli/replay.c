@@ -1,6 +1,7 @@
 /* replay.c - `tune replay`. */
 #include "base/text.h"
 #include "cli/commands.h"
+#include "compile/pool.h"
 #include "engine/replay_search.h"
 #include "model/format.h"
 
@@ -11,9 +12,11 @@ enum { MAX_IN_FLIGHT = 4096 };
 static tune_status read_flags(const arguments *args, replay_search_options *o, tune_error *err)
 {
     const char *const *flags = args->values;
-    int64_t budget = 0, seed = 1, in_flight = 1;
+    int64_t budget = 0, seed = 1, jobs = 0;
     TRY(flag_integer(args, FLAG_BUDGET, 1, INT64_MAX, &budget, err));
     TRY(flag_integer(args, FLAG_SEED, 0, INT64_MAX, &seed, err));
+    TRY(flag_integer(args, FLAG_JOBS, 1, MAX_JOBS, &jobs, err));
+    int64_t in_flight = jobs ? 2 * jobs + 2 : 1; /* as in a live run with one GPU */
     TRY(flag_integer(args, FLAG_IN_FLIGHT, 1, MAX_IN_FLIGHT, &in_flight, err));
     *o = (replay_search_options){
         .filter = {flags[FLAG_DEVICE], flags[FLAG_SIZE], .any_cache = !flags[FLAG_CACHE]},
@@ -21,6 +24,7 @@ static tune_status read_flags(const arguments *args, replay_search_options *o, t
         .budget = (uint64_t)budget,
         .seed = (uint64_t)seed,
         .in_flight = (int)in_flight,
+        .jobs = (int)(jobs ? jobs : in_flight),
         .priors = args->priors,
         .prior_count = args->prior_count,
         .notes = to_stderr};
@@ -39,10 +43,14 @@ static void write_json(const replay_result *r, buffer *out)
         buffer_printf(out, ",\"time_ms\":%.15g}", r->best->time_us / 1e3);
     }
     buffer_add_text(out, ",\"trace\":[");
-    for (size_t i = 0; i < ITEM_COUNT(point, &r->trace); i++) {
+    const replayed_try *tries = ITEMS(replayed_try, &r->trace);
+    const size_t count = ITEM_COUNT(replayed_try, &r->trace);
+    for (size_t i = 0; i < count; i++) {
         buffer_add_text(out, i ? "," : "");
-        point_write_json(&r->layout, ITEMS(point, &r->trace)[i], out);
+        point_write_json(&r->layout, tries[i].row->point, out);
     }
+    for (size_t i = 0; r->seconds > 0 && i < count; i++)
+        buffer_printf(out, "%s%.9g", i ? "," : "],\"answered_s\":[", tries[i].answered_s);
     buffer_add_text(out, "]}\n");
 }
 
@@ -50,7 +58,9 @@ static void write_summary(const replay_result *r, buffer *out)
 {
     const recorded_time *times = ITEMS(recorded_time, &r->problem->times);
     const size_t count = ITEM_COUNT(recorded_time, &r->problem->times);
-    buffer_printf(out, "tried    %zu of %zu\n", ITEM_COUNT(point, &r->trace), count);
+    buffer_printf(out, "tried    %zu of %zu\n", ITEM_COUNT(replayed_try, &r->trace), count);
+    if (r->seconds > 0)
+        buffer_printf(out, "took     %s\n", format_time(1e6 * r->seconds).text);
     if (!r->best)
         return;
     double optimum_us = r->best->time_us;

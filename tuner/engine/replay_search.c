@@ -5,6 +5,8 @@
 #include "search/search.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     double distance; /* of its size from the one searched */
@@ -19,11 +21,15 @@ typedef struct {
     bundle *strategy;
     space *space;
     search *search;
+    double *free_at; /* for each worker, when its last compile ends */
+    buffer open; /* of replayed_try: those not yet answered, the oldest first */
 } replay;
 
 static void replay_free(replay *r)
 {
     search_destroy(r->search);
+    free(r->free_at);
+    buffer_free(&r->open);
     space_destroy(r->space);
     bundle_destroy(r->strategy);
     for (int i = 0; i < r->prior_count; i++)
@@ -112,25 +118,54 @@ static double noise_factor(const replay *r, point point)
     return exp(r->options->noise * radius * cos(2 * M_PI * rng_unit(&rng)));
 }
 
-/* The oldest request is answered first, and the strategy may react to each answer. */
+/* A request goes to the worker that is free first, as in the queue of a live run. */
+static tune_status start_try(replay *r, point point, tune_error *err)
+{
+    double *free_at = r->free_at;
+    for (int i = 1; i < r->options->jobs; i++)
+        if (r->free_at[i] < *free_at)
+            free_at = &r->free_at[i];
+    const recorded_time *row = recorded_time_of(r->out->problem, point); /* the space has no others */
+    *free_at = fmax(*free_at, r->out->seconds) + row->compile_s;
+    const replayed_try started = {row, *free_at};
+    buffer_add(&r->out->trace, &started, sizeof started);
+    buffer_add(&r->open, &started, sizeof started);
+    return r->out->trace.failed || r->open.failed ? fail_no_memory(err) : TUNE_OK;
+}
+
+/* Removes the open try that ends first. Of those that end together, it is the oldest. */
+static replayed_try take_next_to_end(replay *r)
+{
+    replayed_try *open = ITEMS(replayed_try, &r->open);
+    const size_t count = ITEM_COUNT(replayed_try, &r->open);
+    size_t first = 0;
+    for (size_t i = 1; i < count; i++)
+        if (open[i].answered_s < open[first].answered_s)
+            first = i;
+    const replayed_try ended = open[first];
+    memmove(&open[first], &open[first + 1], (count - first - 1) * sizeof *open);
+    buffer_truncate(&r->open, (count - 1) * sizeof *open);
+    return ended;
+}
+
+/* The strategy may react to each answer. */
 static tune_status play(replay *r, tune_error *err)
 {
-    buffer *trace = &r->out->trace;
-    double best_seconds = INFINITY;
-    for (size_t answered = 0;; answered++) {
+    for (double best_seconds = INFINITY;;) {
         TRY(search_step(r->search, err));
         for (point p; (p = search_take_request(r->search)) != NO_POINT;)
-            buffer_add(trace, &p, sizeof p);
-        if (trace->failed || answered == ITEM_COUNT(point, trace))
-            return buffer_status(trace, err);
-        const point p = ITEMS(point, trace)[answered];
-        const recorded_time *t = recorded_time_of(r->out->problem, p); /* the space has no others */
-        const double seconds = seconds_of(t) * noise_factor(r, p);
+            TRY(start_try(r, p, err));
+        if (r->open.length == 0)
+            return TUNE_OK;
+        const replayed_try ended = take_next_to_end(r);
+        const recorded_time *t = ended.row;
+        const double seconds = seconds_of(t) * noise_factor(r, t->point);
+        r->out->seconds = ended.answered_s;
         if (seconds < best_seconds) {
             best_seconds = seconds;
             r->out->best = t;
         }
-        TRY(search_answer(r->search, p, seconds, err));
+        TRY(search_answer(r->search, t->point, seconds, err));
     }
 }
 
@@ -151,7 +186,8 @@ tune_status replay_search(const replay_search_options *options, replay_result *o
                                    .priors = give_priors,
                                    .context = &r};
     TRY(search_create(r.strategy, r.space, &search, &r.search, err));
-    return play(&r, err);
+    r.free_at = calloc((size_t)options->jobs, sizeof *r.free_at);
+    return r.free_at ? play(&r, err) : fail_no_memory(err);
 }
 
 void replay_result_free(replay_result *r)
