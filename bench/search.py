@@ -18,7 +18,7 @@ from statistics import fmean
 from common import Home, Targets, parser
 
 TARGETS = {25: 0.88, 50: 0.95, 100: 0.985}
-NOISY_TARGET = 0.96
+NOISY_TARGET = 0.98
 TUNED_PRIOR_TRIES = 200
 
 Config = tuple[str, ...]

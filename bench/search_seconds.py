@@ -14,6 +14,7 @@ from statistics import fmean, median, quantiles
 from typing import Any
 
 from common import Home, Targets, parser
+
 from search import Space
 
 CLOSE = 1.05

@@ -5,8 +5,9 @@
 #include <string.h>
 
 const char *const column_meaning_names[COLUMN_OTHER] = {
-    "time_ms", "device", "arch",         "sms",      "size",        "cache",
-    "variant", "status", "added_by_set", "baseline", "baseline_ms", "tuned_baseline_ms", "compile_ms",
+    "time_ms",    "device", "arch",         "sms",      "size",        "cache",
+    "variant",    "status", "added_by_set", "baseline", "baseline_ms", "tuned_baseline_ms",
+    "compile_ms",
 };
 
 typedef struct stored_cell {

@@ -176,7 +176,7 @@ tune = tune -- luacheck: globals tune
 ---@class tune.Model
 ---A draw to start with: one that is compiled already, or else of mostly powers of two.
 ---@field opening fun(self: tune.Model, variant: string?): tune.Config?
----The one expected to gain the most over the best, or over the best of `variant`.
+---The one expected to gain the most over the best, or over the best of `variant`, for its compile time.
 ---@field suggest fun(self: tune.Model, variant: string?): tune.Config?
 ---As suggest, among those that differ from `config` in `changes` (default 1) tunables at most.
 ---@field suggest_near fun(self: tune.Model, config: tune.Config, changes: integer?): tune.Config?

@@ -32,7 +32,8 @@ static tune_status add(model *m, point point, tune_error *err)
     TRY(map_put(&pool->by_point, point, pool->count, err));
     geometry_embed(m->geometry, point,
                    &pool->embeddings[pool->count * geometry_width(m->geometry)]);
-    pool->items[pool->count++] = (candidate){.point = point};
+    pool->items[pool->count++] =
+        (candidate){.point = point, .oddness = geometry_oddness(m->geometry, point), .effort = 1};
     return TUNE_OK;
 }
 

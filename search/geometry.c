@@ -8,9 +8,9 @@
 #include <sys/param.h>
 
 /* What each kind of difference adds to the distance. Fitting these during a run did not pay. */
-#define UNORDERED_STEP 0.17F
-#define WHOLE_RANGE 0.25F
-#define POWER_OF_TWO_STEP 0.10F
+#define UNORDERED_STEP 0.55F
+#define WHOLE_RANGE 0.55F
+#define POWER_OF_TWO_STEP 0.35F
 
 enum { LANES = 4, MAX_CATEGORIES = 8 };
 
@@ -18,7 +18,7 @@ enum { LANES = 4, MAX_CATEGORIES = 8 };
 typedef struct {
     size_t width;
     float *coordinates; /* `width` for each value */
-    bool *is_irregular; /* for each value: see geometry_irregular_values */
+    oddness *oddness;   /* of each value */
 } axis;
 
 struct geometry {
@@ -59,13 +59,25 @@ static void mark_irregular_values(const tunable *t, axis *a)
         all_positive &= is_number(t->values[i]) && number_of(t->values[i]) > 0;
         any_power |= is_power_of_two(t->values[i]);
     }
-    for (size_t i = 0; i < t->count; i++)
-        a->is_irregular[i] = all_positive && any_power && !is_power_of_two(t->values[i]);
+    for (size_t i = 0; all_positive && any_power && i < t->count; i++)
+        if (!is_power_of_two(t->values[i]))
+            a->oddness[i].irregular = number_of(t->values[i]) < 4 ? 0.5F : 1;
 }
 
 static int compare_values(const void *a, const void *b)
 {
     return value_compare(**(const value *const *)a, **(const value *const *)b);
+}
+
+/* From 0 to 1. Sizes act by their ratios, and counts more by their steps, so this is the mean of
+ * a logarithmic scale and an even one. */
+static float position_in_range(const value *const *sorted, size_t count, size_t rank)
+{
+    const double least = number_of(*sorted[0]), even = (double)rank / (double)(count - 1);
+    const double ratio = least > 0 ? number_of(*sorted[count - 1]) / least : 1;
+    if (ratio <= 1 || !isfinite(ratio))
+        return (float)even;
+    return (float)(even + log(number_of(*sorted[rank]) / least) / log(ratio)) / 2;
 }
 
 static bool lay_out_in_order(const tunable *t, axis *a)
@@ -78,8 +90,9 @@ static bool lay_out_in_order(const tunable *t, axis *a)
     qsort((void *)sorted, t->count, sizeof(const value *), compare_values);
     for (size_t rank = 0; rank < t->count; rank++) {
         const ptrdiff_t i = sorted[rank] - t->values;
-        a->coordinates[2 * i] = WHOLE_RANGE * (float)rank / (float)(t->count - 1);
-        a->coordinates[2 * i + 1] = a->is_irregular[i] ? POWER_OF_TWO_STEP : 0;
+        a->coordinates[2 * i] = WHOLE_RANGE * position_in_range(sorted, t->count, rank);
+        a->coordinates[2 * i + 1] = a->oddness[i].irregular > 0 ? POWER_OF_TWO_STEP : 0;
+        a->oddness[i].extreme = rank == 0 || rank == t->count - 1 ? 1 : 0;
     }
     free((void *)sorted);
     return true;
@@ -90,8 +103,8 @@ static bool lay_out(geometry *g, const tunable *t, axis *a)
     const bool ordered = is_ordered(t);
     a->width = ordered ? 2 : t->count <= 2 ? t->count - 1 : MIN(t->count, MAX_CATEGORIES);
     a->coordinates = arena_array(&g->memory, t->count * a->width + 1, sizeof(float));
-    a->is_irregular = arena_array(&g->memory, t->count, sizeof(bool));
-    if (!a->coordinates || !a->is_irregular)
+    a->oddness = arena_array(&g->memory, t->count, sizeof(oddness));
+    if (!a->coordinates || !a->oddness)
         return false;
     mark_irregular_values(t, a);
     if (ordered)
@@ -157,7 +170,7 @@ void geometry_embed(const geometry *g, point point, float *embedding)
     }
 }
 
-/* Matern 3/2, of the square root of the distance. */
+/* It falls fast at first and slowly later, which suits narrow peaks on broad slopes. */
 float geometry_covariance(const geometry *g, const float *a, const float *b)
 {
     if (embedding_variant(a) != embedding_variant(b))
@@ -166,16 +179,18 @@ float geometry_covariance(const geometry *g, const float *a, const float *b)
     for (size_t i = 0; i < g->width; i += LANES)
         for (size_t k = 0; k < LANES; k++)
             sums[k] += fabsf(a[i + k] - b[i + k]);
-    const float r = sqrtf(2 * (sums[0] + sums[1] + sums[2] + sums[3]));
-    return (1 + r) * expf(-r);
+    return 1 / (1 + sums[0] + sums[1] + sums[2] + sums[3]);
 }
 
-int geometry_irregular_values(const geometry *g, point point)
+oddness geometry_oddness(const geometry *g, point point)
 {
     choice c;
     point_to_choice(g->layout, point, &c);
-    int count = 0;
-    for (int i = 0; i < g->layout->variants[c.variant].count; i++)
-        count += g->axes[c.variant][i].is_irregular[c.at[i]];
-    return count;
+    oddness sum = {0};
+    for (int i = 0; i < g->layout->variants[c.variant].count; i++) {
+        const oddness *one = &g->axes[c.variant][i].oddness[c.at[i]];
+        sum.irregular += one->irregular;
+        sum.extreme += one->extreme;
+    }
+    return sum;
 }

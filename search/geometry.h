@@ -25,7 +25,12 @@ static inline int embedding_variant(const float *embedding)
 /* 1 for equal embeddings, less with distance, and 0 between variants. */
 float geometry_covariance(const geometry *g, const float *a, const float *b);
 
-/* How many of its values are not powers of two, where their tunable offers one that is. */
-int geometry_irregular_values(const geometry *g, point point);
+/* How many of a configuration's values are of a kind that wins less often. */
+typedef struct {
+    float irregular; /* no power of two, though their tunable offers one; 3 counts as a half */
+    float extreme;   /* the least or the greatest of three or more numbers */
+} oddness;
+
+oddness geometry_oddness(const geometry *g, point point);
 
 #endif

@@ -2,18 +2,22 @@
 #include "search/merit.h"
 #include "search/model_parts.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum { DRAWS_PER_OPENING = 16, MOST_CLIMBS = 3 };
 
-/* Asking for a clear gain in merit keeps the first tries from clustering around an early leader. */
-#define MARGIN 0.3F
+/* For margin_of. It fades between these counts of answers. */
+enum { MARGIN_FADES_FROM = 30, MARGIN_FADED_AT = 70 };
+#define MARGIN 0.7F
+#define MARGIN_FOR_CROWD 0.17F
 
-/* A try that needs no compile counts as this share of one that does. It takes far less time than
- * that, but it also tells the run less, since another size has tried the same. */
-#define EFFORT_IF_COMPILED 0.2F
+/* For plausibility_of. */
+#define DOUBT_IF_IRREGULAR 4.0F
+#define DOUBT_IF_EXTREME 0.12F
+
+/* A try that needs no compile counts as this share of a typical one that does. */
+#define EFFORT_IF_COMPILED 0.05F
 
 tune_status model_create(search *s, model **out, tune_error *err)
 {
@@ -40,6 +44,7 @@ void model_destroy(model *m)
         return;
     for (int i = 0; i < MAX_PRIORS; i++)
         prior_model_free(&m->priors[i]);
+    effort_model_free(&m->efforts);
     candidates_free(&m->pool);
     gp_destroy(m->requested);
     gp_destroy(m->answered);
@@ -77,15 +82,15 @@ static tune_status draw_regular(model *m, int variant, point *out, tune_error *e
     point drawn[DRAWS_PER_OPENING];
     size_t count = DRAWS_PER_OPENING;
     TRY(space_sample(m->search->space, &m->search->rng, variant, drawn, &count, err));
-    int least = INT_MAX;
+    float least = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        const int irregular = geometry_irregular_values(m->geometry, drawn[i]);
+        const float irregular = geometry_oddness(m->geometry, drawn[i]).irregular;
         if (irregular < least && !search_has_requested(m->search, drawn[i])) {
             least = irregular;
             *out = drawn[i];
         }
     }
-    return least == INT_MAX ? search_draw(m->search, variant, out, err) : TUNE_OK;
+    return isinf(least) ? search_draw(m->search, variant, out, err) : TUNE_OK;
 }
 
 tune_status model_opening(model *m, int variant, point *out, tune_error *err)
@@ -95,7 +100,7 @@ tune_status model_opening(model *m, int variant, point *out, tune_error *err)
     return *out == NO_POINT ? draw_regular(m, variant, out, err) : TUNE_OK;
 }
 
-/* The search for the candidate with the highest expected improvement. */
+/* The search for the candidate with the highest expected improvement for its effort. */
 typedef struct {
     int variant;          /* that it must be of, and whose best it should beat */
     const choice *centre; /* if set, it may differ from this in `changes` tunables at most */
@@ -117,17 +122,48 @@ static bool is_near_centre(const model *m, const selection *selection, point poi
     return changes <= selection->changes;
 }
 
+static float effort_of(const model *m, size_t position)
+{
+    candidate *c = &m->pool.items[position];
+    if (c->is_compiled)
+        return EFFORT_IF_COMPILED;
+    if (c->effort_read_at != m->efforts.read)
+        c->effort = effort_model_predict(&m->efforts, embedding_of(m, position));
+    c->effort_read_at = m->efforts.read;
+    return c->effort;
+}
+
+/* The gain in merit that a try should aim for. Early leaders seldom stay, and all the tries in
+ * flight were chosen by the same few answers, so without a margin they would crowd around one.
+ * Later a margin would only keep the search from the peak beside its leader. */
+static float margin_of(const search *s)
+{
+    const size_t answers = ITEM_COUNT(observation, &s->answered);
+    const float share = (MARGIN_FADED_AT - (float)answers) / (MARGIN_FADED_AT - MARGIN_FADES_FROM);
+    const float full = MARGIN + MARGIN_FOR_CROWD * log1pf((float)search_open_requests(s));
+    return fminf(fmaxf(share, 0), 1) * full;
+}
+
+/* The model is the least sure of odd configurations, so it would spend most early tries on them.
+ * Irregular values count only as far as the answers bear that out. */
+static float plausibility_of(const model *m, const candidate *c)
+{
+    const float irregular = m->weights[POWERS_OF_TWO] * c->oddness.irregular;
+    return expf(-DOUBT_IF_IRREGULAR * irregular - DOUBT_IF_EXTREME * c->oddness.extreme);
+}
+
 static void consider(model *m, size_t from, selection *selection)
 {
-    const float highest = m->best[selection->variant + 1], best = isfinite(highest) ? highest : 0;
+    const float highest = m->best[selection->variant + 1];
+    const float aim = (isfinite(highest) ? highest : 0) + margin_of(m->search);
     for (size_t i = from; i < m->pool.count; i++) {
         candidate *c = &m->pool.items[i];
         if (!is_available(m, i, selection->variant) || !is_near_centre(m, selection, c->point))
             continue;
         const prediction guess =
             model_predict_candidate(m, c, embedding_of(m, i), &m->pool.projections[i]);
-        const float gain = expected_improvement(guess.mean, guess.deviation, best + MARGIN) /
-                           (c->is_compiled ? EFFORT_IF_COMPILED : 1);
+        const float gain = expected_improvement(guess.mean, guess.deviation, aim) *
+                           plausibility_of(m, c) / effort_of(m, i);
         if (selection->favourite == NO_POINT || gain > selection->gain) {
             selection->favourite = c->point;
             selection->gain = gain;

@@ -13,7 +13,7 @@ typedef struct {
     float weight, precision;
 } weight_belief;
 
-static const weight_belief in_powers_of_two = {0.2F, 30}, in_all_priors = {0.6F, 10};
+static const weight_belief in_powers_of_two = {0.5F, 15}, in_all_priors = {0.6F, 10};
 
 static const observation *request_at(const model *m, size_t position)
 {
@@ -83,7 +83,7 @@ static void update_features(const model *m, point point, const float *embedding,
     if (c->read_at == m->readings)
         return;
     if (c->read_at == 0)
-        c->at[POWERS_OF_TWO] = -(float)geometry_irregular_values(m->geometry, point);
+        c->at[POWERS_OF_TWO] = -geometry_oddness(m->geometry, point).irregular;
     for (int i = 0; i < MAX_PRIORS; i++)
         if (m->prior_read_at[i] > c->read_at)
             c->at[i] = prior_model_merit(&m->priors[i], point, embedding);
@@ -213,6 +213,9 @@ tune_status model_fit(model *m, tune_error *err)
 {
     TRY(follow_search(m, err));
     TRY(follow_priors(m, err));
+    const buffer *compile_times = m->search->options.compile_times;
+    if (effort_model_is_behind(&m->efforts, compile_times))
+        TRY(effort_model_read(&m->efforts, compile_times, m->geometry, err));
     for (int i = 0; i < gp_count(m->requested); i++)
         update_features(m, request_at(m, m->samples[i].request)->point,
                         gp_embedding(m->requested, i), &m->samples[i].features);

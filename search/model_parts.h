@@ -3,11 +3,12 @@
 #ifndef SEARCH_MODEL_PARTS_H
 #define SEARCH_MODEL_PARTS_H
 
+#include "search/effort_model.h"
 #include "search/model.h"
 #include "search/prior_model.h"
 #include "search/search_parts.h"
 
-/* The features are each prior's merit, and then minus the count of geometry_irregular_values. */
+/* The features are each prior's merit, and then minus the count of irregular values. */
 enum { POWERS_OF_TWO = MAX_PRIORS, FEATURES };
 enum { MAX_CANDIDATES = 6144, LEADERS_EXPANDED = 4 };
 
@@ -29,6 +30,9 @@ typedef struct {
     int projected;   /* how many positions of its projection are filled */
     float explained; /* the share of the variance that those explain */
     features features;
+    oddness oddness;
+    float effort;          /* of trying it, unless it is compiled */
+    size_t effort_read_at; /* the effort model's `read` when that was filled */
 } candidate;
 
 /* The points among which the model chooses: the whole space if that fits. */
@@ -54,6 +58,7 @@ struct model {
 
     prior_model priors[MAX_PRIORS];
     unsigned prior_read_at[MAX_PRIORS], readings;
+    effort_model efforts;
 
     /* The fit. */
     float weights[FEATURES], centres[FEATURES];

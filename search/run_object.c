@@ -6,6 +6,7 @@
 #include "search/merit.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* A strategy that asks this often for nothing new is taken to have finished. */
 enum { MAX_FUTILE_REQUESTS = 100000 };
@@ -243,11 +244,18 @@ static int pending(lua_State *L)
     return 1;
 }
 
-/* The full width keeps a spare request ready for each worker. Other searches can supply those. */
+/* The full width keeps a spare request ready for each worker. But a spare one is chosen a whole
+ * compile too early, so a quarter as many do better, and other searches can supply even those. */
+static int useful_width(const search_options *o)
+{
+    if (o->shares_workers)
+        return (o->width + 1) / 2;
+    return MIN(MAX(o->width - 3 * o->workers / 4, o->workers), o->width);
+}
+
 static int width(lua_State *L)
 {
-    const search_options *options = &search_of(L)->options;
-    lua_pushinteger(L, options->shares_workers ? (options->width + 1) / 2 : options->width);
+    lua_pushinteger(L, useful_width(&search_of(L)->options));
     return 1;
 }
 

@@ -1,9 +1,10 @@
--- auto.lua: start from what is known, then try whatever the model expects the most from.
+-- auto.lua: start from what is known, then try whatever the model expects the most from
+-- for the time that it takes.
 -- With a budget it spends the budget. Without one it ends when tries have stopped paying.
 
 local SMALL_SPACE = 64 -- trying all of so few costs less than being clever
 local HINTS = 3 -- more would make a misleading prior dear
-local OPENINGS = 6 -- tries before the model takes over
+local OPENINGS = 4 -- tries before the model takes over
 local LEADERS = 4 -- whose neighbours get a last look
 local GAIN = 1.005 -- less than this may be noise, and is no reason to go on
 

@@ -1,6 +1,7 @@
--- genetic.lua: breed each generation from the fastest so far.
+-- genetic.lua: breed from the fastest so far. There are no generations, since each would wait for
+-- its slowest compile.
 
-local GENERATION = 12
+local FOUNDERS = 12 -- random draws to start with
 local PARENTS = 6
 local MUTATION = 0.15 -- the chance that a tunable takes neither parent's value
 local ATTEMPTS = 20 -- at a child that is valid and new, before a stranger takes its place
@@ -43,9 +44,9 @@ end
 ---@param space tune.Space
 ---@param run tune.Run
 return function(space, run)
+  for _ = 1, FOUNDERS do run:submit(space:random()) end
   while not run:done() do
-    local parents = run:leaders(PARENTS)
-    for _ = 1, GENERATION do run:submit(breed(space, run, parents)) end
-    while run:wait() do end
+    while run:pending() >= run:width() do run:wait() end
+    run:submit(breed(space, run, run:leaders(PARENTS)))
   end
 end

@@ -64,6 +64,7 @@ class Replay(ReplayTest):
             "empty.csv": "no rows",
             "t.csv --budget 3s": "--budget",
             "t.csv --noise -1": "--noise",
+            "t.csv --jobs 0": "--jobs",
             "t.csv --prior other.csv": "line 2 has X=7",
             "t.csv --prior wider.csv": "wider.csv:3: .* another Y",
         }
@@ -85,6 +86,29 @@ class Replay(ReplayTest):
         self.assertGreater(len({run["best"]["time_ms"] for run in runs}), 1)
         for run in runs:
             self.assertEqual(run["best"]["time_ms"], 1000 + run["best"]["config"]["X"])
+
+    def test_compile_times_decide_when_the_answers_come(self):
+        rows = [(1, 1, 5000), (2, 2, 1000), (3, "", 1500.5), (4, 4, "unknown"), (5, 5, -1)]
+        self.record("t.csv", "X,time_ms,compile_ms", rows)
+        strategy = self.own("""
+          for config in space:each() do run:submit(config) end
+          while run:wait() do end
+          assert(run:history()[1].config.X == 2 and run:history()[5].config.X == 1)
+        """)
+        flags = ["t.csv", "--strategy", strategy, "--jobs", 2]
+        run = self.tune_json("replay", *flags)
+        self.assertEqual(run["trace"], [{"X": x} for x in range(1, 6)])
+        self.assertEqual(run["answered_s"], [5, 1, 2.5005, 2.5005, 2.5005])
+        self.assertRegex(self.tune("replay", *flags).stdout, r"took +5(\.0+)? s")
+        self.record_bowl()
+        self.assertNotIn("answered_s", self.tune_json("replay", "bowl.csv", "--jobs", 2))
+
+    def test_few_requests_wait_for_a_worker(self):
+        self.record_bowl()
+        strategy = self.own("for _ = 1, run:width() do run:submit(space:random()) end")
+        widths = {"--jobs 16": 22, "--in-flight 16": 16, "--jobs 16 --in-flight 4": 4}
+        for flags, width in widths.items():
+            self.assertEqual(len(self.trace("--strategy", strategy, *flags.split())), width)
 
 
 class Shipped(ReplayTest):
@@ -118,6 +142,16 @@ class Shipped(ReplayTest):
             with self.subTest(strategy=strategy, seed=seed):
                 flags = ["--strategy", strategy, "--budget", budget, "--seed", seed]
                 self.assertIn(BEST, self.trace(*flags))
+
+    def test_auto_and_genetic_go_on_while_one_compile_drags(self):
+        self.record_bowl()
+        for strategy in ("auto", "genetic"):
+            flags = ["--strategy", strategy, "--budget", 60, "--jobs", 4]
+            first = self.trace(*flags)[0]
+            rows = [(*c, bowl(c), 60000 if c == first else 1000) for c in BOWL]
+            self.record("t.csv", "X,Y,Z,time_ms,compile_ms", rows)
+            slow, *others = self.tune_json("replay", "t.csv", *flags)["answered_s"]
+            self.assertEqual((slow, max(others)), (60, 20))
 
     def test_the_strategy_in_the_manual_runs(self):
         self.record_bowl()
@@ -161,6 +195,20 @@ class Auto(ReplayTest):
             self.assertIn(("steep", *BEST), trace)
             self.assertLess(sum(config[0] == "hopeless" for config in trace), len(trace) / 8)
 
+    def test_of_two_equally_good_tries_it_prefers_the_one_that_compiles_faster(self):
+        for dear in (0, 1):
+            rows = [(w, *c, bowl(c), 9000 if w == dear else 300) for w in (0, 1) for c in BOWL]
+            self.record("t.csv", "W,X,Y,Z,time_ms,compile_ms", rows)
+            traces = [self.trace("--budget", 30, "--seed", s, file="t.csv") for s in SEEDS]
+            tried = [config[0] for trace in traces for config in trace]
+            self.assertLess(tried.count(dear), 0.4 * len(tried))
+
+    def test_a_winner_that_compiles_slowly_is_still_found(self):
+        rows = [(*c, bowl(c), 30000 / bowl(c)) for c in BOWL]
+        self.record("t.csv", "X,Y,Z,time_ms,compile_ms", rows)
+        for seed in SEEDS:
+            self.assertIn(BEST, self.trace("--jobs", 16, "--seed", seed, file="t.csv"))
+
     def test_sizes_share_what_they_compile(self):
         self.tune("matmul", "--replay", "--budget", 20)
         [(tries, distinct)] = self.query("SELECT count(*), count(DISTINCT config) FROM results")
@@ -187,6 +235,16 @@ class Model(ReplayTest):
           for _, near in ipairs(space:neighbours(good)) do assert(run:tried(near)) end
         """)
         self.assertEqual(len(self.trace("--strategy", strategy, "--in-flight", 4)), 3 + 33)
+
+    def test_sizes_are_alike_by_their_ratio(self):
+        self.record("t.csv", "X,time_ms", [(x, 1) for x in (4, 8, 1024)])
+        strategy = self.own("""
+          run:measure { X = 8 }
+          local _, near = run:model():predict { X = 4 }
+          local _, far = run:model():predict { X = 1024 }
+          assert(near < 0.9 * far)
+        """)
+        self.tune("replay", "t.csv", "--strategy", strategy)
 
     def test_it_finds_its_way_in_a_space_larger_than_its_pool(self):
         centre = (3, 10, 7, 5)

@@ -84,6 +84,7 @@ TEST(the_tuner_finds_what_a_launch_compiled)
     assert_ok(pool_request(p, 90, &u, false, &b, &err));
     assert_non_null(build_program(b));
     assert_int_equal(program_checksum(build_program(b)), compiled);
+    assert_true(build_seconds(b) == 0); /* a search must not learn that this compile is quick */
     pool_destroy(p);
     spec_close(s);
     remove_cache();

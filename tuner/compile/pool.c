@@ -24,6 +24,7 @@ struct build {
     int users;
     bool cached; /* it is on disk, so its program can be freed while nobody uses it */
     bool retried;
+    double seconds;
     buffer request; /* while pending */
     program program;
     STAILQ_ENTRY(build) link;
@@ -180,10 +181,16 @@ const program *build_program(const build *b)
     return b->state == READY ? &b->program : NULL;
 }
 
+double build_seconds(const build *b)
+{
+    return b->seconds;
+}
+
 static build *detach_build(pool *p, worker *w)
 {
     build *b = w->build;
-    p->totals.busy_s += clock_now() - (w->process.deadline - p->limit_s);
+    b->seconds = clock_now() - (w->process.deadline - p->limit_s);
+    p->totals.busy_s += b->seconds;
     w->build = NULL;
     w->process.deadline = 0;
     return b;

@@ -37,6 +37,9 @@ void build_release(build *b); /* accepts NULL */
 /* NULL until the compile has ended; then valid until the build is released. */
 const program *build_program(const build *b);
 
+/* How long its latest compile took a worker; 0 if this pool has not compiled it. */
+double build_seconds(const build *b);
+
 /* Collects results, kills workers that are past their deadline, and starts queued builds.
  * It never blocks: use pool_watch to wait between calls. */
 tune_status pool_service(pool *p, tune_error *err);

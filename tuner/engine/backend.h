@@ -58,6 +58,7 @@ typedef struct {
     int card; /* that timed it: a position in backend.gpus */
     launch_plan plan;
     build *build;
+    double compile_s;   /* what its build took a worker; 0 if it came from the cache */
     buffer entries;     /* the unit's, until its program has been matched with the plan */
     uint64_t unit;      /* unit_hash(0, ...) */
     uint64_t cache_key; /* see result_cache.h; 0 until it is needed */

@@ -20,9 +20,11 @@ typedef struct {
 struct hints {
     db *db;
     const layout *layout;
-    buffer sources;   /* of hint_source */
-    buffer compiled;  /* of point */
-    map was_compiled; /* the same points */
+    buffer sources;       /* of hint_source */
+    buffer compiled;      /* of point */
+    map was_compiled;     /* the same points */
+    buffer compile_times; /* of observation */
+    map has_compile_time; /* their points */
 };
 
 static hint_source *source_at(const hints *h, size_t position)
@@ -56,6 +58,8 @@ void hints_destroy(hints *h)
     buffer_free(&h->sources);
     buffer_free(&h->compiled);
     map_free(&h->was_compiled);
+    buffer_free(&h->compile_times);
+    map_free(&h->has_compile_time);
     free(h);
 }
 
@@ -101,6 +105,20 @@ tune_status hints_add_compiled(hints *h, point point, tune_error *err)
 const buffer *hints_compiled(const hints *h)
 {
     return &h->compiled;
+}
+
+tune_status hints_add_compile_time(hints *h, point point, double seconds, tune_error *err)
+{
+    if (seconds <= 0 || map_find(&h->has_compile_time, point, NULL))
+        return TUNE_OK;
+    buffer_add(&h->compile_times, &(observation){point, seconds}, sizeof(observation));
+    TRY(buffer_status(&h->compile_times, err));
+    return map_put(&h->has_compile_time, point, 0, err);
+}
+
+const buffer *hints_compile_times(const hints *h)
+{
+    return &h->compile_times;
 }
 
 typedef struct {

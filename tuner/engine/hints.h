@@ -28,4 +28,9 @@ tune_status hints_priors(hints *h, size_t source, prior out[MAX_PRIORS], int *co
 tune_status hints_add_compiled(hints *h, point point, tune_error *err);
 const buffer *hints_compiled(const hints *h);
 
+/* How long compiles took, as `compile_times` in search_options. Only a point's first time is kept,
+ * and 0 stands for no time. */
+tune_status hints_add_compile_time(hints *h, point point, double seconds, tune_error *err);
+const buffer *hints_compile_times(const hints *h);
+
 #endif

@@ -73,6 +73,7 @@ static bool is_compiled(const live_backend *l, job *j, entrant *e)
     const program *p = build_program(e->build);
     if (!p)
         return false;
+    e->compile_s = build_seconds(e->build);
     notify_new_warnings(l->options.notices, &l->first->warnings_told, buffer_text(&p->warnings));
     e->result.needs = launch_plan_needs(&e->plan, p->needs);
     if (p->verdict == VERDICT_OK) {

@@ -5,7 +5,6 @@
 #include "search/search.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -21,15 +20,17 @@ typedef struct {
     bundle *strategy;
     space *space;
     search *search;
-    double *free_at; /* for each worker, when its last compile ends */
-    buffer open; /* of replayed_try: those not yet answered, the oldest first */
+    buffer free_at;       /* of double: for each worker, when its last compile ends */
+    buffer open;          /* of replayed_try: those not yet answered, the oldest first */
+    buffer compile_times; /* as in search_options */
 } replay;
 
 static void replay_free(replay *r)
 {
     search_destroy(r->search);
-    free(r->free_at);
+    buffer_free(&r->free_at);
     buffer_free(&r->open);
+    buffer_free(&r->compile_times);
     space_destroy(r->space);
     bundle_destroy(r->strategy);
     for (int i = 0; i < r->prior_count; i++)
@@ -121,11 +122,12 @@ static double noise_factor(const replay *r, point point)
 /* A request goes to the worker that is free first, as in the queue of a live run. */
 static tune_status start_try(replay *r, point point, tune_error *err)
 {
-    double *free_at = r->free_at;
+    double *workers = ITEMS(double, &r->free_at), *free_at = workers;
     for (int i = 1; i < r->options->jobs; i++)
-        if (r->free_at[i] < *free_at)
-            free_at = &r->free_at[i];
-    const recorded_time *row = recorded_time_of(r->out->problem, point); /* the space has no others */
+        if (workers[i] < *free_at)
+            free_at = &workers[i];
+    const recorded_time *row =
+        recorded_time_of(r->out->problem, point); /* the space has no others */
     *free_at = fmax(*free_at, r->out->seconds) + row->compile_s;
     const replayed_try started = {row, *free_at};
     buffer_add(&r->out->trace, &started, sizeof started);
@@ -165,6 +167,10 @@ static tune_status play(replay *r, tune_error *err)
             best_seconds = seconds;
             r->out->best = t;
         }
+        if (t->compile_s > 0)
+            buffer_add(&r->compile_times, &(observation){t->point, t->compile_s},
+                       sizeof(observation));
+        TRY(buffer_status(&r->compile_times, err));
         TRY(search_answer(r->search, t->point, seconds, err));
     }
 }
@@ -183,11 +189,15 @@ tune_status replay_search(const replay_search_options *options, replay_result *o
     const search_options search = {.budget = options->budget,
                                    .seed = options->seed,
                                    .width = options->in_flight,
+                                   .workers = options->jobs,
+                                   .compile_times = &r.compile_times,
                                    .priors = give_priors,
                                    .context = &r};
     TRY(search_create(r.strategy, r.space, &search, &r.search, err));
-    r.free_at = calloc((size_t)options->jobs, sizeof *r.free_at);
-    return r.free_at ? play(&r, err) : fail_no_memory(err);
+    for (int i = 0; i < options->jobs; i++)
+        buffer_add(&r.free_at, &(double){0}, sizeof(double));
+    TRY(buffer_status(&r.free_at, err));
+    return play(&r, err);
 }
 
 void replay_result_free(replay_result *r)

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     layout layout;                   /* what the points refer to */
     buffer trace;                    /* of replayed_try, in the order requested */
-    double seconds; /* until the last answer */
+    double seconds;                  /* until the last answer */
     const recorded_problem *problem; /* that was searched */
     const recorded_time *best; /* by the noisy times that the strategy saw; NULL if all failed */
     result_table table;        /* these two own what the others point to */

@@ -73,9 +73,11 @@ static tune_status start_search(task_runner *r, tune_error *err)
                                    .deadline = t->work.deadline,
                                    .seed = size_hash(options->seed, &t->work.size),
                                    .width = options->backend->width,
+                                   .workers = options->backend->cores,
                                    .shares_workers = options->size_count > 1,
                                    .stored = &r->setup.stored,
                                    .compiled = hints_compiled(t->run->hints),
+                                   .compile_times = hints_compile_times(t->run->hints),
                                    .priors = give_priors,
                                    .context = t};
     TRY(search_create(options->strategy, r->setup.searched, &search, &r->search, err));
@@ -323,6 +325,7 @@ tune_status task_runner_advance(task_runner *r, tune_error *err)
 static tune_status take_first_look(task_runner *r, const entrant *e, tune_error *err)
 {
     TRY(task_record(&r->task, e, false, err));
+    TRY(hints_add_compile_time(r->task.run->hints, e->point, e->compile_s, err));
     if (e->point ==
         r->task.report->default_config.point) /* it is served even if it is not checked */
         TRY(journal_add_program(&r->task.run->journal, e, err));
