@@ -125,8 +125,8 @@ def measure(name: str, targets: Targets, options: Any) -> None:
     if name == "bf16":
         speeds = [truth.baselines[s] / truth.time_of(s, config) for s, config in served.items()]
         targets.at_least(f"{label}: mean speed over cuBLAS", statistics.mean(speeds), 1.2)
-        shipped = home.path / "shipped.db"
         for part in ("default", "cover"):
+            shipped = home.path / f"shipped.{part}.db"
             home.run("export", case.kernel, "--format", "db", "-o", shipped, "--db", paths[part])
             targets.at_most(f"{name}, {part}: exported, MB", shipped.stat().st_size / 1e6, 5)
 
