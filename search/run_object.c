@@ -244,8 +244,9 @@ static int pending(lua_State *L)
     return 1;
 }
 
-/* The full width keeps a spare request ready for each worker. But a spare one is chosen a whole
- * compile too early, so a quarter as many do better, and other searches can supply even those. */
+/* The full width queues one request behind each worker's current one. A queued request was chosen
+ * without the results of a whole round of compiles, so one for every four workers searches better.
+ * Searches that share the workers keep them busy together, and each takes half the width. */
 static int useful_width(const search_options *o)
 {
     if (o->shares_workers)

@@ -104,15 +104,22 @@ tune_status spec_fetch_for_launches(db *d, int64_t kernel, spec **out, tune_erro
     return fetch(d, kernel, spec_load_for_launches, out, err);
 }
 
+/* The caller ends *d with db_close either way. */
+static tune_status open_at_kernel(const char *path, const char *kernel, db **d, int64_t *id,
+                                  tune_error *err)
+{
+    db_recover(path);
+    TRY(db_open(path, DB_READ, d, err));
+    return db_find_kernel(*d, kernel, id, err);
+}
+
 tune_status spec_adopt_stored_values(spec *s, const char *path, tune_error *err)
 {
     db *d;
     int64_t id;
     bundle *stored = NULL;
-    db_recover(path);
     /* Ignore errors here: opening the database for writing reports them later. */
-    if (db_open(path, DB_READ, &d, err) == TUNE_OK &&
-        db_find_kernel(d, spec_about(s)->label, &id, err) == TUNE_OK)
+    if (open_at_kernel(path, spec_about(s)->label, &d, &id, err) == TUNE_OK)
         db_get_kernel(d, id, &stored, NULL, err);
     const tune_status status = stored ? spec_adopt_values(s, stored, err) : TUNE_OK;
     bundle_destroy(stored);
@@ -125,9 +132,7 @@ tune_status spec_fetch_from_file(const char *path, const char *kernel, spec **ou
     *out = NULL;
     db *d;
     int64_t id;
-    db_recover(path);
-    TRY(db_open(path, DB_READ, &d, err));
-    tune_status status = db_find_kernel(d, kernel, &id, err);
+    tune_status status = open_at_kernel(path, kernel, &d, &id, err);
     if (status == TUNE_OK)
         status = spec_fetch(d, id, out, err);
     db_close(d);

@@ -167,12 +167,11 @@ class Kernel(_native.Launcher):
         check_names(options, list(signature.positions))
         values = signature.bind(args, {k: v for k, v in keywords.items() if k not in options})
         job = self._job(options)
-        if not any(
-            v is not None for s, v in zip(signature.slots, values, strict=True) if s.is_array
-        ):
+        given = signature.given(values)
+        if not any(slot.is_array for slot in given):
             if reference is not None or baseline is not None:
                 raise TypeError("a reference or a baseline needs arrays: tune each size on its own")
-            return tune_on_sizes(job, sizes, values)
+            return tune_on_sizes(job, sizes, given)
         if sizes is not None:
             raise TypeError("tune takes arrays or sizes, not both")
         problem = signature.check(values, for_launch=False)

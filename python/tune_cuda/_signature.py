@@ -17,6 +17,7 @@ Size = tuple[int, ...]
 NO_GPU = -1
 
 _SAMPLE_SIZE = (17, 19, 23, 29, 31, 37, 41, 43)  # at which a spec is asked how its shapes vary
+_SLOPE_AT = 1009  # a prime, so that an axis which rounds its dimension does not look linear
 
 
 class Slot(NamedTuple):
@@ -109,9 +110,13 @@ class Signature:
             values[self.positions[name]] = value
         return values
 
+    def given(self, values: Sequence[Any]) -> dict[Slot, Any]:
+        """The slots that have a value."""
+        return {s: value for s, value in zip(self.slots, values, strict=True) if value is not None}
+
     def check(self, values: Sequence[Any], *, for_launch: bool) -> Problem:
         """Tuning takes arrays on the host too, and an array where a launch takes a handle."""
-        given = {s: value for s, value in zip(self.slots, values, strict=True) if value is not None}
+        given = self.given(values)
         for slot in self.slots:
             if slot.is_required and slot not in given:
                 raise TypeError(f"{self} is missing '{slot.keyword}'")
@@ -207,15 +212,12 @@ class Signature:
                 return -1
             return _as_axes(shape)[axis.number]
 
-        at = 1009
-        first = extent_at(at)
-        step = extent_at(at + 1) - first
-        if step <= 0 or (extent_at(at + 2), extent_at(2 * at)) != (
-            first + 2 * step,
-            first + at * step,
-        ):
+        first = extent_at(_SLOPE_AT)
+        step = extent_at(_SLOPE_AT + 1) - first
+        is_linear = all(extent_at(_SLOPE_AT + n) == first + n * step for n in (2, _SLOPE_AT))
+        if step <= 0 or not is_linear:
             return None
-        found = max(0, at + (extent - first) // step)
+        found = max(0, _SLOPE_AT + (extent - first) // step)
         return None if extent in (extent_at(found - 1), extent_at(found + 1)) else found
 
     def _given_dimensions(self, given: dict[Slot, Any]) -> dict[int, tuple[int, str]]:

@@ -7,7 +7,7 @@ import fcntl
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import _toolkit
@@ -40,20 +40,24 @@ class Job(NamedTuple):
     def version(self) -> tuple[str, int]:
         return self.signature.label, self.signature.hash
 
-    def start(self, sizes: str | None, scalars: Mapping[Slot, Any], gpu: int | None) -> Run:
+    @contextlib.contextmanager
+    def start(
+        self, sizes: str | None, scalars: Mapping[Slot, Any], gpu: int | None
+    ) -> Iterator[Run]:
+        """On leaving, the run ends, and then the kernel's views read what it has stored."""
         origin, trusted = self.origin, _proven.get(self.version)
         spec = (os.fsencode(origin.kernel), origin.text, origin.is_stored, trusted)
         cache = _CACHE_WARM if self.is_warm else _CACHE_DEFAULT
         place = (os.fsencode(_toolkit.PROGRAM), os.fsencode(self.database), cache)
         run = Run(spec, place, sizes, *engine_options({"gpus": gpu, **self.options}))
-        for slot, value in scalars.items():
-            run.give_scalar(slot, self.signature.encode(slot, value))
-        return run
+        with reloading(self.signature, self.database), run:
+            for slot, value in scalars.items():
+                run.give_scalar(slot, self.signature.encode(slot, value))
+            yield run
 
     def finish(self, run: Run) -> Results:
         signature = self.signature
-        with reloading(signature, self.database), run:
-            return run.finish(signature.label, signature.dimensions, self.options.get("progress"))
+        return run.finish(signature.label, signature.dimensions, self.options.get("progress"))
 
 
 _turns: set[tuple[int, int, str]] = set()  # the process, the thread and the database of each
@@ -78,11 +82,8 @@ def turn_to_autotune(database: str) -> Iterator[None]:
         yield
 
 
-def tune_on_sizes(job: Job, sizes: Sizes | None, values: Sequence[Any]) -> Results:
+def tune_on_sizes(job: Job, sizes: Sizes | None, given: Mapping[Slot, Any]) -> Results:
     signature = job.signature
-    given = {
-        s: value for s, value in zip(signature.slots, values, strict=True) if value is not None
-    }
     for slot in given:
         if slot.kind == "dimension":
             raise TypeError(f"{signature.who(slot)} is a dimension: give it through sizes=")

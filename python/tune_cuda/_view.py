@@ -161,7 +161,9 @@ def view_for(
 ) -> DatabaseView:
     """A kernel that autotunes admits fewer calls than one that does not, so they do not share."""
     key = (signature.label, signature.hash, path, is_warm, autotunes)
-    view = _shared_views.setdefault(key, DatabaseView(signature, path, is_warm, is_builtin))
+    view = _shared_views.get(key)
+    if view is None:
+        view = _shared_views.setdefault(key, DatabaseView(signature, path, is_warm, is_builtin))
     view.catch_up()
     return view
 

@@ -16,6 +16,7 @@ import unittest
 from pathlib import Path
 
 from harness import BUILD, TESTS
+from install.programs import ENGINE_USER
 
 CC, CXX, CMAKE, CPACK = (os.environ[name] for name in ("CC", "CXX", "CMAKE", "CPACK"))
 CUDA_INCLUDE = os.environ["TUNE_CUDA_INCLUDE_DIR"]
@@ -24,21 +25,6 @@ LIBDIR = os.environ["TUNE_LIBDIR"]
 SYSTEM = ["-lm", "-ldl", "-lrt", "-lpthread"]
 LIBRARIES = ["tune", "tune_cuda", "tune_engine"]
 SIZES = [256, 512, 1024, 2048, 4096]
-
-ENGINE_USER = """\
-#include <stdio.h>
-#include <tune_engine.h>
-int main(void)
-{
-    tune_run_options options = tune_run_defaults();
-    options.sizes = "64", options.gpus = "31";
-    tune_run *run;
-    tune_error err = {0};
-    if (tune_run_create("matmul", &options, &run, &err) == TUNE_OK)
-        tune_run_finish(run, &err);
-    puts(err.message);
-}
-"""
 
 
 class PackagesTest(unittest.TestCase):

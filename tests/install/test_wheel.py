@@ -16,6 +16,7 @@ import unittest
 from pathlib import Path
 
 from harness import TESTS
+from install.programs import ENGINE_USER
 
 CC = os.environ.get("CC", "cc")
 CHECKOUT = TESTS.parent
@@ -39,21 +40,6 @@ return tune.kernel {
   name = "sum", size = { "n" }, source = "sum.cu", entry = "sum", flags = { %s },
   args = { { "x", "bf16", len = 32, role = "inout" } },
   params = { UNUSED = { 1 } }, block = 32, grid = 1,
-}
-"""
-
-ENGINE_USER = """\
-#include <stdio.h>
-#include <tune_engine.h>
-int main(void)
-{
-    tune_run_options options = tune_run_defaults();
-    options.sizes = "64", options.gpus = "31";
-    tune_run *run;
-    tune_error err = {0};
-    if (tune_run_create("matmul", &options, &run, &err) == TUNE_OK)
-        tune_run_finish(run, &err);
-    puts(err.message);
 }
 """
 

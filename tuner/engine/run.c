@@ -16,9 +16,9 @@
 
 enum { MAX_ACTIVE_SIZES = 8 };
 
-/* A size's finals and checks take time whatever its budget. So many are searched even if that takes
- * longer than the budget, and any more only while it lasts. */
-enum { SIZES_BEYOND_BUDGET = 32 };
+/* Under a time budget, this many sizes are searched even if their finals and checks overrun it.
+ * Further sizes start only while time is left. */
+enum { LEAST_SIZES_SEARCHED = 32 };
 
 /* The longest sleep, and how often rows are saved. A SIGKILL loses at most twice this much work. */
 #define TICK_S 0.05
@@ -79,7 +79,7 @@ static int most_active(const run_options *o)
  * those which it does reach are spread over the list. */
 static size_t position_in_order(const run_options *o, size_t turn)
 {
-    if (o->budget_s == 0 || o->size_count <= SIZES_BEYOND_BUDGET)
+    if (o->budget_s == 0 || o->size_count <= LEAST_SIZES_SEARCHED)
         return turn;
     int64_t step = llround(0.618 * (double)o->size_count);
     while (common_divisor(step, (int64_t)o->size_count) != 1)
@@ -157,7 +157,7 @@ static tune_status start_size(backend_run *r, tune_error *err)
 static void skip_sizes_if_late(backend_run *r)
 {
     const run_options *o = &r->context.options;
-    if (o->budget_s == 0 || o->only_verifies || r->searched < SIZES_BEYOND_BUDGET ||
+    if (o->budget_s == 0 || o->only_verifies || r->searched < LEAST_SIZES_SEARCHED ||
         clock_now() < r->start + o->budget_s)
         return;
     for (; r->started < o->size_count; r->started++, r->progress.sizes_done++) {
