@@ -1,5 +1,7 @@
--- C = A * B, row-major: A is M x K and B is K x N. The variants that suit `type` compete in one search.
-local element = require("parts").element
+-- C = A * B, row-major: A is M x K and B is K x N. For a linear layer, B may be stored as N x K, and a bias
+-- added to each row of C. The variants that suit the options compete in one search.
+local parts = require "parts"
+local element, plain_layout = parts.element, parts.plain_layout
 local hopper = require "wgmma"
 local plain = require "plain"
 
@@ -12,9 +14,11 @@ end
 
 --- The largest error that the type's arithmetic explains, for factors from -1 to 1.
 ---@param type string
+---@param bias boolean
 ---@param K integer
 ---@return { abs: number, rel: number }
-local function tolerance(type, K)
+local function tolerance(type, bias, K)
+  if bias then K = K + 1 end -- it is one more term of the sum
   -- Adding in order is the least exact way: K roundings of a sum that wanders to about sqrt(K) / 3 leave
   -- a typical error of 0.1 * K * 2^-24, and the worst of a billion elements stays under half of this bound.
   local rounded = 4 * K * 2 ^ -24
@@ -32,28 +36,38 @@ local function tolerance(type, K)
   })[type]
 end
 
+---@param bias boolean
+---@return table[]
+local function arguments(bias)
+  local args = {
+    { "a", element, shape = { "M", "K" }, fill = contents },
+    { "b", element, shape = parts.b_shape, fill = contents },
+    { "c", element, shape = { "M", "N" }, role = "out" },
+    { "M", "i32" },
+    { "N", "i32" },
+    { "K", "i32" },
+  }
+  if bias then table.insert(args, 3, { "bias", element, shape = { "N" }, fill = contents }) end
+  return args
+end
+
 return tune.kernel {
   name = "matmul",
   summary = "matrix product C = A * B, row-major",
   size = { "M", "N", "K" },
   sizes = "256..4096",
-  options = { type = { "f32", "i32", "bf16", "f16", "tf32", "f32x3" } },
-  defines = function(type)
+  options = { type = { "f32", "i32", "bf16", "f16", "tf32", "f32x3" }, layout = { "kn", "nk" }, bias = { false, true } },
+  defines = function(type, layout, bias)
     return {
       INTEGER = type == "i32",
       BF16 = type == "bf16",
       F16 = type == "f16",
       F32X3 = type == "f32x3",
+      B_NK = layout == "nk" or nil,
+      BIAS = bias or nil,
     }
   end,
-  args = {
-    { "a", element, shape = { "M", "K" }, fill = contents },
-    { "b", element, shape = { "K", "N" }, fill = contents },
-    { "c", element, shape = { "M", "N" }, role = "out" },
-    { "M", "i32" },
-    { "N", "i32" },
-    { "K", "i32" },
-  },
+  args = arguments,
   variants = {
     plain.naive,
     plain.transposed,
@@ -67,17 +81,25 @@ return tune.kernel {
   },
   default = { variant = "naive", BX = 16, BY = 16, ROWS_ALONG_X = 0 },
   reference = {
-    source = "reference.cu",
-    entry = "matmul_reference",
+    source = function(layout, bias) return plain_layout(layout, bias) and "reference.cu" or "reference_linear.cu" end,
+    args = parts.with_bias {},
+    steps = function(layout, bias)
+      if plain_layout(layout, bias) then
+        return { { entry = "matmul_reference", args = { "a", "b", "c", "M", "N", "K" } } }
+      end
+      return { { entry = "linear_reference", args = { "a", "b", "c", "M", "N", "K", "bias" } } }
+    end,
     block = function() return 32, 8 end,
     grid = function(M, N) return tune.cdiv(N, 32), math.min(tune.cdiv(M, 8), 65535) end,
     by_rows = { "M", "a", "c" },
   },
   tolerance = tolerance,
-  baseline = function(type, M, N, K)
+  baseline = function(type, layout, bias, M, N, K)
     local gemm = { call = "gemm", a = "a", b = "b", c = "c", m = M, n = N, k = K, tf32 = type == "tf32" }
-    return type ~= "i32" and gemm or nil
+    return type ~= "i32" and plain_layout(layout, bias) and gemm or nil
   end,
   flops = function(M, N, K) return 2.0 * M * N * K end,
-  recording = function(type) return type == "f32" and "f32.csv" or nil end,
+  recording = function(type, layout, bias)
+    return type == "f32" and plain_layout(layout, bias) and "f32.csv" or nil
+  end,
 }

@@ -38,8 +38,15 @@ return {
     FILL = { 0, 1, 2 },
   },
   runtime = { "FILL" },
-  args = { parts.padded_a, parts.padded_b, parts.partial_sums, parts.splits, { "depth", "i32", value = depth } },
+  args = parts.with_bias {
+    parts.padded_a,
+    parts.padded_b,
+    parts.partial_sums,
+    parts.splits,
+    { "depth", "i32", value = depth },
+  },
   constraints = {
+    parts.plain_layout,
     function(type, device) return not parts.on_cuda_cores(type) and device.cc >= 80 end,
     -- Long thin tiles move more data for the same arithmetic; only the lowest suit a thin A.
     function(BM, BN) return BM <= 2 * BN and (BN <= 2 * BM or BM == 16 and BN <= 128) end,

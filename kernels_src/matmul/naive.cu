@@ -4,13 +4,13 @@
  *                               1: a warp runs down a column, and reads many rows of A at once
  * Launch: BX x BY threads for each tile of C. */
 #include "../common/grid.cuh"
-#include "stored.cuh"
+#include "linear.cuh"
 
 constexpr int THREADS = BX * BY;
 
 __global__ void __launch_bounds__(THREADS)
     matmul_naive(const stored *__restrict__ a, const stored *__restrict__ b, stored *__restrict__ c,
-                 int m, int n, int k)
+                 int m, int n, int k, const stored *__restrict__ bias)
 {
     const offset x = tile_x() * BX + threadIdx.x;
     const offset y = tile_y() * BY + threadIdx.y;
@@ -21,6 +21,6 @@ __global__ void __launch_bounds__(THREADS)
 
     element sum = 0;
     for (int i = 0; i < k; i++)
-        sum += (element)a[row * k + i] * (element)b[(offset)i * n + col];
-    c[row * n + col] = (stored)sum;
+        sum += (element)a[row * k + i] * (element)b[B_NK ? col * k + i : (offset)i * n + col];
+    c[row * n + col] = (stored)biased(sum, bias, col);
 }

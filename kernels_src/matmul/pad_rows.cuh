@@ -6,7 +6,7 @@
 #define MATMUL_PAD_ROWS_CUH
 
 #include "../common/overlap.cuh"
-#include "stored.cuh"
+#include "linear.cuh"
 
 constexpr int CHUNK_BYTES = 16, CHUNK = CHUNK_BYTES / sizeof(stored);
 
@@ -47,8 +47,9 @@ __global__ void __launch_bounds__(1024) pad_rows(const stored *a, const stored *
 {
     let_next_step_start();
     const bool is_a = blockIdx.y == 0;
-    if (needs_padding(is_a ? k : n))
-        pad_matrix(is_a ? a : b, is_a ? padded_a : padded_b, is_a ? m : k, is_a ? k : n);
+    const int rows = is_a ? m : B_NK ? n : k, cols = is_a || B_NK ? k : n;
+    if (needs_padding(cols))
+        pad_matrix(is_a ? a : b, is_a ? padded_a : padded_b, rows, cols);
 }
 
 #endif

@@ -22,6 +22,22 @@ function parts.chunk(type) return 16 // parts.element_bytes(type) end
 ---@return boolean
 function parts.on_cuda_cores(type) return type == "f32" or type == "i32" end
 
+--- A constraint for the variants that take neither an N x K matrix B nor a bias.
+---@param layout string
+---@param bias boolean
+---@return boolean
+function parts.plain_layout(layout, bias) return layout == "kn" and not bias end
+
+--- B as it is stored.
+---@param layout string
+---@param N integer
+---@param K integer
+---@return integer rows, integer cols
+function parts.b_shape(layout, N, K)
+  if layout == "nk" then return N, K end
+  return K, N
+end
+
 --- A grid of tiles, folded into z where it is too tall for y (see common/grid.cuh).
 ---@param across integer
 ---@param down integer
@@ -50,12 +66,24 @@ local padded = parts.padded
 local function scratch(name, type, len) return { name, type, len = len, role = "scratch" } end
 
 parts.padded_a = scratch("padded_a", parts.element, function(type, M, K) return M * (padded(type, K) or 0) end)
-parts.padded_b = scratch("padded_b", parts.element, function(type, N, K) return K * (padded(type, N) or 0) end)
+parts.padded_b = scratch("padded_b", parts.element, function(type, layout, N, K)
+  local rows, cols = parts.b_shape(layout, N, K)
+  return rows * (padded(type, cols) or 0)
+end)
+
+--- A variant's `args`, with which its steps can always name "bias": a null pointer unless the spec has one.
+---@param args table[]
+---@return fun(bias: boolean): table[]
+function parts.with_bias(args)
+  local with_null = { table.unpack(args) }
+  table.insert(with_null, scratch("bias", parts.element, function() return 0 end))
+  return function(bias) return bias and args or with_null end
+end
 
 --- This step and add_splits have at most a block an SM, so that they find room beside the step that they overlap.
 parts.pad_rows = {
   entry = "pad_rows",
-  when = function(type, N, K) return (padded(type, N) or padded(type, K)) ~= nil end,
+  when = function(type, layout, N, K) return (layout == "kn" and padded(type, N) or padded(type, K)) ~= nil end,
   args = { "a", "b", "padded_a", "padded_b", "M", "N", "K" },
   block = 1024,
   grid = function(M, N, K, device)
@@ -102,7 +130,7 @@ parts.add_splits = {
   entry = "add_splits",
   when = function(M, N, K, BM, BN, FILL, device) return splits(M, N, K, BM, BN, FILL, device) > 1 end,
   overlap = true,
-  args = { "partial_sums", "c", "M", "N", "splits" },
+  args = { "partial_sums", "c", "M", "N", "splits", "bias" },
   block = 512,
   grid = function(M, N, device) return math.min(tune.cdiv(M * N, 512), device.sms) end,
 }

@@ -43,9 +43,10 @@ return {
   },
   runtime = { "FILL" },
   defines = { LANES_N = lanes_across },
-  args = { parts.partial_sums, parts.splits },
+  args = parts.with_bias { parts.partial_sums, parts.splits },
   constraints = {
     parts.on_cuda_cores,
+    parts.plain_layout,
     -- Long thin tiles move more data for the same arithmetic, and A costs more to copy than B.
     -- Only the lowest suit a thin A.
     function(BM, BN) return BM <= 2 * BN and BN <= (BM == 16 and 8 or 4) * BM end,

@@ -14,7 +14,7 @@ local function grid(M, N, BX, BY) return tile_grid(tune.cdiv(N, BX), tune.cdiv(M
 local naive = {
   name = "naive",
   source = "naive.cu",
-  entry = "matmul_naive",
+  args = parts.with_bias {},
   params = { BX = tune.pow2(8, 64), BY = tune.pow2(4, 32), ROWS_ALONG_X = { 0, 1 } },
   constraints = {
     -- Smaller blocks share too little through the cache; larger ones cannot launch.
@@ -22,6 +22,7 @@ local naive = {
     -- Every row that a warp spans costs a cache access a load, so wide blocks are hopeless.
     function(BX, ROWS_ALONG_X) return ROWS_ALONG_X == 0 or BX <= 16 end,
   },
+  steps = { { entry = "matmul_naive", args = { "a", "b", "c", "M", "N", "K", "bias" } } },
   block = block,
   grid = function(M, N, BX, BY, ROWS_ALONG_X)
     local width, height = N, M
@@ -46,6 +47,7 @@ local transposed = {
   params = { BX = tune.pow2(4, 16), BY = tune.pow2(8, 32), WIDTH = { 1, 4 } },
   constraints = {
     parts.on_cuda_cores,
+    parts.plain_layout,
     -- Smaller blocks share too little through the cache.
     function(BX, BY) return BX * BY >= 128 end,
   },
@@ -67,6 +69,7 @@ local tiled = {
   params = { BX = { 16, 32 }, BY = tune.pow2(8, 32), BK = tune.pow2(16, 64) },
   constraints = {
     parts.on_cuda_cores,
+    parts.plain_layout,
     -- Every thread copies the same number of elements of each tile.
     function(BX, BY, BK) return BK >= BX and BK >= BY end,
   },
@@ -82,6 +85,7 @@ local nested = {
   params = { PARENTS = { 32, 128 }, CHILDREN = { 32, 128 } },
   constraints = {
     parts.on_cuda_cores,
+    parts.plain_layout,
     -- Every child may be pending at once, and launches fail past the runtime's 2,048.
     function(M, N) return M * N <= 1024 end,
   },

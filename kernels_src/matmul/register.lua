@@ -30,6 +30,7 @@ return {
   },
   constraints = {
     parts.on_cuda_cores,
+    parts.plain_layout,
     -- Long thin tiles move more data for the same arithmetic, which only large ones can afford.
     -- Tall ones are the worse, because A has to be transposed.
     function(BM, BN) return BM <= (BN < 64 and 2 or 4) * BN and BN <= (BM < 32 and 2 or 4) * BM end,

@@ -114,11 +114,13 @@ local function on_hopper(variant, multiply)
   variant.params.CLUSTER_M, variant.params.CLUSTER_N = { 1, 2 }, { 1, 2 }
   variant.params.FILL = { 0, 1 }
   variant.runtime = { "FILL" }
+  variant.args = parts.with_bias(variant.args)
   for _, constraint in ipairs {
     function(device) return device.cc == 90 end,
     -- TMA's coordinates are 32-bit, and a cluster's last tile reaches past the matrix.
     function(M, N, K) return math.max(M, N, K) < (1 << 31) - 1024 end,
     parts.fill_matters,
+    parts.plain_layout,
   } do
     table.insert(variant.constraints, constraint)
   end
