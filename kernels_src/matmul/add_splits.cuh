@@ -15,14 +15,18 @@ __device__ __forceinline__ void add_splits_by(const element *parts, stored *c, o
 #pragma unroll 1 /* unrolling it takes a 64-bit division */
     for (offset at = Width * ((offset)blockIdx.x * blockDim.x + threadIdx.x); at < cells;
          at += Width * (offset)gridDim.x * blockDim.x) {
+        /* Asked for first, so that the trip to memory is over when the sums are done. */
+        stored own_bias[Width];
+#pragma unroll
+        for (int i = 0, col = at % n; BIAS && i < Width; i++, col = col + 1 < n ? col + 1 : 0)
+            own_bias[i] = bias[col];
         pack<Width> sum = {};
 #pragma unroll 8
         for (int split = 0; split < splits; split++)
             sum = sum + load_pack<Width>(parts + split * cells + at);
-        int col = at % n;
 #pragma unroll
-        for (int i = 0; i < Width; i++, col = col + 1 < n ? col + 1 : 0)
-            sum.at[i] = biased(sum.at[i], bias, col);
+        for (int i = 0; i < Width; i++)
+            sum.at[i] = biased(sum.at[i], own_bias, i);
         reinterpret_cast<results<stored, Width> *>(c)[at / Width] = narrowed_to<stored>(sum);
     }
 }

@@ -9,7 +9,8 @@
  *   STAGES   tiles held        more: longer latency is hidden, fewer blocks fit on an SM
  *   FILL     blocks an SM      where C has fewer tiles, K is split; the parts must then be added up
  * Launch: 32 * (BM / WM) * (BN / WN) * WARPS_K threads for each tile of C along x, and for each
- * `depth` values of K along y. pad_rows.cuh and add_splits.cuh have the steps before and after. */
+ * `depth` values of K along y. pad_rows.cuh and add_splits.cuh have the steps before and after.
+ * It takes the options of linear.cuh. */
 #include "add_splits.cuh"
 #include "mma/store.cuh"
 
@@ -66,20 +67,24 @@ __device__ __forceinline__ void multiply_tiles(sums &sum, seat own, feed from, i
 
 __global__ void __launch_bounds__(THREADS, 1)
     matmul_mma(const stored *a, const stored *b, stored *c, int m, int n, int k,
-               const stored *padded_a, const stored *padded_b, element *parts, int depth)
+               const stored *padded_a, const stored *padded_b, element *parts, int depth,
+               const stored *bias)
 {
     const place corner = tile_corner(m, n);
     const int first_k = blockIdx.y * depth, own_depth = min(depth, k - first_k);
     const feed from = {
         a_tile::start(needs_padding(k) ? padded_a : a, padded_length(k), {corner.row, first_k},
                       {m, first_k + own_depth}),
-        b_tile::start(needs_padding(n) ? padded_b : b, padded_length(n), {first_k, corner.col},
-                      {first_k + own_depth, n}),
+        B_NK ? b_tile::start(needs_padding(k) ? padded_b : b, padded_length(k),
+                             {corner.col, first_k}, {n, first_k + own_depth})
+             : b_tile::start(needs_padding(n) ? padded_b : b, padded_length(n),
+                             {first_k, corner.col}, {first_k + own_depth, n}),
     };
+    const column_bias own_bias = fetch_bias(bias, n, corner.col);
     const seat own = own_seat();
     sums sum = {};
     wait_for_previous_step();
     let_next_step_start();
     multiply_tiles(sum, own, from, own_depth);
-    store_tile(sum, own, c, parts, m, n, corner);
+    store_tile(sum, own, own_bias, c, parts, m, n, corner);
 }

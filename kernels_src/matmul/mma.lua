@@ -46,7 +46,6 @@ return {
     { "depth", "i32", value = depth },
   },
   constraints = {
-    parts.plain_layout,
     function(type, device) return not parts.on_cuda_cores(type) and device.cc >= 80 end,
     -- Long thin tiles move more data for the same arithmetic; only the lowest suit a thin A.
     function(BM, BN) return BM <= 2 * BN and (BN <= 2 * BM or BM == 16 and BN <= 128) end,
@@ -80,7 +79,7 @@ return {
     {
       entry = "matmul_mma",
       overlap = true,
-      args = { "a", "b", "c", "M", "N", "K", "padded_a", "padded_b", "partial_sums", "depth" },
+      args = { "a", "b", "c", "M", "N", "K", "padded_a", "padded_b", "partial_sums", "depth", "bias" },
       block = threads,
       grid = parts.tiles_by_splits,
       shared = shared_bytes,

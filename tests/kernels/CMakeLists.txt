@@ -27,13 +27,15 @@ target_compile_definitions(kernel_harness PRIVATE
 
 add_unit_test(test_kernel_harness test_harness.c)
 add_unit_test(test_builtin_kernels test_builtins.c)
+add_unit_test(test_linear_kernels test_linear.c)
 add_unit_test(test_mma_kernel test_mma.c)
 add_unit_test(test_pipelined_kernel test_pipelined.c)
 target_link_libraries(test_kernel_harness PRIVATE kernel_harness)
 target_link_libraries(test_builtin_kernels PRIVATE kernel_harness)
+target_link_libraries(test_linear_kernels PRIVATE kernel_harness)
 target_link_libraries(test_mma_kernel PRIVATE kernel_harness)
 target_link_libraries(test_pipelined_kernel PRIVATE kernel_harness)
 
 # tests/run leaves these to the sanitized build, since the kernels have the sanitizers in both.
-set_tests_properties(test_builtin_kernels test_mma_kernel test_pipelined_kernel
+set_tests_properties(test_builtin_kernels test_linear_kernels test_mma_kernel test_pipelined_kernel
   PROPERTIES LABELS slow)

@@ -24,8 +24,10 @@ __device__ __forceinline__ reader start_reader(seat own)
     const int k = own.group * SLICES * SLICE;
     const int row = own.lane % 16, col = own.lane / 16 * CHUNK;
     return {a_tile::byte_of(own.row + row, k + col),
-            BYTES == 2 ? b_tile::byte_of(k + row, own.col + col)
-                       : b_tile::byte_of(k + own.lane % 4, own.col + own.lane / 4)};
+            B_NK         ? b_tile::byte_of(own.col + own.lane / 16 * 8 + own.lane % 8,
+                                           k + own.lane / 8 % 2 * CHUNK)
+            : BYTES == 2 ? b_tile::byte_of(k + row, own.col + col)
+                         : b_tile::byte_of(k + own.lane % 4, own.col + own.lane / 4)};
 }
 
 /* No instruction transposes 32-bit elements. Reading them in pairs would cost more in moves between
@@ -47,7 +49,9 @@ __device__ __forceinline__ void read_fragments(fragments &x, int stage, reader f
         load_squares(x.a[i], a_tile::address(a, from.a, i * BAND, k));
 #pragma unroll
     for (int j = 0; j < PATCHES_N; j++)
-        if (BYTES == 2)
+        if (B_NK)
+            load_squares(x.b[j], b_tile::address(b, from.b, j * PATCH, k));
+        else if (BYTES == 2)
             load_squares_transposed(x.b[j], b_tile::address(b, from.b, k, j * PATCH));
         else
             read_singly(x.b[j], b, from.b, k, j * PATCH);

@@ -42,13 +42,42 @@ __device__ __forceinline__ void share_sums(const sums &sum, seat own, int pass)
                 share_patch(to + i % PASS_BANDS * BAND * SUM_PITCH + j * PATCH, sum.at[i][j]);
 }
 
+/* A thread stores the same four columns of every row or, where rows are not aligned, one. */
+__device__ __forceinline__ bool stores_fours(int n)
+{
+    return n % 4 == 0;
+}
+
+template <int Width> __device__ __forceinline__ int first_column()
+{
+    return threadIdx.x % (BN / Width) * Width;
+}
+
+struct column_bias {
+    stored at[4];
+};
+
+/* The bias of those columns, or zeros where add_splits adds it. Fetching it before the product
+ * hides the trip to memory. */
+__device__ __forceinline__ column_bias fetch_bias(const stored *bias, int n, int tile_col)
+{
+    const int col = stores_fours(n) ? first_column<4>() : first_column<1>();
+    column_bias own = {};
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        if (BIAS && gridDim.y == 1 && col + i < n - tile_col)
+            own.at[i] = bias[tile_col + col + i];
+    return own;
+}
+
 /* Stores as much of a pass as lies in the `rows` x `cols` elements from `to`. */
 template <int Width, typename Result>
-__device__ __forceinline__ void store_pass(Result *to, unsigned pitch, int rows, int cols)
+__device__ __forceinline__ void store_pass(Result *to, unsigned pitch, int rows, int cols,
+                                           const column_bias &bias)
 {
     constexpr int ACROSS = BN / Width, ROWS_APART = THREADS / ACROSS;
     static_assert(ROWS_APART * ACROSS == THREADS, "each thread must keep to its columns");
-    const int first_row = threadIdx.x / ACROSS, col = threadIdx.x % ACROSS * Width;
+    const int first_row = threadIdx.x / ACROSS, col = first_column<Width>();
     if (first_row >= PASS_ROWS || col >= cols)
         return;
     const element *from = shared_sums(first_row, col);
@@ -60,6 +89,9 @@ __device__ __forceinline__ void store_pass(Result *to, unsigned pitch, int rows,
 #pragma unroll
         for (int group = 1; group < WARPS_K; group++)
             sum = sum + load_pack<Width>(from + group * GROUP_PITCH);
+#pragma unroll
+        for (int i = 0; i < Width; i++)
+            sum.at[i] = biased(sum.at[i], bias.at, i);
         const auto narrowed = narrowed_to<Result>(sum);
         if (row < rows - first_row)
             *next = narrowed;
@@ -69,17 +101,18 @@ __device__ __forceinline__ void store_pass(Result *to, unsigned pitch, int rows,
 }
 
 template <typename Result>
-__device__ __forceinline__ void store_rows(Result *to, int pitch, int rows, int cols)
+__device__ __forceinline__ void store_rows(Result *to, int pitch, int rows, int cols,
+                                           const column_bias &bias)
 {
-    if (pitch % 4 == 0)
-        store_pass<4>(to, pitch, rows, cols);
+    if (stores_fours(pitch))
+        store_pass<4>(to, pitch, rows, cols, bias);
     else
-        store_pass<1>(to, pitch, rows, cols);
+        store_pass<1>(to, pitch, rows, cols, bias);
 }
 
 /* Stores the tile at `corner` in C or, where K is split, in this block's part. */
-__device__ __forceinline__ void store_tile(const sums &sum, seat own, stored *c, element *parts,
-                                           int m, int n, place corner)
+__device__ __forceinline__ void store_tile(const sums &sum, seat own, const column_bias &bias,
+                                           stored *c, element *parts, int m, int n, place corner)
 {
 #pragma unroll 1
     for (int pass = 0; pass < PATCHES_M / PASS_BANDS; pass++) {
@@ -89,9 +122,10 @@ __device__ __forceinline__ void store_tile(const sums &sum, seat own, stored *c,
         const int row = corner.row + pass * PASS_ROWS;
         const offset first = (offset)row * n + corner.col;
         if (gridDim.y == 1)
-            store_rows(c + first, n, m - row, n - corner.col);
+            store_rows(c + first, n, m - row, n - corner.col, bias);
         else
-            store_rows(parts + (offset)blockIdx.y * m * n + first, n, m - row, n - corner.col);
+            store_rows(parts + (offset)blockIdx.y * m * n + first, n, m - row, n - corner.col,
+                       bias);
     }
 }
 

@@ -97,7 +97,11 @@ template <int Rows, int Cols, int Grain> struct tile {
 
 /* A stage holds a tile of A and then one of B. */
 typedef tile<BM, BK, 16> a_tile;
+#if B_NK
+typedef tile<BN, BK, 16> b_tile;
+#else
 typedef tile<BK, BN, BYTES == 2 ? 16 : 32> b_tile;
+#endif
 constexpr int STAGE_BYTES = a_tile::SIZE + b_tile::SIZE;
 
 struct feed {
@@ -115,8 +119,8 @@ __device__ __forceinline__ void fill_stage(int stage, feed &from, int part = 0, 
     end_copy_group();
     from.a.next += BK;
     from.a.cols -= BK;
-    from.b.next += (offset)from.b.pitch * BK;
-    from.b.rows -= BK;
+    from.b.next += B_NK ? BK : (offset)from.b.pitch * BK;
+    (B_NK ? from.b.cols : from.b.rows) -= BK;
 }
 
 #endif
