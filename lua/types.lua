@@ -112,6 +112,8 @@
 ---@field m integer
 ---@field n integer
 ---@field k integer
+---@field transposed_b? boolean Whether B is stored as n x k.
+---@field bias? string A buffer of n elements, which is added to each row of C.
 ---@field tf32? boolean Whether f32 factors may be rounded to TF32.
 ---@field alpha? number
 ---@field beta? number

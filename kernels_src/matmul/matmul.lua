@@ -56,7 +56,11 @@ return tune.kernel {
   summary = "matrix product C = A * B, row-major",
   size = { "M", "N", "K" },
   sizes = "256..4096",
-  options = { type = { "f32", "i32", "bf16", "f16", "tf32", "f32x3" }, layout = { "kn", "nk" }, bias = { false, true } },
+  options = {
+    type = { "f32", "i32", "bf16", "f16", "tf32", "f32x3" },
+    layout = { "kn", "nk" },
+    bias = { false, true },
+  },
   defines = function(type, layout, bias)
     return {
       INTEGER = type == "i32",
@@ -96,7 +100,8 @@ return tune.kernel {
   tolerance = tolerance,
   baseline = function(type, layout, bias, M, N, K)
     local gemm = { call = "gemm", a = "a", b = "b", c = "c", m = M, n = N, k = K, tf32 = type == "tf32" }
-    return type ~= "i32" and plain_layout(layout, bias) and gemm or nil
+    gemm.transposed_b, gemm.bias = layout == "nk", bias and "bias" or nil
+    return type ~= "i32" and gemm or nil
   end,
   flops = function(M, N, K) return 2.0 * M * N * K end,
   recording = function(type, layout, bias)

@@ -175,18 +175,25 @@ static int gemm_operand(lua_State *L, const question *q, const char *key, int64_
     return index;
 }
 
+static bool gemm_flag(lua_State *L, const question *q, const char *key)
+{
+    if (lua_getfield(L, -1, key) != LUA_TNIL && !lua_isboolean(L, -1))
+        field_fail(L, q, &q->spec->baseline, "%s must be true or false", key);
+    const bool is_set = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return is_set;
+}
+
 static void read_gemm_precision(lua_State *L, const question *q, plan_baseline *out)
 {
     const field *f = &q->spec->baseline;
     const plan_buffer *buffers = ((const problem *)q->out)->plan.buffers;
     const data_type type = buffers[out->c].type;
     if (buffers[out->a].type != type || buffers[out->b].type != type ||
+        (out->has_bias && buffers[out->bias].type != type) ||
         (type != TYPE_F32 && type != TYPE_BF16 && type != TYPE_F16))
         field_fail(L, q, f, "a gemm's buffers must be all f32, all bf16 or all f16");
-    if (lua_getfield(L, -1, "tf32") != LUA_TNIL && !lua_isboolean(L, -1))
-        field_fail(L, q, f, "tf32 must be true or false");
-    out->tf32 = lua_toboolean(L, -1);
-    lua_pop(L, 1);
+    out->tf32 = gemm_flag(L, q, "tf32");
     if (out->tf32 && type != TYPE_F32)
         field_fail(L, q, f, "tf32 needs f32 buffers");
 }
@@ -207,8 +214,8 @@ static float gemm_factor(lua_State *L, const question *q, const char *key, float
 static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
 {
     static const char *const calls[] = {"gemm", "copy"};
-    static const char *const keys[] = {"call", "a",    "b",     "c",     "m",   "n",
-                                       "k",    "tf32", "bytes", "alpha", "beta"};
+    static const char *const keys[] = {"call", "a",     "b",     "c",    "m",    "n",           "k",
+                                       "tf32", "bytes", "alpha", "beta", "bias", "transposed_b"};
     const problem *p = q->out;
     const int type = field_push(L, q, &q->spec->baseline);
     if (!lua_toboolean(L, -1))
@@ -238,6 +245,9 @@ static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
     out->a = gemm_operand(L, q, "a", out->m * out->k);
     out->b = gemm_operand(L, q, "b", out->k * out->n);
     out->c = gemm_operand(L, q, "c", out->m * out->n);
+    out->transposed_b = gemm_flag(L, q, "transposed_b");
+    out->has_bias = table_has(L, -1, "bias");
+    out->bias = out->has_bias ? gemm_operand(L, q, "bias", out->n) : 0;
     read_gemm_precision(L, q, out);
     const bool is_updated = p->plan.buffers[out->c].role == ROLE_INOUT;
     out->alpha = gemm_factor(L, q, "alpha", 1);

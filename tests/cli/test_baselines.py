@@ -45,6 +45,11 @@ class Baselines(ScriptedTest):
         shown = self.tune("show", "product").stdout
         self.assertIn("cuBLAS takes 20.0 us.\nTuned, it takes 16.0 us.\n", shown)
 
+    def test_a_fused_bias_is_named_for_its_library(self):
+        self.write("product.lua", SPEC.replace("k = n }", 'k = n, bias = "a" }'))
+        table = " ".join(self.tune("product.lua", "--sizes", 8).stdout.split())
+        self.assertIn("vs cuBLASLt vs tuned cuBLASLt", table)
+
     def test_proposals_are_screened_once_and_early(self):
         self.times()
         calls = self.gpu_calls()

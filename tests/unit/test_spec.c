@@ -178,7 +178,11 @@ TEST(baselines)
     b = problem_of(GEMM).plan.baseline;
     assert_true(b.call == BASELINE_GEMM && b.a == 0 && b.b == 0 && b.c == 1);
     assert_true(b.m == 2 && b.n == 3 && b.k == 4 && !b.tf32);
+    assert_true(!b.transposed_b && !b.has_bias);
     assert_true(problem_of(GEMM "k.baseline.tf32 = true").plan.baseline.tf32);
+    b = problem_of(GEMM "k.baseline.transposed_b = true k.baseline.bias = k.baseline.a")
+            .plan.baseline;
+    assert_true(b.transposed_b && b.has_bias && b.bias == b.a);
     b = problem_of(GEMM "k.args[1][2] = 'bf16' k.args[2][2] = 'bf16'").plan.baseline;
     assert_int_equal(b.call, BASELINE_GEMM);
 }
@@ -339,6 +343,12 @@ TEST(mistakes_found_at_a_size)
          "'x' must be an in buffer of 1600 elements"},
         {GEMM "k.args[1][2] = 'f16'", "must be all f32, all bf16 or all f16"},
         {GEMM "k.args[1][2] = 'f64' k.args[2][2] = 'f64'", "must be all f32, all bf16 or all f16"},
+        {GEMM "k.baseline.transposed_b = 't'", "transposed_b must be true or false"},
+        {GEMM "k.baseline.bias = k.baseline.c", "must be an in buffer of 3 elements"},
+        {GEMM "table.insert(k.args, { 'v', 'f32', len = 2 }) k.baseline.bias = 'v'",
+         "'v' must be an in buffer of 3 elements"},
+        {GEMM "table.insert(k.args, { 'v', 'f16', len = 3 }) k.baseline.bias = 'v'",
+         "must be all f32"},
         {GEMM "k.baseline.tf32 = 1", "tf32 must be true or false"},
         {GEMM "k.args[1][2] = 'f16' k.args[2][2] = 'f16' k.baseline.tf32 = true",
          "tf32 needs f32 buffers"},

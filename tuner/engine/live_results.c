@@ -140,9 +140,10 @@ static tune_status finish_job(live_backend *l, const card_state *c, job *j, cons
         work->algorithm_choice = result->algorithm_choice;
     const baseline_call call = work->problem.plan.baseline.call;
     text_copy(j->baseline_name, sizeof j->baseline_name,
-              call == BASELINE_KERNEL ? spec_about(l->spec)->baseline_name
-              : call == BASELINE_GEMM ? "cuBLAS"
-                                      : "copy");
+              call == BASELINE_KERNEL                ? spec_about(l->spec)->baseline_name
+              : work->problem.plan.baseline.has_bias ? "cuBLASLt"
+              : call == BASELINE_GEMM                ? "cuBLAS"
+                                                     : "copy");
     backend_finish(&l->backend, j);
     for (int i = 0; i < c->sent_count; i++) {
         c->sent[i]->result = reply->outcomes[i];

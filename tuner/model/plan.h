@@ -127,6 +127,9 @@ typedef struct {
     int a, b, c;       /* gemm: indices of the row-major operands */
     int64_t m, n, k;   /* gemm: C is m x n */
     bool tf32;         /* gemm: f32 factors may be rounded to TF32 */
+    bool transposed_b; /* gemm: B is stored as n x k */
+    bool has_bias;     /* gemm: the n elements of the buffer `bias` are added to each row of C */
+    int bias;
     float alpha, beta; /* gemm: C = alpha * A * B + beta * C */
     int64_t bytes;     /* copy: bytes read plus bytes written */
 } plan_baseline;

@@ -9,11 +9,16 @@
 
 enum {
     BLAS_OP_N = 0,
+    BLAS_OP_T = 1,
     BLAS_GEMM_DEFAULT = -1,
     BLAS_DEFAULT_MATH = 0,
     BLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16,
     BLAS_COMPUTE_32F = 68,
     BLAS_COMPUTE_32F_FAST_TF32 = 77,
+    LT_MATMUL_DESC_TRANSA = 3,       /* an int32_t */
+    LT_MATMUL_DESC_EPILOGUE = 7,     /* a uint32_t */
+    LT_MATMUL_DESC_BIAS_POINTER = 8, /* a pointer to elements of the output's type */
+    LT_EPILOGUE_BIAS = 4,
     LT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1,   /* a uint64_t */
     LT_MATMUL_PREF_REDUCTION_SCHEME_MASK = 3, /* a uint32_t */
     LT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES = 5, /* a uint32_t; B, C and D follow */
@@ -46,6 +51,7 @@ typedef struct {
 typedef struct {
     int (*create)(void **handle);
     int (*create_operation)(void **operation, int compute, cudaDataType scale_type);
+    int (*set_operation)(void *operation, int attribute, const void *value, size_t bytes);
     int (*destroy_operation)(void *operation);
     int (*create_layout)(void **layout, cudaDataType type, uint64_t rows, uint64_t columns,
                          int64_t leading);

@@ -1,5 +1,6 @@
 /* baseline_gemm.c - a matrix product by cuBLAS's default call, or by an algorithm of cuBLASLt.
- * Both are column-major, and row-major A * B is column-major B * A. */
+ * Both are column-major, and row-major A * B is column-major B * A. Only cuBLASLt can add a
+ * bias, so with one the default is its first algorithm. */
 #include "gpu/cuda/parts.h"
 
 #include "base/toolkit.h"
@@ -42,6 +43,7 @@ static tune_status load_libraries(struct cublas *c, tune_error *err)
     static const toolkit_symbol lt[] = {
         {"cublasLtCreate", offsetof(lt_calls, create)},
         {"cublasLtMatmulDescCreate", offsetof(lt_calls, create_operation)},
+        {"cublasLtMatmulDescSetAttribute", offsetof(lt_calls, set_operation)},
         {"cublasLtMatmulDescDestroy", offsetof(lt_calls, destroy_operation)},
         {"cublasLtMatrixLayoutCreate", offsetof(lt_calls, create_layout)},
         {"cublasLtMatrixLayoutDestroy", offsetof(lt_calls, destroy_layout)},
@@ -88,6 +90,16 @@ static int arithmetic_of(const problem_plan *plan)
     return plan->baseline.tf32 ? BLAS_COMPUTE_32F_FAST_TF32 : BLAS_COMPUTE_32F;
 }
 
+static int32_t operation_on_b(const plan_baseline *call)
+{
+    return call->transposed_b ? BLAS_OP_T : BLAS_OP_N;
+}
+
+static int pitch_of_b(const plan_baseline *call)
+{
+    return (int)(call->transposed_b ? call->k : call->n);
+}
+
 static void *operand(const gpu_problem *p, int index, int nth)
 {
     return copy_at(&p->buffers[index].data, nth % p->copy_count);
@@ -103,10 +115,23 @@ static tune_status enqueue_default(gpu_kernel *k, int nth, tune_error *err)
     const int mode = k->gemm->full_precision ? BLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
                                              : BLAS_DEFAULT_MATH;
     TRY_CUBLAS(c->blas.set_math_mode(c->blas_handle, mode));
-    TRY_CUBLAS(c->blas.gemm(c->blas_handle, BLAS_OP_N, BLAS_OP_N, n, m, depth, &call->alpha,
-                            operand(p, call->b, nth), type, n, operand(p, call->a, nth), type,
-                            depth, &call->beta, operand(p, call->c, nth), type, n,
-                            arithmetic_of(&p->plan), BLAS_GEMM_DEFAULT));
+    TRY_CUBLAS(c->blas.gemm(c->blas_handle, operation_on_b(call), BLAS_OP_N, n, m, depth,
+                            &call->alpha, operand(p, call->b, nth), type, pitch_of_b(call),
+                            operand(p, call->a, nth), type, depth, &call->beta,
+                            operand(p, call->c, nth), type, n, arithmetic_of(&p->plan),
+                            BLAS_GEMM_DEFAULT));
+    return TUNE_OK;
+}
+
+/* The bias has copies like any operand, but its address belongs to the operation. */
+static tune_status point_at_bias(const gpu_problem *p, const struct gemm *g, int nth,
+                                 tune_error *err)
+{
+    if (!p->plan.baseline.has_bias)
+        return TUNE_OK;
+    const void *bias = operand(p, p->plan.baseline.bias, nth);
+    TRY_CUBLAS(p->gpu->cublas->lt.set_operation(g->operation, LT_MATMUL_DESC_BIAS_POINTER,
+                                                (const void *)&bias, sizeof bias));
     return TUNE_OK;
 }
 
@@ -117,6 +142,7 @@ static tune_status enqueue_lt(gpu_kernel *k, int nth, tune_error *err)
     const struct cublas *c = p->gpu->cublas;
     const struct gemm *g = k->gemm;
     void *product = operand(p, call->c, nth);
+    TRY(point_at_bias(p, g, nth, err));
     TRY_CUBLAS(c->lt.matmul(c->lt_handle, g->operation, &call->alpha, operand(p, call->b, nth),
                             g->b_layout, operand(p, call->a, nth), g->a_layout, &call->beta,
                             product, g->c_layout, product, g->c_layout, &g->algorithm, c->workspace,
@@ -130,9 +156,16 @@ static tune_status describe_product(const lt_calls *lt, const problem_plan *plan
     const plan_baseline *call = &plan->baseline;
     const cudaDataType type = element_of(plan);
     const uint64_t m = (uint64_t)call->m, n = (uint64_t)call->n, depth = (uint64_t)call->k;
+    const int32_t on_b = operation_on_b(call);
+    const uint32_t epilogue = LT_EPILOGUE_BIAS;
     TRY_CUBLAS(lt->create_operation(&g->operation, arithmetic_of(plan), CUDA_R_32F));
+    TRY_CUBLAS(lt->set_operation(g->operation, LT_MATMUL_DESC_TRANSA, &on_b, sizeof on_b));
+    if (call->has_bias)
+        TRY_CUBLAS(
+            lt->set_operation(g->operation, LT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
     TRY_CUBLAS(lt->create_layout(&g->a_layout, type, depth, m, call->k));
-    TRY_CUBLAS(lt->create_layout(&g->b_layout, type, n, depth, call->n));
+    TRY_CUBLAS(lt->create_layout(&g->b_layout, type, call->transposed_b ? depth : n,
+                                 call->transposed_b ? n : depth, pitch_of_b(call)));
     TRY_CUBLAS(lt->create_layout(&g->c_layout, type, n, m, call->n));
     return TUNE_OK;
 }
@@ -165,6 +198,7 @@ static tune_status choose_lt_algorithm(const gpu_problem *p, int rank, struct ge
 {
     const struct cublas *c = p->gpu->cublas;
     TRY(describe_product(&c->lt, &p->plan, g, err));
+    TRY(point_at_bias(p, g, 0, err)); /* the heuristics go by its alignment */
     TRY(state_preference(&c->lt, &p->plan, g, err));
     lt_heuristic offered[MAX_HEURISTIC_ALGORITHMS];
     int count = 0;
@@ -187,9 +221,9 @@ tune_status gemm_set_up(gpu_kernel *k, baseline_algorithm algorithm, tune_error 
     if (!k->gemm)
         return fail_no_memory(err);
     k->gemm->full_precision = algorithm.full_precision;
-    k->enqueue = algorithm.is_heuristic ? enqueue_lt : enqueue_default;
-    return algorithm.is_heuristic ? choose_lt_algorithm(k->problem, algorithm.rank, k->gemm, err)
-                                  : TUNE_OK;
+    const bool is_lt = algorithm.is_heuristic || k->problem->plan.baseline.has_bias;
+    k->enqueue = is_lt ? enqueue_lt : enqueue_default;
+    return is_lt ? choose_lt_algorithm(k->problem, algorithm.rank, k->gemm, err) : TUNE_OK;
 }
 
 static void destroy_if_made(int (*destroy)(void *object), void *object)
