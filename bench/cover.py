@@ -41,9 +41,8 @@ CASES = {
 }
 
 
-def draw_sizes(run: Any, seed: int, count: int) -> list[str]:
+def draw_sizes(tuned: list[list[int]], seed: int, count: int) -> list[str]:
     """Log-uniform in the range, with a fifth of the extents unaligned."""
-    tuned = [size["size"] for size in run["sizes"]]
     draws = random.Random(seed)
     sizes: dict[str, None] = {}
     while len(sizes) < count:
@@ -100,7 +99,7 @@ def measure(name: str, targets: Targets, options: Any) -> None:
     tune = (case.kernel, "--sizes", case.sizes)
     default, seconds = home.json(*tune, "--db", paths["default"])
     longer, _ = home.json(*tune, "--cover", case.cover, "--db", paths["cover"])
-    sizes = draw_sizes(default, options.seed, options.count)
+    sizes = draw_sizes([size["size"] for size in default["sizes"]], options.seed, options.count)
     narrowed = ("--set", f"variant={case.variants}") if case.variants else ()
     exhaustive = ("--strategy", "exhaustive", "--cover", 0, *narrowed, "--db", paths["truth"])
     home.run(case.kernel, "--sizes", ",".join(sizes), *exhaustive)
