@@ -67,7 +67,9 @@ static void write_quoted(const char *text, bool keeps_lines, buffer *out)
 {
     buffer_add_text(out, "\"");
     for (; *text; text++) {
-        if ((unsigned char)*text < ' ' && !(keeps_lines && *text == '\n'))
+        if (*text == '\n' && !keeps_lines)
+            buffer_add_text(out, "\\n");
+        else if ((unsigned char)*text < ' ' && *text != '\n')
             buffer_printf(out, "\\%03d", *text);
         else
             buffer_printf(out, "%s%c", strchr("\"\\\n", *text) ? "\\" : "", *text);
@@ -339,11 +341,34 @@ static void write_space(const spec_draft *d, buffer *out)
         write_constraints(d, out);
     if (!d->has_no_default)
         write_default(d, out);
+    else
+        emit(out, DOUBT, d->default_doubt);
     buffer_add_text(out, out->length > start ? "\n" : "");
+}
+
+/* Only a step's list can pass a symbol as a parameter. */
+static void write_step(const spec_draft *d, buffer *out)
+{
+    const draft_arg *end = d->args + d->arg_count;
+    bool is_needed = false;
+    for (const draft_arg *arg = d->args; arg < end; arg++)
+        is_needed |= arg->is_passed;
+    if (!is_needed)
+        return;
+    write_advice(
+        d, "  -- The kernel's parameters. A symbol among them is filled and also passed.\n", out);
+    const char *pattern = "  steps = { { args = { $s";
+    for (const draft_arg *arg = d->args; arg < end; arg++)
+        if (!arg->is_member && (!arg->symbol || arg->is_passed)) {
+            emit(out, pattern, arg->name);
+            pattern = ", $s";
+        }
+    buffer_add_text(out, " } } },\n");
 }
 
 static void write_launch(const spec_draft *d, buffer *out)
 {
+    write_step(d, out);
     write_shape(d, "block", &d->block, out);
     write_shape(d, "grid", &d->grid, out);
     if (d->cluster.lua[0])

@@ -33,6 +33,7 @@ typedef struct {
     const char *pointers, *texture, *align, *outliers;
     draft_amount fill, tolerance; /* a fill may also use `i` */
     bool zeroed, is_required, is_optional, equal_nan;
+    bool is_passed; /* a symbol that is one of the kernel's parameters too */
     const char *type_doubt, *amount_doubt, *role_doubt, *fill_doubt;
 } draft_arg;
 

@@ -63,7 +63,7 @@ static json_t *results_of(lua_State *L, const name_table *table, const char *lua
 
 static json_t *answer(lua_State *L, const name_table *table, const char *text)
 {
-    const python_scope scope = {table->names, table->kinds, table->count};
+    const python_scope scope = {table->names, table->kinds, .count = table->count};
     SCOPED(buffer) lua = {0};
     tune_error err;
     if (python_to_lua(text, &scope, PYTHON_AS_CONDITION, 1, &lua, &err) != TUNE_OK ||

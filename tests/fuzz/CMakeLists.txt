@@ -2,7 +2,7 @@
 option(TUNE_FUZZ "Link the fuzz targets to libFuzzer, as tests/fuzz/run does" OFF)
 
 add_custom_target(fuzzers)
-foreach(name size recording result_file npy source init selector program expression args)
+foreach(name size recording result_file npy source init selector program expression args t1)
   add_executable(fuzz_${name} ${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE tune_tools)
   add_dependencies(fuzzers fuzz_${name})

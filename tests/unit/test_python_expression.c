@@ -7,7 +7,7 @@
 static const char *const names[] = {"cols", "THREADS", "shift", "scale", "FAST", "MODE"};
 static const unsigned kinds[] = {PYTHON_INT,  PYTHON_INT,  PYTHON_INT | PYTHON_NEGATIVE,
                                  PYTHON_REAL, PYTHON_BOOL, PYTHON_TEXT};
-static const python_scope scope = {names, kinds, COUNT(names)};
+static const python_scope scope = {names, kinds, .count = COUNT(names)};
 
 static void assert_all(python_use use, const char *const cases[][2], size_t count)
 {
@@ -29,7 +29,7 @@ TEST(conditions_read_as_a_person_would_write_them)
         {"not FAST or cols > 1 and THREADS", "not FAST or cols > 1 and THREADS ~= 0"},
         {"not (FAST or cols > 1)", "not (FAST or cols > 1)"},
         {"FAST == True", "FAST == true"},
-        {"MODE != 'a\"\\n'", "MODE ~= \"a\\\"\\010\""},
+        {"MODE != 'a\"\\n'", "MODE ~= \"a\\\"\\n\""},
         {"THREADS not in {1, 2}", "THREADS ~= 1 and THREADS ~= 2"},
         {"cols in range(1, 9)", "1 <= cols and cols < 9"},
         {"device.arch == 'sm_90'", "device.arch == \"sm_90\""},

@@ -210,8 +210,8 @@ tune_status translate_python(description_reader *d, const char *text, allowed_na
 {
     const known_names known = list_known(d, names);
     SCOPED(buffer) items = {0};
-    TRY(python_to_lua(text, &(python_scope){known.names, known.kinds, known.count}, use, most,
-                      &items, d->err));
+    TRY(python_to_lua(text, &(python_scope){known.names, known.kinds, .count = known.count}, use,
+                      most, &items, d->err));
     FOR_EACH_ITEM (item, &items) {
         if (names != USES_ALL && tunable_used(d, item))
             return fail(d->err, TUNE_BAD_INPUT,

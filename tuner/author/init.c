@@ -1,21 +1,13 @@
 #include "author/init.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "compile/sources.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-static tune_status read_with_headers(const char *path, sources *out, tune_error *err)
-{
-    bundle *files;
-    TRY(bundle_create(path, file_read_text, &files, err));
-    const tune_status status = sources_gather(files, basename(path), &(buffer){0}, out, err);
-    bundle_destroy(files);
-    return status == TUNE_NOT_FOUND ? TUNE_BAD_INPUT : status;
-}
 
 /* False, with errno, if the folder that would hold `path` does not exist. */
 static bool find_real_folder(const char *path, char out[PATH_MAX])
@@ -39,16 +31,43 @@ static void write_relative_folder(const char *from, const char *to, buffer *out)
         buffer_printf(out, "%s/", to + 1);
 }
 
-/* Appends the path of `source` as seen from the folder of `spec`. */
-static tune_status write_relative_path(const char *spec, const char *source, buffer *out,
-                                       tune_error *err)
+/* Appends the folder of `source` as seen from the folder of `spec`. */
+static tune_status write_folder_of(const char *spec, const char *source, buffer *out,
+                                   tune_error *err)
 {
     char from[PATH_MAX], to[PATH_MAX];
     if (!find_real_folder(spec, from) || !find_real_folder(source, to))
         return fail(err, TUNE_BAD_INPUT, "%s: %s", spec, strerror(errno));
     write_relative_folder(from, to, out);
-    buffer_add_text(out, basename(source));
     return buffer_status(out, err);
+}
+
+/* No CUDA source begins with a brace. */
+static bool is_t1(const char *path, const char *text)
+{
+    return text_ends_with(path, ".json") || text[strspn(text, " \t\n")] == '{';
+}
+
+static tune_status draft_from(bundle *files, const init_options *o, init_result *out,
+                              tune_error *err)
+{
+    bundle_file given;
+    SCOPED(buffer) relative = {0};
+    TRY(bundle_get(files, "", basename(o->source), &given, err));
+    TRY(write_folder_of(buffer_text(&out->path), o->source, &relative, err));
+    tune_status status;
+    if (is_t1(o->source, given.text)) {
+        status = init_from_t1(files, buffer_text(&relative), o->kernel, out, err);
+    } else {
+        SCOPED(sources) all = {0};
+        TRY(sources_gather(files, basename(o->source), &(buffer){0}, &all, err));
+        buffer_add_text(&relative, basename(o->source));
+        TRY(buffer_status(&relative, err));
+        status = init_guess(&all, buffer_text(&relative), o->kernel, out, err);
+    }
+    if (status != TUNE_OK)
+        error_prefix(err, "%s", o->source);
+    return status;
 }
 
 tune_status init_spec(const init_options *o, init_result *out, tune_error *err)
@@ -62,14 +81,11 @@ tune_status init_spec(const init_options *o, init_result *out, tune_error *err)
                       (int)(stem_end ? (size_t)(stem_end - o->source) : strlen(o->source)),
                       o->source);
     TRY(buffer_status(&out->path, err));
-    SCOPED(sources) files = {0};
-    SCOPED(buffer) relative = {0};
-    TRY(read_with_headers(o->source, &files, err));
-    TRY(write_relative_path(buffer_text(&out->path), o->source, &relative, err));
-    const tune_status status = init_guess(&files, buffer_text(&relative), o->kernel, out, err);
-    if (status != TUNE_OK)
-        error_prefix(err, "%s", o->source);
-    return status;
+    bundle *files;
+    TRY(bundle_create(o->source, file_read_text, &files, err));
+    const tune_status status = draft_from(files, o, out, err);
+    bundle_destroy(files);
+    return status == TUNE_NOT_FOUND ? TUNE_BAD_INPUT : status;
 }
 
 void init_result_free(init_result *result)

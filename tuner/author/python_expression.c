@@ -126,7 +126,7 @@ static python_term look_up(parser *p, const char *name)
     static const unsigned kinds[COUNT(facts)] = {PYTHON_TEXT, PYTHON_TEXT, PYTHON_INT,
                                                  PYTHON_INT,  PYTHON_INT,  PYTHON_INT,
                                                  PYTHON_INT,  PYTHON_INT,  PYTHON_INT};
-    static const python_scope device = {facts, kinds, COUNT(facts)};
+    static const python_scope device = {facts, kinds, .count = COUNT(facts)};
     const python_scope *among = text_starts_with(name, "device.") ? &device : p->scope;
     const int index = text_index(name, among->names, among->count);
     return index < 0 ? refuse_name(p, name, among) : term_atom(&p->pool, name, among->kinds[index]);
@@ -151,8 +151,27 @@ static python_term parse_name(parser *p)
     return term_call(&p->pool, buffer_text(&name), arguments);
 }
 
+/* Takes the next tokens if they are those of `text`. */
+static bool accept_tokens(parser *p, const char *text)
+{
+    token at = p->next;
+    for (token t = python_token(text); t.kind != TOKEN_END; t = python_token_after(&t)) {
+        if (!token_same(&t, &at))
+            return false;
+        at = python_token_after(&at);
+    }
+    p->next = at;
+    return true;
+}
+
 static python_term parse_atom(parser *p)
 {
+    const buffer *aliases = p->scope->aliases;
+    for (size_t i = aliases ? ITEM_COUNT(python_alias, aliases) : 0; i-- > 0;) {
+        const python_alias *alias = &ITEMS(python_alias, aliases)[i];
+        if (accept_tokens(p, alias->python))
+            return term_atom(&p->pool, alias->lua, alias->kinds);
+    }
     if (sees(p, "( [ {"))
         return parse_brackets(p);
     if (sees(p, "True False"))

@@ -17,12 +17,20 @@ enum {
 
 unsigned python_kinds_of(const value *values, size_t count);
 
+/* A piece of Python that stands for one value, such as `ProblemSize[0]`. */
+typedef struct {
+    const char *python;
+    const char *lua; /* a name or a literal, or in parentheses */
+    unsigned kinds;
+} python_alias;
+
 /* The names that an expression may use, besides `device`. They go into the Lua as they are, so none
  * may be reserved there. */
 typedef struct {
     const char *const *names;
     const unsigned *kinds;
     size_t count;
+    const buffer *aliases; /* of python_alias, or NULL. They hide names, and earlier aliases */
 } python_scope;
 
 /* What the Lua has to give. Except in a condition, True and False become 1 and 0. */

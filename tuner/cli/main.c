@@ -41,7 +41,7 @@ static const command commands[] = {
      FLAG(SIZES) | FLAG(SET) | FLAG(BUDGET) | FLAG(SEED) | FLAG(TIMEOUT) | FLAG(COMPILE_TIMEOUT) |
          FLAG(JOBS) | FLAG(GPUS) | FLAG(SANITIZE),
      0},
-    {"init", "FILE.cu", "write a first spec for a kernel of yours", command_init,
+    {"init", "FILE", "write a first spec from a .cu file or a T1 file", command_init,
      FLAG(KERNEL) | FLAG(OUTPUT), 0},
     {"export", "KERNEL", "write its results for another program", command_export,
      FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE), FLAG(FORMAT)},
