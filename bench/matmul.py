@@ -51,7 +51,7 @@ def remarks(size: Any) -> str:
 
 
 def print_table(sizes: dict[str, Any]) -> None:
-    print(f"{'shape':<16}{'us':>9}{'TFLOP/s':>9}{'cuBLAS':>8}{'cuBLASLt':>10}  winner; failures")
+    print(f"{'shape':<16}{'us':>9}{'TFLOP/s':>9}{'default':>8}{'tuned':>10}  winner; failures")
     for shape, size in sizes.items():
         us = winner_us(size)
         default, best = speed_over("baseline_us", size), speed_over("tuned_baseline_us", size)
