@@ -32,6 +32,8 @@
 ---@field len? integer|function Elements. With it the argument is a buffer, without it a scalar.
 ---@field shape? (integer|string)[]|function In place of `len`: the extents, outermost first, as numbers or dimensions.
 ---@field role? tune.Role|function
+---@field when? boolean|function With false, there is no such argument.
+---@field before? string|function An argument that is listed earlier, but comes right after this one.
 ---@field value? number|boolean|number[]|function A scalar's value, unless it is named after a dimension.
 ---@field required? boolean|function Whether every launch must set a scalar, so that its `value` is only for tuning.
 ---@field fill? number|{ min: number, max: number }|{ file: string }|function

@@ -36,21 +36,6 @@ local function tolerance(type, bias, K)
   })[type]
 end
 
----@param bias boolean
----@return table[]
-local function arguments(bias)
-  local args = {
-    { "a", element, shape = { "M", "K" }, fill = contents },
-    { "b", element, shape = parts.b_shape, fill = contents },
-    { "c", element, shape = { "M", "N" }, role = "out" },
-    { "M", "i32" },
-    { "N", "i32" },
-    { "K", "i32" },
-  }
-  if bias then table.insert(args, 3, { "bias", element, shape = { "N" }, fill = contents }) end
-  return args
-end
-
 return tune.kernel {
   name = "matmul",
   summary = "matrix product C = A * B, row-major",
@@ -71,7 +56,16 @@ return tune.kernel {
       BIAS = bias or nil,
     }
   end,
-  args = arguments,
+  args = {
+    { "a", element, shape = { "M", "K" }, fill = contents },
+    { "b", element, len = function(N, K) return N * K end, shape = parts.b_shape, fill = contents },
+    { "c", element, shape = { "M", "N" }, role = "out" },
+    { "M", "i32" },
+    { "N", "i32" },
+    { "K", "i32" },
+    -- It is listed last because specs that change this one find the others by their places.
+    { "bias", element, shape = { "N" }, fill = contents, when = function(bias) return bias end, before = "c" },
+  },
   variants = {
     plain.naive,
     plain.transposed,
@@ -86,13 +80,7 @@ return tune.kernel {
   default = { variant = "naive", BX = 16, BY = 16, ROWS_ALONG_X = 0 },
   reference = {
     source = function(layout, bias) return plain_layout(layout, bias) and "reference.cu" or "reference_linear.cu" end,
-    args = parts.with_bias {},
-    steps = function(layout, bias)
-      if plain_layout(layout, bias) then
-        return { { entry = "matmul_reference", args = { "a", "b", "c", "M", "N", "K" } } }
-      end
-      return { { entry = "linear_reference", args = { "a", "b", "c", "M", "N", "K", "bias" } } }
-    end,
+    entry = "matmul_reference",
     block = function() return 32, 8 end,
     grid = function(M, N) return tune.cdiv(N, 32), math.min(tune.cdiv(M, 8), 65535) end,
     by_rows = { "M", "a", "c" },

@@ -9,8 +9,11 @@
 constexpr int THREADS = BX * BY;
 
 __global__ void __launch_bounds__(THREADS)
-    matmul_naive(const stored *__restrict__ a, const stored *__restrict__ b, stored *__restrict__ c,
-                 int m, int n, int k, const stored *__restrict__ bias)
+    matmul_naive(const stored *__restrict__ a, const stored *__restrict__ b,
+#if BIAS
+                 const stored *__restrict__ bias,
+#endif
+                 stored *__restrict__ c, int m, int n, int k)
 {
     const offset x = tile_x() * BX + threadIdx.x;
     const offset y = tile_y() * BY + threadIdx.y;
@@ -22,5 +25,8 @@ __global__ void __launch_bounds__(THREADS)
     element sum = 0;
     for (int i = 0; i < k; i++)
         sum += (element)a[row * k + i] * (element)b[B_NK ? col * k + i : (offset)i * n + col];
-    c[row * n + col] = (stored)biased(sum, bias, col);
+#if BIAS
+    sum = biased(sum, bias, col);
+#endif
+    c[row * n + col] = (stored)sum;
 }

@@ -71,13 +71,16 @@ parts.padded_b = scratch("padded_b", parts.element, function(type, layout, N, K)
   return rows * (padded(type, cols) or 0)
 end)
 
+local null_bias = scratch("bias", parts.element, function() return 0 end)
+null_bias.when = function(bias) return not bias end
+
 --- A variant's `args`, with which its steps can always name "bias": a null pointer unless the spec has one.
 ---@param args table[]
----@return fun(bias: boolean): table[]
+---@return table[]
 function parts.with_bias(args)
-  local with_null = { table.unpack(args) }
-  table.insert(with_null, scratch("bias", parts.element, function() return 0 end))
-  return function(bias) return bias and args or with_null end
+  local all = { table.unpack(args) }
+  table.insert(all, null_bias)
+  return all
 end
 
 --- This step and add_splits have at most a block an SM, so that they find room beside the step that they overlap.

@@ -14,7 +14,7 @@ local function grid(M, N, BX, BY) return tile_grid(tune.cdiv(N, BX), tune.cdiv(M
 local naive = {
   name = "naive",
   source = "naive.cu",
-  args = parts.with_bias {},
+  entry = "matmul_naive",
   params = { BX = tune.pow2(8, 64), BY = tune.pow2(4, 32), ROWS_ALONG_X = { 0, 1 } },
   constraints = {
     -- Smaller blocks share too little through the cache; larger ones cannot launch.
@@ -22,7 +22,6 @@ local naive = {
     -- Every row that a warp spans costs a cache access a load, so wide blocks are hopeless.
     function(BX, ROWS_ALONG_X) return ROWS_ALONG_X == 0 or BX <= 16 end,
   },
-  steps = { { entry = "matmul_naive", args = { "a", "b", "c", "M", "N", "K", "bias" } } },
   block = block,
   grid = function(M, N, BX, BY, ROWS_ALONG_X)
     local width, height = N, M

@@ -161,9 +161,10 @@ static void read_handle(lua_State *L, spec *s, int table, spec_arg *arg)
 
 static spec_arg read_arg(lua_State *L, spec *s, int table, scope tuned)
 {
-    static const char *const keys[] = {
-        "len",      "role",  "value", "fill",     "tolerance", "symbol",  "check", "equal_nan",
-        "outliers", "count", "align", "optional", "pointers",  "texture", "shape", "required"};
+    static const char *const keys[] = {"len",      "role",     "value",     "fill",     "tolerance",
+                                       "symbol",   "check",    "equal_nan", "outliers", "count",
+                                       "align",    "optional", "pointers",  "texture",  "shape",
+                                       "required", "when",     "before"};
     table_check_keys(L, s, table, "args", 2, keys, COUNT(keys));
     spec_arg arg = {0};
     read_name_and_type(L, s, table, &arg);
@@ -232,6 +233,9 @@ static void add_member(lua_State *L, spec *s, int table, nesting in, recipe *r)
         add_members(L, s, table, in, r);
         return;
     }
+    if (table_has(L, table, "when") || table_has(L, table, "before"))
+        spec_fail(L, s, "members", "'%s' is a member of a struct, so it has no when or before",
+                  in.path);
     spec_arg member = read_arg(L, s, table, in.scope);
     member.group = in.group;
     member.name = spec_keep_text(L, s, in.path);
@@ -281,6 +285,35 @@ static void add_struct(lua_State *L, spec *s, int table, bool own, scope scope, 
     r->args[first].symbol = read_symbol(L, s, table, name, true);
 }
 
+/* Moves the newest argument in front of the one that its key `before` names. */
+static void move_forward(lua_State *L, spec *s, int table, recipe *r)
+{
+    const char *name =
+        field_push_fixed(L, s, table, "before") == LUA_TNIL ? NULL : luaL_tolstring(L, -1, NULL);
+    spec_arg *const newest = &r->args[r->arg_count - 1], *to = r->args;
+    if (!name)
+        return;
+    while (to < newest && strcmp(outer_name(to), name) != 0)
+        to++;
+    if (to == newest)
+        spec_fail(L, s, "before", "no argument '%s' is listed ahead of '%s'", name, newest->name);
+    const spec_arg moved = *newest;
+    memmove(to + 1, to, (size_t)(newest - to) * sizeof *to);
+    *to = moved;
+}
+
+/* A buffer or a scalar. */
+static void add_plain(lua_State *L, spec *s, int table, bool own, scope scope, recipe *r)
+{
+    const spec_arg arg = read_arg(L, s, table, scope);
+    if (table_has(L, table, "when") && !read_flag(L, s, table, "when"))
+        return;
+    if (!own && table_has(L, table, "before"))
+        spec_fail(L, s, "before", "'%s': a variant or reference can only append", arg.name);
+    add_arg(L, s, &arg, own, r);
+    move_forward(L, s, table, r);
+}
+
 static void make_room(lua_State *L, spec *s, int count, recipe *r)
 {
     spec_arg *args = spec_allocate(L, s, (size_t)count, sizeof *args);
@@ -312,8 +345,7 @@ void args_read(lua_State *L, spec *s, int table, bool own, scope scope, recipe *
             arg.map = map_read(L, s, item, arg.name, scope);
             add_arg(L, s, &arg, own, r);
         } else {
-            const spec_arg arg = read_arg(L, s, item, scope);
-            add_arg(L, s, &arg, own, r);
+            add_plain(L, s, item, own, scope, r);
         }
         s->current_arg = NULL;
     }

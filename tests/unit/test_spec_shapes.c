@@ -60,6 +60,40 @@ TEST(a_changed_builtin_can_read_and_replace_a_len)
     spec_close(s);
 }
 
+static tune_status open_matmul(const char *options, const char *change, spec **out)
+{
+    char name[64], text[256];
+    snprintf(name, sizeof name, "mine.lua%s", options);
+    snprintf(text, sizeof text, "local k, v = tune.builtin 'matmul' k.name = 'mine' %s return k",
+             change);
+    return spec_open_with(name, text, NULL, out, &err);
+}
+
+TEST(an_argument_can_depend_on_an_option_and_come_before_another)
+{
+    spec *s;
+    assert_ok(open_matmul("", "assert(k.args[3][1] == 'c' and k.args[2].len(3, 5) == 15)", &s));
+    assert_int_equal(spec_about(s)->arg_count, 6);
+    spec_close(s);
+    assert_ok(open_matmul(":bias=true", "", &s));
+    static const char *const names[] = {"a", "b", "bias", "c", "M", "N", "K"};
+    assert_int_equal(spec_about(s)->arg_count, COUNT(names));
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_string_equal(spec_about(s)->arg_names[i], names[i]);
+    spec_close(s);
+
+    static const char *const mistakes[][2] = {
+        {"k.args[7].when = 1", "expected true or false"},
+        {"k.args[1].before = 'c'", "no argument 'c' is listed ahead of 'a'"},
+        {"v.mma.args[1].before = 'c'", "can only append"},
+        {"k.args[7] = { 's', 'struct', members = { k.args[7] } }", "has no when or before"},
+    };
+    for (size_t i = 0; i < COUNT(mistakes); i++) {
+        assert_int_equal(open_matmul("", mistakes[i][0], &s), TUNE_BAD_INPUT);
+        assert_non_null(strstr(err.message, mistakes[i][1]));
+    }
+}
+
 TEST(mistakes_are_named)
 {
     const mistake mistakes[] = {
@@ -100,6 +134,7 @@ int main(void)
         cmocka_unit_test(a_shape_in_place_of_a_len_makes_no_result_stale),
         cmocka_unit_test(a_len_that_differs_or_depends_on_tunables_leaves_no_shape),
         cmocka_unit_test(a_changed_builtin_can_read_and_replace_a_len),
+        cmocka_unit_test(an_argument_can_depend_on_an_option_and_come_before_another),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(each_argument_has_its_kind),
     };
