@@ -87,7 +87,8 @@ add_library(tune_core STATIC ${lookup_sources})
 target_link_libraries(tune_core PUBLIC tune_common)
 
 # The engine and the workers, but for what touches a GPU, so that the tests can link a scripted one.
-file(GLOB run_sources CONFIGURE_DEPENDS tuner/engine/*.c tuner/engine/cover/*.c tuner/gpu/*.c)
+file(GLOB run_sources CONFIGURE_DEPENDS tuner/engine/*.c tuner/engine/cover/*.c tuner/gpu/*.c
+  db/formats/*.c)
 add_library(tune_run STATIC ${run_sources} ${PROJECT_BINARY_DIR}/source_stamp.c)
 target_link_libraries(tune_run PUBLIC tune_core PRIVATE deps::nvrtc_headers) # for cuda.h
 file(RELATIVE_PATH bindir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})

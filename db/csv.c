@@ -116,7 +116,8 @@ static tune_status add_header(const csv_reader *r, tune_error *err)
     }
     for (int i = 0; i < r->width; i++) {
         result_column *column = result_table_column(t, i);
-        column->is_reserved = column->meaning != COLUMN_OTHER && !is_tunable_beside_reserved(t, i);
+        column->is_reserved = column->meaning == COLUMN_OTHER ? result_column_metric(column) != NULL
+                                                              : !is_tunable_beside_reserved(t, i);
     }
     return TUNE_OK;
 }

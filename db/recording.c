@@ -380,7 +380,8 @@ static tune_status read_row(reading *r, tune_error *err)
     /* A row that stops before its time may be cut off in the middle of a number. */
     if (width > columns || width <= r->columns[COLUMN_TIME_MS])
         return fail(err, TUNE_BAD_INPUT, "the row has %d cells, and the header %d", width, columns);
-    recorded_time t = {.line = r->row->line};
+    recorded_time t = {.line = r->row->line,
+                       .row = (size_t)(r->row - ITEMS(result_row, &r->table->rows))};
     TRY(read_result(r, &t, err));
     TRY(read_point(r, &t.point, err));
     if (t.point == NO_POINT)
@@ -423,15 +424,6 @@ tune_status recording_of_table(const result_table *table, const layout *layout, 
                     "%s has no rows whose values are among the kernel's: line %d has %s",
                     table->name, out->first_skipped_line, out->first_skipped_cell);
     return r.problems.count ? TUNE_OK : fail(err, TUNE_BAD_INPUT, "%s has no rows", table->name);
-}
-
-tune_status recording_parse(csv_source source, const layout *layout, int rank, recording *out,
-                            tune_error *err)
-{
-    *out = (recording){0};
-    SCOPED(result_table) table = {0};
-    TRY(csv_read(source, &table, err));
-    return recording_of_table(&table, layout, rank, out, err);
 }
 
 void recording_free(recording *r)

@@ -14,6 +14,7 @@ typedef struct {
     double compile_s; /* 0 if the row does not say */
     verdict verdict;
     int line;
+    size_t row; /* its position in the table */
 } recorded_time;
 
 /* The rows of one device, size and cache mode. */
@@ -34,13 +35,11 @@ typedef struct {
     int first_repeat_line;
 } recording;
 
-/* Each reads the rows as configurations of `layout` at sizes of `rank`. Where a configuration
+/* Reads the rows as configurations of `layout` at sizes of `rank`. Where a configuration
  * appears twice, the last row counts, unless an earlier one found the code wrong. The caller ends
  * *out with recording_free, even on failure. */
 tune_status recording_of_table(const result_table *table, const layout *layout, int rank,
                                recording *out, tune_error *err);
-tune_status recording_parse(csv_source source, const layout *layout, int rank, recording *out,
-                            tune_error *err);
 void recording_free(recording *r);
 
 /* NULL if the problem has no row of that configuration. */

@@ -1,6 +1,7 @@
 #include "db/result_table.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -14,6 +15,15 @@ typedef struct stored_cell {
     value value;
     char text[];
 } stored_cell;
+
+const char *result_column_metric(const result_column *column)
+{
+    static const char *const headings[] = {METRIC_HEADING, "min:", "max:"};
+    for (size_t i = 0; i < COUNT(headings); i++)
+        if (text_starts_with(column->name, headings[i]))
+            return column->name + strlen(headings[i]);
+    return NULL;
+}
 
 void result_table_free(result_table *t)
 {

@@ -1,5 +1,5 @@
 /* result_table.h - a file of results as rows of typed cells, whatever its format. The readers of
- * CSV, T4 and Kernel Tuner caches fill it; recording.h makes sense of it. */
+ * csv.h and formats/ fill it; recording.h makes sense of it. */
 #ifndef DB_RESULT_TABLE_H
 #define DB_RESULT_TABLE_H
 
@@ -31,6 +31,11 @@ typedef struct {
     column_meaning meaning;
     bool is_reserved; /* it is a tunable's only if a spec has one of exactly this name */
 } result_column;
+
+/* A metric's column is reserved, and is named METRIC_HEADING and then the metric. In CSV, "min:" or
+ * "max:" in its place marks the objective. */
+#define METRIC_HEADING "metric:"
+const char *result_column_metric(const result_column *column); /* the metric's name, or NULL */
 
 typedef struct {
     value value;

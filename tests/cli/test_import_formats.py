@@ -156,11 +156,10 @@ class OwnExports(FormatsTest):
 
     def test_a_format_that_cannot_be_read_says_which_can(self):
         self.load(cache(), "--kernel", SPEC)
-        for form in ("json", "t4"):
-            self.tune("export", "scale", "--format", form, "-o", form)
-            for command in (["replay", form], [SPEC, "--replay", form]):
-                self.refuse(command, "needs a CSV recording", "--format csv")
-        self.refuse(["import", "json"], "cannot be imported", "csv, t4 or kernel-tuner")
+        self.tune("export", "scale", "--format", "json", "-o", "json")
+        for command in (["import", "json"], ["replay", "json"], [SPEC, "--replay", "json"]):
+            self.refuse(command, "cannot be imported or replayed", "csv, t4 or kernel-tuner")
+        self.refuse(["import", CASES / "t1" / "blur.json"], "`tune init` reads it")
 
 
 class CutShort(FormatsTest):

@@ -1,5 +1,5 @@
 /* Whatever `tune import` is given, read as it is with no spec: down to the rows of a bare one. */
-#include "exchange/result_file.h"
+#include "db/formats/result_file.h"
 #include "db/recording.h"
 #include "fuzz.h"
 #include "lua/spec/bare_spec.h"
@@ -42,10 +42,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     result_file file;
     tune_error err = {0};
-    if (result_file_read(&(import_options){.path = path}, &file, &err) != TUNE_OK ||
+    if (result_file_read(&(result_source){.path = path}, &file, &err) != TUNE_OK ||
         read_file(&file, &err) != TUNE_OK)
         REQUIRE(*err.message);
-    result_table_free(&file.table);
+    result_file_free(&file);
     close(fd);
     return 0;
 }

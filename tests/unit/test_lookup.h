@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "db/checks.h"
-#include "db/recording.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
 #include "tune.h"
+#include "unit/recorded.h"
 
 #include <dirent.h>
 #include <sqlite3.h>

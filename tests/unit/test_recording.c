@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "db/csv.h"
-#include "db/recording.h"
+#include "unit/recorded.h"
 
 /* `expected` has each cell in brackets, and each row's line before it. */
 static tune_status read_as(const char *text, const char *expected)

@@ -83,21 +83,3 @@ bool input_rewind(input *in)
     *in = (input){.file = in->file, .path = in->path, .bytes = in->bytes};
     return gzrewind(in->file) == 0;
 }
-
-tune_status input_read_recording(const char *path, buffer *out, tune_error *err)
-{
-    *out = (buffer){0};
-    SCOPED(input) in = {0};
-    TRY(input_open(path, &in, err));
-    TRY(input_read_text(&in, err));
-    if (input_is_json(&in))
-        return fail(err, TUNE_BAD_INPUT,
-                    "%s is JSON, and a replay needs a CSV recording: `tune export KERNEL --format "
-                    "csv` makes one, after `tune import` if this is T4 or a Kernel Tuner cache",
-                    path);
-    if (in.cut_short)
-        return fail(err, TUNE_BAD_INPUT, "%s is cut short", path);
-    *out = in.bytes;
-    in.bytes = (buffer){0};
-    return TUNE_OK;
-}

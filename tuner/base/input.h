@@ -31,7 +31,4 @@ bool input_is_json(const input *in);
 /* Empties in->bytes and goes back to the start. False if the file is a pipe. */
 bool input_rewind(input *in);
 
-/* As file_read_text, for a whole recording that may be gzipped. Refuses JSON. */
-tune_status input_read_recording(const char *path, buffer *out, tune_error *err);
-
 #endif

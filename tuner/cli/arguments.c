@@ -79,12 +79,18 @@ static tune_status add_word(arguments *args, const char *word, tune_error *err)
     return TUNE_OK;
 }
 
+static bool names_results(const char *word)
+{
+    return text_ends_with(word, ".csv") || text_ends_with(word, ".json") ||
+           text_ends_with(word, ".gz");
+}
+
 static tune_status take_flag(arguments *args, flag f, const char *next, tune_error *err)
 {
     const char *value = optarg;
     /* `tune --replay matmul` names a kernel, but `tune matmul --replay x.csv` names a recording. */
     if (f == FLAG_REPLAY && !value && next && *next != '-' &&
-        (args->word_count > 0 || text_ends_with(next, ".csv"))) {
+        (args->word_count > 0 || names_results(next))) {
         value = next;
         optind++;
     }

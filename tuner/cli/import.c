@@ -29,7 +29,9 @@ static void print_result(const import_result *r, const char *database)
 
 tune_status command_import(const arguments *args, const char *subject, tune_error *err)
 {
-    import_options options = {.path = subject,
+    (void)subject;
+    import_options options = {.paths = args->words + 1,
+                              .count = (size_t)args->word_count - 1,
                               .kernel = args->values[FLAG_KERNEL],
                               .device = args->values[FLAG_DEVICE],
                               .size = args->values[FLAG_SIZE],
@@ -38,9 +40,14 @@ tune_status command_import(const arguments *args, const char *subject, tune_erro
     SCOPED(buffer) database = {0};
     TRY(database_path(args, &database, err));
     options.database = database.data;
-    import_result result;
-    TRY(import_file(&options, &result, err));
-    print_result(&result, options.database);
-    spec_close(result.spec);
+    SCOPED(buffer) room = {0};
+    import_result *results = buffer_extend(&room, options.count * sizeof *results);
+    TRY(results ? import_files(&options, results, err) : fail_no_memory(err));
+    for (size_t i = 0; i < options.count; i++) {
+        if (options.count > 1)
+            printf("%s: ", options.paths[i]);
+        print_result(&results[i], options.database);
+        spec_close(results[i].spec);
+    }
     return TUNE_OK;
 }

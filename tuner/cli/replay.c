@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "compile/pool.h"
+#include "engine/live_backend.h"
 #include "engine/replay_search.h"
 #include "model/format.h"
 
@@ -16,7 +17,7 @@ static tune_status read_flags(const arguments *args, replay_search_options *o, t
     TRY(flag_integer(args, FLAG_BUDGET, 1, INT64_MAX, &budget, err));
     TRY(flag_integer(args, FLAG_SEED, 0, INT64_MAX, &seed, err));
     TRY(flag_integer(args, FLAG_JOBS, 1, MAX_JOBS, &jobs, err));
-    int64_t in_flight = jobs ? 2 * jobs + 2 : 1; /* as in a live run with one GPU */
+    int64_t in_flight = jobs ? live_width((int)jobs, 1) : 1;
     TRY(flag_integer(args, FLAG_IN_FLIGHT, 1, MAX_IN_FLIGHT, &in_flight, err));
     *o = (replay_search_options){
         .filter = {flags[FLAG_DEVICE], flags[FLAG_SIZE], .any_cache = !flags[FLAG_CACHE]},

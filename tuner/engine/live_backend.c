@@ -143,7 +143,6 @@ static tune_status find_or_add_backend(backend_builder *b, const device *model, 
                            .origin = ORIGIN_MEASURED,
                            .cache = b->options->cache,
                            .cores = cores,
-                           .width = 2 * cores,
                            .driver = b->gpus.driver_version,
                            .still_holds = still_holds,
                            .is_idle = is_idle,
@@ -171,7 +170,7 @@ static tune_status add_card(backend_builder *b, int index, tune_error *err)
     const int position = l->backend.gpu_count++;
     l->backend.gpus[position].index = index;
     l->backend.peaks = b->gpus.peaks[index];
-    l->backend.width += 2;
+    l->backend.width = live_width(l->backend.cores, l->backend.gpu_count);
     l->working |= card_bit(position);
     card_state *c = &l->cards[position];
     c->supervisor = b->first_worker;

@@ -22,6 +22,12 @@ typedef struct {
     const notifier *notices;
 } live_options;
 
+/* How many jobs of one size keep a backend busy: for each worker, one in hand and one waiting. */
+static inline int live_width(int cores, int gpus)
+{
+    return 2 * (cores + gpus);
+}
+
 /* Borrows `spec`. TUNE_NO_GPU if one is missing. *out is the first GPU's backend, and the others
  * follow it by `next`. The caller ends them all with one backend_destroy, even on failure. */
 tune_status live_backend_create(spec *spec, const live_options *options, backend **out,

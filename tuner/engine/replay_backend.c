@@ -1,11 +1,12 @@
 #include "engine/replay_backend.h"
 
 #include "base/hash.h"
-#include "base/input.h"
 #include "base/text.h"
+#include "db/formats/result_file.h"
 #include "db/recording.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Requests that may be open at once: as many as on a workstation, so that a strategy behaves as it
  * would in a live run. */
@@ -77,27 +78,38 @@ static void destroy(backend *base)
 }
 
 /* The spec's own recording stays out of its bundle, or every database would keep a copy. */
-static tune_status read_text(spec *spec, const char *path, buffer *text, tune_error *err)
-{
-    if (path)
-        return input_read_recording(path, text, err);
-    if (!*spec_about(spec)->recording)
-        return fail(err, TUNE_BAD_INPUT, "%s comes with no recording; name one: --replay FILE.csv",
-                    spec_about(spec)->label);
-    return bundle_peek(spec_files(spec), spec_about(spec)->recording, text, err);
-}
-
-static tune_status read_recording(replay_backend *r, spec *spec, const char *path, const char *name,
-                                  tune_error *err)
+static tune_status read_own(spec *spec, result_file *out, tune_error *err)
 {
     const spec_info *info = spec_about(spec);
+    if (!*info->recording)
+        return fail(err, TUNE_BAD_INPUT, "%s comes with no recording; name one: --replay FILE.csv",
+                    info->label);
     SCOPED(buffer) text = {0};
-    tune_status status = read_text(spec, path, &text, err);
-    if (status == TUNE_OK)
-        status = recording_parse((csv_source){.text = buffer_text(&text), .name = name},
-                                 &info->layout, info->rank, &r->recording, err);
-    r->backend.hash = hash_text(0, buffer_text(&text));
-    return status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status;
+    TRY(bundle_peek(spec_files(spec), info->recording, &text, err));
+    out->hash = hash_text(0, buffer_text(&text));
+    return csv_read((csv_source){buffer_text(&text), info->recording}, &out->table, err);
+}
+
+static void add_note(void *context, notice_kind kind, const char *text)
+{
+    (void)kind;
+    backend *b = context;
+    if (*b->note && *text)
+        text_copy(b->note + strlen(b->note), sizeof b->note - strlen(b->note), "; ");
+    text_copy(b->note + strlen(b->note), sizeof b->note - strlen(b->note), text);
+}
+
+static tune_status read_recording(replay_backend *r, spec *spec, const char *path, tune_error *err)
+{
+    const spec_info *info = spec_about(spec);
+    const result_source source = {path, .trusts_last_line = true, .notes = {add_note, &r->backend}};
+    SCOPED(result_file) file = {0};
+    const tune_status status =
+        path ? result_file_read(&source, &file, err) : read_own(spec, &file, err);
+    TRY(status == TUNE_NOT_FOUND ? fail(err, TUNE_BAD_INPUT, "%s", err->message) : status);
+    r->backend.hash = file.hash;
+    result_file_note_objective(&file, &source.notes);
+    return recording_of_table(&file.table, &info->layout, info->rank, &r->recording, err);
 }
 
 static tune_status index_sizes(replay_backend *r, const char *name, buffer *sizes, tune_error *err)
@@ -138,15 +150,14 @@ tune_status replay_backend_create(spec *spec, const replay_options *options, buf
     backend_init(&r->backend);
     *out = &r->backend;
     const char *name = options->path ? options->path : spec_about(spec)->recording;
-    TRY(read_recording(r, spec, options->path, name, err));
+    TRY(read_recording(r, spec, options->path, err));
     const recording_filter filter = {options->device, NULL, options->cache, options->any_cache};
     const recorded_problem *chosen;
     TRY(recording_choose(&r->recording, name, &filter, false, &chosen, err));
     r->backend.device = chosen->problem.device;
     r->backend.cache = chosen->problem.cache;
     TRY(index_sizes(r, name, sizes, err));
-    text_copy(r->backend.note, sizeof r->backend.note,
-              recording_caveat(&r->recording, name, "spec").text);
+    add_note(&r->backend, NOTICE_NOTE, recording_caveat(&r->recording, name, "spec").text);
     if (!*r->backend.device.name)
         text_copy(r->backend.device.name, sizeof r->backend.device.name,
                   options->device ? options->device : "unnamed card");

@@ -1,7 +1,6 @@
 #include "engine/replay_search.h"
 
 #include "base/builtin.h"
-#include "base/input.h"
 #include "search/search.h"
 
 #include <math.h>
@@ -44,14 +43,20 @@ static void tell_caveat(const replay *r, const recording *rows, const char *path
         notify_note(&r->options->notes, "%s", caveat.text);
 }
 
+static tune_status read_file(const replay *r, const char *path, result_file *out, tune_error *err)
+{
+    const result_source source = {path, .trusts_last_line = true, .notes = r->options->notes};
+    TRY(result_file_read(&source, out, err));
+    result_file_note_objective(out, &source.notes);
+    return TUNE_OK;
+}
+
 static tune_status read_recording(replay *r, const char *path, tune_error *err)
 {
     replay_result *out = r->out;
-    SCOPED(buffer) text = {0};
-    TRY(input_read_recording(path, &text, err));
-    TRY(csv_read((csv_source){buffer_text(&text), path}, &out->table, err));
-    TRY(recording_layout(&out->table, &out->layout, NULL, err));
-    TRY(recording_of_table(&out->table, &out->layout, 0, &out->recording, err));
+    TRY(read_file(r, path, &out->file, err));
+    TRY(recording_layout(&out->file.table, &out->layout, NULL, err));
+    TRY(recording_of_table(&out->file.table, &out->layout, 0, &out->recording, err));
     TRY(recording_choose(&out->recording, path, &r->options->filter, true, &out->problem, err));
     tell_caveat(r, &out->recording, path);
     return TUNE_OK;
@@ -89,10 +94,10 @@ static tune_status offer_prior(replay *r, const recorded_problem *p, tune_error 
 
 static tune_status read_prior(replay *r, const char *path, tune_error *err)
 {
-    SCOPED(buffer) text = {0};
+    SCOPED(result_file) file = {0};
     SCOPED(recording) other = {0};
-    TRY(input_read_recording(path, &text, err));
-    TRY(recording_parse((csv_source){buffer_text(&text), path}, &r->out->layout, 0, &other, err));
+    TRY(read_file(r, path, &file, err));
+    TRY(recording_of_table(&file.table, &r->out->layout, 0, &other, err));
     for (size_t i = 0; i < ITEM_COUNT(recorded_problem, &other.problems); i++)
         TRY(offer_prior(r, &ITEMS(recorded_problem, &other.problems)[i], err));
     tell_caveat(r, &other, path);
@@ -203,6 +208,6 @@ tune_status replay_search(const replay_search_options *options, replay_result *o
 void replay_result_free(replay_result *r)
 {
     buffer_free(&r->trace);
-    result_table_free(&r->table);
+    result_file_free(&r->file);
     recording_free(&r->recording);
 }

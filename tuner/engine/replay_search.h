@@ -3,6 +3,7 @@
 #define ENGINE_REPLAY_SEARCH_H
 
 #include "base/notifier.h"
+#include "db/formats/result_file.h"
 #include "db/recording.h"
 
 /* The strings are borrowed. */
@@ -32,7 +33,7 @@ typedef struct {
     double seconds;                  /* until the last answer */
     const recorded_problem *problem; /* that was searched */
     const recorded_time *best; /* by the noisy times that the strategy saw; NULL if all failed */
-    result_table table;        /* these two own what the others point to */
+    result_file file;          /* these two own what the others point to */
     recording recording;
 } replay_result;
 

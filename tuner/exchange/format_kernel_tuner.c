@@ -3,104 +3,10 @@
 
 #include "base/json_text.h"
 #include "base/text.h"
+#include "db/formats/json_reader.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* Kernel Tuner has no word for success. */
-static const char *const failure_names[VERDICT_COUNT] = {
-    [VERDICT_OK] = "",
-    [VERDICT_COMPILE_ERROR] = "CompilationFailedConfig",
-    [VERDICT_COMPILE_TIMEOUT] = "CompilationFailedConfig",
-    [VERDICT_OVER_LIMIT] = "InvalidConfig",
-    [VERDICT_CRASH] = "RuntimeFailedConfig",
-    [VERDICT_TIMEOUT] = "RuntimeFailedConfig",
-    [VERDICT_WRONG_OUTPUT] = "RuntimeFailedConfig",
-    [VERDICT_OUT_OF_BOUNDS] = "RuntimeFailedConfig",
-};
-
-/* Gives the size as a string, or NULL if it is not a list of numbers, such as "callable". */
-static json_t *size_of_cache(const json_t *given)
-{
-    size size = {.rank = json_is_array(given) ? (int)json_array_size(given) : 1};
-    for (int i = 0; i < size.rank; i++) {
-        double extent;
-        if (!read_json_number(json_is_array(given) ? json_array_get(given, (size_t)i) : given,
-                              &extent) ||
-            i == MAX_RANK || extent < 1 || extent > MAX_EXTENT || extent != (int64_t)extent)
-            return NULL;
-        size.extent[i] = (int64_t)extent;
-    }
-    return size.rank ? json_string(size_format(&size).text) : NULL;
-}
-
-static json_t *keys_of(json_t *object)
-{
-    json_t *keys = json_array();
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        if (json_array_append_new(keys, json_string(json_object_iter_key(at))) != 0) {
-            json_decref(keys);
-            return NULL;
-        }
-    return keys;
-}
-
-/* Fills in tune_params_keys and tune_problem, which read_result uses, from the other members. */
-static tune_status complete_heading(json_t *heading, bool with_device, bool with_size,
-                                    tune_error *err)
-{
-    json_t *values = json_object_get(heading, "tune_params");
-    bool failed = false;
-    if (json_is_object(values) && !json_object_get(heading, "tune_params_keys"))
-        failed |= json_object_set_new(heading, "tune_params_keys", keys_of(values));
-    if (!json_is_object(json_object_get(heading, "tune_problem")))
-        failed |= json_object_set_new(heading, "tune_problem", json_object());
-    json_t *problem = json_object_get(heading, "tune_problem");
-    json_t *size = with_size ? size_of_cache(json_object_get(heading, "problem_size")) : NULL;
-    json_t *device = json_object_get(heading, "device_name");
-    with_device &= json_string_length(device) > 0;
-    failed |= json_object_set_new(problem, "size", size ? size : json_null());
-    failed |= json_object_set(problem, "device", with_device ? device : json_null());
-    return failed ? fail_no_memory(err) : TUNE_OK;
-}
-
-static tune_status read_result(json_reader *r, const json_t *result, tune_error *err)
-{
-    const json_t *keys = json_object_get(r->heading, "tune_params_keys");
-    for (size_t i = 0; i < json_array_size(keys); i++) {
-        const char *name = json_string_value(json_array_get(keys, i));
-        TRY(name ? read_tunable_value(r, result, name, err)
-                 : fail(err, TUNE_BAD_INPUT, "tune_params_keys is not a list of names"));
-    }
-    TRY(read_tune_problem(r, r->heading, err));
-    const json_t *error = json_object_get(result, "__error__");
-    /* Before 1.4 the failure stood under the objective's name, which is usually "time". */
-    const char *failure = json_string_value(error);
-    if (!failure && text_ends_with(text_member(result, "time"), "Config"))
-        failure = text_member(result, "time");
-    const char *objective = text_member(result, text_member(r->heading, "objective"));
-    if (!failure && text_ends_with(objective, "Config"))
-        failure = objective;
-    if (failure || (error && !json_is_null(error))) {
-        const int known = text_index(failure ? failure : "", failure_names, VERDICT_COUNT);
-        return finish_result(r, result, known > 0 ? known : VERDICT_CRASH, 0, err);
-    }
-    double time_ms;
-    if (!read_json_number(json_object_get(result, "time"), &time_ms))
-        return fail(err, TUNE_BAD_INPUT, "the row has neither a time nor a failure");
-    return finish_result(r, result, VERDICT_OK, time_ms, err);
-}
-
-bool kernel_tuner_read_cache(json_reader *r, bool with_device, bool with_size)
-{
-    json_stream *s = &r->stream;
-    s->status = complete_heading(r->heading, with_device, with_size, s->err);
-    const bool has_names = json_is_array(json_object_get(r->heading, "tune_params_keys"));
-    if (stream_enter(s, '{', "the cache"))
-        while (stream_next_key(s))
-            has_names ? take_result(r, read_result) : stream_skip(s);
-    return has_names;
-}
 
 /* A cache has one list of tunables. So "variant" is written as a tunable, and a tunable that a
  * variant lacks is None in its results. */
@@ -222,8 +128,8 @@ static tune_status write_cache_row(exporter *e, const export_row *row, void *con
         buffer_add_text(out, ",\"times\":");
         write_samples_in_ms(r, out);
     } else { /* versions before 1.4 read "time", and later ones "__error__" */
-        buffer_printf(out, "\"time\":\"%s\",\"__error__\":\"%s\"", failure_names[r->verdict],
-                      failure_names[r->verdict]);
+        buffer_printf(out, "\"time\":\"%s\",\"__error__\":\"%s\"",
+                      kernel_tuner_failures[r->verdict], kernel_tuner_failures[r->verdict]);
     }
     buffer_add_text(out, ",\"compile_time\":0,\"verification_time\":0,\"benchmark_time\":0");
     write_result_end(e, row);
@@ -232,9 +138,6 @@ static tune_status write_cache_row(exporter *e, const export_row *row, void *con
 
 static tune_status check_fits_cache(const exporter *e, tune_error *err)
 {
-    static const char *const taken[] = {
-        "time",           "times",     "compile_time", "verification_time",
-        "benchmark_time", "__error__", "tune_status",  "tune_added_by_set"};
     const stored_problem *first = ITEMS(stored_problem, &e->problems);
     FOR_EACH_PROBLEM (p, e)
         if (strcmp(p->device.name, first->device.name) != 0)
@@ -247,7 +150,7 @@ static tune_status check_fits_cache(const exporter *e, tune_error *err)
                     "a Kernel Tuner cache holds one size: choose with --size, such as %s or %s",
                     size_format(&first[0].size).text, size_format(&first[1].size).text);
     for (size_t i = 0; i < name_count(e); i++)
-        if (text_index(name_at(e, i), taken, COUNT(taken)) >= 0)
+        if (kernel_tuner_reserves(name_at(e, i)))
             return fail(err, TUNE_BAD_INPUT,
                         "a Kernel Tuner cache cannot have a tunable named %s; try --format t4",
                         name_at(e, i));

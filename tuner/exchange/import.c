@@ -7,18 +7,21 @@
 #include "lua/spec/bare_spec.h"
 #include "lua/spec/stored_spec.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define UNKNOWN_DEVICE "unknown GPU"
 
+/* One file's import. */
 typedef struct {
+    const char *path;
     import_options options; /* whose notes go to `held_notes` */
     buffer held_notes;      /* items, which are told only if the import succeeds */
     result_file file;
     import_target target;
     recording recording; /* the file's rows, as configurations of the target */
     bool assumed_device, assumed_size;
-    db *db;
+    db *db; /* borrowed */
     kernel_ref kernel;
     import_result result;
     size_t disallowed;
@@ -28,10 +31,9 @@ typedef struct {
 
 static void importer_free(importer *m)
 {
-    db_close(m->db);
     spec_close(m->target.spec);
     recording_free(&m->recording);
-    result_table_free(&m->file.table);
+    result_file_free(&m->file);
     buffer_free(&m->held_notes);
     buffer_free(&m->json);
 }
@@ -56,17 +58,16 @@ static tune_status complete_problem(importer *m, stored_problem *p, tune_error *
     }
     if (!name || !*name || !text_is_one_line(name))
         return fail(err, TUNE_BAD_INPUT, "%s names no device, so name the card with --device",
-                    m->options.path);
+                    m->path);
     if (p->size.rank == 0 && !size)
-        return fail(err, TUNE_BAD_INPUT, "%s has no size, so give the size with --size",
-                    m->options.path);
+        return fail(err, TUNE_BAD_INPUT, "%s has no size, so give the size with --size", m->path);
     if ((*p->device.name && m->options.device) || (p->size.rank && m->options.size))
-        return fail(err, TUNE_BAD_INPUT, "%s has a %s column, so leave out that option",
-                    m->options.path, p->size.rank && m->options.size ? "size" : "device");
+        return fail(err, TUNE_BAD_INPUT, "%s has a %s column, so leave out that option", m->path,
+                    p->size.rank && m->options.size ? "size" : "device");
     const int arch = m->options.arch ? m->options.arch : p->device.arch;
     if (p->device.arch && arch != p->device.arch)
-        return fail(err, TUNE_BAD_INPUT, "%s says that %s is %s, so leave out --arch",
-                    m->options.path, name, arch_format(p->device.arch).text);
+        return fail(err, TUNE_BAD_INPUT, "%s says that %s is %s, so leave out --arch", m->path,
+                    name, arch_format(p->device.arch).text);
     device named = device_named(name, arch);
     named.sms = p->device.sms;
     p->device = named;
@@ -131,22 +132,10 @@ static tune_status prepare(importer *m, db *d, tune_error *err)
         TRY(complete_problem(m, &ITEMS(recorded_problem, &m->recording.problems)[i].problem, err));
     if (m->assumed_device)
         notify_note(&m->options.notes,
-                    "%s names no device; without --device it is '" UNKNOWN_DEVICE "'",
-                    m->options.path);
+                    "%s names no device; without --device it is '" UNKNOWN_DEVICE "'", m->path);
     if (m->assumed_size)
-        notify_note(&m->options.notes, "%s has no size; without --size it is 1", m->options.path);
+        notify_note(&m->options.notes, "%s has no size; without --size it is 1", m->path);
     return TUNE_OK;
-}
-
-/* The slow part, and most refusals, come before the database is created or locked. */
-static tune_status prepare_unlocked(importer *m, tune_error *err)
-{
-    db *d; /* whatever is wrong with it is told when it is opened for writing */
-    db_recover(m->options.database);
-    db_open(m->options.database, DB_READ, &d, err);
-    const tune_status status = prepare(m, d, err);
-    db_close(d);
-    return status;
 }
 
 static tune_status add_last_notes(importer *m, int64_t newly_stale, tune_error *err)
@@ -155,16 +144,17 @@ static tune_status add_last_notes(importer *m, int64_t newly_stale, tune_error *
     if (newly_stale)
         notify_note(notes, "%s has changed: %lld stored results are stale",
                     spec_about(m->target.spec)->label, (long long)newly_stale);
-    const recording_note caveat = recording_caveat(&m->recording, m->options.path, "spec");
+    const recording_note caveat = recording_caveat(&m->recording, m->path, "spec");
     if (*caveat.text)
         notify_note(notes, "%s", caveat.text);
     if (m->disallowed)
-        notify_note(notes, "%s:%d: skipped a row that breaks a constraint (%zu in all)",
-                    m->options.path, m->first_disallowed_line, m->disallowed);
+        notify_note(notes, "%s:%d: skipped a row that breaks a constraint (%zu in all)", m->path,
+                    m->first_disallowed_line, m->disallowed);
     return buffer_status(&m->held_notes, err);
 }
 
-static tune_status store_all(importer *m, tune_error *err)
+/* An earlier file of this import may have stored the kernel, as another process may have. */
+static tune_status store_file(importer *m, tune_error *err)
 {
     bool is_current;
     TRY(import_target_is_current(&m->target, m->db, &is_current, err));
@@ -178,33 +168,81 @@ static tune_status store_all(importer *m, tune_error *err)
         recorded_problem *p = &ITEMS(recorded_problem, &m->recording.problems)[i];
         const tune_status status = store_problem(m, p, err);
         if (status == TUNE_BAD_INPUT || status == TUNE_TOO_LARGE)
-            error_prefix(err, "%s: size %s", m->options.path, size_format(&p->problem.size).text);
+            error_prefix(err, "%s: size %s", m->path, size_format(&p->problem.size).text);
         TRY(status);
     }
     if (m->result.rows == 0)
-        return fail(err, TUNE_BAD_INPUT, "%s has no row that satisfies the constraints",
-                    m->options.path);
+        return fail(err, TUNE_BAD_INPUT, "%s has no row that satisfies the constraints", m->path);
     if (count > 1)
         m->result.best_us = 0;
     return add_last_notes(m, newly_stale, err);
 }
 
-tune_status import_file(const import_options *options, import_result *out, tune_error *err)
+/* The note that a file is cut short is told at once, as it may explain a refusal. */
+static tune_status read_file(importer *m, const import_options *options, size_t index,
+                             tune_error *err)
 {
-    SCOPED(importer) m = {.options = *options};
-    m.options.notes = (notifier){hold_note, &m.held_notes};
-    /* The note that a file is cut short is told at once, as it may explain a refusal. */
-    TRY(result_file_read(options, &m.file, err));
-    TRY(prepare_unlocked(&m, err));
+    m->path = options->paths[index];
+    m->options = *options;
+    m->options.notes = (notifier){hold_note, &m->held_notes};
+    const result_source source = {m->path, options->device, options->size, .notes = options->notes};
+    return result_file_read(&source, &m->file, err);
+}
+
+/* The slow part, and most refusals, come before the database is created or locked. */
+static tune_status prepare_unlocked(importer *all, const import_options *options, tune_error *err)
+{
+    for (size_t i = 0; i < options->count; i++)
+        TRY(read_file(&all[i], options, i, err));
+    db *d; /* whatever is wrong with it is told when it is opened for writing */
     db_recover(options->database);
-    TRY(db_open(options->database, DB_WRITE, &m.db, err));
-    TRY(db_widen_cache(m.db, err));
-    TRY(db_begin(m.db, err));
-    TRY(db_end(m.db, store_all(&m, err), err));
-    FOR_EACH_ITEM (note, &m.held_notes)
-        notify_note(&options->notes, "%s", note);
-    *out = m.result;
-    out->spec = m.target.spec;
-    m.target.spec = NULL;
-    return TUNE_OK;
+    db_open(options->database, DB_READ, &d, err);
+    tune_status status = TUNE_OK;
+    for (size_t i = 0; status == TUNE_OK && i < options->count; i++)
+        status = prepare(&all[i], d, err);
+    db_close(d);
+    return status;
+}
+
+static tune_status store_files(importer *all, size_t count, db *d, tune_error *err)
+{
+    TRY(db_widen_cache(d, err));
+    TRY(db_begin(d, err));
+    tune_status status = TUNE_OK;
+    for (size_t i = 0; status == TUNE_OK && i < count; i++) {
+        all[i].db = d;
+        status = store_file(&all[i], err);
+    }
+    return db_end(d, status, err);
+}
+
+static tune_status import_all(importer *all, const import_options *options, tune_error *err)
+{
+    TRY(prepare_unlocked(all, options, err));
+    db *d;
+    db_recover(options->database);
+    TRY(db_open(options->database, DB_WRITE, &d, err));
+    const tune_status status = store_files(all, options->count, d, err);
+    db_close(d);
+    return status;
+}
+
+tune_status import_files(const import_options *options, import_result *out, tune_error *err)
+{
+    importer *all = calloc(options->count, sizeof *all);
+    if (!all)
+        return fail_no_memory(err);
+    const tune_status status = import_all(all, options, err);
+    for (size_t i = 0; i < options->count; i++) {
+        if (status == TUNE_OK) {
+            FOR_EACH_ITEM (note, &all[i].held_notes)
+                notify_note(&options->notes, "%s", note);
+            out[i] = all[i].result;
+            out[i].spec = all[i].target.spec;
+            all[i].target.spec = NULL;
+        }
+        importer_free(&all[i]);
+    }
+    free(all);
+    return status;
 }

@@ -1,4 +1,4 @@
-/* import.h - storing a file of results in a database: all of it or, on any error, none. */
+/* import.h - storing files of results in a database: all of them or, on any error, none. */
 #ifndef EXCHANGE_IMPORT_H
 #define EXCHANGE_IMPORT_H
 
@@ -7,7 +7,9 @@
 
 /* The strings are borrowed for the call. */
 typedef struct {
-    const char *path, *database;
+    const char *const *paths;
+    size_t count;
+    const char *database;
     const char *kernel;        /* a spec, a built-in or a name; NULL to name it after the file */
     const char *device, *size; /* for a file that does not say them; may be NULL */
     int arch;                  /* likewise; may be 0 */
@@ -20,7 +22,7 @@ typedef struct {
     double best_us; /* 0 unless the file has one device, size and cache mode, and a time there */
 } import_result;
 
-/* On success the caller ends out->spec with spec_close. */
-tune_status import_file(const import_options *options, import_result *out, tune_error *err);
+/* Fills out[i] for each path. On success the caller ends each out[i].spec with spec_close. */
+tune_status import_files(const import_options *options, import_result *out, tune_error *err);
 
 #endif

@@ -2,8 +2,9 @@
 #ifndef EXCHANGE_IMPORT_KERNEL_H
 #define EXCHANGE_IMPORT_KERNEL_H
 
+#include "db/formats/result_file.h"
 #include "db/kernels.h"
-#include "exchange/result_file.h"
+#include "exchange/import.h"
 
 typedef struct {
     spec *spec;

@@ -1,8 +1,8 @@
 /* json_stream.h - JSON that is too large to hold, or cut short. This walks the outer objects and
  * lists and finds where each value in them ends; Jansson reads the values.
  * After an error, or an early end of the file, every call gives false or NULL. */
-#ifndef EXCHANGE_JSON_STREAM_H
-#define EXCHANGE_JSON_STREAM_H
+#ifndef DB_FORMATS_JSON_STREAM_H
+#define DB_FORMATS_JSON_STREAM_H
 
 #include "base/input.h"
 

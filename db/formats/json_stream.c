@@ -1,4 +1,4 @@
-#include "exchange/json_stream.h"
+#include "db/formats/json_stream.h"
 
 #include <limits.h>
 #include <stdio.h>
