@@ -86,6 +86,8 @@
 ---@field cooperative? boolean|function Whether all blocks run at once, for grid.sync().
 
 ---@class tune.Step: tune.Launch
+---@field source? string|function With this or `defines`, the step is compiled by itself.
+---@field defines? table<string, tune.Value|function>|function
 ---@field args? string[]|function The arguments to pass, by name; all of them if absent.
 ---@field when? boolean|function Whether it is launched.
 ---@field overlap? boolean|function Whether it may start while the step before it runs.

@@ -68,6 +68,15 @@ static void relocate_table(lua_State *L, const char *folder)
         relocate_path(L, folder);
         lua_setfield(L, -2, keys[i]);
     }
+    const int table = lua_gettop(L), steps = table + 1;
+    const bool any = lua_istable(L, table) && lua_getfield(L, table, "steps") == LUA_TTABLE;
+    for (int i = 1; any && lua_rawgeti(L, steps, i) == LUA_TTABLE; i++) {
+        lua_getfield(L, -1, "source");
+        relocate_path(L, folder);
+        lua_setfield(L, -2, "source");
+        lua_pop(L, 1);
+    }
+    lua_settop(L, table);
 }
 
 /* Pushes a table of the variants by name. */

@@ -32,27 +32,27 @@ static field read_required(lua_State *L, spec *s, inheritance from, const char *
 }
 
 /* Pops the top of the stack. The reference skips macros that depend on tunables. */
-static void add_define(lua_State *L, spec *s, const char *macro, scope scope, recipe *r)
+static void add_define(lua_State *L, spec *s, const char *macro, scope scope, buffer *out)
 {
     if (macro && scope.variant && variant_find_tunable(scope.variant, macro) >= 0)
         spec_fail(L, s, "defines", "'%s' is a tunable too", macro);
     const spec_define define = {macro, field_take(L, s, macro ? macro : "defines", scope)};
     if (!define.field.missing_tunable)
-        buffer_add(&r->defines, &define, sizeof define);
-    sandbox_check(L, buffer_status(&r->defines, sandbox_error(L)));
+        buffer_add(out, &define, sizeof define);
+    sandbox_check(L, buffer_status(out, sandbox_error(L)));
 }
 
-static void read_defines(lua_State *L, spec *s, int table, scope scope, recipe *r)
+static void read_defines(lua_State *L, spec *s, int table, scope scope, buffer *out)
 {
     const int base = lua_gettop(L), defines = base + 1, names = base + 2;
     const int type = lua_getfield(L, table, "defines");
     if (type == LUA_TFUNCTION)
-        add_define(L, s, NULL, scope, r);
+        add_define(L, s, NULL, scope, out);
     else if (type != LUA_TNIL)
         for (int i = 1, count = table_push_names(L, s, defines, "defines"); i <= count; i++) {
             const char *macro = spec_keep_text(L, s, list_text(L, s, names, i, "defines"));
             lua_getfield(L, defines, macro);
-            add_define(L, s, macro, scope, r);
+            add_define(L, s, macro, scope, out);
         }
     lua_settop(L, base);
 }
@@ -75,19 +75,26 @@ static bool declares_variable(const char *text, const char *name)
 }
 
 /* A reference in a file of its own may take as a pointer what the tuned kernel has as a symbol. */
-static void find_symbols(const spec *s, bool is_reference, recipe *r)
+static void find_symbols(lua_State *L, spec *s, bool is_reference, recipe *r)
 {
+    const config first = first_config(s, r->variant);
+    const question q = {.spec = s, .at.config = &first};
     for (int i = 0; i < r->arg_count; i++) {
         if (!r->args[i].symbol)
             continue;
         const char *colon = strrchr(r->args[i].symbol, ':');
-        bool declared = false;
-        FOR_EACH_ITEM (text, &r->sources->items)
-            declared |= declares_variable(text, colon ? colon + 1 : r->args[i].symbol);
+        const uint64_t bit = UINT64_C(1) << i;
+        for (source_set *set = r->sets; set < r->sets + r->set_count; set++) {
+            const sources *files = recipe_sources(L, &q, set);
+            FOR_EACH_ITEM (text, &files->items)
+                if (declares_variable(text, colon ? colon + 1 : r->args[i].symbol))
+                    set->symbols |= bit;
+            r->declared_symbols |= set->symbols;
+        }
         /* A macro may hide the declaration. */
-        const bool presumed = !is_reference || r->sources->hash == s->recipes[0].sources->hash;
-        r->declared_symbols |= (uint64_t)declared << i;
-        r->symbols |= (uint64_t)(declared || presumed) << i;
+        if (!is_reference || r->sets->choices->hash == s->recipes->sets->choices->hash)
+            r->sets->symbols |= bit & ~r->declared_symbols;
+        r->symbols |= r->declared_symbols | r->sets->symbols;
     }
 }
 
@@ -144,8 +151,9 @@ static void read_step_args(lua_State *L, spec *s, int table, recipe *r, spec_ste
 /* The step's own table is on top of the stack. */
 static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, spec_step *step)
 {
-    static const char *const keys[] = {"entry",   "args", "block",   "grid",       "shared",
-                                       "cluster", "when", "overlap", "cooperative"};
+    static const char *const keys[] = {"entry",       "args",    "block",  "grid",
+                                       "shared",      "cluster", "when",   "overlap",
+                                       "cooperative", "source",  "defines"};
     const int table = lua_gettop(L);
     table_check_keys(L, s, table, "steps", 0, keys, COUNT(keys));
     /* The reference is another kernel, so it inherits no part of a launch. */
@@ -159,29 +167,45 @@ static void read_step(lua_State *L, spec *s, int owner, scope scope, recipe *r, 
         field_read(L, s, table_with_key(L, from, "cooperative"), "cooperative", scope);
     step->when = field_read(L, s, table, "when", scope);
     step->overlap = field_read(L, s, table, "overlap", scope);
+    read_defines(L, s, table, scope, &step->defines);
+    step->is_apart = table_has(L, table, "source") || table_has(L, table, "defines");
     read_step_args(L, s, table, r, step);
 }
 
-static void read_steps(lua_State *L, spec *s, int table, scope scope, recipe *r)
+/* Pushes the list of steps. A recipe without one has a single step, which inherits everything. */
+static void push_steps(lua_State *L, spec *s, int table, scope scope, recipe *r)
 {
     const inheritance from = {{table, SPEC_TABLE}, scope.variant ? 2 : 1};
     const int source_table =
         table_with_key(L, from, "entry") == table ? table : table_with_key(L, from, "steps");
-    const bool listed = field_push_fixed(L, s, source_table, "steps") != LUA_TNIL;
-    const int list = lua_gettop(L);
-    r->step_count = listed ? list_length(L, s, list, "steps", MAX_STEPS) : 1;
-    if (r->step_count == 0)
-        spec_fail(L, s, "steps", "the list is empty");
-    r->steps = spec_allocate(L, s, (size_t)r->step_count, sizeof *r->steps);
-    for (int i = 0; i < r->step_count; i++) {
-        if (listed)
-            lua_rawgeti(L, list, i + 1);
-        else
-            lua_newtable(L);
-        read_step(L, s, table, scope, r, &r->steps[i]);
+    if (field_push_fixed(L, s, source_table, "steps") == LUA_TNIL) {
         lua_pop(L, 1);
+        lua_newtable(L);
+        lua_newtable(L);
+        lua_rawseti(L, -2, 1);
     }
-    lua_pop(L, 1);
+    const int count = list_length(L, s, lua_gettop(L), "steps", MAX_STEPS);
+    if (count == 0)
+        spec_fail(L, s, "steps", "the list is empty");
+    r->steps = spec_allocate(L, s, (size_t)count, sizeof *r->steps);
+    r->sets = spec_allocate(L, s, (size_t)count, sizeof *r->sets);
+    r->step_count = count;
+}
+
+/* The list of steps is on top of the stack. The source that steps inherit is the first set. */
+static void read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r)
+{
+    const int list = lua_gettop(L), step = list + 1;
+    scope.problem = false;
+    r->includes[0] = field_read(L, s, table, "include", scope);
+    r->includes[1] = field_read(L, s, SPEC_TABLE, "include", scope);
+    const int owner = table_has(L, table, "source") ? table : SPEC_TABLE;
+    for (int i = 0; i < r->step_count; i++, lua_settop(L, list))
+        if (lua_rawgeti(L, list, i + 1) != LUA_TTABLE || !table_has(L, step, "source"))
+            r->steps[i].source = r->set_count ? r->sets : recipe_add_sources(L, s, owner, scope, r);
+    for (int i = 0; i < r->step_count; i++, lua_settop(L, list))
+        if (lua_rawgeti(L, list, i + 1) == LUA_TTABLE && !r->steps[i].source)
+            r->steps[i].source = recipe_add_sources(L, s, step, scope, r);
 }
 
 void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
@@ -192,23 +216,33 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
         s->info.arg_names[i] = r->args[i].name;
         s->info.has_output |= role_is_output(r->args[i].role);
     }
-    read_defines(L, s, SPEC_TABLE, scope, r);
+    read_defines(L, s, SPEC_TABLE, scope, &r->defines);
     r->flags[0] = field_read(L, s, SPEC_TABLE, "flags", scope);
-    recipe_read_sources(L, s, table, scope, r);
+    push_steps(L, s, table, scope, r);
+    const int steps = lua_gettop(L);
+    read_sources(L, s, table, scope, r);
     scope.lenient = false; /* leniency is only for inherited fields */
     args_read(L, s, table, false, scope, r);
     if (r->variant == CHECKER_VARIANT)
         args_add_checkers(L, s, r);
-    read_defines(L, s, table, scope, r);
+    read_defines(L, s, table, scope, &r->defines);
     r->flags[1] = field_read(L, s, table, "flags", scope);
-    find_symbols(s, !scope.variant, r);
-    read_steps(L, s, table, scope, r);
+    find_symbols(L, s, !scope.variant, r);
+    for (int i = 0; i < r->step_count; i++) {
+        lua_rawgeti(L, steps, i + 1);
+        read_step(L, s, table, scope, r, &r->steps[i]);
+        lua_pop(L, 1);
+    }
+    lua_settop(L, steps - 1);
     find_symbol_members(r);
 }
 
 void recipe_free(recipe *r)
 {
-    for (uint64_t i = 0; i < r->source_count; i++)
-        sources_free(&r->sources[i]);
+    for (int k = 0; k < r->set_count; k++)
+        for (uint64_t i = 0; i < r->sets[k].count; i++)
+            sources_free(&r->sets[k].choices[i]);
+    for (int i = 0; i < r->step_count; i++)
+        buffer_free(&r->steps[i].defines);
     buffer_free(&r->defines);
 }

@@ -27,13 +27,12 @@ static tune_status gather_inline(lua_State *L, spec *s, const char *text, source
                                &s->scratch, out, err);
 }
 
-void recipe_gather_sources(lua_State *L, const question *q)
+static void gather(lua_State *L, const question *q, const field *source, sources *out)
 {
     spec *s = q->spec;
-    sources *out = recipe_sources(s, q->at.config);
     const recipe *r = recipe_of(s, q->at.config->variant);
     const int base = lua_gettop(L);
-    if (field_push(L, q, &r->source) != LUA_TSTRING)
+    if (field_push(L, q, source) != LUA_TSTRING)
         spec_fail(L, s, "source", "expected the name of a .cu file, or its text, not %s",
                   luaL_typename(L, -1));
     const char *given = lua_tostring(L, -1);
@@ -51,40 +50,33 @@ void recipe_gather_sources(lua_State *L, const question *q)
     lua_settop(L, base);
 }
 
-static bool has_symbols(const recipe *r)
+source_set *recipe_add_sources(lua_State *L, spec *s, int table, scope scope, recipe *r)
 {
-    for (int i = 0; i < r->arg_count; i++)
-        if (r->args[i].symbol)
-            return true;
-    return false;
-}
-
-void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r)
-{
-    scope.problem = false;
-    const bool has_own = table_has(L, table, "source");
-    r->source = field_read(L, s, has_own ? table : SPEC_TABLE, "source", scope);
-    r->includes[0] = field_read(L, s, table, "include", scope);
-    r->includes[1] = field_read(L, s, SPEC_TABLE, "include", scope);
-    r->source_tunables = r->source.tunables | r->includes[0].tunables | r->includes[1].tunables;
-    const uint64_t count = subset_count(scope.variant, r->source_tunables);
+    source_set *set = &r->sets[r->set_count++];
+    set->field = field_read(L, s, table, "source", scope);
+    set->tunables = set->field.tunables | r->includes[0].tunables | r->includes[1].tunables;
+    r->source_tunables |= set->tunables;
+    const uint64_t count = subset_count(scope.variant, set->tunables);
     if (count > MAX_SOURCE_CHOICES)
         spec_fail(L, s, "include", "the sources can depend on at most %d combinations of values",
                   MAX_SOURCE_CHOICES);
-    r->sources = spec_allocate(L, s, count, sizeof *r->sources);
+    set->choices = spec_allocate(L, s, count, sizeof *set->choices);
+    set->count = count;
     config c = {.variant = r->variant};
-    r->source_count = count;
-    const uint64_t wanted = !s->launches_only ? count : has_symbols(r); /* see find_symbols */
-    for (uint64_t i = 0; i < wanted; i++) {
-        subset_set(scope.variant, r->source_tunables, i, &c);
-        recipe_gather_sources(L, &(question){.spec = s, .at.config = &c});
+    for (uint64_t i = 0; i < count && !s->launches_only; i++) {
+        subset_set(scope.variant, set->tunables, i, &c);
+        gather(L, &(question){.spec = s, .at.config = &c}, &set->field, &set->choices[i]);
     }
+    return set;
 }
 
-sources *recipe_sources(const spec *s, const config *c)
+const sources *recipe_sources(lua_State *L, const question *q, const source_set *set)
 {
-    const recipe *r = recipe_of(s, c->variant);
-    if (!r->source_tunables)
-        return r->sources;
-    return &r->sources[subset_number(&s->info.layout.variants[c->variant], r->source_tunables, c)];
+    const config *c = q->at.config;
+    sources *out = set->choices;
+    if (set->tunables)
+        out += subset_number(&q->spec->info.layout.variants[c->variant], set->tunables, c);
+    if (!out->items.length)
+        gather(L, q, &set->field, out);
+    return out;
 }

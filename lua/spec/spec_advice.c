@@ -239,11 +239,15 @@ static tune_status advise_on_variant(spec *s, setting at, int v, buffer *warning
     if (spec_unit(s, (setting){at.size, at.device, &first}, &u, NULL) != TUNE_OK)
         unused = 0;
     tunable_use uses[MAX_TUNABLES] = {0};
-    for (uint64_t k = 0; unused && k < s->recipes[v].source_count; k++) {
-        u.sources = &s->recipes[v].sources[k];
-        TRY(uses_find(&u, variant, uses, err));
-        for (int i = 0; i < variant->count; i++)
-            unused &= ~((uint64_t)(uses[i].level == USE_REAL) << i);
+    FOR_EACH_PART (part, &u) {
+        const int step = part->entry_bits ? __builtin_ctzll(part->entry_bits) : 0;
+        const source_set *set = s->recipes[v].steps[step].source;
+        for (uint64_t k = 0; unused && k < set->count; k++) {
+            part->sources = &set->choices[k];
+            TRY(uses_find(part, variant, uses, err));
+            for (int i = 0; i < variant->count; i++)
+                unused &= ~((uint64_t)(uses[i].level == USE_REAL) << i);
+        }
     }
     unused |= suspects & runtime; /* these are no macros, so the source cannot use them */
     for (int i = 0; i < variant->count; i++)

@@ -57,11 +57,13 @@ static tune_status hash_combination(spec *s, setting at, buffer *hashes, tune_er
     SCOPED(unit) u = {0};
     uint64_t known;
     const tune_status status = spec_unit(s, at, &u, err);
-    const bool is_new = status == TUNE_OK && u.libraries && u.libraries_are_local;
-    if (is_new && !find_hash_line(hashes->data, libraries_key(&u), &known))
-        write_hash_line(libraries_key(&u), u.libraries, hashes);
-    const bool is_final = status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ||
-                          (status != TUNE_OK && u.libraries_are_local);
+    bool is_final = status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED;
+    FOR_EACH_PART (part, &u) {
+        const bool is_new = status == TUNE_OK && part->libraries && part->libraries_are_local;
+        if (is_new && !find_hash_line(hashes->data, libraries_key(part), &known))
+            write_hash_line(libraries_key(part), part->libraries, hashes);
+        is_final |= status != TUNE_OK && part->libraries_are_local;
+    }
     return is_final ? status : buffer_status(hashes, err);
 }
 

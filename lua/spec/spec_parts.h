@@ -70,7 +70,18 @@ static inline const char *outer_name(const spec_arg *arg)
     return arg->group ? arg->group : arg->name;
 }
 
+/* A `source` field, and its files for each combination of the tunables that they depend on. */
 typedef struct {
+    field field;
+    sources *choices;
+    uint64_t count, tunables;
+    uint64_t symbols; /* of the recipe's, those that are in these files */
+} source_set;
+
+typedef struct {
+    const source_set *source; /* the recipe's, unless it has its own */
+    buffer defines;           /* of spec_define: its own */
+    bool is_apart;            /* it has its own source or defines, so it is compiled by itself */
     field entry, block, grid, shared, cluster, when, overlap, cooperative;
     int arg_count;
     uint8_t args[MAX_ARGS];
@@ -85,9 +96,11 @@ typedef struct {
 /* How a variant, the reference or the checker is compiled and launched. */
 typedef struct {
     int variant; /* as in a configuration */
-    field source, includes[2];
-    sources *sources; /* one for each combination of `source_tunables` */
-    uint64_t source_count, source_tunables;
+    field includes[2];
+    source_set
+        *sets; /* one for the steps that name no source, if any, and one for each that does */
+    int set_count;
+    uint64_t source_tunables;                  /* of all the sets */
     uint64_t symbols, symbol_members, by_rows; /* as in launch_plan */
     uint64_t declared_symbols;                 /* those of them that were seen in the source */
     int arg_count, step_count;
@@ -275,9 +288,11 @@ void recipe_free(recipe *r);
 
 /* recipe_sources.c, spec_reference.c */
 
-void recipe_read_sources(lua_State *L, spec *s, int table, scope scope, recipe *r);
-sources *recipe_sources(const spec *s, const config *c); /* empty until gathered */
-question_body recipe_gather_sources; /* those of at.config, which must be empty */
+/* Adds to r->sets the `source` of `table`. The recipe has its `includes` already. */
+source_set *recipe_add_sources(lua_State *L, spec *s, int table, scope scope, recipe *r);
+
+/* Those of at.config, which are gathered now if they have not been. */
+const sources *recipe_sources(lua_State *L, const question *q, const source_set *set);
 void reference_read(lua_State *L, spec *s);
 void checker_read(lua_State *L, spec *s);
 void baseline_kernel_read(lua_State *L, spec *s);

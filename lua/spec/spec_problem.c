@@ -292,10 +292,11 @@ static uint64_t hash_all_sources(const spec *s, uint64_t seed)
     uint64_t hash = seed;
     bool several = false;
     for (const recipe *r = s->recipes; r < s->recipes + s->info.layout.count; r++)
-        for (uint64_t i = 0; i < r->source_count; i++) {
-            hash = hash_int(hash, r->sources[i].hash);
-            several |= r->sources[i].hash != s->recipes->sources->hash;
-        }
+        for (const source_set *set = r->sets; set < r->sets + r->set_count; set++)
+            for (uint64_t i = 0; i < set->count; i++) {
+                hash = hash_int(hash, set->choices[i].hash);
+                several |= set->choices[i].hash != s->recipes->sets->choices->hash;
+            }
     if (libraries_noted(s))
         return hash_text(hash, libraries_noted(s));
     return several ? hash : seed;

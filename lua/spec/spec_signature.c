@@ -149,10 +149,13 @@ static tune_status compare_recipe(spec *s, setting at, arg_findings *out, tune_e
     const tune_status status = spec_unit(s, at, &u, err);
     if (status != TUNE_OK)
         return status == TUNE_INTERRUPTED || spec_was_late(s) ? status : TUNE_OK;
-    SCOPED(outline) o = {0};
-    TRY(outline_read(&u, &o, err));
-    for (int i = 0; i < r->step_count; i++)
-        compare_step(r, &r->steps[i], &o, buffer_item(&u.entries, i), out);
+    FOR_EACH_PART (part, &u) {
+        SCOPED(outline) o = {0};
+        TRY(outline_read(part, &o, err));
+        for (int i = 0; i < r->step_count; i++)
+            if (unit_of_entry(&u, i) == part)
+                compare_step(r, &r->steps[i], &o, buffer_item(&u.entries, i), out);
+    }
     return TUNE_OK;
 }
 

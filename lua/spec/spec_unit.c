@@ -1,6 +1,7 @@
 /* spec_unit.c - what to compile for one configuration. */
 #include "lua/spec/spec_parts.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Pops the macro's value. nil leaves it undefined. */
@@ -15,14 +16,13 @@ static void take_define(lua_State *L, const spec *s, const char *name, buffer *o
     lua_pop(L, 1);
 }
 
-static void write_defines(lua_State *L, const question *q, buffer *out)
+static void write_defines(lua_State *L, const question *q, const buffer *defines, buffer *out)
 {
     const spec *s = q->spec;
     const int v = q->at.config->variant;
-    const recipe *r = recipe_of(s, v);
     const int base = lua_gettop(L), table = base + 1, names = base + 2;
-    for (size_t d = 0; d < ITEM_COUNT(spec_define, &r->defines); d++, lua_settop(L, base)) {
-        const spec_define *define = &ITEMS(spec_define, &r->defines)[d];
+    for (size_t d = 0; d < ITEM_COUNT(spec_define, defines); d++, lua_settop(L, base)) {
+        const spec_define *define = &ITEMS(spec_define, defines)[d];
         const int type = field_push(L, q, &define->field);
         if (define->macro)
             take_define(L, s, define->macro, out);
@@ -46,20 +46,28 @@ static void write_macros(lua_State *L, const question *q, buffer *out)
         if (!(info->runtime[c->variant] >> i & 1))
             value_write_define(info->layout.variants[c->variant].tunables[i].name, c->values[i],
                                out);
-    write_defines(L, q, out);
+    write_defines(L, q, &recipe_of(q->spec, c->variant)->defines, out);
+}
+
+static bool has_source(const recipe *r, const sources *files)
+{
+    for (const source_set *set = r->sets; set < r->sets + r->set_count; set++)
+        if (set->choices->hash == files->hash)
+            return true;
+    return false;
 }
 
 /* A reference in the same file as a tuned kernel compiles only if that kernel's macros are set. */
-static void write_macros_of_same_file(lua_State *L, const question *q, buffer *out)
+static void write_macros_of_same_file(lua_State *L, const question *q, unit *u)
 {
     spec *s = q->spec;
     for (int v = 0; v < s->info.layout.count; v++) {
-        if (s->recipes[v].sources->hash != recipe_sources(s, q->at.config)->hash)
+        if (!has_source(&s->recipes[v], u->sources))
             continue;
         config c;
         if (!default_at(L, q, &c) || c.variant != v)
             c = first_config(s, v);
-        write_macros(L, &(question){s, {q->at.size, q->at.device, &c}, NULL}, out);
+        write_macros(L, &(question){s, {q->at.size, q->at.device, &c}, NULL}, &u->macros);
         return;
     }
 }
@@ -78,50 +86,93 @@ static void write_flags(lua_State *L, const question *q, const field *flags, buf
     }
 }
 
-static void ask_unit(lua_State *L, const question *q)
+/* `steps` has a bit for each step, and `symbols` for each argument. */
+static void fill_unit(lua_State *L, const question *q, const source_set *source, unsigned steps,
+                      uint64_t symbols, unit *u)
 {
     const recipe *r = recipe_of(q->spec, q->at.config->variant);
-    unit *u = q->out;
-    u->sources = recipe_sources(q->spec, q->at.config);
-    for (uint64_t left = r->symbols; left; left &= left - 1)
+    u->sources = recipe_sources(L, q, source);
+    for (uint64_t left = symbols; left; left &= left - 1)
         buffer_add_item(&u->symbols, r->args[__builtin_ctzll(left)].symbol);
     for (const spec_arg *arg = r->args; arg < r->args + r->arg_count; arg++)
         u->wants_types |= arg->group || arg->pointers.ref || arg->texture.ref;
     if (q->at.config->variant < 0)
-        write_macros_of_same_file(L, q, &u->macros);
+        write_macros_of_same_file(L, q, u);
     write_macros(L, q, &u->macros);
     for (size_t i = 0; i < COUNT(r->flags); i++)
         write_flags(L, q, &r->flags[i], &u->flags);
-    for (int s = 0; s < r->step_count; s++, lua_pop(L, 1)) {
-        if (field_push(L, q, &r->steps[s].entry) != LUA_TSTRING)
-            field_fail(L, q, &r->steps[s].entry, "expected a kernel's name, not %s",
-                       luaL_typename(L, -1));
+    for (unsigned left = steps; left; left &= left - 1, lua_pop(L, 1)) {
+        const field *entry = &r->steps[__builtin_ctz(left)].entry;
+        if (field_push(L, q, entry) != LUA_TSTRING)
+            field_fail(L, q, entry, "expected a kernel's name, not %s", luaL_typename(L, -1));
         buffer_add_item(&u->entries, lua_tostring(L, -1));
     }
+}
+
+/* The steps have one source, and the same defines. */
+static void add_part(lua_State *L, const question *q, unsigned steps, unit *whole)
+{
+    const recipe *r = recipe_of(q->spec, q->at.config->variant);
+    const spec_step *first = &r->steps[__builtin_ctz(steps)];
+    unit *part = &whole->parts[whole->part_count++];
+    fill_unit(L, q, first->source, steps, r->symbols & first->source->symbols, part);
+    write_defines(L, q, &first->defines, &part->macros);
+    part->entry_bits = steps;
+    int number = 0;
+    for (uint64_t left = r->symbols; left; left &= left - 1)
+        part->symbol_bits |= (first->source->symbols >> __builtin_ctzll(left) & 1) << number++;
+}
+
+static void ask_unit(lua_State *L, const question *q)
+{
+    const recipe *r = recipe_of(q->spec, q->at.config->variant);
+    unit *u = q->out;
+    const unsigned all = (1U << r->step_count) - 1;
+    fill_unit(L, q, r->sets, all, r->symbols, u);
+    unsigned apart = 0;
+    for (int s = 0; s < r->step_count; s++)
+        apart |= (unsigned)r->steps[s].is_apart << s;
+    if (!apart)
+        return;
+    u->parts = calloc((size_t)r->step_count, sizeof *u->parts);
+    if (!u->parts)
+        sandbox_fail(L, TUNE_NO_MEMORY, "out of memory");
+    if (apart != all)
+        add_part(L, q, all & ~apart, u);
+    for (; apart; apart &= apart - 1)
+        add_part(L, q, apart & -apart, u);
+}
+
+static bool has_failed(const unit *u)
+{
+    return u->macros.failed || u->flags.failed || u->symbols.failed || u->entries.failed;
 }
 
 tune_status spec_unit(spec *spec, setting at, unit *out, tune_error *err)
 {
     *out = (unit){0};
-    if (!recipe_sources(spec, at.config)->items.length)
-        TRY(spec_ask(spec, recipe_gather_sources, at, NULL, err));
     TRY(spec_ask(spec, ask_unit, at, out, err));
-    TRY(buffer_status(&out->macros, err));
-    TRY(buffer_status(&out->flags, err));
-    TRY(buffer_status(&out->symbols, err));
-    TRY(buffer_status(&out->entries, err));
-    return libraries_find(spec, out, err);
+    FOR_EACH_PART (part, out)
+        TRY(has_failed(out) || has_failed(part) ? fail_no_memory(err)
+                                                : libraries_find(spec, part, err));
+    return TUNE_OK;
+}
+
+static bool defines_need_size(const buffer *defines)
+{
+    bool need = false;
+    for (size_t d = 0; d < ITEM_COUNT(spec_define, defines); d++)
+        need |= field_needs(&ITEMS(spec_define, defines)[d].field, FROM_DIMENSION);
+    return need;
 }
 
 bool spec_unit_needs_size(const spec *spec, int variant)
 {
     const recipe *r = recipe_of(spec, variant);
-    bool needs =
-        field_needs(&r->flags[0], FROM_DIMENSION) || field_needs(&r->flags[1], FROM_DIMENSION);
-    for (size_t d = 0; d < ITEM_COUNT(spec_define, &r->defines); d++)
-        needs |= field_needs(&ITEMS(spec_define, &r->defines)[d].field, FROM_DIMENSION);
-    for (int s = 0; s < r->step_count; s++)
-        needs |= field_needs(&r->steps[s].entry, FROM_DIMENSION);
+    bool needs = field_needs(&r->flags[0], FROM_DIMENSION) ||
+                 field_needs(&r->flags[1], FROM_DIMENSION) || defines_need_size(&r->defines);
+    for (const spec_step *step = r->steps; step < r->steps + r->step_count; step++)
+        needs |= field_needs(&step->entry, FROM_DIMENSION) || defines_need_size(&step->defines);
     return needs;
 }
 

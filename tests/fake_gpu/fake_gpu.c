@@ -39,6 +39,7 @@
 #include "gpu/gpu.h"
 #include "gpu/machine.h"
 #include "model/driver.h"
+#include "model/images.h"
 
 #include <elf.h>
 #include <math.h>
@@ -192,8 +193,9 @@ tune_status gpu_create_context(int index, tune_error *err)
 static tune_status check_arch(const program *code, tune_error *err)
 {
     const size_t flags = offsetof(Elf64_Ehdr, e_flags);
-    const bool fits = code->image.length > sizeof(Elf64_Ehdr) &&
-                      memchr(code->image.data + flags, current_arch(), 2);
+    const buffer image = program_code_of(code, 0);
+    const bool fits =
+        image.length > sizeof(Elf64_Ehdr) && memchr(image.data + flags, current_arch(), 2);
     return fits ? TUNE_OK : fail(err, TUNE_CUDA, "no kernel image is available for the device");
 }
 

@@ -1,8 +1,10 @@
-/* What is read from a compiler's output: a CUBIN's types, a kernel's PTX, and the descriptions of
- * types that a database stores. Whatever is laid out from one must fit the room for it. */
+/* What is read from a compiler's output: a CUBIN's types, a kernel's PTX, and the images and
+ * the descriptions of types that a database stores. Whatever is laid out from one must fit the room
+ * for it. */
 #include "compile/debug_types.h"
 #include "compile/ptx_uses.h"
 #include "fuzz.h"
+#include "model/images.h"
 #include "model/members.h"
 
 static void lay_out(const buffer *types)
@@ -33,6 +35,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
         lay_out(&described);
     buffer_add_item(&stored, buffer_text(&p.image));
     lay_out(&stored);
+    program_image images[MAX_STEPS];
+    for (int i = 0, count = program_images(&p, images); i < count; i++) {
+        REQUIRE(images[i].code.data[images[i].code.length] == '\0');
+        lay_out(&images[i].symbols);
+    }
     unsigned uses;
     REQUIRE(ptx_uses(buffer_text(&p.image), "f", &uses, NULL) == TUNE_OK);
     return 0;

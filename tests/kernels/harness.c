@@ -143,18 +143,21 @@ static void write_source(const char *name, const char *text)
     buffer_free(&source);
 }
 
+/* The parts go into one file, so the headers that they share need include guards. */
 static void write_unit(const unit *unit)
 {
-    const char *name = NULL;
-    FOR_EACH_ITEM (item, &unit->sources->items) {
-        if (name)
-            write_source(name, item);
-        name = name ? NULL : item;
-    }
-
     buffer text = {0};
-    buffer_printf(&text, "#include \"%s/cuda.hpp\"\n%s#include \"%s\"\n", SHIM_FOLDER,
-                  buffer_text(&unit->macros), unit->sources->items.data);
+    buffer_printf(&text, "#include \"%s/cuda.hpp\"\n", SHIM_FOLDER);
+    FOR_EACH_PART (part, unit) {
+        const char *name = NULL;
+        FOR_EACH_ITEM (item, &part->sources->items) {
+            if (name)
+                write_source(name, item);
+            name = name ? NULL : item;
+        }
+        buffer_printf(&text, "%s#include \"%s\"\n", buffer_text(&part->macros),
+                      part->sources->items.data);
+    }
     buffer_add_text(&text, "shim::step *shim_steps[] = {");
     FOR_EACH_ITEM (entry, &unit->entries)
         buffer_printf(&text, "shim::step_of<%s>, ", entry);

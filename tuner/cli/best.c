@@ -16,23 +16,11 @@ static json_t *json_shape(const unsigned shape[3])
     return json_numbers((int64_t[]){shape[0], shape[1], shape[2]}, 3);
 }
 
-static json_t *json_steps(const tune_answer *a)
-{
-    json_t *steps = json_array();
-    for (const tune_step *s = a->steps; steps && s < a->steps + a->step_count; s++)
-        steps = json_append(steps, json_pack("{ss so so sI so sb so*}", "entry", s->entry, "grid",
-                                             json_shape(s->grid), "block", json_shape(s->block),
-                                             "shared", (json_int_t)s->shared_bytes, "cluster",
-                                             json_shape(s->cluster), "overlap", (int)s->overlap,
-                                             "cooperative", s->cooperative ? json_true() : NULL));
-    return steps;
-}
-
-static json_t *json_nvcc_options(const served_config *s)
+static json_t *json_nvcc_options(const served_config *s, const char *macros)
 {
     SCOPED(buffer) options = {0};
     nvcc_list_flags(s, &options);
-    nvcc_list_defines(s, &options);
+    nvcc_list_defines(s, macros, &options);
     if (options.failed)
         return NULL;
     json_t *list = json_array();
@@ -41,6 +29,21 @@ static json_t *json_nvcc_options(const served_config *s)
         list = json_append(list, json_string(option));
     }
     return list;
+}
+
+static json_t *json_steps(const tune_answer *a)
+{
+    json_t *steps = json_array();
+    for (const tune_step *s = a->steps; steps && s < a->steps + a->step_count; s++)
+        steps = json_append(
+            steps,
+            json_pack("{ss so so sI so sb so* so*}", "entry", s->entry, "grid", json_shape(s->grid),
+                      "block", json_shape(s->block), "shared", (json_int_t)s->shared_bytes,
+                      "cluster", json_shape(s->cluster), "overlap", (int)s->overlap, "cooperative",
+                      s->cooperative ? json_true() : NULL, "nvcc",
+                      s->macros == a->served->macros ? NULL
+                                                     : json_nvcc_options(a->served, s->macros)));
+    return steps;
 }
 
 static tune_status print_json(const tune_answer *a, tune_error *err)
@@ -61,7 +64,7 @@ static tune_status print_json(const tune_answer *a, tune_error *err)
                   tuned->rank ? cache_mode_names[a->cache] : NULL, "origin", a->origin, "steps",
                   json_steps(a), "checked", tune_checked_name(a->checked), "settled", a->is_settled,
                   "expected_loss", json_figure(a->expected_loss), "nvcc",
-                  json_nvcc_options(a->served)),
+                  json_nvcc_options(a->served, a->served->macros)),
         stdout, err);
 }
 
@@ -70,12 +73,16 @@ static tune_status print_options(const served_config *s, bool with_flags, tune_e
     SCOPED(buffer) options = {0}, line = {0};
     if (with_flags)
         nvcc_list_flags(s, &options);
-    nvcc_list_defines(s, &options);
+    nvcc_list_defines(s, s->macros, &options);
     write_shell_words(&options, &line);
     TRY(buffer_status(&line, err));
     puts(buffer_text(&line));
     if (with_flags && !s->device.arch)
         fputs("note: the architecture is unknown, so these name no target; give --arch\n", stderr);
+    for (int i = 0; i < MAX_STEPS; i++)
+        if (s->step_macros[i] != s->macros)
+            fprintf(stderr, "note: the step %s has its own defines; --json has its options\n",
+                    buffer_item(&s->entries, i));
     return TUNE_OK;
 }
 

@@ -77,9 +77,9 @@ static void list_macros(const char *macros, buffer *out)
     }
 }
 
-void nvcc_list_defines(const served_config *s, buffer *out)
+void nvcc_list_defines(const served_config *s, const char *macros, buffer *out)
 {
-    list_macros(s->macros, out);
+    list_macros(macros, out);
     list_macros(s->runtime_macros, out);
 }
 

@@ -9,7 +9,8 @@
 void nvcc_list_flags(const served_config *s, buffer *out);
 
 /* The tunables and the spec's `defines`. */
-void nvcc_list_defines(const served_config *s, buffer *out);
+void nvcc_list_defines(const served_config *s, const char *macros /* its own, or a step's */,
+                       buffer *out);
 
 /* Appends the items as words for a shell. They are quoted only where a shell needs it, so that the
  * usual case works in $(...) without eval. */

@@ -60,9 +60,10 @@ bool cache_store(uint64_t key, const program *p)
 /* NVRTC reads library headers from the disk, where they may differ from those that a stored spec
  * was tuned with. So the key takes them as they are now, and they must not change during the
  * compile. */
-static tune_status load_or_compile(const compiler *c, unit u, int arch, program *out,
+static tune_status load_or_compile(const compiler *c, const unit *part, int arch, program *out,
                                    tune_error *err)
 {
+    unit u = *part;
     TRY(compiler_check_arch(c, arch, err));
     TRY(libraries_hash(&u, &u.libraries, err));
     SCOPED(map) words = {0};
@@ -84,7 +85,7 @@ tune_status cache_load_or_compile(const unit *u, int arch, program *out, tune_er
     *out = (program){0};
     compiler *c;
     TRY(compiler_open(&c, err));
-    const tune_status status = load_or_compile(c, *u, arch, out, err);
+    const tune_status status = compiler_run_parts(c, load_or_compile, u, arch, out, err);
     compiler_close(c);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "compile/log.h"
 #include "compile/rtc.h"
 #include "compile/stand_ins.h"
+#include "model/images.h"
 
 #include <string.h>
 
@@ -206,7 +207,33 @@ tune_status compiler_run_with(const compiler *c, precompiled *headers, const uni
     return status;
 }
 
-tune_status compiler_run(const compiler *c, const unit *u, int arch, program *out, tune_error *err)
+tune_status compiler_run_parts(const compiler *c, part_compiler *compile, const unit *u, int arch,
+                               program *out, tune_error *err)
+{
+    *out = (program){0};
+    if (!u->part_count)
+        return compile(c, u, arch, out, err);
+    program programs[MAX_STEPS] = {0};
+    compiled_part parts[MAX_STEPS];
+    tune_status status = TUNE_OK;
+    for (int i = 0; i < u->part_count && status == TUNE_OK; i++) {
+        parts[i] = (compiled_part){&programs[i], u->parts[i].entry_bits, u->parts[i].symbol_bits};
+        status = compile(c, &u->parts[i], arch, &programs[i], err);
+    }
+    if (status == TUNE_OK)
+        status = program_join(parts, u->part_count, out, err);
+    for (int i = 0; i < u->part_count; i++)
+        program_free(&programs[i]);
+    return status;
+}
+
+static tune_status compile_part(const compiler *c, const unit *u, int arch, program *out,
+                                tune_error *err)
 {
     return compiler_run_with(c, NULL, u, arch, out, err);
+}
+
+tune_status compiler_run(const compiler *c, const unit *u, int arch, program *out, tune_error *err)
+{
+    return compiler_run_parts(c, compile_part, u, arch, out, err);
 }

@@ -22,7 +22,12 @@ tune_status compiler_check_arch(const compiler *c, int arch, tune_error *err);
  * installation is at fault. The caller ends *out with program_free either way. */
 tune_status compiler_run(const compiler *c, const unit *u, int arch, program *out, tune_error *err);
 
-/* The same, with the same result, for a process that compiles many units one at a time: heavy
+/* The same, where `compile` gives the program of each of the unit's parts. */
+typedef __typeof__(compiler_run) part_compiler;
+tune_status compiler_run_parts(const compiler *c, part_compiler *compile, const unit *u, int arch,
+                               program *out, tune_error *err);
+
+/* As compiler_run for a unit with no parts, in a process that compiles many one at a time: heavy
  * headers are precompiled into `headers`. That writes to the folder for temporary files. */
 tune_status compiler_run_with(const compiler *c, precompiled *headers, const unit *u, int arch,
                               program *out, tune_error *err);

@@ -2,12 +2,14 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "compile/cache.h"
 #include "compile/cache_cap.h"
 #include "compile/compiler.h"
 #include "compile/unread.h"
 #include "compile/worker.h"
+#include "model/images.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -28,7 +30,15 @@ struct build {
     buffer request; /* while pending */
     program program;
     STAILQ_ENTRY(build) link;
+    struct build_parts *parts; /* NULL unless its unit has parts */
 };
+
+/* No worker compiles a build that has parts. It uses their builds for as long as it is in use. */
+typedef struct build_parts {
+    int count;
+    build *builds[MAX_STEPS];
+    compiled_part compiled[MAX_STEPS];
+} build_parts;
 
 typedef struct {
     process process;
@@ -42,9 +52,10 @@ struct pool {
     uint64_t compiler_identity; /* part of every build's key */
     bool avoid_pch; /* a compile that killed its worker then finished without precompiled headers */
     STAILQ_HEAD(, build) queue;
-    buffer builds; /* of build *, each in `memory` */
-    map index;     /* from key to a position in `builds` */
-    map words;     /* for macros_without_unread */
+    buffer joining; /* of build *: those that wait for their parts */
+    buffer builds;  /* of build *, each in `memory` */
+    map index;      /* from key to a position in `builds` */
+    map words;      /* for macros_without_unread */
     arena memory;
     buffer message;
     pool_totals totals;
@@ -112,6 +123,7 @@ void pool_destroy(pool *p)
         program_free(&ITEMS(build *, &p->builds)[i]->program);
     }
     buffer_free(&p->builds);
+    buffer_free(&p->joining);
     buffer_free(&p->message);
     map_free(&p->index);
     map_free(&p->words);
@@ -140,10 +152,9 @@ static tune_status find_or_add(pool *p, uint64_t key, build **out, tune_error *e
     return TUNE_OK;
 }
 
-tune_status pool_request(pool *p, int arch, const unit *u, bool urgent, build **out,
-                         tune_error *err)
+static tune_status request_part(pool *p, int arch, const unit *u, bool urgent, build **out,
+                                tune_error *err)
 {
-    *out = NULL;
     SCOPED(buffer) macros = {0};
     TRY(macros_without_unread(u, &p->words, &macros, err));
     unit needed = *u;
@@ -168,12 +179,108 @@ tune_status pool_request(pool *p, int arch, const unit *u, bool urgent, build **
     return TUNE_OK;
 }
 
-void build_release(build *b)
+static void release_one(build *b)
 {
-    if (!b || --b->users > 0 || b->state != READY || !b->cached)
+    const bool can_be_remade = b->parts || (b->state == READY && b->cached);
+    if (--b->users > 0 || !can_be_remade)
         return;
     program_free(&b->program);
     b->state = ABSENT;
+}
+
+static void release_parts(const build_parts *parts)
+{
+    for (int i = 0; i < parts->count; i++)
+        release_one(parts->builds[i]);
+}
+
+static tune_status join_if_compiled(build *b, tune_error *err)
+{
+    for (int i = 0; i < b->parts->count; i++) {
+        if (b->parts->builds[i]->state != READY)
+            return TUNE_OK;
+        b->seconds = MAX(b->seconds, b->parts->builds[i]->seconds);
+    }
+    program_free(&b->program);
+    TRY(program_join(b->parts->compiled, b->parts->count, &b->program, err));
+    b->state = READY;
+    return TUNE_OK;
+}
+
+static tune_status find_whole(pool *p, const build_parts *parts, build **out, tune_error *err)
+{
+    uint64_t key = 0;
+    for (int i = 0; i < parts->count; i++)
+        key =
+            hash_int(hash_int(hash_int(key, parts->builds[i]->key), parts->compiled[i].entry_bits),
+                     parts->compiled[i].symbol_bits);
+    build *b;
+    TRY(find_or_add(p, key, &b, err));
+    if (!b->parts)
+        b->parts = (build_parts *)(void *)arena_copy(&p->memory, parts, sizeof *parts);
+    if (!b->parts)
+        return fail_no_memory(err);
+    if (b->state == ABSENT)
+        TRY(join_if_compiled(b, err));
+    if (b->state == ABSENT) {
+        buffer_add(&p->joining, (const void *)&b, sizeof(build *));
+        TRY(buffer_status(&p->joining, err));
+        b->state = PENDING;
+    }
+    b->users++;
+    *out = b;
+    return TUNE_OK;
+}
+
+static tune_status request_parts(pool *p, int arch, const unit *u, bool urgent, build_parts *out,
+                                 tune_error *err)
+{
+    FOR_EACH_PART (part, u) {
+        build *b;
+        TRY(request_part(p, arch, part, urgent, &b, err));
+        out->compiled[out->count] =
+            (compiled_part){&b->program, part->entry_bits, part->symbol_bits};
+        out->builds[out->count++] = b;
+    }
+    return TUNE_OK;
+}
+
+tune_status pool_request(pool *p, int arch, const unit *u, bool urgent, build **out,
+                         tune_error *err)
+{
+    *out = NULL;
+    if (!u->part_count)
+        return request_part(p, arch, u, urgent, out, err);
+    build_parts parts = {0};
+    tune_status status = request_parts(p, arch, u, urgent, &parts, err);
+    if (status == TUNE_OK)
+        status = find_whole(p, &parts, out, err);
+    if (status != TUNE_OK)
+        release_parts(&parts);
+    return status;
+}
+
+void build_release(build *b)
+{
+    if (!b)
+        return;
+    if (b->parts)
+        release_parts(b->parts);
+    release_one(b);
+}
+
+static tune_status join_builds(pool *p, tune_error *err)
+{
+    build **list = ITEMS(build *, &p->joining);
+    size_t kept = 0;
+    for (size_t i = 0; i < ITEM_COUNT(build *, &p->joining); i++) {
+        if (list[i]->state == PENDING)
+            TRY(join_if_compiled(list[i], err));
+        if (list[i]->state == PENDING)
+            list[kept++] = list[i];
+    }
+    buffer_truncate(&p->joining, kept * sizeof(build *));
+    return TUNE_OK;
 }
 
 const program *build_program(const build *b)
@@ -271,7 +378,7 @@ tune_status pool_service(pool *p, tune_error *err)
         TRY(collect_result(p, &p->workers[i], err));
     for (int i = 0; i < p->jobs; i++)
         TRY(assign_build(p, &p->workers[i], err));
-    return TUNE_OK;
+    return join_builds(p, err);
 }
 
 void pool_watch(const pool *p, watch *w)

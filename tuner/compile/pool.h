@@ -1,5 +1,6 @@
 /* pool.h - compiling on every core, in worker processes that are killed at a deadline.
- * A unit is compiled once however often it is asked for, and not at all if the cache has it. */
+ * A unit, or a part of one, is compiled once however often it is asked for, and not at all if the
+ * cache has it. */
 #ifndef COMPILE_POOL_H
 #define COMPILE_POOL_H
 
@@ -37,7 +38,8 @@ void build_release(build *b); /* accepts NULL */
 /* NULL until the compile has ended; then valid until the build is released. */
 const program *build_program(const build *b);
 
-/* How long its latest compile took a worker; 0 if this pool has not compiled it. */
+/* How long its latest compile took a worker; 0 if this pool has not compiled it.
+ * Parts compile side by side, so the slowest counts. */
 double build_seconds(const build *b);
 
 /* Collects results, kills workers that are past their deadline, and starts queued builds.

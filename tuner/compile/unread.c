@@ -26,9 +26,21 @@ static size_t word_length(const char *at, const char *end)
     return (size_t)(past - at);
 }
 
+/* This stands among the words if they can be pasted together. */
+#define PASTING "##"
+
+/* The macros by which the toolkit's headers paste two arguments all have CAT in their names. */
+static bool may_paste(const char *text, size_t length)
+{
+    return memchr(text, '#', length) || memmem(text, length, "%:", 2) ||
+           memmem(text, length, "CAT", 3);
+}
+
 static tune_status add_words(map *words, uint64_t seed, const char *text, size_t length,
                              tune_error *err)
 {
+    if (may_paste(text, length))
+        TRY(map_put(words, hash_bytes(seed, PASTING, strlen(PASTING)), 0, err));
     for (size_t at = 0; at < length; at++) {
         const size_t own = word_length(text + at, text + length);
         if (own)
@@ -47,10 +59,14 @@ static tune_status learn_sources(const sources *s, map *known, tune_error *err)
     FOR_EACH_ITEM (item, &s->items) {
         if (position++ % 2 == 0)
             continue;
+        /* Tokens hide these: another spelling of #, and a name that goes on in the next line. */
+        if (strstr(item, "%:") || strstr(item, "\\\n") || strstr(item, "\\\r"))
+            TRY(add_words(known, s->hash, PASTING, strlen(PASTING), err));
         SCOPED(buffer) tokens = {0};
         TRY(tokens_split(item, &tokens, err));
         for (const token *t = ITEMS(token, &tokens); t->kind != TOKEN_END; t++)
-            TRY(add_words(known, s->hash, t->text, t->length, err));
+            if (t->kind != TOKEN_HASH)
+                TRY(add_words(known, s->hash, t->text, t->length, err));
     }
     return map_put(known, s->hash, 0, err);
 }
@@ -100,7 +116,9 @@ static bool may_be_read(const vocabulary *v, const token *name)
         has_start |= has_word(v, name->text, length);
         has_end |= has_word(v, name->text + name->length - length, length);
     }
-    return (has_start && has_end) || macro_configures_library(name);
+    return has_word(v, name->text, name->length) ||
+           (has_start && has_end && has_word(v, PASTING, strlen(PASTING))) ||
+           macro_configures_library(name);
 }
 
 /* As in -DNAME, where it is not a word of its own. */

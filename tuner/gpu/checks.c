@@ -2,7 +2,7 @@
 
 #include "gpu/race.h"
 #include "gpu/stopping.h"
-#include "model/cubin.h"
+#include "model/images.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -84,7 +84,7 @@ static void explain_flaky(const harness *h, measured_kernel *k, check_conditions
 {
     SCOPED(buffer) variables = {0};
     if (k->who >= 0)
-        cubin_write_variables(&h->input->entrants[k->who].code.image, &variables);
+        program_write_variables(&h->input->entrants[k->who].code, &variables);
     if (variables.length && !c.load)
         outcome_fail(&k->result, VERDICT_WRONG_OUTPUT,
                      "wrong after an earlier launch; does it leave state in %.100s? A variable "
@@ -230,7 +230,7 @@ static check_conditions under_load(const measured_kernel *k, int load, check_con
 static bool has_variables(const harness *h, const measured_kernel *k)
 {
     SCOPED(buffer) variables = {0};
-    cubin_write_variables(&h->input->entrants[k->who].code.image, &variables);
+    program_write_variables(&h->input->entrants[k->who].code, &variables);
     return variables.length > 0 || variables.failed;
 }
 

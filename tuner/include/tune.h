@@ -167,6 +167,7 @@ typedef struct tune_step {
     unsigned shared_bytes; /* dynamic shared memory */
     unsigned overlap;      /* 1: it was measured with programmatic stream serialization */
     unsigned cooperative;  /* 1: it needs a cooperative launch */
+    const char *macros;    /* tune_answer_macros, followed by the step's own `defines` */
 } tune_step;
 
 /* 0 for a kernel that was imported without a spec. */

@@ -42,7 +42,8 @@ static tune_step public_step(const served_config *served, const plan_step *from)
     tune_step to = {.entry = buffer_item(&served->entries, from->entry),
                     .shared_bytes = (unsigned)from->shared,
                     .overlap = from->overlap,
-                    .cooperative = from->cooperative};
+                    .cooperative = from->cooperative,
+                    .macros = served->step_macros[from->entry]};
     for (int i = 0; i < 3; i++) {
         to.grid[i] = (unsigned)from->grid[i];
         to.block[i] = (unsigned)from->block[i];

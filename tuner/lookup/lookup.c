@@ -348,10 +348,13 @@ tune_status tune_private_code(tune_db *db, const tune_answer *answer, answer_cod
     point_to_config(&spec_about(c->spec)->layout, answer->served->point, &config);
     TRY(spec_unit(c->spec, (setting){&answer->size, &answer->served->device, &config}, &out->unit,
                   err));
-    buffer_add(&out->sources.items, out->unit.sources->items.data, out->unit.sources->items.length);
-    out->sources.hash = out->unit.sources->hash;
-    out->unit.sources = &out->sources;
-    TRY(buffer_status(&out->sources.items, err));
+    sources *copy = out->sources;
+    FOR_EACH_PART (part, &out->unit) {
+        buffer_add(&copy->items, part->sources->items.data, part->sources->items.length);
+        TRY(buffer_status(&copy->items, err));
+        copy->hash = part->sources->hash;
+        part->sources = copy++;
+    }
     return db_get_program(o->file, answer->served->unit, answer->served->device.arch, &out->stored,
                           err);
 }

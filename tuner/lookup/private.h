@@ -9,14 +9,15 @@
 /* How to get an answer's kernel. All zero is empty. */
 typedef struct {
     program stored; /* its image is empty if the database has none for the answer's device */
-    sources sources;
-    unit unit; /* its sources are the above */
+    sources sources[MAX_STEPS];
+    unit unit; /* the sources of its parts are the above */
 } answer_code;
 
 static inline void answer_code_free(answer_code *code)
 {
     program_free(&code->stored);
-    sources_free(&code->sources);
+    for (int i = 0; i < MAX_STEPS; i++)
+        sources_free(&code->sources[i]);
     unit_free(&code->unit);
 }
 

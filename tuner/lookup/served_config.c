@@ -87,6 +87,10 @@ static void fill(builder *b, const catalog *c, const chosen_config *choice, cons
     copy_config(b, info, &choice->config);
     copy_args(b, c->spec);
     s->macros = keep(b, buffer_text(&u->macros));
+    for (int i = 0; i < MAX_STEPS; i++) {
+        const buffer *own = &unit_of_entry(u, i)->macros; /* the unit's, then the step's */
+        s->step_macros[i] = own->length > u->macros.length ? keep(b, own->data) : s->macros;
+    }
     s->flags = keep_items(b, &u->flags);
     s->entries = keep_items(b, &u->entries);
     s->unit = unit_hash(0, u);

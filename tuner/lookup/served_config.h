@@ -26,8 +26,9 @@ typedef struct served_config {
 
     point point;
     const char *variant, *json, *macros;
-    const char *runtime_macros; /* the lines that `runtime` keeps out of `macros` */
-    buffer flags, entries;      /* items; their bytes are in `memory` */
+    const char *step_macros[MAX_STEPS]; /* `macros` itself, unless a step has its own defines */
+    const char *runtime_macros;         /* the lines that `runtime` keeps out of `macros` */
+    buffer flags, entries;              /* items; their bytes are in `memory` */
     const named_value *tunables;
     int tunable_count;
     uint64_t unit; /* unit_hash(0, ...) */

@@ -1,6 +1,7 @@
 #include "model/match.h"
 
 #include "model/cubin.h"
+#include "model/images.h"
 #include "model/members.h"
 
 static tune_status place(const program *p, const char *name, const launch_plan *plan,
@@ -47,7 +48,8 @@ static tune_status match_step(const program *p, const char *name, const launch_p
     size_t sizes[MAX_ARGS] = {0};
     TRY(match_uses(p, p->uses[step->entry], name, plan, step, err));
     TRY(place(p, name, plan, step, &passed, err));
-    const int count = cubin_parameters(&p->image, buffer_item(&p->names, step->entry), sizes);
+    const buffer code = program_code_of(p, step->entry);
+    const int count = cubin_parameters(&code, buffer_item(&p->names, step->entry), sizes);
     return count < 0 ? TUNE_OK : members_match_sizes(name, sizes, count, &passed, err);
 }
 

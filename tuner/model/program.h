@@ -25,7 +25,7 @@ typedef struct {
     unsigned uses[MAX_STEPS];   /* likewise: kernel_use bits, which databases do not keep */
     buffer names;               /* items: each entry's name inside the CUBIN */
     buffer symbols;             /* items: likewise for the unit's symbols; then see members.h */
-    buffer image;               /* the CUBIN; PTX and its NUL for a GPU too new for NVRTC */
+    buffer image;               /* a CUBIN, or PTX and its NUL, or several: see images.h */
     buffer log;                 /* for a failure: from the first error on */
     buffer warnings;            /* for the user, each a line that ends in a newline */
     bool transient;             /* a temporary fault, such as a full disk, affected it */

@@ -1,5 +1,6 @@
 #include "gpu/cuda/launch.h"
 
+#include "model/images.h"
 #include "model/members.h"
 
 #include <string.h>
@@ -25,6 +26,27 @@ static tune_status refusal_status(cudaError_t error, const char *call, tune_erro
                        err);
 }
 
+static tune_status load_image(const program *code, const program_image *image, module *m,
+                              tune_error *err)
+{
+    loaded_image *out = &m->images[m->image_count++];
+    buffer_add(&out->symbols, image->symbols.data, image->symbols.length);
+    TRY(buffer_status(&out->symbols, err));
+    TRY_CUDA(cudaLibraryLoadData(&out->library, image->code.data, NULL, NULL, 0, NULL, NULL, 0));
+    for (int step = 0; step < MAX_STEPS; step++) {
+        const char *name = buffer_item(&code->names, step);
+        if (!name || !(image->entry_bits >> step & 1))
+            continue;
+        const cudaError_t error = cudaLibraryGetKernel(&m->kernels[step], out->library, name);
+        if (error == cudaErrorSymbolNotFound) {
+            cudaGetLastError();
+            return fail(err, TUNE_BAD_INPUT, "%s is not a __global__ function", name);
+        }
+        TRY(cuda_status(error, "cudaLibraryGetKernel", err));
+    }
+    return TUNE_OK;
+}
+
 tune_status module_load(const program *code, module *out, tune_error *err)
 {
     *out = (module){0};
@@ -32,27 +54,23 @@ tune_status module_load(const program *code, module *out, tune_error *err)
         return TUNE_OK;
     buffer_add(&out->symbols, code->symbols.data, code->symbols.length);
     TRY(buffer_status(&out->symbols, err));
-    TRY_CUDA(cudaLibraryLoadData(&out->library, code->image.data, NULL, NULL, 0, NULL, NULL, 0));
-    int step = 0;
-    FOR_EACH_ITEM (name, &code->names) {
-        if (step == MAX_STEPS)
-            break;
-        const cudaError_t error = cudaLibraryGetKernel(&out->kernels[step++], out->library, name);
-        if (error == cudaErrorSymbolNotFound) {
-            cudaGetLastError();
-            return fail(err, TUNE_BAD_INPUT, "%s is not a __global__ function", name);
-        }
-        TRY(cuda_status(error, "cudaLibraryGetKernel", err));
-    }
+    program_image images[MAX_STEPS];
+    for (int i = 0, count = program_images(code, images); i < count; i++)
+        TRY(load_image(code, &images[i], out, err));
     return map_encoder_find(&out->encoder, err);
 }
 
 tune_status module_unload(module *m, tune_error *err)
 {
-    cudaLibrary_t library = m->library;
+    tune_status status = TUNE_OK;
+    for (loaded_image *image = m->images; image < m->images + m->image_count; image++) {
+        buffer_free(&image->symbols);
+        if (image->library && status == TUNE_OK)
+            status = CUDA_STATUS(cudaLibraryUnload(image->library));
+    }
     buffer_free(&m->symbols);
     *m = (module){0};
-    return library ? CUDA_STATUS(cudaLibraryUnload(library)) : TUNE_OK;
+    return status;
 }
 
 typedef struct {
@@ -138,7 +156,7 @@ tune_status module_prepare(const module *m, const program *code, const launch_pl
 {
     for (const plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         const char *name = buffer_item(&code->names, step->entry);
-        if (!name)
+        if (!name || !m->kernels[step->entry])
             return fail(err, TUNE_BAD_INPUT, "the program has no kernel for step %d",
                         step->entry + 1);
         TRY(prepare_step(m->kernels[step->entry], step, err));
@@ -155,26 +173,29 @@ typedef struct {
     char packed[MAX_PACKED_BYTES];
 } symbol_copy;
 
-/* `index` is a bit of plan->symbols. */
-static tune_status find_symbol(const module *m, const launch_plan *plan, int index,
+/* `index` is a bit of plan->symbols. No bytes are to be copied if only other images have it. */
+static tune_status find_symbol(const loaded_image *image, const launch_plan *plan, int index,
                                const uint64_t *values, symbol_copy *out, tune_error *err)
 {
     const int earlier = __builtin_popcountll(plan->symbols & ((UINT64_C(1) << index) - 1));
-    const char *name = buffer_item(&m->symbols, earlier);
+    const char *name = buffer_item(&image->symbols, earlier);
     if (!name)
         return fail(err, TUNE_BAD_INPUT, "the program has no symbol %d", earlier + 1);
+    out->bytes = 0;
+    if (!*name)
+        return TUNE_OK;
     out->source = as_address(values[index]);
     out->bytes = plan->args[index].value * type_size(plan->args[index].type);
     if (plan->symbol_members >> index & 1) {
         const plan_step members = members_of_symbol(plan, index);
         packing at;
-        TRY(members_place(&m->symbols, plan, &members, &at, err));
+        TRY(members_place(&image->symbols, plan, &members, &at, err));
         members_pack(plan, &members, &at, values, out->packed);
         out->source = out->packed;
         out->bytes = at.bytes;
     }
     size_t room;
-    TRY_CUDA(cudaLibraryGetGlobal(&out->variable, &room, m->library, name));
+    TRY_CUDA(cudaLibraryGetGlobal(&out->variable, &room, image->library, name));
     if (out->bytes > room)
         return fail(err, TUNE_BAD_INPUT, "the variable %s has %zu bytes, and the spec fills %zu",
                     name, room, out->bytes);
@@ -201,11 +222,13 @@ static tune_status fill_symbol(const symbol_copy *s, cudaStream_t stream, tune_e
 tune_status module_fill_symbols(const module *m, const launch_plan *plan, const uint64_t *values,
                                 cudaStream_t stream, tune_error *err)
 {
-    for (uint64_t left = plan->symbols; left; left &= left - 1) {
-        symbol_copy s;
-        TRY(find_symbol(m, plan, __builtin_ctzll(left), values, &s, err));
-        TRY(fill_symbol(&s, stream, err));
-    }
+    for (uint64_t left = plan->symbols; left; left &= left - 1)
+        for (int i = 0; i < m->image_count; i++) {
+            symbol_copy s;
+            TRY(find_symbol(&m->images[i], plan, __builtin_ctzll(left), values, &s, err));
+            if (s.bytes)
+                TRY(fill_symbol(&s, stream, err));
+        }
     return TUNE_OK;
 }
 
@@ -228,11 +251,12 @@ tune_status module_symbols_changed(const module *m, const launch_plan *plan, con
                                    cudaStream_t stream, bool *changed, tune_error *err)
 {
     *changed = false;
-    for (uint64_t left = plan->symbols; left; left &= left - 1) {
-        symbol_copy s;
-        TRY(find_symbol(m, plan, __builtin_ctzll(left), values, &s, err));
-        TRY(compare_symbol(&s, stream, changed, err));
-    }
+    for (uint64_t left = plan->symbols; left; left &= left - 1)
+        for (int i = 0; i < m->image_count; i++) {
+            symbol_copy s;
+            TRY(find_symbol(&m->images[i], plan, __builtin_ctzll(left), values, &s, err));
+            TRY(compare_symbol(&s, stream, changed, err));
+        }
     return TUNE_OK;
 }
 

@@ -1,4 +1,4 @@
-/* launch.h - loading a CUBIN and launching a plan with it, on the current device. */
+/* launch.h - loading a program and launching a plan with it, on the current device. */
 #ifndef GPU_CUDA_LAUNCH_H
 #define GPU_CUDA_LAUNCH_H
 
@@ -46,9 +46,15 @@ tune_status map_encoder_find(map_encoder *out, tune_error *err);
 tune_status map_encode(map_encoder encoder, const tensor_map *map, uint64_t address,
                        CUtensorMap *out, tune_error *err);
 
-/* All zero is nothing loaded. */
 typedef struct {
     cudaLibrary_t library;
+    buffer symbols; /* a copy of the program_image's */
+} loaded_image;
+
+/* All zero is nothing loaded. */
+typedef struct {
+    loaded_image images[MAX_STEPS];
+    int image_count;
     cudaKernel_t kernels[MAX_STEPS];
     map_encoder encoder;
     buffer symbols; /* a copy of the program's */
