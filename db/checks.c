@@ -24,7 +24,8 @@ tune_status db_put_check(db *d, int64_t kernel, int64_t problem, const stored_ro
         return TUNE_OK;
     return sql_each(d,
                     QUERY("SELECT p.id FROM problems p JOIN measurements m ON m.id = winner_id"
-                          " WHERE kernel_id = ? AND config = ? AND origin = 'measured'"
+                          " WHERE kernel_id = ?1 AND origin = 'measured' AND (config = ?2 OR"
+                          "   ?2 IN (SELECT config FROM winners WHERE problem_id = p.id))"
                           " ORDER BY +p.id",
                           sql_int(kernel), sql_text(row->config)),
                     replace_winner, d, err);

@@ -53,12 +53,10 @@ tune_status column_size(sqlite3_stmt *row, int column, size *out, tune_error *er
     return is_size ? TUNE_OK : fail_column(row, column, "size", err);
 }
 
-tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_error *err)
+tune_status db_parse_metrics(const char *json, outcome *out, tune_error *err)
 {
-    if (sqlite3_column_type(row, column) == SQLITE_NULL)
-        return TUNE_OK;
     json_error_t why;
-    json_t *all = json_loads(column_text(row, column), JSON_DECODE_INT_AS_REAL, &why), *number;
+    json_t *all = json_loads(json, JSON_DECODE_INT_AS_REAL, &why), *number;
     if (!all && json_error_code(&why) == json_error_out_of_memory)
         return fail_no_memory(err);
     bool is_valid = json_is_object(all);
@@ -66,7 +64,17 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
     json_object_foreach(all, name, number) is_valid &=
         json_is_real(number) && outcome_set_metric(out, name, json_real_value(number));
     json_decref(all);
-    return is_valid ? TUNE_OK : fail_column(row, column, "set of metrics", err);
+    return is_valid ? TUNE_OK
+                    : fail(err, TUNE_DATABASE,
+                           "the database is damaged: '%.40s' is not a set of metrics", json);
+}
+
+tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_error *err)
+{
+    if (sqlite3_column_type(row, column) == SQLITE_NULL)
+        return TUNE_OK;
+    const tune_status status = db_parse_metrics(column_text(row, column), out, err);
+    return status == TUNE_DATABASE ? fail_column(row, column, "set of metrics", err) : status;
 }
 
 /* Bytes that do not inflate are left to fail the checksum. */

@@ -71,6 +71,9 @@ tune_status column_metrics(sqlite3_stmt *row, int column, outcome *out, tune_err
     "(p.origin = 'measured' AND EXISTS (SELECT 1 FROM flaky_configs f"                             \
     " WHERE f.kernel_id = p.kernel_id AND f.config = m.config))"
 
+#define MAY_WIN                                                                                    \
+    " p.id = ?1 AND m.problem_id = ?1 AND m.stale = 0 AND m.time_us > 0 AND NOT " IS_FLAKY
+
 #define DEVICE_COLUMNS "name, arch, sms, max_shared, l2_bytes, memory_bytes"
 device column_device(sqlite3_stmt *row, int column);
 

@@ -1,7 +1,7 @@
 #include "db/extract.h"
 
 #include "db/bulk.h"
-#include "db/columns.h"
+#include "db/objective_parts.h"
 
 #include <zlib.h>
 
@@ -27,11 +27,29 @@ tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err)
 tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err)
 {
     TRY(COPY("checks", CHECK_COLUMNS, "?, ?, ?, ?, ?, ?", "problem_id = ?", problem));
+    TRY(COPY("winners", WINNER_COLUMNS, "?, ?, ?, ?, ?, ?, ?, ?", "problem_id = ?", problem));
     TRY(COPY("unchecked_problems", "problem_id", "?", "problem_id = ?", problem));
     return COPY("problems",
                 "id, kernel_id, device_id, size, volume, cache, origin, winner_id, settled, ties,"
                 " baseline, baseline_us, tuned_baseline_us, flops, bytes",
                 "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", "id = ?", problem);
+}
+
+static tune_status list_id(sqlite3_stmt *row, void *ids, tune_error *err)
+{
+    buffer_add(ids, &(int64_t){sqlite3_column_int64(row, 0)}, sizeof(int64_t));
+    return buffer_status(ids, err);
+}
+
+tune_status extract_list_winners(db *from, int64_t problem, buffer *ids, tune_error *err)
+{
+    return sql_each(
+        from,
+        QUERY("SELECT winner_id FROM problems WHERE id = ?1 AND winner_id > 0 UNION ALL"
+              " SELECT id FROM winners JOIN measurements USING (problem_id, config, code)"
+              " WHERE problem_id = ?1",
+              sql_int(problem)),
+        list_id, ids, err);
 }
 
 #define KEPT_COLUMNS                                                                               \
@@ -50,7 +68,9 @@ tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err)
                        sql_pass_row, &copy, err));
     TRY(sql_script(to,
                    "UPDATE problems SET winner_id = NULL, settled = 0, ties = 0"
-                   " WHERE winner_id NOT IN (SELECT id FROM measurements)",
+                   " WHERE winner_id NOT IN (SELECT id FROM measurements);"
+                   "DELETE FROM winners WHERE (problem_id, config, code) NOT IN"
+                   " (SELECT problem_id, config, code FROM measurements)",
                    err));
     return sql_restore_ranking(to, &create_ranking, err);
 }

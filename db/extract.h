@@ -11,6 +11,9 @@ tune_status extract_begin(db *from, db *to, int64_t kernel, tune_error *err);
 
 tune_status extract_problem(db *from, db *to, int64_t problem, tune_error *err);
 
+/* Appends the ids (of int64_t) of the problem's winners, by every objective that has one stored. */
+tune_status extract_list_winners(db *from, int64_t problem, buffer *ids, tune_error *err);
+
 /* Copies the rows with these ids (of int64_t, which it sorts), after all the problems. They keep
  * their ids, by which equal times rank, and leave their samples and messages behind. */
 tune_status extract_rows(db *from, db *to, buffer *ids, tune_error *err);

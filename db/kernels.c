@@ -1,7 +1,8 @@
 #include "db/kernels.h"
 
 #include "db/bulk.h"
-#include "db/problems.h"
+#include "db/columns.h"
+#include "db/objectives.h"
 
 #include <string.h>
 
@@ -80,6 +81,31 @@ tune_status db_update_staleness(db *d, const kernel_code *code, const stored_pro
     return review_problem(&r, err);
 }
 
+static tune_status review_row_metrics(sqlite3_stmt *row, void *context, tune_error *err)
+{
+    const staleness_review *r = context;
+    stored_row now = {.config = column_text(row, 0),
+                      .code = (uint64_t)sqlite3_column_int64(row, 1),
+                      .result.time_us = sqlite3_column_double(row, 2)};
+    TRY(column_metrics(row, 3, &now.result, err));
+    TRY(r->code->derive_metrics(r->code->context, r->problem, now.config, &now.result, err));
+    return db_put_metrics(r->db, r->problem->id, &now, err);
+}
+
+/* An edit to a metric leaves the times as they are, so no row goes stale for it. */
+static tune_status review_metrics(staleness_review *r, tune_error *err)
+{
+    const int changes = sqlite3_total_changes(r->db->sql);
+    TRY(sql_each(
+        r->db,
+        QUERY("SELECT config, code, time_us, metrics FROM measurements WHERE problem_id = ?"
+              " AND stale = 0 AND time_us > 0 AND (? OR metrics IS NOT NULL)",
+              sql_int(r->problem->id), sql_int(r->code->has_metrics)),
+        review_row_metrics, r, err));
+    const bool is_changed = sqlite3_total_changes(r->db->sql) != changes;
+    return is_changed ? db_review_winners(r->db, r->problem->id, err) : TUNE_OK;
+}
+
 static tune_status review_kernel(staleness_review *r, int64_t kernel, tune_error *err)
 {
     SCOPED(buffer) problems = {0};
@@ -87,6 +113,7 @@ static tune_status review_kernel(staleness_review *r, int64_t kernel, tune_error
     for (size_t i = 0; i < ITEM_COUNT(stored_problem, &problems); i++) {
         r->problem = &ITEMS(stored_problem, &problems)[i];
         TRY(review_problem(r, err));
+        TRY(review_metrics(r, err));
     }
     return TUNE_OK;
 }

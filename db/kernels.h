@@ -5,7 +5,9 @@
 #include "base/bundle.h"
 #include "db/db.h"
 #include "model/device.h"
-#include "model/size.h"
+#include "model/outcome.h"
+
+struct stored_problem;
 
 typedef struct {
     const char *label, *name, *options; /* as in spec_info */
@@ -14,6 +16,11 @@ typedef struct {
     /* Whether these files would give `code` for the configuration. Rows come grouped by size. */
     tune_status (*is_current)(void *context, const device *device, const size *size,
                               const char *config, uint64_t code, bool *current, tune_error *err);
+
+    /* Brings the metrics of a timed row up to date. Without `has_metrics`, it adds none. */
+    tune_status (*derive_metrics)(void *context, const struct stored_problem *problem,
+                                  const char *config, outcome *result, tune_error *err);
+    bool has_metrics;
     void *context;
 } kernel_code;
 
@@ -23,14 +30,13 @@ typedef struct {
 } kernel_ref;
 
 /* Makes `code` the kernel's current code. If it differs from the stored code, every row's staleness
- * is worked out again, and *newly_stale counts the rows that became stale. Call inside a
- * transaction. */
+ * and metrics are worked out again, and *newly_stale counts the rows that became stale. Call inside
+ * a transaction. */
 tune_status db_put_kernel(db *d, const kernel_code *code, kernel_ref *out, int64_t *newly_stale,
                           tune_error *err);
 
 /* Works out again which of a problem's rows are stale. Use it when the spec's data files may have
  * changed although its code has not. */
-struct stored_problem;
 tune_status db_update_staleness(db *d, const kernel_code *code,
                                 const struct stored_problem *problem, tune_error *err);
 

@@ -40,7 +40,8 @@ tune_status merge_copy_cover(merge *m, db *from, tune_error *err)
     TRY(sql_each(from, PLAIN_QUERY(SELECT_WITH_KEY(PROBE_COLUMNS, "probes")), copy_row,
                  &(copying){m->to, INSERT_PROBE}, err));
     return sql_each(
-        from, PLAIN_QUERY(SELECT_WITH_KEY("objective, least, most, " FIT_COLUMNS, "selectors")),
+        from,
+        PLAIN_QUERY(SELECT_WITH_KEY("selectors.objective, least, most, " FIT_COLUMNS, "selectors")),
         copy_row,
         &(copying){m->to, INSERT_SELECTOR " WHERE (?14, ?11, ?13) > (version, probes, digest)"},
         err);

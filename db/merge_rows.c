@@ -3,7 +3,7 @@
  * each one. */
 #include "db/merge_parts.h"
 
-#include "db/columns.h"
+#include "db/objective_parts.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,14 +30,15 @@ enum {
 
 /* Of the measurements with one key, the one with the highest precedence counts, and the others are
  * set aside. A fault outranks any time, and a time outranks a failure that a limit or a compiler
- * may have caused. The last terms let a row outrank its own copy from a `db` export, which has
- * fewer columns filled in. */
+ * may have caused. A row with its energy outranks a later one without. The last terms let a row
+ * outrank its own copy from a `db` export, which has fewer columns filled in. */
 /* clang-format off */
 #define PRECEDENCE(t, then) \
     "CASE " t ".status WHEN 'wrong_output' THEN 4 WHEN 'out_of_bounds' THEN 3" \
     " WHEN 'crash' THEN 2 WHEN 'ok' THEN 1 ELSE 0 END" then \
     "ifnull(" t ".limit_s, 0)" then \
     "(" t ".flags IS NULL)" then \
+    "(instr(ifnull(" t ".metrics, ''), '\"watts\":') > 0)" then \
     t ".stored_at" then \
     t ".finalist" then \
     "(coalesce(" t ".samples_us, " t ".message) IS NOT NULL)" then \
@@ -348,6 +349,12 @@ tune_status merge_copy_rows(merge *m, db *from, tune_error *err)
         {"SELECT " SERVED_COLUMNS " FROM served_sizes", copy_plain_row,
          "INSERT OR IGNORE INTO served_sizes (" SERVED_COLUMNS ")"
          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"},
+        /* If two inputs had different winners, those have not met in a final. */
+        {"SELECT " WINNER_COLUMNS " FROM winners", copy_plain_row,
+         "INSERT OR FAIL INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+         " ON CONFLICT (problem_id, " OBJECTIVE_COLUMNS ") DO UPDATE SET"
+         " settled = settled AND ?7 AND (config, code) = (?5, ?6), ties = max(ties, ?8),"
+         " code = iif((?5, ?6) > (config, code), ?6, code), config = max(config, ?5)"},
         {"SELECT problem_id FROM unchecked_problems", copy_plain_row,
          "INSERT OR IGNORE INTO unchecked_problems VALUES (?)"},
         /* One that describes its structs (see model/members.h) must outrank one that does not. */

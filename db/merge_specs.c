@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "db/kernels.h"
+#include "db/objectives.h"
 #include "model/value.h"
 
 #include <string.h>
@@ -91,6 +92,13 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
                      QUERY("SELECT version, path, content FROM merged_files WHERE kernel_id = ?",
                            sql_int(id)),
                      keep_earlier_file, g, err));
+    objective own;
+    TRY(db_get_objective(g->from, id, &own, err));
+    TRY(sql_run(to,
+                QUERY("INSERT INTO input_objectives VALUES (?, ?, ?, ?, ?, ?)", sql_int(g->kernel),
+                      files_hash, sql_int(g->from == to), sql_text(objective_name(&own)),
+                      sql_int(own.maximizes), sql_real(own.within)),
+                err));
     bool is_known;
     TRY(sql_is_true(to,
                     QUERY("SELECT 1 FROM input_specs WHERE kernel_id = ? AND files_hash = ?",
@@ -154,21 +162,27 @@ static tune_status update_files_hash(sqlite3_stmt *row, void *to, tune_error *er
 
 tune_status merge_choose_specs(merge *m, tune_error *err)
 {
-    TRY(sql_script(m->to,
-                   "UPDATE input_specs SET is_chosen = version = (SELECT version FROM input_specs o"
-                   "  WHERE o.kernel_id = input_specs.kernel_id"
-                   "  ORDER BY script = '" BARE_SCRIPT "', priority DESC, version LIMIT 1);"
-                   "INSERT INTO displaced SELECT id FROM measurements WHERE stale = 0"
-                   "  AND problem_id IN (SELECT id FROM problems JOIN input_specs"
-                   "    USING (kernel_id) WHERE is_target AND NOT is_chosen);"
-                   "UPDATE measurements SET stale = 1 WHERE id IN displaced;"
-                   "DELETE FROM files;"
-                   "INSERT INTO files SELECT kernel_id, path, content FROM merged_files"
-                   "  WHERE (kernel_id, version) IN"
-                   "    (SELECT kernel_id, version FROM input_specs WHERE is_chosen);"
-                   "UPDATE kernels SET (name, options, script) = (SELECT name, options, script"
-                   "  FROM input_specs WHERE kernel_id = id AND is_chosen)",
-                   err));
+    TRY(sql_script(
+        m->to,
+        "UPDATE input_specs SET is_chosen = version = (SELECT version FROM input_specs o"
+        "  WHERE o.kernel_id = input_specs.kernel_id"
+        "  ORDER BY script = '" BARE_SCRIPT "', priority DESC, version LIMIT 1);"
+        "INSERT INTO displaced SELECT id FROM measurements WHERE stale = 0"
+        "  AND problem_id IN (SELECT id FROM problems JOIN input_specs"
+        "    USING (kernel_id) WHERE is_target AND NOT is_chosen);"
+        "UPDATE measurements SET stale = 1 WHERE id IN displaced;"
+        "DELETE FROM files;"
+        "INSERT INTO files SELECT kernel_id, path, content FROM merged_files"
+        "  WHERE (kernel_id, version) IN"
+        "    (SELECT kernel_id, version FROM input_specs WHERE is_chosen);"
+        "UPDATE kernels SET (name, options, script) = (SELECT name, options, script"
+        "  FROM input_specs WHERE kernel_id = id AND is_chosen);"
+        /* An import or an export can give the same spec another objective. */
+        "UPDATE kernels SET (objective, maximizes, within) ="
+        "  (SELECT o.objective, o.maximizes, o.within FROM input_objectives o"
+        "   JOIN input_specs USING (kernel_id, files_hash)"
+        "   WHERE kernel_id = id AND is_chosen ORDER BY o.is_target DESC, 1, 2, 3 LIMIT 1)",
+        err));
     return sql_each(m->to, PLAIN_QUERY("SELECT id FROM kernels"), update_files_hash, m->to, err);
 }
 

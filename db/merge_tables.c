@@ -8,6 +8,8 @@
 static const char target_tables[] =
     "CREATE TEMP TABLE input_specs (kernel_id INTEGER, files_hash INTEGER, version, priority, path,"
     " is_target, name, options, script, is_chosen, PRIMARY KEY (kernel_id, files_hash));"
+    "CREATE TEMP TABLE input_objectives (kernel_id, files_hash, is_target, objective, maximizes,"
+    " within);"
     "CREATE TEMP TABLE displaced (id INTEGER PRIMARY KEY)";
 
 /* These give a source of format 1 what it lacks, which may be all of the merged_* tables. */

@@ -4,6 +4,7 @@
 #include "db/merge_parts.h"
 
 #include "db/columns.h"
+#include "db/objectives.h"
 
 #define BASELINE_OR_NULLS                                                                          \
     "nullif(baseline, ''), nullif(baseline_us, 0), nullif(tuned_baseline_us, 0)"
@@ -85,7 +86,7 @@ static tune_status choose_winner(sqlite3_stmt *row, void *context, tune_error *e
     /* clang-format on */
     TRY(sql_run(m->to, QUERY(restore, sql_int(problem)), err));
     const bool is_restored = sqlite3_changes(m->to->sql) > 0;
-    return is_restored ? TUNE_OK : leave_unsettled(m, problem, err);
+    return is_restored ? db_review_winners(m->to, problem, err) : leave_unsettled(m, problem, err);
 }
 
 tune_status merge_choose_winners(merge *m, int64_t kernel, tune_error *err)

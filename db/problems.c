@@ -3,8 +3,9 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "db/bulk.h"
-#include "db/columns.h"
+#include "db/objective_parts.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +65,8 @@ tune_status db_list_problems(db *d, int64_t kernel, buffer *out, tune_error *err
                        " FROM problems p JOIN devices d ON d.id = device_id WHERE kernel_id = ?",
                        sql_int(kernel)),
                  list_problem, out, err));
+    for (size_t i = 0; !db_ranks_by_time(d) && i < ITEM_COUNT(stored_problem, out); i++)
+        TRY(ranking_read_state(d, &ITEMS(stored_problem, out)[i], err));
     if (out->length)
         qsort(out->data, ITEM_COUNT(stored_problem, out), sizeof(stored_problem), compare_problems);
     return TUNE_OK;
@@ -77,13 +80,13 @@ tune_status db_list_problems(db *d, int64_t kernel, buffer *out, tune_error *err
 tune_status db_find_problem(db *d, int64_t kernel, stored_problem *p, tune_error *err)
 {
     const size_text size = size_format(&p->size);
-    return sql_each(d,
-                    QUERY("SELECT " STATE_COLUMNS
-                          " FROM problems p JOIN devices d ON d.id = device_id"
-                          " WHERE kernel_id = ? AND size = ? AND cache = ? AND origin = ?"
-                          " AND name = ? AND arch = ? AND sms = ?",
-                          PROBLEM_KEY(kernel, p, size)),
-                    read_state, p, err);
+    TRY(sql_each(d,
+                 QUERY("SELECT " STATE_COLUMNS " FROM problems p JOIN devices d ON d.id = device_id"
+                       " WHERE kernel_id = ? AND size = ? AND cache = ? AND origin = ?"
+                       " AND name = ? AND arch = ? AND sms = ?",
+                       PROBLEM_KEY(kernel, p, size)),
+                 read_state, p, err));
+    return db_ranks_by_time(d) ? TUNE_OK : ranking_read_state(d, p, err);
 }
 
 tune_status db_put_problem(db *d, int64_t kernel, stored_problem *p, tune_error *err)
@@ -111,11 +114,12 @@ tune_status db_put_problem(db *d, int64_t kernel, stored_problem *p, tune_error 
     return TUNE_OK;
 }
 
-#define SELECT_ROWS(metrics, how)                                                                  \
+#define SELECT_ROWS_WITH(winner, metrics, how)                                                     \
     "SELECT config, code, status, time_us, spread, samples, " RESOURCE_COLUMNS ","                 \
-    " limit_s, message, finalist, m.id IS winner_id AS winner, driver, nvrtc, flags, " metrics     \
+    " limit_s, message, finalist, " winner " AS winner, driver, nvrtc, flags, " metrics            \
     " FROM problems p JOIN measurements m " how " ON problem_id = p.id"                            \
-    " WHERE p.id = ? AND stale = 0"
+    " WHERE p.id = ?1 AND stale = 0"
+#define SELECT_ROWS(metrics, how) SELECT_ROWS_WITH("m.id IS winner_id", metrics, how)
 
 static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 {
@@ -158,6 +162,16 @@ tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *v
                          {SELECT_ROWS("NULL", "") RANKED,
                           SELECT_ROWS("NULL", "NOT INDEXED") RANKED}},
     };
+    static const char *const by_objective[] = {
+        [ROWS_AS_STORED] = SELECT_ROWS_WITH(IS_RANKED_WINNER, "metrics", "") AS_STORED,
+        [ROWS_RANKED] = SELECT_ROWS_WITH(IS_RANKED_WINNER, "metrics", "") BY_RANKING,
+    };
+    if (!db_ranks_by_time(d)) {
+        ranking r;
+        TRY(ranking_read(d, problem, &r, err));
+        return sql_each(d, QUERY(by_objective[which], RANKING_VALUES(&r)), visit_row,
+                        &(row_walk){visit, context}, err);
+    }
     bool scans;
     TRY(sql_is_worth_a_scan(d, problem, &scans, err));
     return sql_each(d, QUERY(texts[which][d->is_format_1][scans], sql_int(problem)), visit_row,
@@ -222,6 +236,19 @@ tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_r
         err);
 }
 
+tune_status db_put_metrics(db *d, int64_t problem, const stored_row *row, tune_error *err)
+{
+    SCOPED(buffer) metrics = {0};
+    write_metrics(&row->result, &metrics);
+    TRY(buffer_status(&metrics, err));
+    return sql_run(d,
+                   QUERY("UPDATE OR FAIL measurements SET metrics = ?4 WHERE problem_id = ?1"
+                         " AND config = ?2 AND code = ?3 AND status = 'ok' AND metrics IS NOT ?4",
+                         sql_int(problem), sql_text(row->config), sql_int((int64_t)row->code),
+                         sql_text(metrics.data)),
+                   err);
+}
+
 tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err)
 {
     const sql_value id = sql_int(problem);
@@ -235,12 +262,10 @@ tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_e
     return db_update_winner(d, problem, err);
 }
 
-tune_status db_update_winner(db *d, int64_t problem, tune_error *err)
+static tune_status update_fastest(db *d, int64_t problem, tune_error *err)
 {
     /* The winner of a final stays unless another row is 5% faster, since a time from the search has
      * too few samples to beat it by less. */
-#define MAY_WIN                                                                                    \
-    " p.id = ?1 AND m.problem_id = ?1 AND m.stale = 0 AND m.time_us > 0 AND NOT " IS_FLAKY
     return sql_run(
         d,
         QUERY("WITH checked AS (SELECT m.id, m.time_us FROM problems p CROSS JOIN checks c"
@@ -261,19 +286,34 @@ tune_status db_update_winner(db *d, int64_t problem, tune_error *err)
         err);
 }
 
+tune_status db_update_winner(db *d, int64_t problem, tune_error *err)
+{
+    bool time_stands = false;
+    if (!db_ranks_by_time(d)) {
+        TRY(ranking_time_stands(d, problem, &time_stands, err));
+        TRY(ranking_unsettle(d, problem, err));
+    }
+    if (!time_stands)
+        TRY(update_fastest(d, problem, err));
+    return db_review_winners(d, problem, err);
+}
+
 tune_status db_set_winner(db *d, const stored_problem *p, const stored_row *winner, tune_error *err)
 {
-    return sql_run(d,
-                   QUERY("WITH winner AS (SELECT m.id FROM problems p CROSS JOIN measurements m"
-                         "   WHERE config = ?2 AND code = ?3 AND" MAY_WIN ")"
-                         " UPDATE problems SET winner_id = (SELECT id FROM winner),"
-                         "   settled = 1, ties = ?4, baseline = ?5, baseline_us = ?6,"
-                         "   tuned_baseline_us = ?7"
-                         " WHERE id = ?1 AND EXISTS (SELECT 1 FROM winner)",
-                         sql_int(p->id), sql_text(winner->config), sql_int((int64_t)winner->code),
-                         sql_int(p->ties), sql_text(p->baseline_us > 0 ? p->baseline : NULL),
-                         sql_real_or_null(p->baseline_us), sql_real_or_null(p->tuned_baseline_us)),
-                   err);
+    if (!db_ranks_by_time(d))
+        return ranking_set_winner(d, p, winner, err);
+    TRY(sql_run(d,
+                QUERY("WITH winner AS (SELECT m.id FROM problems p CROSS JOIN measurements m"
+                      "   WHERE config = ?2 AND code = ?3 AND" MAY_WIN ")"
+                      " UPDATE problems SET winner_id = (SELECT id FROM winner),"
+                      "   settled = 1, ties = ?4, baseline = ?5, baseline_us = ?6,"
+                      "   tuned_baseline_us = ?7"
+                      " WHERE id = ?1 AND EXISTS (SELECT 1 FROM winner)",
+                      sql_int(p->id), sql_text(winner->config), sql_int((int64_t)winner->code),
+                      sql_int(p->ties), sql_text(p->baseline_us > 0 ? p->baseline : NULL),
+                      sql_real_or_null(p->baseline_us), sql_real_or_null(p->tuned_baseline_us)),
+                err));
+    return db_review_winners(d, p->id, err);
 }
 
 tune_status db_put_search(db *d, int64_t problem, uint64_t hash, tune_error *err)
@@ -304,25 +344,34 @@ tune_status db_put_program(db *d, uint64_t unit, int arch, const program *p, tun
 }
 
 typedef struct {
-    time_visitor *visit;
+    const objective *objective;
+    cost_visitor *visit;
     void *context;
-} time_walk;
+} cost_walk;
 
-static tune_status visit_time(sqlite3_stmt *row, void *context, tune_error *err)
+static tune_status visit_cost(sqlite3_stmt *row, void *context, tune_error *err)
 {
-    const time_walk *w = context;
-    return w->visit(column_text(row, 0), sqlite3_column_double(row, 1), w->context, err);
+    const cost_walk *w = context;
+    const bool has_failed = sqlite3_column_double(row, 1) <= 0;
+    if (!has_failed && sqlite3_column_type(row, 2) == SQLITE_NULL)
+        return TUNE_OK;
+    return w->visit(column_text(row, 0),
+                    has_failed ? INFINITY
+                               : objective_cost(w->objective, sqlite3_column_double(row, 2)),
+                    w->context, err);
 }
 
 /* Beside max(), SQLite takes a group's other columns from the row that has the maximum. */
-tune_status db_each_past_time(db *d, int64_t problem, bool stale, time_visitor *visit,
+tune_status db_each_past_cost(db *d, int64_t problem, bool stale, cost_visitor *visit,
                               void *context, tune_error *err)
 {
     return sql_each(d,
-                    QUERY("SELECT config, time_us, max(id) FROM measurements WHERE problem_id = ?1"
+                    QUERY("SELECT config, time_us, CASE ?3 WHEN '' THEN time_us ELSE"
+                          "   (SELECT value FROM json_each(metrics) WHERE key = ?3) END,"
+                          " max(id) FROM measurements WHERE problem_id = ?1"
                           " AND stale = (?2 OR NOT EXISTS"
                           "   (SELECT 1 FROM measurements WHERE problem_id = ?1 AND stale = 0))"
                           " GROUP BY config",
-                          sql_int(problem), sql_int(stale)),
-                    visit_time, &(time_walk){visit, context}, err);
+                          sql_int(problem), sql_int(stale), sql_text(d->ranking.metric)),
+                    visit_cost, &(cost_walk){&d->ranking, visit, context}, err);
 }

@@ -1,5 +1,6 @@
 /* problems.h - measurements and winners. A problem is a kernel, device, size, cache mode and
- * origin: the rows that may be ranked together. Write only inside a transaction. */
+ * origin: the rows that may be ranked together. Write only inside a transaction. Winners and the
+ * order of rows are by time, unless db_rank_by has named another objective. */
 #ifndef DB_PROBLEMS_H
 #define DB_PROBLEMS_H
 
@@ -65,25 +66,31 @@ typedef enum {
 tune_status db_each_row(db *d, int64_t problem, row_choice which, row_visitor *visit, void *context,
                         tune_error *err);
 
-/* `config` is JSON, and `time_us` is 0 for a failure. */
-typedef tune_status time_visitor(const char *config, double time_us, void *context,
-                                 tune_error *err);
+/* `config` is JSON, and `cost` is from objective_cost, or INFINITY for a failure. */
+typedef tune_status cost_visitor(const char *config, double cost, void *context, tune_error *err);
 
-/* Visits one time for each configuration: the current rows, or if there are none or `stale` is
+/* Visits one cost for each configuration: the current rows, or if there are none or `stale` is
  * set, the latest of those from before an edit. */
-tune_status db_each_past_time(db *d, int64_t problem, bool stale, time_visitor *visit,
+tune_status db_each_past_cost(db *d, int64_t problem, bool stale, cost_visitor *visit,
                               void *context, tune_error *err);
 
 /* Adds a row, or replaces the one with its configuration and code. */
 tune_status db_put_row(db *d, kernel_ref kernel, int64_t problem, const stored_row *row,
                        tune_error *err);
 
+/* Adds to *out the metrics in the text of a `metrics` column. */
+tune_status db_parse_metrics(const char *json, outcome *out, tune_error *err);
+
+/* Replaces only the metrics of a correct row. */
+tune_status db_put_metrics(db *d, int64_t problem, const stored_row *row, tune_error *err);
+
 /* Deletes the rows of `configs` (items of JSON). The problem's searches count as not finished. */
 tune_status db_remove_rows(db *d, int64_t problem, const buffer *configs, tune_error *err);
 
 /* Chooses a provisional winner after rows have changed: the fastest row that has passed the deep
  * check or, if none has, the fastest of all. A finalist that was the winner stays so if it is about
- * as fast. */
+ * as fast. The winner by the handle's objective is then unsettled. Those by other objectives stay
+ * settled while they still lead. */
 tune_status db_update_winner(db *d, int64_t problem, tune_error *err);
 
 /* Ends finals: stores the winner with p's ties and baselines, and marks the problem settled.

@@ -1,7 +1,7 @@
 #include "db/ranking.h"
 
 #include "base/text.h"
-#include "db/columns.h"
+#include "db/objective_parts.h"
 
 /* "volume <> 0" lets SQLite use the partial index. */
 #define IN_VOLUMES " FROM problems WHERE volume <> 0 AND kernel_id = ?"
@@ -81,14 +81,15 @@ static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *er
 {
     int verdict;
     TRY(column_choice(row, 1, verdict_names, VERDICT_COUNT, &verdict, err));
-    const bool is_winner = sqlite3_column_count(row) > 6;
+    const bool is_winner = sqlite3_column_count(row) > 7;
     const ranked_row r = {column_text(row, 0),
                           verdict,
                           sqlite3_column_double(row, 2),
                           column_resources(row, 3),
-                          is_winner && sqlite3_column_int(row, 6),
+                          column_text(row, 6),
                           is_winner && sqlite3_column_int(row, 7),
-                          is_winner && sqlite3_column_int(row, 8)};
+                          is_winner && sqlite3_column_int(row, 8),
+                          is_winner && sqlite3_column_int(row, 9)};
     ranking_walk *w = context;
     w->left--;
     return w->visit_row(&r, w->context, err);
@@ -100,21 +101,42 @@ static tune_status visit_ranked(sqlite3_stmt *row, void *context, tune_error *er
     " JOIN kernels k ON k.id = kernel_id CROSS JOIN measurements m"                                \
     " WHERE p.id = ?1 AND files_hash = ?2 AND stale = 0 AND "
 
+static tune_status each_by_objective(db *d, kernel_ref kernel, int64_t problem, ranking_walk *w,
+                                     tune_error *err)
+{
+    ranking r;
+    TRY(ranking_read(d, problem, &r, err));
+    return sql_each(
+        d,
+        QUERY("SELECT config, status, time_us, " RESOURCE_COLUMNS ", metrics, " IS_CHECKED ", ?8,"
+              " p.id IN unchecked_problems FROM problems p JOIN kernels k ON k.id = kernel_id"
+              " CROSS JOIN measurements m WHERE p.id = ?1 AND files_hash = ?6"
+              " AND stale = 0 AND problem_id = ?1" BY_RANKING " LIMIT ?7",
+              RANKING_VALUES(&r), sql_int((int64_t)kernel.files_hash), sql_int(w->left),
+              sql_int(r.is_settled)),
+        visit_ranked, w, err);
+}
+
 tune_status db_each_ranked(db *d, kernel_ref kernel, int64_t problem, int64_t limit,
                            ranked_visitor *visit, void *context, tune_error *err)
 {
-    static const char *const texts[] = {
-        SELECT_RANKED(WINNER_FACTS) "m.id = winner_id LIMIT ?3",
-        SELECT_RANKED("") "problem_id = ?1 AND time_us > 0 AND m.id IS NOT winner_id"
-                          " ORDER BY time_us LIMIT ?3",
-        SELECT_RANKED("") "problem_id = ?1 AND time_us IS NULL LIMIT ?3",
-    };
+#define IN_THREE_PARTS(metrics)                                                                    \
+    {                                                                                              \
+        SELECT_RANKED(metrics WINNER_FACTS)                                                        \
+        "m.id = winner_id LIMIT ?3",                                                               \
+            SELECT_RANKED(metrics) "problem_id = ?1 AND time_us > 0 AND m.id IS NOT winner_id"     \
+                                   " ORDER BY time_us LIMIT ?3",                                   \
+            SELECT_RANKED(metrics) "problem_id = ?1 AND time_us IS NULL LIMIT ?3",                 \
+    }
+    static const char *const texts[2][3] = {IN_THREE_PARTS(", metrics"), IN_THREE_PARTS(", NULL")};
     ranking_walk w = {.visit_row = visit, .context = context, .left = limit};
-    for (size_t i = 0; i < COUNT(texts) && w.left > 0; i++)
-        TRY(sql_each(
-            d,
-            QUERY(texts[i], sql_int(problem), sql_int((int64_t)kernel.files_hash), sql_int(w.left)),
-            visit_ranked, &w, err));
+    if (!db_ranks_by_time(d))
+        return each_by_objective(d, kernel, problem, &w, err);
+    for (size_t i = 0; i < COUNT(*texts) && w.left > 0; i++)
+        TRY(sql_each(d,
+                     QUERY(texts[d->is_format_1][i], sql_int(problem),
+                           sql_int((int64_t)kernel.files_hash), sql_int(w.left)),
+                     visit_ranked, &w, err));
     return TUNE_OK;
 }
 

@@ -47,7 +47,8 @@ typedef struct {
     verdict verdict;
     double time_us;
     resources needs;
-    /* These three are set only for a winner. */
+    const char *metrics; /* for db_parse_metrics; or "" */
+    /* These three are to be read only of a winner. */
     bool is_checked;      /* it has passed the deep check */
     bool is_settled;      /* as in stored_problem */
     bool predates_checks; /* its problem was measured in format 1 */

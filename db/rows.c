@@ -1,7 +1,7 @@
 #include "db/rows.h"
 
 #include "db/bulk.h"
-#include "db/columns.h"
+#include "db/objective_parts.h"
 
 #include <string.h>
 
@@ -44,10 +44,27 @@ static tune_status visit_row(sqlite3_stmt *row, void *context, tune_error *err)
 
 #define SELECT_FULL(how)                                                                           \
     "SELECT config, status, time_us, spread, samples, " RESOURCE_COLUMNS ", finalist, flags,"      \
-    " samples_us, message, id FROM measurements " how " WHERE stale = 0 AND "
+    " samples_us, message, id FROM measurements m " how " WHERE stale = 0 AND "
 #define WINNER_ID "(SELECT winner_id FROM problems WHERE id = ?1)"
 #define OTHERS_TIMED "problem_id = ?1 AND time_us > 0 AND id IS NOT " WINNER_ID
 #define BY_TIME " ORDER BY time_us, id"
+
+static tune_status each_by_objective(int64_t problem, row_kinds kinds, full_row_walk w,
+                                     tune_error *err)
+{
+    static const char *const texts[] = {
+        SELECT_FULL("") IS_RANKED_WINNER,
+        SELECT_FULL("") "problem_id = ?1 AND time_us > 0 AND NOT " IS_RANKED_WINNER BY_RANKING,
+    };
+    ranking r;
+    TRY(ranking_read(w.db, problem, &r, err));
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        w.winner = i == 0;
+        if (kinds >> i & 1)
+            TRY(sql_each(w.db, QUERY(texts[i], RANKING_VALUES(&r)), visit_row, &w, err));
+    }
+    return TUNE_OK;
+}
 
 tune_status db_each_full_row(db *d, int64_t problem, row_kinds kinds, full_row_visitor *visit,
                              void *context, tune_error *err)
@@ -55,6 +72,10 @@ tune_status db_each_full_row(db *d, int64_t problem, row_kinds kinds, full_row_v
     static const char by_index[] = SELECT_FULL("") OTHERS_TIMED BY_TIME,
                       sorted[] = SELECT_FULL("NOT INDEXED") OTHERS_TIMED BY_TIME,
                       unsorted[] = SELECT_FULL("NOT INDEXED") OTHERS_TIMED;
+    if (!db_ranks_by_time(d)) {
+        TRY(each_by_objective(problem, kinds, (full_row_walk){d, visit, context, false}, err));
+        kinds &= FAILED_ROWS;
+    }
     bool scans = false;
     if (kinds & OTHER_TIMED_ROWS)
         TRY(sql_is_worth_a_scan(d, problem, &scans, err));

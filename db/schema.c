@@ -1,5 +1,5 @@
 /* schema.c - the file's format. A released step is never edited: a change is one more step. */
-#include "db/columns.h"
+#include "db/objective_parts.h"
 
 #include "base/embedded.h"
 
@@ -19,6 +19,7 @@ enum { FORMAT = COUNT(migrations) };
 static const char format_1_as_2[] =
     "PRAGMA temp_store = MEMORY;"
     "CREATE TEMP TABLE checks (" CHECK_COLUMNS ");"
+    "CREATE TEMP TABLE winners (" WINNER_COLUMNS ");"
     "CREATE TEMP TABLE flaky_configs (kernel_id, config, size);"
     "CREATE TEMP TABLE served_sizes (" SERVED_COLUMNS ");"
     "CREATE TEMP VIEW programs AS SELECT *, 0 AS inflated_bytes FROM main.programs;"

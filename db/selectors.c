@@ -47,7 +47,7 @@ static int compare_widths(const void *a, const void *b)
 tune_status db_list_selectors(db *d, int64_t kernel, uint64_t spec, int rank, buffer *out,
                               tune_error *err)
 {
-    if (d->is_format_1)
+    if (d->is_format_1 || !objective_is_time(&d->ranking))
         return TUNE_OK;
     TRY(sql_each(d,
                  QUERY("SELECT s.rowid, least, most, cache, origin, probes,"

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "db/db.h"
+#include "model/objective.h"
 
 #include <sqlite3.h>
 
@@ -13,6 +14,7 @@ struct db {
     char *path;
     bool is_format_1;   /* opened for reading, and so not upgraded */
     bool was_cut_short; /* it had a journal that a reader cannot roll back */
+    objective ranking;  /* see db_rank_by */
     buffer statements;  /* of sqlite3_stmt *, prepared once each */
     map by_text;        /* from the address of a statement's text to its position */
 };

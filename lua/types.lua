@@ -140,6 +140,8 @@
 ---@field baseline? "copy"|{ call: "copy", bytes: number? }|tune.Gemm|tune.BaselineKernel|function
 ---@field flops? number|function
 ---@field bytes? number|function
+---@field metrics? table<string, function>|function
+---@field objective? string|{ maximize: string }|{ minimize: string }|function
 
 ---@class tune.Module
 ---@field kernel fun(spec: tune.Spec): tune.Spec

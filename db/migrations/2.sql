@@ -121,19 +121,25 @@ INSERT INTO unchecked_problems SELECT id FROM problems WHERE origin = 'measured'
 -- Unless 0, `cubin` is compressed with zlib, as in a `db` export, and this is its own length.
 ALTER TABLE programs ADD COLUMN inflated_bytes INTEGER NOT NULL DEFAULT 0;
 
--- Winners by other objectives than the spec's own, whose winner is in `problems`. `objective` is
--- 'time', 'energy', 'tflop_s', 'gb_s' or a metric's name. `within` admits only the rows that are
--- at most that fraction slower than the fastest; 0 admits all. `config` and `code` name the row of
--- `measurements`, and `settled` and `ties` are as in `problems`.
+-- An objective is 'time' or a metric's name, whether that is to be as large as can be, and the
+-- fraction by which a row may be slower than the fastest, where 0 admits all. This is the kernel's
+-- own, which the views and lookups go by.
+ALTER TABLE kernels ADD COLUMN objective TEXT NOT NULL DEFAULT 'time';
+ALTER TABLE kernels ADD COLUMN maximizes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE kernels ADD COLUMN within REAL NOT NULL DEFAULT 0;
+
+-- Winners by other objectives than the time, whose winner is in `problems`. `config` and `code`
+-- name the row of `measurements`, and `settled` and `ties` are as in `problems`.
 CREATE TABLE winners (
   problem_id INTEGER NOT NULL,
   objective TEXT NOT NULL,
+  maximizes INTEGER NOT NULL,
   within REAL NOT NULL,
   config TEXT NOT NULL,
   code INTEGER NOT NULL,
   settled INTEGER NOT NULL,
   ties INTEGER NOT NULL,
-  PRIMARY KEY (problem_id, objective, within)
+  PRIMARY KEY (problem_id, objective, maximizes, within)
 ) WITHOUT ROWID;
 
 -- Checks and timings of a few configurations at sizes between the tuned ones. No search ran there,
@@ -181,13 +187,46 @@ CREATE TABLE selectors (
   PRIMARY KEY (kernel_id, spec, cache, origin, device_id, objective, least, most)
 );
 
+DROP VIEW all_results;
+CREATE VIEW all_results AS
+SELECT k.label AS kernel, d.name AS device, p.size, m.config, m.status, m.time_us,
+  m.spread, m.samples, m.samples_us, m.flags, m.finalist,
+  CASE k.objective WHEN 'time' THEN m.id IS p.winner_id ELSE EXISTS (SELECT 1 FROM winners w
+    WHERE (w.problem_id, w.objective, w.maximizes, w.within, w.config, w.code)
+      = (p.id, k.objective, k.maximizes, k.within, m.config, m.code)) END AS winner,
+  p.cache, p.origin, 'sm_' || nullif(d.arch, 0) AS arch, nullif(d.sms, 0) AS sms,
+  m.registers, m.shared_bytes, m.spill_bytes, m.message, m.driver, m.nvrtc, m.stored_at,
+  m.stale, p.id AS problem_id, m.metrics
+FROM measurements m JOIN problems p ON p.id = m.problem_id
+  JOIN kernels k ON k.id = p.kernel_id JOIN devices d ON d.id = p.device_id;
+
 DROP VIEW best;
 CREATE VIEW best AS
 SELECT k.label AS kernel, d.name AS device, p.size, m.config, m.time_us,
-  m.spread, m.samples, m.flags, p.ties, p.settled, p.baseline, p.baseline_us, p.tuned_baseline_us,
-  p.flops / m.time_us / 1e6 AS tflop_s, p.bytes / m.time_us / 1e3 AS gb_s,
+  m.spread, m.samples, m.flags, ifnull(w.ties, p.ties) AS ties,
+  ifnull(w.settled, p.settled) AS settled, p.baseline, p.baseline_us, p.tuned_baseline_us,
+  ifnull(json_extract(m.metrics, '$.tflop_s'), p.flops / m.time_us / 1e6) AS tflop_s,
+  ifnull(json_extract(m.metrics, '$.gb_s'), p.bytes / m.time_us / 1e3) AS gb_s,
   p.cache, p.origin, 'sm_' || nullif(d.arch, 0) AS arch, nullif(d.sms, 0) AS sms,
-  ifnull(c.version, 0) > 0 AS checked, c.max_error
-FROM shown_problems s JOIN problems p ON p.id = s.id JOIN measurements m ON m.id = p.winner_id
+  ifnull(c.version, 0) > 0 AS checked, c.max_error, m.metrics, k.objective
+FROM shown_problems s JOIN problems p ON p.id = s.id
+  JOIN kernels k ON k.id = p.kernel_id JOIN devices d ON d.id = p.device_id
+  LEFT JOIN winners w
+    ON (w.problem_id, w.objective, w.maximizes, w.within) = (p.id, k.objective, k.maximizes, k.within)
+  JOIN measurements m ON m.id = ifnull((SELECT id FROM measurements
+    WHERE (problem_id, config, code) = (w.problem_id, w.config, w.code)), p.winner_id)
+  LEFT JOIN checks c ON (c.problem_id, c.config, c.code) = (m.problem_id, m.config, m.code);
+
+CREATE VIEW best_by_objective AS
+SELECT k.label AS kernel, d.name AS device, p.size, w.objective, w.maximizes, w.within, m.config,
+  CASE w.objective WHEN 'time' THEN m.time_us
+    ELSE (SELECT value FROM json_each(m.metrics) WHERE key = w.objective) END AS value,
+  m.time_us, m.metrics, w.ties, w.settled, ifnull(c.version, 0) > 0 AS checked, p.cache, p.origin
+FROM (SELECT id AS problem_id, winner_id, 'time' AS objective, 0 AS maximizes, 0.0 AS within,
+    settled, ties FROM problems
+  UNION ALL SELECT problem_id, id, objective, maximizes, within, settled, ties
+    FROM winners JOIN measurements USING (problem_id, config, code)) w
+  JOIN shown_problems s ON s.id = w.problem_id JOIN problems p ON p.id = s.id
+  JOIN measurements m ON m.id = w.winner_id
   JOIN kernels k ON k.id = p.kernel_id JOIN devices d ON d.id = p.device_id
   LEFT JOIN checks c ON (c.problem_id, c.config, c.code) = (m.problem_id, m.config, m.code);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cxx/token.h"
+#include "lua/spec/spec_metrics.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -20,6 +21,7 @@ const char *draft_keep(spec_draft *d, const char *text)
 void draft_free(spec_draft *d)
 {
     buffer_free(&d->defines);
+    buffer_free(&d->metrics);
     buffer_free(&d->constraints);
     buffer_free(&d->runtime);
     buffer_free(&d->flags);
@@ -379,6 +381,34 @@ static void write_launch(const spec_draft *d, buffer *out)
         write_shape(d, "shared", &d->shared, out);
 }
 
+/* A metric is always a function, of the measurement and of whatever else it uses. */
+static void write_metric(const spec_draft *d, const draft_item *metric, buffer *out)
+{
+    SCOPED(buffer) others = {0};
+    const bool has_others = open_function(d, &metric->lua, 1, &others);
+    emit(out, "    $k = function(", metric->label);
+    const char *separator = "";
+    for (int i = 0; i < MEASURED_COUNT; i++)
+        if (draft_lua_uses(metric->lua, measured_names[i])) {
+            buffer_printf(out, "%s%s", separator, measured_names[i]);
+            separator = ", ";
+        }
+    buffer_printf(out, "%s%s%s end,\n", has_others ? separator : "",
+                  has_others && !others.failed ? strchr(others.data, '(') + 1 : ") return ",
+                  metric->lua);
+    out->failed |= others.failed;
+}
+
+static void write_metrics(const spec_draft *d, buffer *out)
+{
+    buffer_add_text(out, d->metrics.length ? "  metrics = {\n" : "");
+    for (size_t i = 0; i < ITEM_COUNT(draft_item, &d->metrics); i++)
+        write_metric(d, &ITEMS(draft_item, &d->metrics)[i], out);
+    buffer_add_text(out, d->metrics.length ? "  },\n" : "");
+    out->failed |= d->metrics.failed;
+    emit(out, "  objective = $s,\n", d->objective);
+}
+
 static void write_measures(const spec_draft *d, buffer *out)
 {
     if (write_amount(d, "  tolerance = ", &d->tolerance, tolerance_keys, out))
@@ -387,6 +417,7 @@ static void write_measures(const spec_draft *d, buffer *out)
         write_shape(d, "bytes", &(draft_shape){.lua = {d->bytes}}, out);
     if (d->flops)
         write_shape(d, "flops", &(draft_shape){.lua = {d->flops}}, out);
+    write_metrics(d, out);
     write_advice(d,
                  "\n  -- To see GB/s or TFLOP/s, say how much one launch does.\n"
                  "  -- bytes = ...,\n  -- flops = ...,\n",

@@ -52,12 +52,13 @@ typedef struct {
     const char *dimensions[MAX_RANK];
     draft_arg args[MAX_ARGS];
     int rank, arg_count;
-    buffer defines, constraints; /* of draft_item */
-    layout tunables;             /* written in the order given; variants only if `is_bare` */
+    buffer defines, constraints, metrics; /* of draft_item */
+    layout tunables; /* written in the order given; variants only if `is_bare` */
     config default_config;
     buffer runtime, flags, include; /* items */
     draft_shape block, grid, cluster, shared;
     const char *flops, *bytes; /* written as `lua` is */
+    const char *objective;     /* as --objective takes it */
     draft_amount tolerance;
     const char *entry_doubt, *args_doubt, *params_doubt, *untuned_doubt, *default_doubt;
     buffer source_doubts;                    /* items */

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *const measured_names[MEASURED_COUNT] = {"time_us", "energy", "watts", "flops", "bytes"};
+
 bool is_any_tunable(const spec *s, const char *name)
 {
     for (int v = 0; v < s->info.layout.count; v++)
@@ -19,8 +21,10 @@ bool is_any_tunable(const spec *s, const char *name)
 
 static const char *nearest_in_scope(const spec *s, scope scope, const char *name)
 {
-    const char *known[MAX_TUNABLES + MAX_RANK + MAX_OPTIONS + 1] = {"device"};
+    const char *known[MAX_TUNABLES + MAX_RANK + MAX_OPTIONS + MEASURED_COUNT + 1] = {"device"};
     size_t count = 1;
+    for (int i = 0; scope.measured && i < MEASURED_COUNT; i++)
+        known[count++] = measured_names[i];
     for (int i = 0; scope.variant && i < scope.variant->count; i++)
         known[count++] = scope.variant->tunables[i].name;
     for (int i = 0; i < s->info.rank; i++)
@@ -43,7 +47,41 @@ static bool find_input(const spec *s, scope scope, const char *name, field_input
         *out = (field_input){FROM_ARGUMENT, spec_find_argument(s, name)};
     if (out->from == FROM_DEVICE && scope.index && strcmp(name, "i") == 0)
         *out = (field_input){FROM_INDEX, 0};
+    const int measured = scope.measured ? text_index(name, measured_names, MEASURED_COUNT) : -1;
+    if (out->from == FROM_DEVICE && measured >= 0 && !is_any_tunable(s, name))
+        *out = (field_input){FROM_MEASURED, measured};
     return out->from != FROM_DEVICE || strcmp(name, "device") == 0;
+}
+
+/* A field that belongs to no variant finds a tunable by its name, in whichever variant it meets. */
+static bool bind_any_tunable(lua_State *L, spec *s, scope scope, const char *name, field_input *out)
+{
+    int index = text_index(name, s->any_tunables, (size_t)s->any_tunable_count);
+    const bool is_work = index >= 0 && s->work_tunables >> index & 1;
+    if (!scope.problem || !(scope.measured || (scope.work && (is_work || !scope.lenient))) ||
+        !is_any_tunable(s, name))
+        return false;
+    if (index < 0 && s->any_tunable_count == MAX_TUNABLES)
+        spec_fail(L, s, "metrics", "they name over %d tunables", MAX_TUNABLES);
+    if (index < 0)
+        s->any_tunables[index = s->any_tunable_count++] = spec_keep_text(L, s, name);
+    s->work_tunables |= (uint64_t)scope.work << index;
+    *out = (field_input){FROM_ANY_TUNABLE, index};
+    return true;
+}
+
+/* Pushes nil if the configuration's variant lacks it. */
+static void push_any_tunable(lua_State *L, const question *q, const char *name)
+{
+    const layout *layout = &q->spec->info.layout;
+    config c = q->at.config ? *q->at.config : (config){.variant = REFERENCE_VARIANT};
+    if (c.variant < 0)
+        point_to_config(layout, c.work ? c.work - 1 : 0, &c);
+    const int index = variant_find_tunable(&layout->variants[c.variant], name);
+    if (index < 0)
+        lua_pushnil(L);
+    else
+        sandbox_push_value(L, c.values[index]);
 }
 
 static _Noreturn void refuse_name(lua_State *L, spec *s, const field *f, scope scope,
@@ -60,7 +98,8 @@ static _Noreturn void refuse_name(lua_State *L, spec *s, const field *f, scope s
     const char *nearest = nearest_in_scope(s, scope, name);
     if (nearest)
         field_fail(L, q, f, "unknown name '%s'; did you mean '%s'?", name, nearest);
-    field_fail(L, q, f, "unknown name '%s': it is no tunable, dimension or option", name);
+    field_fail(L, q, f, "unknown name '%s': it is no tunable, dimension or option%s", name,
+               scope.measured ? ", nor time_us, energy, watts, flops or bytes" : "");
 }
 
 /* The function is on top of the stack. */
@@ -78,6 +117,8 @@ static void bind_inputs(lua_State *L, spec *s, field *f, scope scope)
         if (find_input(s, scope, name, in) &&
             (scope.problem || in->from == FROM_OPTION || in->from == FROM_TUNABLE))
             f->tunables |= in->from == FROM_TUNABLE ? UINT64_C(1) << in->index : 0;
+        else if (bind_any_tunable(L, s, scope, name, in))
+            continue;
         else if (scope.lenient && is_any_tunable(s, name))
             f->missing_tunable = spec_keep_text(L, s, name);
         else
@@ -116,6 +157,10 @@ void field_push_input(lua_State *L, const question *q, field_input in)
         lua_pushinteger(L, q->at.size->extent[in.index]);
     else if (in.from == FROM_DEVICE && q->at.device)
         device_table_push(L, q->at.device);
+    else if (in.from == FROM_ANY_TUNABLE)
+        push_any_tunable(L, q, q->spec->any_tunables[in.index]);
+    else if (in.from == FROM_MEASURED)
+        lua_pushnumber(L, q->spec->measured[in.index]);
     else
         sandbox_push_value(L, q->spec->option_values[in.index]);
 }

@@ -5,6 +5,7 @@
 
 #include "base/bundle.h"
 #include "model/config.h"
+#include "model/objective.h"
 #include "model/plan.h"
 #include "model/size.h"
 #include "model/unit.h"
@@ -28,6 +29,8 @@ tune_status spec_load(bundle *files, const char *options, spec **out, tune_error
 tune_status spec_load_for_launches(bundle *files, const char *options, spec **out, tune_error *err);
 void spec_close(spec *spec); /* accepts NULL */
 
+enum { MAX_SPEC_METRICS = 10 }; /* an outcome also has room for two rates and an energy reading */
+
 typedef struct {
     const char *name;
     const char *label;   /* the name, then the options that differ from their defaults */
@@ -42,6 +45,9 @@ typedef struct {
     const char *arg_names[MAX_ARGS];
     bool has_output, has_reference, has_reference_kernel, has_checker, constraints_need_device;
     const char *baseline_name; /* NULL unless the baseline is a kernel */
+    int metric_count;
+    const char *metric_names[MAX_SPEC_METRICS]; /* sorted */
+    objective objective;
     layout layout;
     uint64_t runtime[MAX_VARIANTS]; /* bit i: tunable i is not compiled in as a macro */
 } spec_info;
@@ -71,7 +77,7 @@ enum { REFERENCE_VARIANT = -1, CHECKER_VARIANT = -2, BASELINE_VARIANT = -3 };
 typedef struct {
     problem_plan plan;
     uint64_t hash;            /* of the inputs and the right outputs; seeds spec_code_hash */
-    double flops, bytes;      /* the work of one launch; 0 where the spec does not say */
+    double flops, bytes;      /* the work of one launch; 0 if not said, or if tunables change it */
     uint64_t local_libraries; /* a hash of library headers that are not in the bundle; or 0 */
     bool reads_files;         /* so it can change while the spec does not */
     /* Whether INPUTS_SECOND and INPUTS_WIDE would differ from the usual inputs. */

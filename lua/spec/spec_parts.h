@@ -7,6 +7,7 @@
 #include "lua/sandbox/sandbox.h"
 #include "lua/spec/spec_given.h"
 #include "lua/spec/spec_interface.h"
+#include "lua/spec/spec_metrics.h"
 
 enum { MAX_OPTIONS = 16 };
 enum { SPEC_TABLE = 1 }; /* the stack index of the script's table while the spec is read */
@@ -18,7 +19,9 @@ typedef struct {
         FROM_OPTION,
         FROM_DEVICE,
         FROM_INDEX,
-        FROM_ARGUMENT
+        FROM_ARGUMENT,
+        FROM_ANY_TUNABLE, /* one of spec.any_tunables */
+        FROM_MEASURED     /* one of measured_names */
     } from;
     int index;
 } field_input;
@@ -43,6 +46,9 @@ typedef struct {
     bool lenient;           /* record an out-of-scope tunable as `missing_tunable`; do not fail */
     bool index;             /* `i` */
     bool arguments;         /* the spec's own arguments */
+    bool measured;          /* measured_names, and the tunables of any variant */
+    bool work; /* the tunables of any variant, which then count as changing the work; or if it is
+                  `lenient`, those that count so already */
 } scope;
 
 typedef struct spec_map spec_map;
@@ -155,6 +161,11 @@ struct spec {
     uint64_t set_hash;
     uint64_t needed[MAX_VARIANTS]; /* the tunables that fields other than constraints ask for */
     field default_config, compare, tolerance, baseline, flops, bytes;
+    field metrics[MAX_SPEC_METRICS];
+    double measured[MEASURED_COUNT];        /* while the metrics are worked out */
+    const char *any_tunables[MAX_TUNABLES]; /* those that fields outside the variants name */
+    int any_tunable_count;
+    uint64_t work_tunables; /* bit i: any_tunables[i] changes the work, and so the right output */
     field expected;         /* a reference that is no kernel: its function, or its `files` */
     buffer local_libraries; /* the hashes that spec_libraries.c has worked out from the disk */
     buffer data;            /* see spec_take_data */
@@ -206,7 +217,8 @@ void table_check_keys(lua_State *L, const spec *s, int table, const char *what, 
                       const char *const *known, size_t count);
 bool table_has(lua_State *L, int table, const char *key);
 
-/* Pushes a list of the table's keys, which must be identifiers, sorted. Returns how many. */
+/* Pushes a sorted list of the table's keys, and returns how many. Names must be identifiers. */
+int table_push_keys(lua_State *L, const spec *s, int table, const char *what);
 int table_push_names(lua_State *L, const spec *s, int table, const char *what);
 
 /* Returns the length of a list. Refuses one with named keys, holes or over `limit` items. */
@@ -297,6 +309,9 @@ void reference_read(lua_State *L, spec *s);
 void checker_read(lua_State *L, spec *s);
 void baseline_kernel_read(lua_State *L, spec *s);
 
+/* spec_metrics.c: needs `flops` and `bytes` to be read. */
+void metrics_read(lua_State *L, spec *s);
+
 /* spec_signature.c: sets bit i of s->bool_buffers if a kernel takes argument i as bools. */
 tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err);
 
@@ -329,6 +344,9 @@ void given_free(given_data *given);
 
 /* spec_interface.c: for a buffer that has a `shape`. */
 size shape_of_buffer(lua_State *L, const question *q, const spec_arg *buffer);
+
+/* spec_problem.c: the field's number, which must be finite and not negative; 0 for nil. */
+double amount_of(lua_State *L, const question *q, const field *f);
 
 /* spec_problem.c: sets `length` and `shortest` of a buffer that has only its name and role. */
 void find_lengths(lua_State *L, const question *q, int index, plan_buffer *out);

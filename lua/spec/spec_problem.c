@@ -30,7 +30,7 @@ static double take_amount(lua_State *L, const question *q, const field *f, const
     return number;
 }
 
-static double amount_of(lua_State *L, const question *q, const field *f)
+double amount_of(lua_State *L, const question *q, const field *f)
 {
     field_push(L, q, f);
     return take_amount(L, q, f, "it");

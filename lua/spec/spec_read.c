@@ -326,11 +326,11 @@ static void read_variants(lua_State *L, spec *s)
 void spec_read(lua_State *L, spec *s, const char *options)
 {
     static const char *const keys[] = {
-        "name",    "summary", "size",      "sizes",       "options",   "source",
-        "entry",   "args",    "params",    "block",       "grid",      "shared",
-        "cluster", "steps",   "variants",  "constraints", "defines",   "flags",
-        "include", "default", "compare",   "reference",   "tolerance", "baseline",
-        "flops",   "bytes",   "recording", "runtime",     "checker",   "cooperative",
+        "name",      "summary",     "size",     "sizes",     "options", "source",    "entry",
+        "args",      "params",      "block",    "grid",      "shared",  "cluster",   "steps",
+        "variants",  "constraints", "defines",  "flags",     "include", "default",   "compare",
+        "reference", "tolerance",   "baseline", "flops",     "bytes",   "recording", "runtime",
+        "checker",   "cooperative", "metrics",  "objective",
     };
     if (!lua_istable(L, SPEC_TABLE))
         spec_fail(L, s, "not a spec", "the script must end with return tune.kernel { ... }");
@@ -355,5 +355,6 @@ void spec_read(lua_State *L, spec *s, const char *options)
     s->baseline = field_read(L, s, SPEC_TABLE, "baseline", untuned);
     s->flops = field_read(L, s, SPEC_TABLE, "flops", untuned);
     s->bytes = field_read(L, s, SPEC_TABLE, "bytes", untuned);
+    metrics_read(L, s);
     default_check(L, s);
 }

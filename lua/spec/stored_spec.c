@@ -1,7 +1,12 @@
 #include "lua/spec/stored_spec.h"
 
 #include "base/hash.h"
+#include "db/objectives.h"
+#include "lua/spec/bare_spec.h"
+#include "lua/spec/spec_metrics.h"
 #include "lua/spec/spec_set.h"
+
+#include <string.h>
 
 typedef struct {
     spec *spec;
@@ -53,13 +58,46 @@ static tune_status is_current(void *context, const device *device, const size *s
     return status == TUNE_NO_MEMORY || status == TUNE_INTERRUPTED ? status : TUNE_OK;
 }
 
+/* An imported row keeps the metrics that it came with. A metric that fails is left out here, and
+ * the run that meets it says why. */
+static tune_status derive_metrics(void *context, const stored_problem *p, const char *json,
+                                  outcome *result, tune_error *err)
+{
+    spec *s = ((staleness_check *)context)->spec;
+    const point point = point_of_json(&spec_about(s)->layout, json);
+    if (p->origin != ORIGIN_IMPORTED) {
+        const energy_reading energy = outcome_energy(result);
+        *result = (outcome){.time_us = result->time_us};
+        outcome_set_energy(result, energy);
+    }
+    if (point == NO_POINT)
+        return TUNE_OK;
+    config c;
+    point_to_config(&spec_about(s)->layout, point, &c);
+    const tune_status status =
+        spec_add_metrics(s, (setting){&p->size, &p->device, &c}, result, err);
+    return spec_failed_only_here(s, status) ? TUNE_OK : status;
+}
+
+static kernel_code code_of(staleness_check *check)
+{
+    const spec_info *info = spec_about(check->spec);
+    return (kernel_code){info->label,
+                         info->name,
+                         info->options,
+                         spec_files(check->spec),
+                         is_current,
+                         derive_metrics,
+                         spec_has_metrics(check->spec),
+                         check};
+}
+
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err)
 {
-    const spec_info *info = spec_about(s);
     staleness_check check = {.spec = s};
-    const kernel_code code = {info->label,   info->name, info->options,
-                              spec_files(s), is_current, &check};
-    return db_put_kernel(d, &code, out, newly_stale, err);
+    const kernel_code code = code_of(&check);
+    TRY(db_put_kernel(d, &code, out, newly_stale, err));
+    return spec_is_bare(s) ? TUNE_OK : db_put_objective(d, out->id, &spec_about(s)->objective, err);
 }
 
 tune_status spec_review(db *d, spec *s, const stored_problem *stored, const problem *now,
@@ -74,8 +112,29 @@ tune_status spec_review(db *d, spec *s, const stored_problem *stored, const prob
 tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err)
 {
     staleness_check check = {.spec = s};
-    return db_revive_rows(d, &(kernel_code){.is_current = is_current, .context = &check}, kernel,
-                          err);
+    const kernel_code code = code_of(&check);
+    return db_revive_rows(d, &code, kernel, err);
+}
+
+tune_status spec_choose_objective(db *d, int64_t kernel, const spec *s, const char *text,
+                                  double within, objective *out, tune_error *err)
+{
+    objective own;
+    TRY(db_get_objective(d, kernel, &own, err));
+    TRY(objective_parse(text, within, &own, out, err));
+    if (!text || strcmp(out->metric, own.metric) == 0)
+        return TUNE_OK;
+    tune_error unknown;
+    const tune_status known = spec_check_objective(s, out, &unknown);
+    bool is_stored = objective_is_time(out);
+    if (!is_stored)
+        TRY(db_has_metric(d, kernel, out->metric, &is_stored, err));
+    if (is_stored)
+        return TUNE_OK;
+    if (known != TUNE_OK)
+        return fail(err, known, "%s", unknown.message);
+    return fail(err, TUNE_NO_ANSWER, "no result of %s has its %s; tune it with --objective %s",
+                spec_about(s)->label, out->metric, text);
 }
 
 typedef tune_status loader(bundle *files, const char *options, spec **out, tune_error *err);

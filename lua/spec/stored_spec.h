@@ -6,7 +6,8 @@
 #include "db/problems.h"
 #include "lua/spec/spec.h"
 
-/* As db_put_kernel, with the spec deciding which rows are stale. Call inside a transaction. */
+/* As db_put_kernel, with the spec deciding which rows are stale, and their metrics. Unless the spec
+ * is bare, its objective becomes the kernel's. Call inside a transaction. */
 tune_status spec_store(db *d, spec *s, kernel_ref *out, int64_t *newly_stale, tune_error *err);
 
 /* As db_update_staleness. `now` is what spec_problem has just given for that size and device.
@@ -17,6 +18,11 @@ tune_status spec_review(db *d, spec *s, const stored_problem *stored, const prob
 
 /* As db_revive_rows, for the kernel whose stored spec `s` is. */
 tune_status spec_revive(db *d, spec *s, int64_t kernel, tune_error *err);
+
+/* As objective_parse, for a stored kernel whose spec is `s`. TUNE_NO_ANSWER if the spec knows
+ * the objective, but no row has a value for it. */
+tune_status spec_choose_objective(db *d, int64_t kernel, const spec *s, const char *text,
+                                  double within, objective *out, tune_error *err);
 
 /* Loads the spec that the database holds. The caller ends *out with spec_close. */
 tune_status spec_fetch(db *d, int64_t kernel, spec **out, tune_error *err);

@@ -161,7 +161,7 @@ static void insert_name(lua_State *L, int list, int count)
     lua_rawseti(L, list, count + 1);
 }
 
-int table_push_names(lua_State *L, const spec *s, int table, const char *what)
+int table_push_keys(lua_State *L, const spec *s, int table, const char *what)
 {
     enum { MAX_NAMES = 1024 };
     table = check_table(L, s, table, what);
@@ -171,12 +171,19 @@ int table_push_names(lua_State *L, const spec *s, int table, const char *what)
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING)
             spec_fail(L, s, what, "each entry needs a name, as in NAME = value");
-        if (!text_is_identifier(lua_tostring(L, -2)))
-            spec_fail(L, s, what, "'%s' is not a C identifier", lua_tostring(L, -2));
         if (count == MAX_NAMES)
             spec_fail(L, s, what, "over the limit of %d entries", MAX_NAMES);
         insert_name(L, list, count++);
     }
+    return count;
+}
+
+int table_push_names(lua_State *L, const spec *s, int table, const char *what)
+{
+    const int count = table_push_keys(L, s, table, what);
+    for (int i = 1; i <= count; i++)
+        if (!text_is_identifier(list_text(L, s, -1, i, what)))
+            spec_fail(L, s, what, "'%s' is not a C identifier", list_text(L, s, -1, i, what));
     return count;
 }
 

@@ -49,23 +49,30 @@ FUNCTION(database_disown)
     return Py_NewRef(Py_None);
 }
 
-static tune_status load(database *d, const char *path, bool prefers_warm, tune_error *err)
+static tune_status load(database *d, const char *path, bool prefers_warm, const char *objective,
+                        double within, tune_error *err)
 {
     db_recover(path);
     RELEASE_GIL;
-    return d->db ? tune_reload(d->db, err)
-                 : tune_open(path, prefers_warm ? TUNE_PREFER_WARM : 0, &d->db, err);
+    if (!d->db) {
+        TRY(tune_open(path, prefers_warm ? TUNE_PREFER_WARM : 0, &d->db, err));
+        if (!objective && within == 0)
+            return TUNE_OK;
+    }
+    return tune_set_objective(d->db, objective, within, err); /* which reloads */
 }
 
 FUNCTION(database_load)
 {
     database *d;
-    const char *path;
+    const char *path, *objective;
     int prefers_warm;
+    double within;
     tune_error err;
-    if (!PyArg_ParseTuple(args, "O&yp", to_database, &d, &path, &prefers_warm))
+    if (!PyArg_ParseTuple(args, "O&ypzd", to_database, &d, &path, &prefers_warm, &objective,
+                          &within))
         return NULL;
-    return none_or_error(load(d, path, prefers_warm, &err), &err);
+    return none_or_error(load(d, path, prefers_warm, objective, within, &err), &err);
 }
 
 static tune_status find_hash(const database *d, const char *kernel, uint64_t *hash, tune_error *err)
@@ -123,6 +130,19 @@ static PyObject *steps_object(const tune_answer *a)
     return steps;
 }
 
+static PyObject *metrics_object(const tune_answer *a)
+{
+    PyObject *metrics = PyDict_New();
+    const char *name;
+    double value;
+    for (int i = 0; metrics && (name = tune_answer_metric(a, i, &value)); i++) {
+        SCOPED(owned) number = PyFloat_FromDouble(value);
+        if (!number || PyDict_SetItemString(metrics, name, number) != 0)
+            Py_CLEAR(metrics);
+    }
+    return metrics;
+}
+
 static PyObject *positive_or_none(double number)
 {
     return number > 0 ? PyFloat_FromDouble(number) : Py_NewRef(Py_None);
@@ -146,13 +166,13 @@ FUNCTION(database_lookup)
         return raise_error(&err);
     const size *tuned = &a->tuned_size;
     PyObject *fields = Py_BuildValue(
-        "{sN ss ss sN sN sN sN sN sz sN}", "config", text_object(tune_answer_json(a)), "match",
-        tune_match_name(a->match), "checked", tune_checked_name(a->checked), "settled",
+        "{sN ss ss sN sN sN sN sN sz sN ss sN}", "config", text_object(tune_answer_json(a)),
+        "match", tune_match_name(a->match), "checked", tune_checked_name(a->checked), "settled",
         PyBool_FromLong(a->is_settled), "expected_loss", positive_or_none(a->expected_loss),
         "time_us", positive_or_none(a->time_us), "tuned_size",
         tuned->rank ? numbers_object(tuned->extent, tuned->rank) : Py_NewRef(Py_None),
         "tuned_device", text_object(tune_answer_tuned_device(a)), "origin", a->origin, "steps",
-        steps_object(a));
+        steps_object(a), "objective", tune_answer_objective(a), "metrics", metrics_object(a));
     tune_answer_release(a);
     return fields;
 }

@@ -77,11 +77,11 @@ FUNCTION(run_create)
     PyObject *settings;
     unsigned long long budget, seed;
     int cache;
-    if (!PyArg_ParseTuple(args, "(yzpz)(yyi)zzKdKO!idddzzzpp", &kernel, &o.spec_text, &o.stored,
+    if (!PyArg_ParseTuple(args, "(yzpz)(yyi)zzKdKO!idddzzzppzd", &kernel, &o.spec_text, &o.stored,
                           &o.trusted, &o.program, &o.db, &cache, &o.sizes, &o.strategy, &budget,
                           &o.budget_s, &seed, &PyTuple_Type, &settings, &o.jobs, &o.timeout_s,
                           &o.compile_timeout_s, &o.cover_s, &o.gpus, &o.replay, &o.device, &o.fresh,
-                          &o.sanitize))
+                          &o.sanitize, &o.objective, &o.within))
         return NULL;
     SCOPED(buffer) set = {0};
     if (!read_texts(settings, &set))

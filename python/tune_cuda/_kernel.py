@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple
 from . import _native, _origin, _torch
 from ._arrays import export_for_launch
 from ._errors import InputError, warn
-from ._options import Options, Sizes, check_names, size_text, sizes_text
+from ._options import Options, Sizes, check_names, fraction_within, size_text, sizes_text
 from ._origin import Origin, PathName
 from ._results import Results, Row, first_gpu, stored_rows
-from ._signature import NO_GPU, Problem, Size
+from ._signature import NO_GPU, Problem, Signature, Size
 from ._tuning import Baseline, Job, tune_on_arrays, tune_on_sizes, turn_to_autotune
-from ._view import Answer, view_for
+from ._view import Answer, DatabaseView, Goal, view_for
 
 Expression = str | int | float
 Shape = Expression | Sequence[Expression]
@@ -58,11 +58,14 @@ class Kernel(_native.Launcher):
         constraints: Expressions that a configuration must satisfy.
         name: Its name in the database; by default that of the entry.
         buffers: Further keys for some buffers, as in `{"ids": {"fill": (0, "n - 1")}}`.
+        metrics: Expressions that may also name `time_us`, `energy`, `watts`, `flops` and `bytes`.
+        objective: What to tune for and to launch by, such as `"energy"` or `"max:cells_s"`.
         db: The database; by default the command line's.
         cache: Whether launches are timed with a cold or a warm L2 cache.
         autotune: Tune on a call's own arrays when its size has no checked answer.
         reference: The function that gives the right outputs whenever it is tuned on arrays.
-        tuning: Options for all its runs, such as `{"budget": 50}`.
+        tuning: Options for all its runs, such as `{"budget": 50}`. An `objective` or a `within`
+            here also holds for its calls.
 
     The other arguments are the spec's fields of the same names.
     """
@@ -92,6 +95,8 @@ class Kernel(_native.Launcher):
         tolerance: Expression | Mapping[str, Expression] | None = None,
         flops: Expression | None = None,
         bytes: Expression | None = None,
+        metrics: Mapping[str, str] | None = None,
+        objective: str | None = None,
         db: PathName | None = None,
         cache: Cache = "cold",
         autotune: bool = False,
@@ -102,7 +107,7 @@ class Kernel(_native.Launcher):
             entry=entry, args=args, block=block, grid=grid, params=params, constraints=constraints,
             default=default, name=name, size=size, buffers=buffers, shared=shared, cluster=cluster,
             cooperative=cooperative, runtime=runtime, defines=defines, flags=flags, include=include,
-            tolerance=tolerance, flops=flops, bytes=bytes,
+            tolerance=tolerance, flops=flops, bytes=bytes, metrics=metrics, objective=objective,
             sizes=None if sizes is None else sizes_text(sizes),
         )  # fmt: skip
         settings = _settings(db, cache, autotune, reference, tuning)
@@ -113,11 +118,19 @@ class Kernel(_native.Launcher):
         self._read_spec()
 
     def _read_spec(self) -> None:
-        settings = self._settings
-        signature = self._origin.open(settings.database)
-        kind = (settings.cache == "warm", self._origin.is_builtin, settings.autotune)
-        self._view = view_for(signature, settings.database, *kind)
+        self._view = self._view_for(self._origin.open(self._settings.database), self._goal())
         self._plan = self._view.plan
+
+    def _goal(self, objective: str | None = None, within: float | str | None = None) -> Goal:
+        """What is not given here is as in the options for all its runs."""
+        tuning = self._settings.tuning
+        fraction = fraction_within(tuning.get("within") if within is None else within)
+        return Goal(tuning.get("objective") if objective is None else objective, fraction)
+
+    def _view_for(self, signature: Signature, goal: Goal) -> DatabaseView:
+        settings = self._settings
+        kind = (settings.cache == "warm", self._origin.is_builtin, settings.autotune)
+        return view_for(signature, settings.database, *kind, goal)
 
     def __repr__(self) -> str:
         return f"<tune_cuda.Kernel {self._view.signature}>"
@@ -189,23 +202,34 @@ class Kernel(_native.Launcher):
         *,
         device: str | None = None,
         arch: int | str | None = None,
+        objective: str | None = None,
+        within: float | str | None = None,
     ) -> Answer:
         """The configuration that a call at this size would launch. It needs no GPU.
 
         One number stands for all dimensions. Without `device` (a GPU's full name) or `arch`, it is
         for this machine's first GPU, or else for the only one that the kernel was tuned on.
+        With `objective` or `within`, it is the best by those in place of the kernel's own.
         """
         extents = _native.parse_size(size_text(size), len(self.dimensions))
         if device is None and arch is None:
             device, arch = first_gpu() or (None, None)
-        self._view.reload(only_if_changed=True)
-        return self._view.look_up(extents, NO_GPU, device, None if arch is None else str(arch))
+        view = self._view
+        if objective is not None or within is not None:
+            view = self._view_for(view.signature, self._goal(objective, within))
+        view.reload(only_if_changed=True)
+        return view.look_up(extents, NO_GPU, device, None if arch is None else str(arch))
 
-    def results(self) -> list[Row]:
-        """A row for each current measurement, failures included, as `pandas.DataFrame` takes."""
+    def results(
+        self, *, objective: str | None = None, within: float | str | None = None
+    ) -> list[Row]:
+        """A row for each current measurement, failures included, as `pandas.DataFrame` takes.
+
+        Each size's rows are ranked as for `best`.
+        """
         self._view.reload(only_if_changed=True)
         self._view.require_this_version()
-        return stored_rows(self.name, self._settings.database)
+        return stored_rows(self.name, self._settings.database, *self._goal(objective, within))
 
     def torch_op(self, name: str | None = None) -> Any:
         """Registers and returns a PyTorch operator, for use under `torch.compile`.

@@ -34,7 +34,9 @@ def database_create() -> _Database: ...
 
 # Forgets the handles without closing them, as a child of fork() must.
 def database_disown(database: _Database, /) -> None: ...
-def database_load(database: _Database, path: bytes, prefers_warm: bool, /) -> None: ...
+def database_load(
+    database: _Database, path: bytes, prefers_warm: bool, objective: str | None, within: float, /
+) -> None: ...
 def database_spec_hash(database: _Database, kernel: str, /) -> int: ...
 def database_lookup(
     database: _Database, kernel: str, size: _Size, gpu: int, device: str | None, arch: str | None, /
@@ -73,6 +75,8 @@ def run_create(
     device: str | None,
     fresh: bool,
     sanitize: bool,
+    objective: str | None,
+    within: float,
     /,
 ) -> _Run: ...
 def run_give(

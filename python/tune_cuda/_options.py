@@ -20,6 +20,8 @@ class Options(TypedDict, total=False):
 
     strategy: str | os.PathLike[str]
     budget: int | str  # configurations for each size, or a time for all
+    objective: str  # "energy", "tflop_s", a metric's name or "max:NAME"
+    within: float | str  # 0.05 or "5%"
     seed: int
     set: Mapping[str, Any]  # a value or a list for each tunable that is narrowed
     cover: float | str
@@ -67,6 +69,20 @@ def _seconds(name: str, value: Any) -> float:
     raise InputError(f"{name}: expected seconds, such as 30 or '30s', not {value!r}")
 
 
+def fraction_within(value: Any) -> float:
+    """0 for None."""
+    if value is None:
+        return 0.0
+    is_percent = isinstance(value, str) and value.endswith("%")
+    try:
+        fraction = float(value[:-1]) / 100 if is_percent else float(value)
+    except (TypeError, ValueError):
+        fraction = 0
+    if fraction > 0 and (is_percent or fraction < 1):
+        return fraction
+    raise InputError(f"within: expected '5%' or a fraction such as 0.05, not {value!r}")
+
+
 def _whole(name: str, value: Any, bits: int) -> int:
     if not hasattr(value, "__index__") or not 0 <= operator.index(value) < 1 << bits:
         raise InputError(f"{name}: expected a whole number of 0 or more, not {value!r}")
@@ -102,4 +118,6 @@ def engine_options(given: Mapping[str, Any]) -> tuple[Any, ...]:
         options.get("device"),
         bool(options.get("fresh")),
         bool(options.get("sanitize")),
+        options.get("objective"),
+        fraction_within(options.get("within")),
     )

@@ -31,9 +31,10 @@ class Results(list[Row]):
 
 
 def _row(device: str, dimensions: Sequence[str], size: Sequence[int], facts: Row) -> Row:
-    """Dimensions and tunables get columns too, unless their names are taken."""
+    """Dimensions, tunables and metrics get columns too, unless their names are taken."""
     row = {"device": device, "size": tuple(size), **facts}
     named = {**dict(zip(dimensions, size, strict=True)), **facts["config"]}
+    named = {**named, **(facts.get("metrics") or {}), **named}
     return {"device": device, "size": tuple(size), **named, **row}
 
 
@@ -43,10 +44,12 @@ def _rate(amount: float | None, time_us: float, unit: float) -> float | None:
 
 def _winner_facts(size: Mapping[str, Any]) -> Row:
     winner, default = size["winner"], size["default"] or {}
+    metrics = winner["metrics"]
     return {
         **{key: winner[key] for key in ("config", "time_us", "spread", "max_error", "flags")},
-        "tflop_s": _rate(size["flops"], winner["time_us"], 1e6),
-        "gb_s": _rate(size["bytes"], winner["time_us"], 1e3),
+        "tflop_s": metrics.get("tflop_s", _rate(size["flops"], winner["time_us"], 1e6)),
+        "gb_s": metrics.get("gb_s", _rate(size["bytes"], winner["time_us"], 1e3)),
+        "metrics": metrics,
         "default_us": default.get("time_us"),
         **{key: size[key] for key in ("baseline", "baseline_us", "ties", "measured")},
     }
@@ -68,8 +71,10 @@ def _command(*args: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
 
 
-def stored_rows(label: str, database: str) -> list[Row]:
-    done = _command("export", label, "--format", "json", "--db", database)
+def stored_rows(label: str, database: str, objective: str | None, within: float) -> list[Row]:
+    ranking = [f"--objective={objective}"] if objective else []
+    ranking += [f"--within={100 * within}%"] if within else []
+    done = _command("export", label, "--format", "json", "--db", database, *ranking)
     if done.returncode:
         kind = NotTunedError if done.returncode == _EXIT_NOT_FOUND else TuneError
         raise kind(done.stderr.strip().removeprefix("tune: "))

@@ -40,6 +40,15 @@ class Answer:
     tuned_device: str | None
     origin: str | None
     steps: tuple[Step, ...]
+    objective: str
+    metrics: dict[str, float]
+
+
+class Goal(NamedTuple):
+    """What --objective and --within say. The default is the kernel's own objective."""
+
+    objective: str | None = None
+    within: float = 0.0
 
 
 _NOT_TUNED = "has not been tuned"
@@ -51,8 +60,10 @@ class DatabaseView:
     """It answers only while the database holds this version of the kernel, since a launch takes
     its code from there. Any release's version of a built-in will do."""
 
-    def __init__(self, signature: Signature, path: str, is_warm: bool, is_builtin: bool) -> None:
-        self.signature, self.path = signature, path
+    def __init__(
+        self, signature: Signature, path: str, is_warm: bool, is_builtin: bool, goal: Goal
+    ) -> None:
+        self.signature, self.path, self._goal = signature, path, goal
         self._is_warm, self._is_builtin = is_warm, is_builtin
         self._handle = _native.database_create()
         self.admitted: dict[bytes, tuple[int, Size]] = {}
@@ -68,6 +79,8 @@ class DatabaseView:
         self._file_state: object = None
         self._stored_hash = 0
         self._why_unusable: str | None = _NOT_TUNED
+        if self._goal.objective:
+            self._why_unusable = f"{_NOT_TUNED} with objective={self._goal.objective!r}"
 
     def disown(self) -> None:
         """For a child of fork(), which may not use what it has inherited."""
@@ -95,7 +108,8 @@ class DatabaseView:
                 return
             self._forget()
             with contextlib.suppress(NotTunedError):
-                _native.database_load(self._handle, os.fsencode(self.path), self._is_warm)
+                path = os.fsencode(self.path)
+                _native.database_load(self._handle, path, self._is_warm, *self._goal)
                 self._stored_hash = _native.database_spec_hash(self._handle, self.signature.label)
                 self._why_unusable = None if self._is_this_version() else _OTHER_VERSION
             self._file_state = state
@@ -157,13 +171,14 @@ _kept_views: set[DatabaseView] = set()
 
 
 def view_for(
-    signature: Signature, path: str, is_warm: bool, is_builtin: bool, autotunes: bool
+    signature: Signature, path: str, is_warm: bool, is_builtin: bool, autotunes: bool, goal: Goal
 ) -> DatabaseView:
     """A kernel that autotunes admits fewer calls than one that does not, so they do not share."""
-    key = (signature.label, signature.hash, path, is_warm, autotunes)
+    key = (signature.label, signature.hash, path, is_warm, autotunes, goal)
     view = _shared_views.get(key)
     if view is None:
-        view = _shared_views.setdefault(key, DatabaseView(signature, path, is_warm, is_builtin))
+        made = DatabaseView(signature, path, is_warm, is_builtin, goal)
+        view = _shared_views.setdefault(key, made)
     view.catch_up()
     return view
 

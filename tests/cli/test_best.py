@@ -54,6 +54,8 @@ class Best(BestTest):
             "settled": False,
             "expected_loss": None,
             "nvcc": ["-gencode=arch=compute_90a,code=sm_90a", "-DBLOCK=512", "-DWIDTH=1"],
+            "objective": {"name": "time", "maximize": False, "within": None},
+            "metrics": {},
         }
         self.assertEqual(self.ask(1023, "--arch", "sm_90", device="Other"), expected)
         default = self.ask(4096, device="Card B")

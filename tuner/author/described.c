@@ -133,6 +133,24 @@ static tune_status read_bytes(description_reader *d, json_t *json)
     return read_number(d, json, USES_SIZE, &d->draft.bytes);
 }
 
+static tune_status add_metric(description_reader *d, const char *name, json_t *json)
+{
+    draft_item metric = {name, NULL};
+    TRY(within(d, name, read_number(d, json, USES_MEASURED, &metric.lua)));
+    buffer_add(&d->draft.metrics, &metric, sizeof metric);
+    return TUNE_OK;
+}
+
+static tune_status read_metrics(description_reader *d, json_t *json)
+{
+    return read_entries(d, json, add_metric);
+}
+
+static tune_status read_objective(description_reader *d, json_t *json)
+{
+    return read_text(d, json, &d->draft.objective);
+}
+
 static tune_status read_common_tolerance(description_reader *d, json_t *json)
 {
     return read_tolerance(d, json, &d->draft.tolerance);
@@ -248,6 +266,8 @@ static tune_status write_spec(description_reader *d, buffer *out)
         {"tolerance", read_common_tolerance, KEY_OPTIONAL},
         {"flops", read_flops, KEY_OPTIONAL},
         {"bytes", read_bytes, KEY_OPTIONAL},
+        {"metrics", read_metrics, KEY_OPTIONAL},
+        {"objective", read_objective, KEY_OPTIONAL},
     };
     d->space.tunables = d->tunables;
     d->draft.tunables = (layout){&d->space, 1};

@@ -22,9 +22,10 @@ typedef struct {
 
 /* What an expression may name, besides `device`. */
 typedef enum {
-    USES_SIZE,  /* the dimensions */
-    USES_INDEX, /* the dimensions and `i` */
-    USES_ALL,   /* the dimensions and the tunables */
+    USES_SIZE,     /* the dimensions */
+    USES_INDEX,    /* the dimensions and `i` */
+    USES_ALL,      /* the dimensions and the tunables */
+    USES_MEASURED, /* those, and what a metric may name */
 } allowed_names;
 
 /* A key of an object, and what reads its value. */

@@ -3,6 +3,7 @@
 
 #include "author/python_token.h"
 #include "base/text.h"
+#include "lua/spec/spec_metrics.h"
 
 #include <string.h>
 
@@ -181,8 +182,8 @@ const char *tunable_used(const description_reader *d, const char *lua)
 }
 
 typedef struct {
-    const char *names[MAX_RANK + MAX_TUNABLES + 1];
-    unsigned kinds[MAX_RANK + MAX_TUNABLES + 1];
+    const char *names[MAX_RANK + MAX_TUNABLES + MEASURED_COUNT];
+    unsigned kinds[MAX_RANK + MAX_TUNABLES + MEASURED_COUNT];
     size_t count;
 } known_names;
 
@@ -202,6 +203,8 @@ static known_names list_known(const description_reader *d, allowed_names names)
         add_name(&known, t->name, python_kinds_of(t->values, t->count));
     if (names == USES_INDEX)
         add_name(&known, "i", PYTHON_INT);
+    for (int i = 0; names == USES_MEASURED && i < MEASURED_COUNT; i++)
+        add_name(&known, measured_names[i], PYTHON_REAL);
     return known;
 }
 
@@ -213,7 +216,7 @@ tune_status translate_python(description_reader *d, const char *text, allowed_na
     TRY(python_to_lua(text, &(python_scope){known.names, known.kinds, .count = known.count}, use,
                       most, &items, d->err));
     FOR_EACH_ITEM (item, &items) {
-        if (names != USES_ALL && tunable_used(d, item))
+        if (names < USES_ALL && tunable_used(d, item))
             return fail(d->err, TUNE_BAD_INPUT,
                         "%s: all configurations share this, so it cannot use the tunable '%s'",
                         python_excerpt_of(text, strlen(text)).text, tunable_used(d, item));

@@ -12,12 +12,17 @@ void table_cell(table *t, const char *format, ...)
     buffer_add_item(&t->cells, "");
 }
 
+void table_cells(table *t, const char *cells)
+{
+    for (const char *end = cells; *end; cells = end + 1) {
+        end = strchrnul(cells, '|');
+        table_cell(t, "%.*s", (int)(end - cells), cells);
+    }
+}
+
 void table_heading(table *t, const char *headings)
 {
-    for (const char *end = headings; *end; headings = end + 1) {
-        end = strchrnul(headings, '|');
-        table_cell(t, "%.*s", (int)(end - headings), headings);
-    }
+    table_cells(t, headings);
     table_end_row(t);
 }
 
@@ -53,8 +58,24 @@ static void measure(const table *t, int widths[MAX_COLUMNS])
         widths[i] *= used[i];
 }
 
-tune_status table_write(table *t, const char *alignment, FILE *out, tune_error *err)
+static void expand_alignment(const table *t, const char *pattern, char out[MAX_COLUMNS + 1])
 {
+    int further = 1 - (int)strlen(pattern), count = 0;
+    FOR_EACH_ITEM (cell, &t->cells) {
+        if (strcmp(cell, "\n") == 0)
+            break;
+        further++;
+    }
+    for (; *pattern; pattern++)
+        for (int i = *pattern == '*' ? further : 1; i > 0 && count < MAX_COLUMNS; i--)
+            out[count++] = *pattern == 'l' ? 'l' : 'r';
+    out[count] = '\0';
+}
+
+tune_status table_write(table *t, const char *pattern, FILE *out, tune_error *err)
+{
+    char alignment[MAX_COLUMNS + 1];
+    expand_alignment(t, pattern, alignment);
     int widths[MAX_COLUMNS] = {0};
     measure(t, widths);
     SCOPED(buffer) cells = t->cells;

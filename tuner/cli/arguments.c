@@ -20,6 +20,9 @@ static const flag_info flags[FLAG_KINDS] = {
                        "auto (the default), another of `tune list`, or FILE.lua"},
     [FLAG_BUDGET] = {"budget", "N|TIME", "configurations a size, or a time for all, such as 30s"},
     [FLAG_COVER] = {"cover", "TIME", "for the sizes in between; 0 skips them (a quarter more)"},
+    [FLAG_OBJECTIVE] = {"objective", "NAME", "time, energy, tflop_s, gb_s, a metric or max:METRIC"},
+    [FLAG_WITHIN] = {"within", "PERCENT",
+                     "look only at what is so close to the fastest, such as 5%"},
     [FLAG_SEED] = {"seed", "N", "for the strategy's random choices (1)"},
     [FLAG_SET] = {"set", "NAME=V1,V2", "search only these values of a tunable, or of `variant`"},
     [FLAG_TIMEOUT] = {"timeout", "TIME", "the limit for one launch (5s)"},
@@ -193,6 +196,20 @@ tune_status flag_cache(const arguments *args, cache_mode *out, tune_error *err)
     if (mode < 0)
         return fail_value(args, FLAG_CACHE, "cold or warm", err);
     *out = mode;
+    return TUNE_OK;
+}
+
+tune_status flag_within(const arguments *args, double *fraction, tune_error *err)
+{
+    const char *text = args->values[FLAG_WITHIN];
+    if (!text)
+        return TUNE_OK;
+    char number[32];
+    double percent;
+    snprintf(number, sizeof number, "%.*s", (int)strlen(text) - 1, text);
+    if (!text_ends_with(text, "%") || !text_to_real(number, &percent) || percent <= 0)
+        return fail_value(args, FLAG_WITHIN, "a percentage over 0, such as 5%", err);
+    *fraction = percent / 100;
     return TUNE_OK;
 }
 

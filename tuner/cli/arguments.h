@@ -10,6 +10,8 @@ typedef enum {
     FLAG_STRATEGY,
     FLAG_BUDGET,
     FLAG_COVER,
+    FLAG_OBJECTIVE,
+    FLAG_WITHIN,
     FLAG_SEED,
     FLAG_SET,
     FLAG_TIMEOUT,
@@ -68,6 +70,7 @@ tune_status flag_integer(const arguments *args, flag f, int64_t least, int64_t m
                          tune_error *err);
 tune_status flag_seconds(const arguments *args, flag f, double *out, tune_error *err);
 tune_status flag_cache(const arguments *args, cache_mode *out, tune_error *err);
+tune_status flag_within(const arguments *args, double *fraction, tune_error *err);
 tune_status flag_arch(const arguments *args, int *out, tune_error *err);
 
 /* What --output names, or NULL for stdout. */

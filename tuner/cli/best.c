@@ -5,7 +5,7 @@
 #include "cli/nvcc_options.h"
 #include "db/ranking.h"
 #include "lookup/private.h"
-#include "model/format.h"
+#include "model/metric_format.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -46,12 +46,19 @@ static json_t *json_steps(const tune_answer *a)
     return steps;
 }
 
+static const objective *objective_of(const tune_answer *a)
+{
+    static const objective time;
+    return a->metrics ? &a->metrics->objective : &time;
+}
+
 static tune_status print_json(const tune_answer *a, tune_error *err)
 {
     const size *tuned = &a->tuned_size;
     const tune_step *first = tune_answer_step(a, 0);
+    const outcome measured = answer_outcome(a);
     return json_write_line(
-        json_pack("{ss ss so ss so so so so so so ss? ss? ss? so ss sb so so}", "kernel",
+        json_pack("{ss ss so ss so so so so so so ss? ss? ss? so ss sb so so so so}", "kernel",
                   a->served->label, "device", a->served->device.name, "size",
                   json_numbers(a->size.extent, a->size.rank), "match", tune_match_name(a->match),
                   "config", json_loads(a->served->json, 0, NULL), "grid",
@@ -64,7 +71,8 @@ static tune_status print_json(const tune_answer *a, tune_error *err)
                   tuned->rank ? cache_mode_names[a->cache] : NULL, "origin", a->origin, "steps",
                   json_steps(a), "checked", tune_checked_name(a->checked), "settled", a->is_settled,
                   "expected_loss", json_figure(a->expected_loss), "nvcc",
-                  json_nvcc_options(a->served, a->served->macros)),
+                  json_nvcc_options(a->served, a->served->macros), "objective",
+                  json_objective(objective_of(a)), "metrics", json_metrics(&measured)),
         stdout, err);
 }
 
@@ -114,6 +122,21 @@ static void print_step(const tune_step *s)
     putchar('\n');
 }
 
+static void print_metrics(const tune_answer *a)
+{
+    const outcome measured = answer_outcome(a);
+    metric_columns shown = {0};
+    metric_columns_add_all(&shown, &measured);
+    const figure speed = format_speed(0, 0, &measured);
+    if (!objective_is_time(objective_of(a)))
+        printf("by the %s: ", objective_format(objective_of(a)).text);
+    fputs(speed.text, stdout);
+    for (int i = 0; i < shown.count; i++)
+        printf("%s%s %s", i || *speed.text ? ", " : "", shown.names[i],
+               format_metric(&measured, shown.names[i]).text);
+    putchar('\n');
+}
+
 static void print_text(const tune_answer *a)
 {
     fputs(a->served->variant         ? a->served->variant
@@ -130,6 +153,8 @@ static void print_text(const tune_answer *a)
                cache_mode_names[a->cache]);
     else
         puts("the spec's default, with no measurement behind it");
+    if (a->metrics)
+        print_metrics(a);
     if (a->is_selected && a->expected_loss > 0)
         printf("chosen by the selector: expected loss %.3fx, on average over its range\n",
                a->expected_loss);
@@ -165,9 +190,13 @@ static tune_status open_for_lookup(const arguments *args, tune_db **out, tune_er
 {
     cache_mode cache = CACHE_COLD;
     SCOPED(buffer) path = {0};
+    double within = 0;
     TRY(flag_cache(args, &cache, err));
+    TRY(flag_within(args, &within, err));
     TRY(database_path(args, &path, err));
-    return tune_open(path.data, cache == CACHE_WARM ? TUNE_PREFER_WARM : 0, out, err);
+    TRY(tune_open(path.data, cache == CACHE_WARM ? TUNE_PREFER_WARM : 0, out, err));
+    const char *name = args->values[FLAG_OBJECTIVE];
+    return name || within > 0 ? tune_set_objective(*out, name, within, err) : TUNE_OK;
 }
 
 /* Only measured answers need a note: the output already names any other origin. */
@@ -175,7 +204,11 @@ static void note_if_unproven(const tune_answer *a)
 {
     if (a->origin != origin_names[ORIGIN_MEASURED])
         return;
-    if (!a->is_settled)
+    if (!a->is_settled && !objective_is_time(objective_of(a)))
+        fprintf(stderr, "note: unsettled: no final has chosen it by the %s%s; tune it so\n",
+                objective_format(objective_of(a)).text,
+                a->checked == TUNE_CHECKED_NO ? ", and it has not been checked in depth" : "");
+    else if (!a->is_settled)
         fprintf(stderr, "note: unsettled: the search at %s did not finish; tune it again\n",
                 a->is_selected ? "the nearest tuned size" : size_format(&a->tuned_size).text);
     else if (a->checked == TUNE_CHECKED_NO)
@@ -250,6 +283,10 @@ static tune_status note_if_borrowed(const arguments *args, const tune_answer *a,
 static tune_status print_answer(const arguments *args, const tune_answer *a, tune_error *err)
 {
     TRY(note_if_borrowed(args, a, err));
+    if (a->lacks_objective && a->tuned_size.rank)
+        fputs(
+            "note: the objective was not measured for what suits this size, so this goes by time\n",
+            stderr);
     if (args->values[FLAG_JSON])
         return print_json(a, err);
     note_if_unproven(a);
@@ -268,8 +305,9 @@ static tune_status look_up(const arguments *args, const char *subject, tune_erro
     tune_db *db = NULL;
     const tune_answer *answer = NULL;
     TRY(stored_label(subject, &label, &files_hash, err));
-    TRY(open_for_lookup(args, &db, err));
-    tune_status status = query(args, db, label.data, &answer, err);
+    tune_status status = open_for_lookup(args, &db, err);
+    if (status == TUNE_OK)
+        status = query(args, db, label.data, &answer, err);
     if (status == TUNE_OK) {
         note_if_changed(subject, files_hash, answer->served->own_hash);
         status = print_answer(args, answer, err);

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/builtin.h"
+#include "db/objectives.h"
 #include "engine/supervisor.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
@@ -74,6 +75,12 @@ static tune_status read_kernel(const arguments *args, const char *label, stored_
     TRY(db_begin(k->db, err));
     TRY(db_find_kernel(k->db, label, &k->id, err));
     TRY(spec_fetch(k->db, k->id, &k->spec, err));
+    double within = 0;
+    objective chosen;
+    TRY(flag_within(args, &within, err));
+    TRY(spec_choose_objective(k->db, k->id, k->spec, args->values[FLAG_OBJECTIVE], within, &chosen,
+                              err));
+    TRY(db_rank_by(k->db, &chosen, err));
     TRY(db_list_problems(k->db, k->id, &k->problems, err));
     return select_problems(args, k, err);
 }

@@ -19,19 +19,23 @@ typedef struct {
     uint64_t allowed, needed;
 } command;
 
+#define BY_OBJECTIVE (FLAG(OBJECTIVE) | FLAG(WITHIN))
+
 static const command commands[] = {
     {"", "KERNEL", "find the fastest correct configuration for each size", command_run,
      FLAG(SIZES) | FLAG(STRATEGY) | FLAG(BUDGET) | FLAG(SEED) | FLAG(TIMEOUT) |
          FLAG(COMPILE_TIMEOUT) | FLAG(CACHE) | FLAG(JOBS) | FLAG(GPUS) | FLAG(FRESH) | FLAG(SET) |
-         FLAG(COVER) | FLAG(SHARD) | FLAG(SANITIZE) | FLAG(REPLAY) | FLAG(DEVICE) | FLAG(JSON),
+         FLAG(COVER) | FLAG(SHARD) | FLAG(SANITIZE) | FLAG(REPLAY) | FLAG(DEVICE) | FLAG(JSON) |
+         BY_OBJECTIVE,
      0},
     {"best", "KERNEL", "print the best configuration for a size", command_best,
-     FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH) | FLAG(CACHE) | FLAG(JSON) | FLAG(DEFINES) | FLAG(NVCC),
+     FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH) | FLAG(CACHE) | FLAG(JSON) | FLAG(DEFINES) |
+         FLAG(NVCC) | BY_OBJECTIVE,
      FLAG(SIZE)},
     {"show", "KERNEL", "print the leading configurations and the failures", command_show,
-     FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE) | FLAG(TOP), 0},
+     FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE) | FLAG(TOP) | BY_OBJECTIVE, 0},
     {"report", "KERNEL", "write its results as a web page", command_report,
-     FLAG(OUTPUT) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE), 0},
+     FLAG(OUTPUT) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE) | BY_OBJECTIVE, 0},
     {"space", "KERNEL", "list the configurations that the constraints allow", command_space,
      FLAG(SIZE) | FLAG(SET) | FLAG(ARCH) | FLAG(COUNT) | FLAG(JSON), FLAG(SIZE)},
     {"check", "KERNEL", "validate a spec and compile a sample, with no GPU", command_check,
@@ -44,7 +48,8 @@ static const command commands[] = {
     {"init", "FILE", "write a first spec from a .cu file or a T1 file", command_init,
      FLAG(KERNEL) | FLAG(OUTPUT), 0},
     {"export", "KERNEL", "write its results for another program", command_export,
-     FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE), FLAG(FORMAT)},
+     FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE) | BY_OBJECTIVE,
+     FLAG(FORMAT)},
     {"import", "FILE...", "store recordings, or results from Kernel Tuner, KTT or T4",
      command_import, FLAG(KERNEL) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH), 0},
     {"merge", "DB...", "add other databases to the one that --db names", command_merge, 0, 0},

@@ -42,6 +42,8 @@ static tune_status read_flags(const arguments *args, tune_run_options *out, tune
     TRY(flag_cache(args, &cache, err));
     if (flags[FLAG_CACHE])
         out->cache = cache == CACHE_WARM ? TUNE_CACHE_WARM : TUNE_CACHE_COLD;
+    TRY(flag_within(args, &out->within, err));
+    out->objective = flags[FLAG_OBJECTIVE];
     out->seed = (uint64_t)seed;
     out->jobs = (int)jobs;
     out->sizes = flags[FLAG_SIZES];

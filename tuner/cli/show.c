@@ -2,13 +2,15 @@
 #include "base/printable.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "db/objectives.h"
 #include "engine/summary_cover.h"
-#include "model/format.h"
+#include "model/metric_format.h"
 #include "report/causes.h"
 #include "report/occupancy.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 typedef struct {
@@ -19,7 +21,9 @@ typedef struct {
     point compared[MAX_COMPARED + 1]; /* always shown; the last is the default */
     int compared_count;
     int verdicts[VERDICT_COUNT];
-    double winner_us;
+    const objective *objective;
+    outcome winner;
+    metric_columns columns;
     table table;
     cause_list failures;
 } problem_view;
@@ -66,7 +70,8 @@ static tune_status add_time(problem_view *s, const stored_row *row, int place, t
     point point;
     TRY(point_of_row(s->layout, row, &point, err));
     const char *remark = remark_if_compared(s, point);
-    s->winner_us = place == 1 ? o->time_us : s->winner_us;
+    if (place == 1)
+        s->winner = *o;
     if (place > s->top && !remark)
         return TUNE_OK;
     table *t = &s->table;
@@ -74,8 +79,13 @@ static tune_status add_time(problem_view *s, const stored_row *row, int place, t
     table_cell(t, "%s", format_time(o->time_us).text);
     table_cell(t, "%s", format_spread(o->spread, o->sample_count).text);
     table_cell(t, "%d", o->sample_count);
-    table_cell(t, "%s", format_rate(s->problem->flops, s->problem->bytes, o->time_us).text);
-    table_cell(t, "%+.1f%%", 100 * (o->time_us / s->winner_us - 1));
+    table_cell(t, "%s", format_speed(s->problem->flops, s->problem->bytes, o).text);
+    metric_columns_write(&s->columns, o, t);
+    const double lead = objective_gain(s->objective, &s->winner, o);
+    if (lead > 0)
+        table_cell(t, "%+.1f%%", 100 * (lead - 1));
+    else
+        table_cell(t, "%s", "");
     table_cell(t, "%.0d", o->needs.registers); /* ".0" prints nothing for 0 */
     table_cell(t, "%.0d", o->needs.spill_bytes);
     TRY(add_launch_cells(s, point, o->needs, err));
@@ -125,6 +135,9 @@ static void write_heading(const problem_view *s, buffer *out)
     buffer_add_text(out, s->failures.causes.length ? ", " : "");
     write_failure_counts(s->verdicts, out);
     buffer_add_text(out, "\n");
+    if (!objective_is_time(s->objective))
+        buffer_printf(out, "By the %s%s.\n", objective_format(s->objective).text,
+                      p->settled ? "" : ", with no final");
     if (problem_has_fair_baseline(p) && p->baseline_us > 0)
         buffer_printf(out, "%s takes %s.\n", p->baseline, format_time(p->baseline_us).text);
     if (problem_has_fair_baseline(p) && p->tuned_baseline_us > 0)
@@ -156,8 +169,13 @@ static void write_causes(const problem_view *s, verdict verdict, buffer *out)
 
 static tune_status show_problem(db *d, problem_view *s, tune_error *err)
 {
-    table_heading(&s->table, "#|time|spread|samples|speed|behind|registers|spilled|shared|"
-                             "occupancy|configuration");
+    SCOPED(buffer) metrics = {0};
+    TRY(db_list_metrics(d, s->problem->id, &metrics, err));
+    FOR_EACH_ITEM (name, &metrics)
+        metric_columns_add(&s->columns, name);
+    table_cells(&s->table, "#|time|spread|samples|speed");
+    metric_columns_write(&s->columns, NULL, &s->table);
+    table_heading(&s->table, "behind|registers|spilled|shared|occupancy|configuration");
     TRY(find_compared(s, err));
     TRY(db_each_row(d, s->problem->id, ROWS_RANKED, add_row, s, err));
     SCOPED(buffer) text = {0};
@@ -165,7 +183,7 @@ static tune_status show_problem(db *d, problem_view *s, tune_error *err)
     TRY(print_text(&text, err));
     make_printable(s->table.cells.data, s->table.cells.length);
     if (s->verdicts[VERDICT_OK])
-        TRY(table_write(&s->table, "rrrrrrrrrrl", stdout, err));
+        TRY(table_write(&s->table, "*l", stdout, err));
     causes_sort(&s->failures);
     for (verdict v = VERDICT_OK + 1; v < VERDICT_COUNT; v++)
         write_causes(s, v, &text);
@@ -214,7 +232,8 @@ static tune_status show(const arguments *args, const stored_kernel *k, tune_erro
         problem_view s = {.spec = k->spec,
                           .layout = &spec_about(k->spec)->layout,
                           .problem = &ITEMS(stored_problem, &k->problems)[i],
-                          .top = top};
+                          .top = top,
+                          .objective = db_ranking(k->db)};
         if (!s.problem->shown)
             continue;
         fputs(any ? "\n" : "", stdout);

@@ -27,6 +27,7 @@ typedef struct {
     problem problem;
     config reference; /* gives the right output: a configuration, or REFERENCE_VARIANT */
     double best_us;   /* so far, or 0 */
+    bool drops_none;  /* a slower configuration may win, so its timing is not cut short */
     double deadline;  /* for its search, by clock_now; or 0 */
     void *owner;      /* of its jobs; the backend does not use it */
     int data_fd;      /* open while problem.plan.data_path is set */

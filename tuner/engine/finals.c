@@ -32,7 +32,7 @@ static tune_status note_rival(const stored_row *row, void *context, tune_error *
 {
     (void)err;
     rival_search *s = context;
-    s->found |= row->winner && outcome_cost(&row->result) < s->cost &&
+    s->found |= row->winner && trials_cost(&s->task->trials, &row->result) < s->cost &&
                 !trials_find(&s->task->trials, point_of_json(s->task->run->layout, row->config));
     return TUNE_OK;
 }
@@ -48,7 +48,7 @@ static tune_status write_result(task *t, const entrant *winner, tune_error *err)
         return TUNE_OK;
     /* Another run may have stored a better winner meanwhile. It stays, and the next run holds a
      * final with both. A fresh task could not tell such a row from the old ones that it ignores. */
-    rival_search rival = {t, outcome_cost(&winner->result), false};
+    rival_search rival = {t, trials_find(&t->trials, winner->point)->cost, false};
     if (task_is_measured(t) && !t->is_fresh)
         TRY(db_each_row(d, stored->id, ROWS_AS_STORED, note_rival, &rival, err));
     if (rival.found)
@@ -132,8 +132,11 @@ tune_status finals_take_heat(task *t, const job *heat, tune_error *err)
 {
     const point_list members = job_points(heat);
     double costs[MAX_ENTRANTS] = {0};
-    for (int i = 0; i < heat->count; i++)
-        costs[i] = outcome_cost(&heat->entrants[i].result);
+    for (int i = 0; i < heat->count; i++) {
+        outcome result = heat->entrants[i].result;
+        TRY(task_add_metrics(t, members.points[i], &result, err));
+        costs[i] = trials_cost(&t->trials, &result);
+    }
     finals_review_heat(&t->trials, &members, costs, t->run->options.backend->gpu_count > 1);
     for (int i = 0; i < heat->count; i++)
         TRY(task_record(t, &heat->entrants[i], false, err));

@@ -154,22 +154,23 @@ static double relative_error(const trial *c)
     return 0.93 * c->result.spread / sqrt(c->result.samples);
 }
 
-static bool is_tied(const trial *c, const trial *best)
+static bool is_tied(const trials *all, const trial *c, const trial *best)
 {
     /* A single sample is a recorded time: no noise is known, so only the same cost ties. */
-    if (c->result.samples == 1)
+    if (c->result.samples == 1 || all->is_exact)
         return c->cost == best->cost;
     /* One that was dropped from the race early had plainly lost, however its samples scatter. */
     const double noise = 3 * hypot(relative_error(c), relative_error(best));
-    return c->result.samples >= best->result.samples &&
+    return (all->drops_none || c->result.samples >= best->result.samples) &&
            c->cost <= best->cost * (1 + LEAST_GAP + fmin(noise, MOST_NOISE));
 }
 
 /* One that was dropped early may only look faster, because the GPU slowed down afterwards. */
-static bool is_ahead(const trial *a, const trial *b)
+static bool is_ahead(const trials *all, const trial *a, const trial *b)
 {
-    return a->result.samples != b->result.samples ? a->result.samples > b->result.samples
-                                                  : a->cost < b->cost;
+    return !all->drops_none && a->result.samples != b->result.samples
+               ? a->result.samples > b->result.samples
+               : a->cost < b->cost;
 }
 
 int finals_pick_winner(const trials *all, const point_list *finalists, point stored_winner,
@@ -178,12 +179,12 @@ int finals_pick_winner(const trials *all, const point_list *finalists, point sto
     const point *points = finalists->points;
     int best = 0;
     for (int i = 1; i < finalists->count; i++)
-        if (is_ahead(trials_find(all, points[i]), trials_find(all, points[best])))
+        if (is_ahead(all, trials_find(all, points[i]), trials_find(all, points[best])))
             best = i;
     int winner = best;
     *ties = 0;
     for (int i = 0; i < finalists->count; i++) {
-        if (i == best || !is_tied(trials_find(all, points[i]), trials_find(all, points[best])))
+        if (i == best || !is_tied(all, trials_find(all, points[i]), trials_find(all, points[best])))
             continue;
         ++*ties;
         if (points[i] == stored_winner ||

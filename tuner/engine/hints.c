@@ -126,11 +126,10 @@ typedef struct {
     size_t source;
 } source_reader;
 
-static tune_status take_time(const char *config, double time_us, void *context, tune_error *err)
+static tune_status take_cost(const char *config, double cost, void *context, tune_error *err)
 {
     const source_reader *r = context;
-    const observation o = {point_of_json(r->hints->layout, config),
-                           time_us > 0 ? time_us : INFINITY};
+    const observation o = {point_of_json(r->hints->layout, config), cost};
     return hints_add_result(r->hints, r->source, o, err);
 }
 
@@ -174,7 +173,7 @@ tune_status hints_priors(hints *h, size_t source, prior out[MAX_PRIORS], int *co
     for (size_t i; *count < MAX_PRIORS && (i = next_nearest(h, source, out, *count)) != source;) {
         hint_source *s = source_at(h, i);
         if (!s->is_read)
-            TRY(db_each_past_time(h->db, s->problem.id, s->kind == SOURCE_STALE, take_time,
+            TRY(db_each_past_cost(h->db, s->problem.id, s->kind == SOURCE_STALE, take_cost,
                                   &(source_reader){h, i}, err));
         s->is_read = true;
         if (s->observations.length)

@@ -57,7 +57,8 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
                      : l->backend.cache, /* warm needs the fewest copies */
         .problem_key = workload_key(work),
         .problem = work->problem.plan,
-        .to_beat_us = work->best_us,
+        .to_beat_us = work->drops_none ? 0 : work->best_us,
+        .drops_none = work->drops_none,
         .limit_s = limit_s,
         .is_one_off = j->owns_work,
         .sanitizer = j->sanitizer,

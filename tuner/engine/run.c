@@ -5,9 +5,11 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "db/objectives.h"
 #include "engine/cover/cover.h"
 #include "engine/task_runner.h"
 #include "engine/task_setup.h"
+#include "lua/spec/spec_metrics.h"
 #include "lua/spec/stored_spec.h"
 
 #include <math.h>
@@ -59,11 +61,12 @@ static tune_status store_spec(const run_options *o, kernel_ref *kernel, tune_err
     return TUNE_OK;
 }
 
-static uint64_t hash_search(const run_options *o, kernel_ref kernel)
+static uint64_t hash_search(const run_options *o, kernel_ref kernel, const objective *by)
 {
     const uint64_t facts[] = {kernel.files_hash, bundle_hash(o->strategy), o->budget, o->seed,
                               o->backend->hash + spec_set_hash(o->spec)};
-    return hash_real(hash_bytes(0, facts, sizeof facts), o->budget_s);
+    const uint64_t hash = hash_real(hash_bytes(0, facts, sizeof facts), o->budget_s);
+    return objective_is_time(by) ? hash : hash_text(hash + by->maximizes, by->metric);
 }
 
 /* Under a time budget the batches are made equal, so that all sizes get the same share of the
@@ -328,7 +331,9 @@ static tune_status begin_backend_run(backend_run *r, const backend_run *first, t
     c->kernel = first->context.kernel;
     c->layout = &spec_about(o->spec)->layout;
     c->own_hash = spec_own_hash(spec_files(o->spec));
-    c->search_hash = hash_search(o, c->kernel);
+    c->search_objective = o->objective;
+    TRY(db_rank_by(o->db, &c->search_objective, err));
+    c->search_hash = hash_search(o, c->kernel, &c->search_objective);
     r->start = clock_now();
     c->journal = (journal){.options = o, .kernel = c->kernel};
     return hints_create(o->db, c->kernel.id, spec_about(o->spec), &c->hints, err);
@@ -383,6 +388,18 @@ tune_status run_end(run_group *group, tune_status status, tune_error *err)
     map_free(&group->flaky);
     free(group);
     return status;
+}
+
+outcome size_report_outcome(const run_options *o, const size_report *r, const config_result *c)
+{
+    outcome result = {.verdict = c->verdict, .time_us = c->time_us};
+    if (c->point == NO_POINT)
+        return result;
+    outcome_set_energy(&result, c->energy);
+    config config;
+    point_to_config(&spec_about(o->spec)->layout, c->point, &config);
+    spec_add_metrics(o->spec, (setting){&r->size, &r->stored.device, &config}, &result, NULL);
+    return result;
 }
 
 void size_report_free(size_report *report)

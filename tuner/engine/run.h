@@ -15,6 +15,7 @@ typedef struct {
     verdict verdict;
     double time_us, spread;
     int samples, disturbances;
+    energy_reading energy;
 } config_result;
 
 typedef struct {
@@ -79,6 +80,7 @@ typedef struct {
     double budget_s;   /* for the searches of all sizes together, or 0 */
     double cover_s;    /* 0 for the default, and negative for no cover */
     buffer misses;     /* of size: those that programs have asked for */
+    objective objective;
     uint64_t seed;
     point trusted; /* as in tune_run_options; or NO_POINT */
     struct {
@@ -110,6 +112,9 @@ tune_status run_step(run_group *group, bool *is_over, tune_error *err);
 /* Saves what was measured, fills the reports, and frees `group`, which may be NULL. Returns the
  * last step's `status` unless saving fails. The backends cannot be used for another run. */
 tune_status run_end(run_group *group, tune_status status, tune_error *err);
+
+/* The result with all its metrics. One that the spec fails to work out is left out. */
+outcome size_report_outcome(const run_options *o, const size_report *r, const config_result *c);
 
 size_report size_report_blank(const run_options *o, const size *size);
 void size_report_free(size_report *report);

@@ -6,6 +6,7 @@
 #include "gpu/sanitizer.h"
 #include "lua/spec/bare_spec.h"
 #include "lua/spec/spec_advice.h"
+#include "lua/spec/spec_metrics.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
 #include "search/search.h"
@@ -180,6 +181,19 @@ static tune_status open_spec(run_setup *s, const char *kernel, const tune_run_op
     return TUNE_OK;
 }
 
+static tune_status read_objective(run_setup *s, const tune_run_options *o, tune_error *err)
+{
+    objective *chosen = &s->run.objective;
+    TRY(objective_parse(o->objective, o->within, &spec_about(s->run.spec)->objective, chosen, err));
+    TRY(spec_check_objective(s->run.spec, chosen, err));
+    if (o->verify)
+        *chosen = (objective){0};
+    if (chosen->within > 0 || spec_objective_needs_energy(s->run.spec, chosen))
+        return fail(err, TUNE_BAD_INPUT, "a run cannot go by the %s",
+                    objective_format(chosen).text);
+    return TUNE_OK;
+}
+
 tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options *options,
                        const script_host *host, tune_error *err)
 {
@@ -194,6 +208,7 @@ tune_status setup_read(run_setup *s, const char *kernel, const tune_run_options 
     s->run.trusted = options->trusted
                          ? point_of_json(&spec_about(s->run.spec)->layout, options->trusted)
                          : NO_POINT;
+    TRY(read_objective(s, options, err));
     TRY(read_sizes(s, options->sizes, err));
     TRY(read_misses(s, err));
     TRY(read_strategy(s, options, host, err));

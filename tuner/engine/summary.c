@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "engine/reporter.h"
 #include "engine/summary_cover.h"
-#include "model/format.h"
+#include "model/metric_format.h"
 
 typedef struct {
     int measured, verdicts[VERDICT_COUNT], rows, winners;
@@ -43,23 +43,37 @@ static tally tally_up(const run_summary *s, size_t report_count)
     return t;
 }
 
-static void ratio_cell(table *t, double theirs_us, double ours_us)
+static void ratio_cell(table *t, double theirs, double ours)
 {
-    if (theirs_us > 0 && ours_us > 0)
-        table_cell(t, "%.2fx", theirs_us / ours_us);
+    if (theirs > 0 && ours > 0)
+        table_cell(t, "%.2fx", theirs / ours);
     else
         table_cell(t, "%s", "");
 }
 
+static metric_columns columns_of(const run_summary *s)
+{
+    metric_columns columns = {0};
+    for (const size_report *r = s->reports; r < s->reports + s->count; r++)
+        if (r->winner.point != NO_POINT) {
+            const outcome winner = size_report_outcome(s->options, r, &r->winner);
+            metric_columns_add_all(&columns, &winner);
+        }
+    return columns;
+}
+
 /* Ends a row that has its first cell. */
-static void add_result(table *t, const run_summary *s, const size_report *r, const config_result *c,
-                       const char *remark)
+static void add_result(table *t, const metric_columns *columns, const run_summary *s,
+                       const size_report *r, const config_result *c, const char *remark)
 {
     const bool ok = c->verdict == VERDICT_OK;
     table_cell(t, "%s", ok ? format_time(c->time_us).text : verdict_names[c->verdict]);
     table_cell(t, "%s", format_spread(c->spread, c->samples).text);
-    table_cell(t, "%s", ok ? format_rate(r->stored.flops, r->stored.bytes, c->time_us).text : "");
-    ratio_cell(t, r->default_config.time_us, c->time_us);
+    const outcome result = size_report_outcome(s->options, r, c);
+    table_cell(t, "%s", ok ? format_speed(r->stored.flops, r->stored.bytes, &result).text : "");
+    metric_columns_write(columns, &result, t);
+    const outcome usual = size_report_outcome(s->options, r, &r->default_config);
+    ratio_cell(t, objective_gain(&s->options->objective, &result, &usual), 1);
     ratio_cell(t, r->stored.settled ? r->stored.baseline_us : 0, c->time_us);
     ratio_cell(t, r->stored.settled ? r->stored.tuned_baseline_us : 0, c->time_us);
     if (c == &r->winner && r->winner_error > 0)
@@ -71,7 +85,8 @@ static void add_result(table *t, const run_summary *s, const size_report *r, con
     table_end_row(t);
 }
 
-static void add_size(table *t, const run_summary *s, const size_report *r)
+static void add_size(table *t, const metric_columns *columns, const run_summary *s,
+                     const size_report *r)
 {
     table_cell(t, "%s", size_format(&r->size).text);
     char remark[64];
@@ -81,15 +96,15 @@ static void add_size(table *t, const run_summary *s, const size_report *r)
                                                    : "");
     if (r->is_cut_short)
         snprintf(remark + length, sizeof remark - (size_t)length, " (cut at %d)", r->measured);
-    add_result(t, s, r, &r->winner, remark);
+    add_result(t, columns, s, r, &r->winner, remark);
     if (has_set_row(s, r)) {
         table_cell(t, "  --set");
-        add_result(t, s, r, &r->searched, "");
+        add_result(t, columns, s, r, &r->searched, "");
     }
     for (int i = 0; i < r->compared_count; i++)
         if (r->compared[i].point != NO_POINT) {
             table_cell(t, "  against");
-            add_result(t, s, r, &r->compared[i], "");
+            add_result(t, columns, s, r, &r->compared[i], "");
         }
 }
 
@@ -100,7 +115,10 @@ static void write_title(const run_summary *s, bool names_gpus, FILE *out)
     const char *before_list = backend->gpu_count > 1 ? " (GPUs " : " (GPU ";
     for (int i = 0; names_gpus && i < backend->gpu_count; i++)
         fprintf(out, "%s%d", i == 0 ? before_list : ",", backend->gpus[i].index);
-    fprintf(out, "%s, %s cache%s\n\n", names_gpus ? ")" : "", cache_mode_names[backend->cache],
+    fprintf(out, "%s, %s cache", names_gpus ? ")" : "", cache_mode_names[backend->cache]);
+    if (!objective_is_time(&s->options->objective))
+        fprintf(out, ", by the %s", objective_format(&s->options->objective).text);
+    fprintf(out, "%s\n\n",
             backend->origin == ORIGIN_REPLAYED ? ": replayed from a recording, not measured" : "");
 }
 
@@ -111,15 +129,17 @@ static tune_status write_table(const run_summary *s, bool names_gpus, FILE *out,
         return TUNE_OK;
     write_title(s, names_gpus, out);
     table t = {0};
+    const metric_columns columns = columns_of(s);
+    table_cells(&t, "size|time|spread|speed");
+    metric_columns_write(&columns, NULL, &t);
     char headings[128];
-    snprintf(headings, sizeof headings,
-             "size|time|spread|speed|vs default|vs %s|vs tuned %s|error|winner", sums.baseline,
+    snprintf(headings, sizeof headings, "vs default|vs %s|vs tuned %s|error|winner", sums.baseline,
              sums.baseline);
     table_heading(&t, headings);
     for (size_t i = 0; i < s->count; i++)
         if (s->reports[i].winner.point != NO_POINT)
-            add_size(&t, s, &s->reports[i]);
-    TRY(table_write(&t, "lrrrrrrrl", out, err));
+            add_size(&t, &columns, s, &s->reports[i]);
+    TRY(table_write(&t, "l*l", out, err));
     fputc('\n', out);
     return TUNE_OK;
 }

@@ -3,22 +3,24 @@
 
 #include "base/json_text.h"
 #include "engine/summary_cover.h"
-#include "model/format.h"
+#include "model/metric_format.h"
 
-static json_t *json_result(const layout *layout, const config_result *c)
+static json_t *json_result(const run_summary *s, const size_report *r, const config_result *c)
 {
     if (c->point == NO_POINT)
         return json_null();
     json_t *spread = c->samples > 1 && c->spread == 0 ? json_real(0) : json_figure(c->spread);
-    return json_pack("{so ss so so si ss?}", "config", json_config(layout, c->point), "status",
-                     verdict_names[c->verdict], "time_us", json_figure(c->time_us), "spread",
-                     spread, "samples", c->samples, "flags",
-                     c->disturbances ? disturbance_names[c->disturbances] : NULL);
+    const outcome result = size_report_outcome(s->options, r, c);
+    return json_pack("{so ss so so si ss? so}", "config", json_config(&s->kernel->layout, c->point),
+                     "status", verdict_names[c->verdict], "time_us", json_figure(c->time_us),
+                     "spread", spread, "samples", c->samples, "flags",
+                     c->disturbances ? disturbance_names[c->disturbances] : NULL, "metrics",
+                     json_metrics(&result));
 }
 
-static json_t *json_winner(const layout *layout, const size_report *r)
+static json_t *json_winner(const run_summary *s, const size_report *r)
 {
-    json_t *winner = json_result(layout, &r->winner);
+    json_t *winner = json_result(s, r, &r->winner);
     if (!json_is_object(winner))
         return winner;
     json_t *error = !r->winner_is_checked ? json_null()
@@ -37,11 +39,10 @@ static json_t *json_amount(double amount)
 
 static json_t *json_size(const run_summary *s, const size_report *r)
 {
-    const layout *layout = &s->kernel->layout;
     json_t *compared = json_array(), *statuses = json_object();
     int failed = 0;
     for (int i = 0; i < r->compared_count; i++)
-        failed |= json_array_append_new(compared, json_result(layout, &r->compared[i]));
+        failed |= json_array_append_new(compared, json_result(s, r, &r->compared[i]));
     for (int v = 0; v < VERDICT_COUNT; v++)
         if (r->verdicts[v])
             failed |= json_object_set_new(statuses, verdict_names[v], json_integer(r->verdicts[v]));
@@ -49,9 +50,9 @@ static json_t *json_size(const run_summary *s, const size_report *r)
     const bool has_baseline = p->settled && p->baseline_us > 0;
     return json_pack("{so sb so so si so so ss? so so so so so si ss? sb}", "size",
                      failed ? NULL : json_numbers(r->size.extent, r->size.rank), "finished",
-                     p->settled, "winner", json_winner(layout, r), "best_of_set",
-                     s->is_narrowed ? json_result(layout, &r->searched) : json_null(), "ties",
-                     p->settled ? p->ties : 0, "default", json_result(layout, &r->default_config),
+                     p->settled, "winner", json_winner(s, r), "best_of_set",
+                     s->is_narrowed ? json_result(s, r, &r->searched) : json_null(), "ties",
+                     p->settled ? p->ties : 0, "default", json_result(s, r, &r->default_config),
                      "compared", compared, "baseline", has_baseline ? p->baseline : NULL,
                      "baseline_us", json_figure(has_baseline ? p->baseline_us : 0),
                      "tuned_baseline_us", json_figure(has_baseline ? p->tuned_baseline_us : 0),
@@ -107,13 +108,14 @@ tune_status summary_write_json(const run_summary *s, FILE *out, tune_error *err)
     double gpu_busy_s = 0;
     json_t *gpus = json_gpus(backend, &gpu_busy_s);
     json_t *all =
-        json_pack("{ss ss ss ss so si so si si si so so so so}", "kernel", s->kernel->label,
+        json_pack("{ss ss ss ss so si so si si si so so so so so}", "kernel", s->kernel->label,
                   "device", backend->device.name, "cache", cache_mode_names[backend->cache],
                   "origin", origin_names[backend->origin], "sizes", json_sizes(s), "measured",
                   measured_at(s->reports, s->count * (size_t)backend_count(backend)), "seconds",
                   json_figure(s->seconds), "compiled", work.compiled, "from_cache", work.from_cache,
                   "cores", backend->cores, "cores_busy_s", json_figure(work.busy_s), "gpu_busy_s",
-                  json_figure(gpu_busy_s), "gpus", gpus, "cover", summary_json_cover(s));
+                  json_figure(gpu_busy_s), "gpus", gpus, "cover", summary_json_cover(s),
+                  "objective", json_objective(&s->options->objective));
     if (backend->next && json_object_set_new(all, "models", json_models(s)) != 0) {
         json_decref(all);
         all = NULL;

@@ -1,6 +1,7 @@
 #include "engine/task.h"
 
 #include "engine/reference.h"
+#include "lua/spec/spec_metrics.h"
 
 #include <math.h>
 
@@ -54,10 +55,22 @@ tune_status task_submit_job(task *t, job *j, tune_error *err)
     return backend_submit(t->run->options.backend, j, err);
 }
 
+tune_status task_add_metrics(const task *t, point point, outcome *result, tune_error *err)
+{
+    const trial *earlier = trials_find(&t->trials, point);
+    if (earlier && outcome_energy(result).joules == 0)
+        outcome_set_energy(result, earlier->result.energy);
+    if (!spec_has_metrics(t->run->options.spec))
+        return TUNE_OK;
+    config c;
+    point_to_config(t->run->layout, point, &c);
+    return spec_add_metrics(t->run->options.spec, task_setting(t, &c), result, err);
+}
+
 tune_status task_put_trial(task *t, point point, const outcome *result, trial **out,
                            tune_error *err)
 {
-    const observation seen = {point, outcome_cost(result)};
+    const observation seen = {point, trials_cost(&t->trials, result)};
     if (!trials_find(&t->trials, point))
         TRY(hints_add_result(t->run->hints, t->hint_source, seen, err));
     TRY(trials_put(&t->trials, point, result, out, err));
@@ -82,14 +95,13 @@ tune_status task_record(task *t, const entrant *e, bool is_finalist, tune_error 
     t->report->measured += is_new;
     r->tried += is_new;
     r->failed += e->result.verdict != VERDICT_OK;
+    journal_row row = {.point = e->point, .result = e->result, .is_finalist = is_finalist};
+    TRY(task_add_metrics(t, e->point, &row.result, err));
     trial *c;
-    TRY(task_put_trial(t, e->point, &e->result, &c, err));
+    TRY(task_put_trial(t, e->point, &row.result, &c, err));
     c->timing_group = r->options.backend->gpu_count > 1 ? 1 + e->card : 0;
     c->is_time_trusted |= is_finalist;
-    journal_row row = {.point = e->point,
-                       .result = e->result,
-                       .is_finalist = is_finalist,
-                       .replaces_fault = c->replaces_fault};
+    row.replaces_fault = c->replaces_fault;
     TRY(task_complete_row(t, &row, err));
     TRY(journal_add(&r->journal, &row, err));
     if (!e->result.is_flaky)

@@ -14,6 +14,7 @@ typedef struct {
     run_options options; /* with that backend */
     const layout *layout;
     kernel_ref kernel;
+    objective search_objective;     /* that the trials' costs are of */
     uint64_t search_hash, own_hash; /* the latter from spec_own_hash */
     journal journal;
     hints *hints;
@@ -80,6 +81,10 @@ tune_status task_submit(task *t, race_kind kind, const point_list *entrants, car
                         tune_error *err);
 tune_status task_submit_first_look(task *t, point point, tune_error *err);
 tune_status task_submit_job(task *t, job *j, tune_error *err); /* any; takes it, even on failure */
+
+/* Adds the spec's metrics to a result, and the energy of the point's trial unless it has its own.
+ */
+tune_status task_add_metrics(const task *t, point point, outcome *result, tune_error *err);
 
 /* As trials_put, and other searches may learn from the result. */
 tune_status task_put_trial(task *t, point point, const outcome *result, trial **out,

@@ -4,6 +4,7 @@
 #include "engine/deep_check.h"
 #include "engine/slices.h"
 #include "lua/spec/spec_given.h"
+#include "lua/spec/spec_metrics.h"
 #include "lua/spec/stored_spec.h"
 
 #include <string.h>
@@ -68,7 +69,10 @@ static tune_status inherit_row(const stored_row *row, void *context, tune_error 
     if (!backend->still_holds(backend, &t->work.size, point, row))
         return add_point(&s->retries, point, err);
     trial *c;
-    TRY(task_put_trial(t, point, &row->result, &c, err));
+    outcome result = row->result;
+    if (!objective_is_time(&t->trials.objective)) /* a metric that fails is not stored */
+        TRY(task_add_metrics(t, point, &result, err));
+    TRY(task_put_trial(t, point, &result, &c, err));
     c->is_inherited = true;
     c->is_time_trusted = row->finalist || t->report->stored.settled;
     return TUNE_OK;
@@ -234,6 +238,9 @@ tune_status task_set_up(task *t, task_setup *out, tune_error *err)
     backend *backend = options->backend;
     stored_problem *stored = &t->report->stored;
     *out = (task_setup){.task = t, .settled_winner = NO_POINT};
+    t->trials.objective = t->run->search_objective;
+    t->trials.is_exact = !spec_objective_needs_time(options->spec, &t->trials.objective);
+    t->trials.drops_none = t->work.drops_none = !objective_is_time(&t->trials.objective);
     TRY(make_problem(t, err));
     TRY(spec_space(options->spec, task_setting(t, NULL), &out->allowed, err));
     TRY(spec_search_space(options->spec, task_setting(t, NULL), &out->searched, err));

@@ -2,9 +2,15 @@
 
 #include <math.h>
 
-double outcome_cost(const outcome *o)
+double trials_cost(const trials *all, const outcome *o)
 {
-    return o->verdict == VERDICT_OK ? o->time_us : INFINITY;
+    double value;
+    if (!objective_value(&all->objective, o, &value))
+        return INFINITY;
+    if (objective_is_time(&all->objective))
+        return value;
+    /* Many configurations may have the same exact value, and the time then decides among them. */
+    return objective_cost(&all->objective, value) * (1 + all->is_exact * 1e-10 * log1p(o->time_us));
 }
 
 tune_status trials_put(trials *all, point point, const outcome *result, trial **out,
@@ -17,9 +23,14 @@ tune_status trials_put(trials *all, point point, const outcome *result, trial **
         TRY(map_put(&all->positions, point, all->positions.count, err));
     }
     *out = c;
-    c->result = (config_result){point,          result->verdict,      result->time_us,
-                                result->spread, result->sample_count, result->disturbances};
-    c->cost = outcome_cost(result);
+    c->result = (config_result){point,
+                                result->verdict,
+                                result->time_us,
+                                result->spread,
+                                result->sample_count,
+                                result->disturbances,
+                                outcome_energy(result)};
+    c->cost = trials_cost(all, result);
     c->needs = result->needs;
     if (trial_is_correct(c) && (all->best_cost == 0 || c->cost < all->best_cost))
         all->best_cost = c->cost;

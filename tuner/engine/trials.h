@@ -6,9 +6,6 @@
 #include "engine/run.h"
 #include "lua/spec/spec_set.h"
 
-/* What a run minimises: above 0, and INFINITY for a failure. It is the time in microseconds. */
-double outcome_cost(const outcome *o);
-
 typedef enum { PASSED_FIRST_LOOK, PASSED_FIRST_INPUTS, PASSED_DEEP_CHECK } check_progress;
 
 typedef struct {
@@ -33,10 +30,16 @@ static inline bool trial_is_correct(const trial *c) /* accepts NULL */
 
 /* All zero is empty. A pointer to a trial is valid until another point is added. */
 typedef struct {
+    objective objective; /* that the costs are of */
+    bool is_exact;       /* it does not depend on the time, so it has no noise */
+    bool drops_none;     /* a final samples all to its end, though not all equally often */
     buffer items;
     map positions;
     double best_cost; /* the lowest so far, even if that trial has changed since; or 0 */
 } trials;
+
+/* What a run minimises: above 0, and INFINITY for a failure. By time, it is in microseconds. */
+double trials_cost(const trials *all, const outcome *o);
 
 /* Stores the point's latest result, and sets *out to its trial, whose other fields are kept. */
 tune_status trials_put(trials *all, point point, const outcome *result, trial **out,

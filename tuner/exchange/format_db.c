@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "db/checks.h"
 #include "db/extract.h"
+#include "db/objectives.h"
 #include "exchange/servable.h"
 #include "lookup/leaders.h"
 #include "lua/spec/spec_set.h"
@@ -164,6 +165,7 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
             is_of_chosen_size(e, p)) {
             map_free(&w->kept_needs);
             TRY(servable_add_default(&w->servable, p, err));
+            TRY(extract_list_winners(k->db, p->id, &w->kept, err));
             TRY(export_each_row(e, p, WINNER_ROW | OTHER_TIMED_ROWS, keep_if_needed, w, err));
         }
     if (!e->options->one_size)
@@ -171,6 +173,7 @@ static tune_status copy_all(exporter *e, db_writer *w, tune_error *err)
     for (size_t i = 0; i < ITEM_COUNT(uint64_t, &w->servable.units); i++)
         TRY(extract_programs(k->db, w->to, ITEMS(uint64_t, &w->servable.units)[i], err));
     TRY(extract_rows(k->db, w->to, &w->kept, err));
+    TRY(db_put_objective(w->to, k->id, db_ranking(k->db), err));
     /* The row that showed it to be flaky may be of a device that was left out. */
     FOR_EACH_ITEM (json, &e->flaky_configs)
         TRY(db_mark_flaky(w->to, json, err));

@@ -232,7 +232,7 @@ tune_status header_selectors_gather(header *h, header_selectors *out, tune_error
     SCOPED(selector_writer) w = {.header = h, .tables = out->tables};
     const cache_mode preferred =
         e->options->one_cache ? winner_at(h, 0)->row.problem->cache : CACHE_COLD;
-    TRY(catalog_load(e->kernel->db, e->kernel->id, preferred, &w.catalog, err));
+    TRY(catalog_load(e->kernel->db, e->kernel->id, preferred, NULL, &w.catalog, err));
     for (size_t i = 0; i < winner_count(h); i++)
         TRY(find_span(&w, spans, i, err));
     for (const header_table *t = out->tables; t < out->tables + SELECTOR_TABLES; t++) {

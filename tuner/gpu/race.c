@@ -55,7 +55,8 @@ static tune_status take_rounds(harness *h, race_kind kind, double to_beat_us,
     kernel_progress progress[MAX_RACED_KERNELS];
     for (int i = 0; i < count; i++)
         progress[i] = (kernel_progress){.result = &kernels[i]->result,
-                                        .is_baseline = kernels[i]->who == BUSY_WITH_BASELINE};
+                                        .is_baseline = kernels[i]->who == BUSY_WITH_BASELINE ||
+                                                       h->input->request.drops_none};
     double spent_us = 0;
     for (int round = 1;; round++) {
         /* Clocks drift under load, so each round starts with another kernel. */

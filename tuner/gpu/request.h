@@ -48,6 +48,7 @@ typedef struct {
     uint64_t problem_key; /* equal keys share buffers and the reference's output */
     problem_plan problem;
     double to_beat_us; /* the best time so far, or 0 */
+    bool drops_none;   /* no entrant is dropped for being slow */
     double limit_s;    /* for one launch */
     bool is_one_off;   /* no other race will use this problem */
     sanitizer_tool sanitizer;

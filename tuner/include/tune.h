@@ -72,6 +72,14 @@ tune_status tune_open(const char *path, unsigned flags, tune_db **out, tune_erro
  * may or may not see such changes. On failure it goes on as it was. */
 tune_status tune_reload(tune_db *db, tune_error *err);
 
+/* Reloads, and has the handle answer by an objective from then on, tune_cuda.h's launches included.
+ *   name    "time", "energy", "tflop_s", "gb_s", a metric's name, or "max:NAME"; NULL for each
+ *           kernel's own, as on a new handle
+ *   within  unless 0, only what is at most this fraction slower than the fastest counts
+ * A lookup then fails for a kernel that has no such metric, or no measurement of it. Only the time
+ * has selectors: by another objective, a size that was not tuned gets the nearest results. */
+tune_status tune_set_objective(tune_db *db, const char *name, double within, tune_error *err);
+
 /* Accepts NULL. Answers stay valid. */
 void tune_close(tune_db *db);
 
@@ -183,6 +191,14 @@ double tune_answer_time_us(const tune_answer *answer);            /* at the tune
 const int64_t *tune_answer_tuned_size(const tune_answer *answer); /* `rank` numbers */
 const char *tune_answer_tuned_device(const tune_answer *answer);
 const char *tune_answer_origin(const tune_answer *answer); /* "measured", "imported", "replayed" */
+
+/* The name of each metric of that measurement, from index 0; NULL past the last. Unless `value` is
+ * NULL, it gets the metric's value. "energy" is in joules. A selector's choice has none. */
+const char *tune_answer_metric(const tune_answer *answer, int index, double *value);
+
+/* The name of the objective that the answer was chosen by. It is "time" where the measurement lacks
+ * the one that was asked for, as at a size whose energy was never measured. */
+const char *tune_answer_objective(const tune_answer *answer);
 
 #ifdef __cplusplus
 }

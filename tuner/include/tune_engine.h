@@ -98,6 +98,11 @@ typedef struct tune_run_options {
     /* A configuration that you know to be right, as tune_result has it. Where the spec has neither
      * a reference nor a default and allows this one, it gives the right outputs. */
     const char *trusted;
+
+    /* "time", "energy", "tflop_s", "gb_s", a metric's name or "max:NAME"; NULL for the spec's own
+     */
+    const char *objective;
+    double within; /* a fraction: 0.05 for --within 5% */
 } tune_run_options;
 
 #define TUNE_NO_COVER (-1.0)
@@ -174,7 +179,7 @@ typedef struct tune_result {
      * before it began. */
     tune_status status;
     const char *message; /* why the size has failed, perhaps in several lines; or NULL */
-    const char *config;  /* the fastest correct one so far, as tune_answer_json has it; or NULL */
+    const char *config;  /* the best correct one so far, as tune_answer_json has it; or NULL */
     int settled;         /* 1 if that one has won a final */
     double time_us;
     double default_us, baseline_us; /* of the spec's default configuration, and of its baseline */

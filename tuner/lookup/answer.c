@@ -81,9 +81,32 @@ static size_t bytes_for(int step_count, int change_count)
            (size_t)change_count * sizeof(plan_change);
 }
 
+static size_t bytes_for_metrics(int count)
+{
+    return sizeof(answer_metrics) + (size_t)count * sizeof(metric);
+}
+
 size_t answer_bytes(const tune_answer *a)
 {
-    return bytes_for(a->step_count, a->change_count);
+    return bytes_for(a->step_count, a->change_count) +
+           (a->metrics ? bytes_for_metrics(a->metrics->count) : 0);
+}
+
+/* A row that lacks the objective's metric was ranked by its time. */
+static tune_status copy_metrics(tune_answer *a, const char *json, const objective *asked,
+                                tune_error *err)
+{
+    outcome parsed = {0};
+    double value;
+    TRY(db_parse_metrics(json, &parsed, err));
+    const int count = outcome_metric_count(&parsed);
+    a->metrics = malloc(bytes_for_metrics(count));
+    if (!a->metrics)
+        return fail_no_memory(err);
+    a->metrics->objective = objective_value(asked, &parsed, &value) ? *asked : (objective){0};
+    a->metrics->count = count;
+    memcpy(a->metrics->items, parsed.metrics, (size_t)count * sizeof(metric));
+    return TUNE_OK;
 }
 
 tune_status answer_create(catalog *c, const device *device, const size *size,
@@ -95,7 +118,7 @@ tune_status answer_create(catalog *c, const device *device, const size *size,
     plan_change changes[PLAN_WORDS];
     const int change_count = find_changes(&served->first_plan, &choice->plan, changes);
     const int step_count = spec_is_bare(c->spec) ? 0 : choice->plan.step_count;
-    tune_answer *a = *out = calloc(1, bytes_for(step_count, change_count));
+    tune_answer *a = calloc(1, bytes_for(step_count, change_count));
     if (!a) {
         served_config_release(served);
         return fail_no_memory(err);
@@ -110,7 +133,14 @@ tune_status answer_create(catalog *c, const device *device, const size *size,
         a->steps[s] = public_step(served, &choice->plan.steps[s]);
     a->change_count = change_count;
     memcpy(&a->steps[step_count], changes, (size_t)change_count * sizeof *changes);
-    return TUNE_OK;
+    const tune_status status =
+        choice->metrics ? copy_metrics(a, choice->metrics, &c->objective, err) : TUNE_OK;
+    a->lacks_objective = strcmp(tune_answer_objective(a), objective_name(&c->objective)) != 0;
+    if (status == TUNE_OK)
+        *out = a;
+    else
+        tune_answer_release(a);
+    return status;
 }
 
 void tune_answer_release(const tune_answer *answer)
@@ -119,6 +149,7 @@ void tune_answer_release(const tune_answer *answer)
     if (!a || atomic_fetch_sub_explicit(&a->users, 1, memory_order_acq_rel) > 1)
         return;
     served_config_release(a->served);
+    free(a->metrics);
     free(a);
 }
 
@@ -254,4 +285,18 @@ const char *tune_answer_tuned_device(const tune_answer *answer)
 const char *tune_answer_origin(const tune_answer *answer)
 {
     return answer->origin;
+}
+
+const char *tune_answer_objective(const tune_answer *answer)
+{
+    return answer->metrics ? objective_name(&answer->metrics->objective) : "time";
+}
+
+const char *tune_answer_metric(const tune_answer *answer, int index, double *value)
+{
+    if (!answer->metrics || index < 0 || index >= answer->metrics->count)
+        return NULL;
+    if (value)
+        *value = answer->metrics->items[index].value;
+    return answer->metrics->items[index].name;
 }

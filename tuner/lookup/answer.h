@@ -13,6 +13,12 @@ typedef struct {
     uint32_t offset, word;
 } plan_change;
 
+typedef struct {
+    objective objective; /* that it was chosen by */
+    int count;
+    metric items[];
+} answer_metrics;
+
 struct tune_answer {
     atomic_int users;
     tune_match match;
@@ -23,13 +29,15 @@ struct tune_answer {
     tune_checked checked;
     bool is_settled;
     bool is_selected;     /* a selector chose it, so `tuned_size` may be a probe's size */
+    bool lacks_objective; /* its measurement has no value for the one that was asked for */
     double expected_loss; /* or 0 */
     double time_us;
     size tuned_size;
     const char *origin;
     cache_mode cache;
 
-    uint64_t launch_key; /* equal where module_prepare would do the same */
+    uint64_t launch_key;     /* equal where module_prepare would do the same */
+    answer_metrics *metrics; /* owned; NULL if its measurement has none */
     int step_count, change_count;
     tune_step steps[]; /* and after them, the changes to served->first_plan */
 };
@@ -39,6 +47,15 @@ tune_status answer_create(catalog *c, const device *device, const size *size,
                           const chosen_config *choice, tune_answer **out, tune_error *err);
 
 size_t answer_bytes(const tune_answer *a); /* without what it shares */
+
+/* Its measurement, with only the time and the metrics. */
+static inline outcome answer_outcome(const tune_answer *a)
+{
+    outcome o = {.time_us = a->time_us};
+    if (a->metrics)
+        memcpy(o.metrics, a->metrics->items, (size_t)a->metrics->count * sizeof(metric));
+    return o;
+}
 
 /* The launch at the answer's size. A plan takes 4 KB, of which a few words depend on the size, so
  * an answer keeps only those. This is inline because libtune does not export it to libtune_cuda. */

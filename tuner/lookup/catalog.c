@@ -1,6 +1,7 @@
 #include "lookup/catalog.h"
 
 #include "base/hash.h"
+#include "db/objectives.h"
 #include "lookup/served_config.h"
 #include "lua/spec/spec_set.h"
 #include "lua/spec/stored_spec.h"
@@ -48,21 +49,26 @@ static tune_status list_selectors(catalog *c, tune_error *err)
     return buffer_status(&c->selectors, err);
 }
 
-static tune_status load(catalog *c, tune_error *err)
+static tune_status load(catalog *c, const asked_objective *asked, tune_error *err)
 {
     SCOPED(buffer) devices = {0};
     TRY(spec_fetch_for_launches(c->db, c->kernel.id, &c->spec, err));
     c->kernel.files_hash = bundle_hash(spec_files(c->spec));
     c->own_hash = spec_own_hash(spec_files(c->spec));
     TRY(db_check_files(c->db, c->kernel, err));
+    c->objective = *db_ranking(c->db);
+    if (asked)
+        TRY(spec_choose_objective(c->db, c->kernel.id, c->spec, asked->name, asked->within,
+                                  &c->objective, err));
+    TRY(db_rank_by(c->db, &c->objective, err));
     TRY(db_list_devices(c->db, c->kernel.id, spec_about(c->spec)->rank, &devices, err));
     for (size_t i = 0; i < ITEM_COUNT(stored_device, &devices); i++)
         TRY(add_device(c, &ITEMS(stored_device, &devices)[i], err));
     return list_selectors(c, err);
 }
 
-tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **out,
-                         tune_error *err)
+tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, const asked_objective *asked,
+                         catalog **out, tune_error *err)
 {
     *out = NULL;
     catalog *c = calloc(1, sizeof *c);
@@ -71,7 +77,7 @@ tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **
     c->db = d;
     c->kernel.id = kernel;
     c->preferred = preferred;
-    const tune_status status = load(c, err);
+    const tune_status status = load(c, asked, err);
     if (status == TUNE_OK)
         *out = c;
     else
@@ -98,12 +104,13 @@ void catalog_destroy(catalog *c)
     map_free(&c->by_point);
     map_free(&c->by_grid);
     served_configs_forget(c);
+    arena_free(&c->memory);
     spec_close(c->spec);
     free(c);
 }
 
 typedef struct {
-    const catalog *catalog;
+    catalog *catalog;
     buffer rows;
     ranked_row first; /* without its text */
 } row_reading;
@@ -115,10 +122,14 @@ static tune_status add_row(const ranked_row *row, void *context, tune_error *err
     if (point == NO_POINT ||
         (row->verdict == VERDICT_OK) != (row->time_us > 0 && row->time_us < 1e30))
         return db_fail_damaged(r->catalog->db, err, "a measurement makes no sense");
-    const tuned_row added = {.point = point,
-                             .time_us = row->verdict == VERDICT_OK ? (float)row->time_us : 0,
-                             .verdict = row->verdict,
-                             .needs = row->needs};
+    const tuned_row added = {
+        .point = point,
+        .time_us = row->verdict == VERDICT_OK ? (float)row->time_us : 0,
+        .verdict = row->verdict,
+        .needs = row->needs,
+        .metrics = *row->metrics ? arena_text(&r->catalog->memory, row->metrics) : NULL};
+    if (*row->metrics && !added.metrics)
+        return fail_no_memory(err);
     r->first = r->rows.length ? r->first : *row;
     buffer_add(&r->rows, &added, sizeof added);
     return buffer_status(&r->rows, err);

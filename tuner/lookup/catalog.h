@@ -4,6 +4,7 @@
 #ifndef LOOKUP_CATALOG_H
 #define LOOKUP_CATALOG_H
 
+#include "base/arena.h"
 #include "base/map.h"
 #include "db/checks.h"
 #include "db/selectors.h"
@@ -30,6 +31,8 @@ typedef struct {
     uint64_t own_hash; /* see spec_own_hash */
     spec *spec;
     cache_mode preferred;
+    objective objective; /* by which `db` must rank while the catalog is used */
+    arena memory;
     buffer cards;        /* of gpu_model */
     buffer selectors;    /* of known_selector, the narrowest first */
     map faults;          /* caches catalog_has_fault */
@@ -42,9 +45,16 @@ typedef struct {
     buffer configs;      /* kept for served_config.c */
 } catalog;
 
-/* The caller ends *out with catalog_destroy. */
-tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, catalog **out,
-                         tune_error *err);
+/* As spec_choose_objective takes them. All zero asks for the kernel's own. */
+typedef struct {
+    char *name;
+    double within;
+} asked_objective;
+
+/* With no `asked`, it is for the objective that `d` ranks by. The caller ends *out with
+ * catalog_destroy. */
+tune_status catalog_load(db *d, int64_t kernel, cache_mode preferred, const asked_objective *asked,
+                         catalog **out, tune_error *err);
 void catalog_destroy(catalog *c); /* accepts NULL */
 
 /* Whether the two could be one model, going by what is known of both. */

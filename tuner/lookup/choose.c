@@ -209,6 +209,7 @@ static tune_status try_row(config_search *q, const gpu_model *card, const tuned_
     q->out->card = card;
     q->out->from = t;
     q->out->timed = (timed_size){t->size, row->time_us};
+    q->out->metrics = row->metrics;
     q->out->selector = NULL;
     return row->verdict == VERDICT_OK ? try_config(q, row->point, row->needs, err) : TUNE_OK;
 }
@@ -223,6 +224,7 @@ static tune_status try_default(config_search *q, tune_error *err)
     q->out->card = NULL;
     q->out->from = NULL;
     q->out->timed = (timed_size){0};
+    q->out->metrics = NULL;
     q->out->selector = NULL;
     return try_config(q, point_of_config(&spec_about(spec)->layout, &q->out->config),
                       (resources){0}, err);
@@ -250,6 +252,7 @@ static tune_status try_member(config_search *q, const neighbourhood *near, const
     q->out->card = near->card;
     q->out->from = near->sizes[0];
     q->out->timed = *member_nearest_time(m, q->asked.size);
+    q->out->metrics = NULL;
     q->out->selector = s;
     return m->point == NO_POINT ? TUNE_OK : try_config(q, m->point, m->needs, err);
 }

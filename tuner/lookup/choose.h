@@ -15,6 +15,7 @@ typedef struct {
     const gpu_model *card;
     const tuned_size *from;   /* for a selector's choice, the nearest tuned size */
     timed_size timed;         /* its measurement: at `from`, or at one of a selector's probes */
+    const char *metrics;      /* of that measurement, as in tuned_row */
     const selector *selector; /* NULL unless one chose it */
 } chosen_config;
 

@@ -159,7 +159,7 @@ static int widest_except(const coverage *c, int excepted)
 tune_status coverage_read(db *d, const selector_entry *entry, coverage *out, tune_error *err)
 {
     *out = (coverage){.entry = *entry};
-    TRY(catalog_load(d, entry->key.kernel, entry->key.cache, &out->catalog, err));
+    TRY(catalog_load(d, entry->key.kernel, entry->key.cache, NULL, &out->catalog, err));
     out->kernel = spec_about(out->catalog->spec);
     for (size_t i = 0; i < ITEM_COUNT(known_selector, &out->catalog->selectors); i++) {
         known_selector *known = &ITEMS(known_selector, &out->catalog->selectors)[i];

@@ -210,8 +210,8 @@ tune_status forecast_leaders(catalog *c, const neighbourhood *near, setting aske
     out->count = 0;
     forecasting f = {.catalog = c, .near = near, .asked = asked};
     f.size_count = near->count < FORECAST_SIZES ? near->count : FORECAST_SIZES;
-    if (near->card->device.sms == 0 || spec_flops(c->spec, asked, &f.flops, NULL) != TUNE_OK ||
-        f.flops == 0)
+    if (!objective_is_time(&c->objective) || near->card->device.sms == 0 ||
+        spec_flops(c->spec, asked, &f.flops, NULL) != TUNE_OK || f.flops == 0)
         return TUNE_OK;
     for (int i = 0; i < f.size_count; i++)
         TRY(standings_prepare(c, near->card, near->sizes[i], err));

@@ -4,11 +4,13 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "db/objectives.h"
 #include "lookup/answer_cache.h"
 #include "lookup/miss_log.h"
 
 #include <locale.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The open file, and the kernels read from it so far. A reload replaces it. */
 typedef struct {
@@ -26,6 +28,7 @@ struct tune_db {
 
     pthread_mutex_t lock; /* for the rest: SQLite and Lua take one thread at a time */
     connection connection;
+    asked_objective objective;
     uint64_t generation;
     miss_log misses;
 };
@@ -140,13 +143,10 @@ static void handle_lock_free(handle_lock *held)
     pthread_rwlock_unlock(&fork_lock);
 }
 
-tune_status tune_reload(tune_db *db, tune_error *err)
+/* It opens under the lock, so that a slow reload cannot replace a later one's file with an older
+ * one. */
+static tune_status reopen(tune_db *db, tune_error *err)
 {
-    if (!db)
-        return fail(err, TUNE_BAD_INPUT, "tune_reload: the handle is NULL");
-    /* Open under the lock, so that a slow reload cannot replace a later one's file with an older
-     * one. */
-    SCOPED(handle_lock) held = lock_handle(db);
     connection fresh = {0};
     TRY(open_file(db->path, &fresh.file, err));
     close_connection(&db->connection);
@@ -154,6 +154,28 @@ tune_status tune_reload(tune_db *db, tune_error *err)
     db->generation++;
     answer_cache_clear(&db->answers);
     return TUNE_OK;
+}
+
+tune_status tune_reload(tune_db *db, tune_error *err)
+{
+    if (!db)
+        return fail(err, TUNE_BAD_INPUT, "tune_reload: the handle is NULL");
+    SCOPED(handle_lock) held = lock_handle(db);
+    return reopen(db, err);
+}
+
+tune_status tune_set_objective(tune_db *db, const char *name, double within, tune_error *err)
+{
+    if (!db)
+        return fail(err, TUNE_BAD_INPUT, "tune_set_objective: the handle is NULL");
+    SCOPED(handle_lock) held = lock_handle(db);
+    TRY(objective_parse(name, within, &(objective){0}, &(objective){0}, err));
+    char *copy = name ? strdup(name) : NULL;
+    const tune_status status = name && !copy ? fail_no_memory(err) : reopen(db, err);
+    free(status == TUNE_OK ? db->objective.name : copy);
+    if (status == TUNE_OK)
+        db->objective = (asked_objective){copy, within};
+    return status;
 }
 
 void tune_close(tune_db *db)
@@ -168,6 +190,7 @@ void tune_close(tune_db *db)
     miss_log_close(&db->misses);
     if (db->c_locale)
         freelocale(db->c_locale);
+    free(db->objective.name);
     free(db->path);
     free(db);
 }
@@ -185,7 +208,7 @@ static size_t position_of(const connection *o, int64_t kernel_id)
 static tune_status add_catalog(tune_db *db, int64_t kernel_id, tune_error *err)
 {
     catalog *c;
-    TRY(catalog_load(db->connection.file, kernel_id, db->preferred, &c, err));
+    TRY(catalog_load(db->connection.file, kernel_id, db->preferred, &db->objective, &c, err));
     buffer_add(&db->connection.catalogs, (const void *)&c, sizeof(catalog *));
     const tune_status status = buffer_recover(&db->connection.catalogs, err);
     if (status != TUNE_OK)
@@ -206,7 +229,7 @@ static tune_status find_catalog(tune_db *db, const char *kernel, catalog **out, 
         TRY(map_put(&o->by_name, hash_text(0, kernel), position, err));
     }
     *out = ITEMS(catalog *, &o->catalogs)[position];
-    return TUNE_OK;
+    return db_rank_by(o->file, &(*out)->objective, err);
 }
 
 typedef struct {

@@ -12,6 +12,7 @@ typedef struct {
     float time_us; /* 0 for a failure */
     verdict verdict;
     resources needs;
+    const char *metrics; /* in the catalog's memory, for db_parse_metrics; or NULL */
 } tuned_row;
 
 enum { PROBLEMS_PER_SIZE = ORIGIN_COUNT * CACHE_MODE_COUNT };

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     int variant;
     value values[MAX_TUNABLES]; /* in the order of the variant's tunables */
+    uint64_t work; /* for a reference: 1 + a point whose work it is to do; or 0 for the first */
 } config;
 
 /* A configuration's index among its layout's combinations. Ties go to the lower one. */

@@ -100,10 +100,14 @@ static int metric_slot(const outcome *o, const char *name)
     return i;
 }
 
+bool metric_name_is_valid(const char *name)
+{
+    return *name && strnlen(name, METRIC_NAME_BYTES) < METRIC_NAME_BYTES && text_is_one_line(name);
+}
+
 static bool is_valid_metric(const char *name, double value)
 {
-    const size_t capacity = sizeof(metric){0}.name, length = strnlen(name, capacity);
-    return length > 0 && length < capacity && text_is_one_line(name) && isfinite(value);
+    return metric_name_is_valid(name) && isfinite(value);
 }
 
 bool outcome_set_metric(outcome *o, const char *name, double value)
@@ -123,6 +127,26 @@ bool outcome_get_metric(const outcome *o, const char *name, double *value)
     const bool found = slot < outcome_metric_count(o);
     *value = found ? o->metrics[slot].value : 0;
     return found;
+}
+
+energy_reading outcome_energy(const outcome *o)
+{
+    energy_reading e;
+    outcome_get_metric(o, "energy", &e.joules);
+    outcome_get_metric(o, "watts", &e.watts);
+    outcome_get_metric(o, "energy_spread", &e.joules_spread);
+    outcome_get_metric(o, "watts_spread", &e.watts_spread);
+    return e.joules > 0 && e.watts > 0 ? e : (energy_reading){0};
+}
+
+void outcome_set_energy(outcome *o, energy_reading e)
+{
+    if (o->verdict != VERDICT_OK || e.joules == 0)
+        return;
+    outcome_set_metric(o, "energy", e.joules);
+    outcome_set_metric(o, "energy_spread", e.joules_spread);
+    outcome_set_metric(o, "watts", e.watts);
+    outcome_set_metric(o, "watts_spread", e.watts_spread);
 }
 
 bool outcome_validate(outcome *o)

@@ -36,12 +36,13 @@ static inline bool verdict_is_fault(verdict verdict)
            verdict == VERDICT_OUT_OF_BOUNDS;
 }
 
-enum { MAX_SAMPLES = 32, MAX_METRICS = 8 };
+enum { MAX_SAMPLES = 32, MAX_METRICS = 16, METRIC_NAME_BYTES = 24 };
 
 /* A measured or derived number other than the time, such as an energy. */
 typedef struct {
-    char name[24]; /* one line of UTF-8; empty in the first unused slot, which ends the list */
-    double value;  /* finite */
+    char name[METRIC_NAME_BYTES]; /* one line of UTF-8; empty in the first unused slot, which ends
+                                     the list */
+    double value;                 /* finite */
 } metric;
 
 typedef struct {
@@ -82,6 +83,18 @@ int outcome_metric_count(const outcome *o);
  * full, or if the name or the value is not one that `metric` allows. */
 bool outcome_set_metric(outcome *o, const char *name, double value);
 bool outcome_get_metric(const outcome *o, const char *name, double *value); /* false if absent */
+
+bool metric_name_is_valid(const char *name);
+
+/* What one launch takes of the whole GPU. An outcome has it as the metrics "energy", "watts",
+ * "energy_spread" and "watts_spread". All zero is none. */
+typedef struct {
+    double joules, watts;
+    double joules_spread, watts_spread; /* the range of their turns, as a fraction of the mean */
+} energy_reading;
+
+energy_reading outcome_energy(const outcome *o);
+void outcome_set_energy(outcome *o, energy_reading e); /* unless it is none, or `o` has failed */
 
 /* Whether bytes that came from another process are an outcome that is safe to use. A kernel can
  * corrupt its worker's memory, so call this on each one first. It terminates the message. */
