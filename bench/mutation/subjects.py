@@ -119,7 +119,7 @@ SUBJECTS = {
         builtin("matmul"),
         "variant=pipelined BM=64 BN=64 BK=16 TM=8 TN=8 STAGES=3 SLICES=2 FILL=1",
         PRODUCT,
-        "pipelined.cu patch.cuh add_splits.cuh async_copy.cuh tile_order.cuh",
+        "pipelined.cu patch.cuh shares.cuh add_parts.cu async_copy.cuh tile_order.cuh",
     ),
     "matmul-mma-bf16": Subject(
         builtin("matmul"),

@@ -76,6 +76,7 @@ return tune.kernel {
     require "mma",
     hopper.wgmma,
     hopper.wgmma_tf32,
+    require "thin",
   },
   default = { variant = "naive", BX = 16, BY = 16, ROWS_ALONG_X = 0 },
   reference = {

@@ -1,5 +1,6 @@
 -- The space of pipelined.cu.
 local parts = require "parts"
+local shares = require "shares"
 
 ---@param BM integer
 ---@param BN integer
@@ -18,17 +19,29 @@ local function threads(BM, BN, TM, TN, SLICES) return SLICES * (BM // TM) * (BN 
 local function lanes_across(BM, BN, TM, TN) return math.max(math.min(8, BN // TN), 32 * TM // BM) end
 
 --- The ring of stages, or the slices' sums that later take its place, laid out as in pipelined.cu.
+---@param layout string
 ---@param BM integer
 ---@param BN integer
 ---@param BK integer
 ---@param STAGES integer
 ---@param SLICES integer
 ---@return integer
-local function shared_bytes(BM, BN, BK, STAGES, SLICES)
-  return 4 * math.max(STAGES * BK * (BM + 4 + BN), SLICES * BM * (BN + 4))
+local function shared_bytes(layout, BM, BN, BK, STAGES, SLICES)
+  return 4 * math.max(STAGES * BK * (BM + BN + (layout == "nk" and 8 or 4)), SLICES * BM * (BN + 4))
 end
 
-return {
+---@param field Field
+---@return function
+local function with_fill(field)
+  return function(M, N, K, BM, BN, BK, FILL, device) return field(M, N, K, BM, BN, BK, FILL, device) end
+end
+
+--- Every row of tiles copies all of B, so low tiles lose the most where its rows are unaligned.
+---@param BM integer
+---@return number
+local function unaligned_loss(BM) return 5.5 / BM end
+
+local variant = {
   name = "pipelined",
   source = "pipelined.cu",
   params = {
@@ -43,10 +56,8 @@ return {
   },
   runtime = { "FILL" },
   defines = { LANES_N = lanes_across },
-  args = parts.with_bias { parts.partial_sums, parts.splits },
   constraints = {
     parts.on_cuda_cores,
-    parts.plain_layout,
     -- Long thin tiles move more data for the same arithmetic, and A costs more to copy than B.
     -- Only the lowest suit a thin A.
     function(BM, BN) return BM <= 2 * BN and BN <= (BM == 16 and 8 or 4) * BM end,
@@ -63,27 +74,27 @@ return {
     -- instruction cache and compiles slowly.
     function(BK, SLICES) return BK == 8 * SLICES or BK == 16 * SLICES end,
     -- Copies are issued in a burst, and a long one holds up the reads of shared memory.
-    function(BM, BN, BK, TM, TN, SLICES) return (BM + BN // 4) * BK <= 24 * threads(BM, BN, TM, TN, SLICES) end,
+    function(layout, BM, BN, BK, TM, TN, SLICES)
+      return (BM + (layout == "nk" and BN or BN // 4)) * BK <= 24 * threads(BM, BN, TM, TN, SLICES)
+    end,
     -- Two of the longest steps outlast any latency.
     function(BK, TM, TN, SLICES, STAGES) return STAGES == 3 or BK // SLICES * TM * TN < 2048 end,
-    function(device, BM, BN, BK, STAGES, SLICES)
-      return shared_bytes(BM, BN, BK, STAGES, SLICES) <= device.max_shared
+    function(device, layout, BM, BN, BK, STAGES, SLICES)
+      return shared_bytes(layout, BM, BN, BK, STAGES, SLICES) <= device.max_shared
     end,
     -- Splitting gains nothing once the blocks no longer run all at once: the sums may take half of
     -- an SM's registers, and sixteen warps are enough for it.
     function(BM, BN, TM, TN, SLICES, FILL)
       return FILL * threads(BM, BN, TM, TN, SLICES) <= math.min(512, 32768 // (TM * TN))
     end,
-    parts.fill_matters,
-  },
-  steps = {
-    {
-      entry = "matmul_pipelined",
-      args = { "a", "b", "c", "M", "N", "K", "partial_sums" },
-      block = threads,
-      grid = parts.tiles_by_splits,
-      shared = shared_bytes,
-    },
-    parts.add_splits,
+    shares.fill_matters,
   },
 }
+
+return shares.complete(variant, {
+  entry = "matmul_pipelined",
+  overlap = true,
+  args = shares.args("bias"),
+  block = threads,
+  shared = shared_bytes,
+}, with_fill, unaligned_loss)

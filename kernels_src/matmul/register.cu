@@ -7,9 +7,10 @@
  *   TM, TN     thread tile    larger: more reuse, fewer warps to hide latency
  *   LANES_N    warp shape     a warp is 32 / LANES_N threads high and LANES_N wide
  *   REGISTERS  cap a thread   lower: more blocks on an SM, until registers spill
- * Launch: (BM / TM) * (BN / TN) threads for each tile of C, with two stages of shared memory. */
-#include "../common/grid.cuh"
+ * Launch: (BM / TM) * (BN / TN) threads for each share (see shares.cuh), with two stages of shared
+ * memory. */
 #include "patch.cuh"
+#include "shares.cuh"
 
 constexpr int THREADS = (BM / TM) * (BN / TN);
 constexpr int MIN_BLOCKS = THREADS * REGISTERS < 65536 ? 65536 / (THREADS * REGISTERS) : 1;
@@ -59,9 +60,8 @@ __device__ __forceinline__ void load_part(quad &to, const element *from, int fir
             to.at[i] = from[i];
 }
 
-/* Points at the tiles that begin `lead` places before k = 0. */
 __device__ __forceinline__ cursor start_cursor(const element *a, const element *b, int m, int n,
-                                               int k, place tile, int lead)
+                                               int k, place tile, int first_k)
 {
     const place in_a = first_quad(BK), in_b = first_quad(BN);
     const int col = tile.col + in_b.col < n ? tile.col + in_b.col : 0;
@@ -69,9 +69,9 @@ __device__ __forceinline__ cursor start_cursor(const element *a, const element *
 #pragma unroll
     for (int i = 0; i < A_QUADS; i++) {
         const int row = min(tile.row + in_a.row + i * A_ROWS_APART, m - 1);
-        at.a[i] = a + (offset)row * k + (in_a.col - lead);
+        at.a[i] = a + (offset)row * k + first_k + in_a.col;
     }
-    at.b = b + (offset)(in_b.row - lead) * n + col;
+    at.b = b + ((offset)first_k + in_b.row) * n + col;
     at.b_columns = n - col;
     return at;
 }
@@ -171,16 +171,14 @@ __device__ __forceinline__ void store_patch(element *to, int pitch, int rows, in
 
 __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     matmul_register(const element *__restrict__ a, const element *__restrict__ b,
-                    element *__restrict__ c, int m, int n, int k)
+                    element *__restrict__ c, int m, int n, int k,
+                    const element *__restrict__ padded_b, int b_pitch, element *__restrict__ parts,
+                    int whole_tiles, int splits, int last_steps)
 {
-    if (tile_y() * BM >= m)
-        return;
-    const place tile = {(int)tile_y() * BM, (int)tile_x() * BN}, corner = patch_corner(threadIdx.x);
-
-    /* The step that K does not fill comes first, which keeps checks on k out of the loop. */
-    const int lead = (BK - k % BK) % BK;
-    cursor at = start_cursor(a, b, m, n, k, tile, lead);
-    quads next = fetch_first(at, n, lead);
+    const share work = share_of(m, n, k, whole_tiles, splits, last_steps);
+    const place tile = work.tile, corner = patch_corner(threadIdx.x);
+    cursor at = start_cursor(a, b_pitch == n ? b : padded_b, m, b_pitch, k, tile, work.first_k);
+    quads next = fetch_first(at, b_pitch, -work.first_k);
     stage current = first_stage(corner);
     fill_stage(current, next);
     __syncthreads();
@@ -190,13 +188,13 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     read_operands(x[0], current, 0);
     int to_other_stage = STAGE_BYTES;
 #pragma unroll 1
-    for (int steps_left = (k - 1) / BK; steps_left >= 0; steps_left--) {
+    for (int steps_left = work.steps - 1; steps_left >= 0; steps_left--) {
         if (steps_left > 0) {
             /* Vector loads need every row of A and B to start on a whole quad. */
-            if ((n | k) % 4 == 0)
-                fetch_next<true>(next, at, n);
+            if ((b_pitch | k) % 4 == 0)
+                fetch_next<true>(next, at, b_pitch);
             else
-                fetch_next<false>(next, at, n);
+                fetch_next<false>(next, at, b_pitch);
         }
 #pragma unroll
         for (int i = 0; i < BK; i++) {
@@ -213,10 +211,11 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         }
     }
 
-    const int row = tile.row + corner.row, col = tile.col + corner.col;
-    element *const to = c + (offset)row * n + col;
-    if (n % RUN_N == 0)
-        store_patch<true>(to, n, m - row, n - col, sum);
+    const destination out = destination_of(c, n, tile, parts, whole_tiles);
+    element *const to = out.corner + (offset)corner.row * out.pitch + corner.col;
+    const int rows = m - tile.row - corner.row, cols = n - tile.col - corner.col;
+    if (out.pitch % RUN_N == 0)
+        store_patch<true>(to, out.pitch, rows, cols, sum);
     else
-        store_patch<false>(to, n, m - row, n - col, sum);
+        store_patch<false>(to, out.pitch, rows, cols, sum);
 }

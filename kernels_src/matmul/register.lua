@@ -1,5 +1,6 @@
 -- The space of register.cu.
 local parts = require "parts"
+local shares = require "shares"
 
 ---@param BM integer
 ---@param BN integer
@@ -15,10 +16,19 @@ local function threads(BM, BN, TM, TN) return (BM // TM) * (BN // TN) end
 ---@return integer
 local function stage_bytes(BM, BN, BK) return 2 * 4 * (BK * (BM + BN) + math.max(32, BK)) end
 
-return {
+--- Only the largest tiles are cut along K: a block has an SM to itself, so there is no FILL to search for.
+---@param field Field
+---@return function
+local function with_fill(field)
+  return function(M, N, K, BM, BN, BK, device) return field(M, N, K, BM, BN, BK, BM * BN // 32768, device) end
+end
+
+---@return number
+local function unaligned_loss() return 0.15 end
+
+local variant = {
   name = "register",
   source = "register.cu",
-  entry = "matmul_register",
   params = {
     BM = tune.pow2(16, 256),
     BN = tune.pow2(16, 256),
@@ -61,7 +71,11 @@ return {
       return (REGISTERS == 256 and count < 512) or TM * TN + (BM + BN) * BK // count <= 80
     end,
   },
-  block = threads,
-  grid = function(M, N, BM, BN) return parts.tile_grid(tune.cdiv(N, BN), tune.cdiv(M, BM)) end,
-  shared = stage_bytes,
 }
+
+return shares.complete(variant, {
+  entry = "matmul_register",
+  args = shares.args(),
+  block = threads,
+  shared = stage_bytes,
+}, with_fill, unaligned_loss)

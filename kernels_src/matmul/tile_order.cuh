@@ -18,4 +18,12 @@ __device__ __forceinline__ place tile_in_order(unsigned index, unsigned down, un
     return {(int)(first_row + within % rows), (int)(within / rows)};
 }
 
+/* The first element of tile number `index`, where tiles are `rows` x `cols` and in groups of eight.
+ */
+__device__ __forceinline__ place tile_corner(unsigned index, int m, int n, int rows, int cols)
+{
+    const place tile = tile_in_order(index, (m - 1u) / rows + 1, (n - 1u) / cols + 1, 8);
+    return {tile.row * rows, tile.col * cols};
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "shim/job.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <math.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,10 +48,19 @@ int harness_teardown(void **state)
     return nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 }
 
+static int pretended_sms;
+
+void pretend_sms(int count)
+{
+    pretended_sms = count;
+}
+
 const device *hopper(void)
 {
     static device card;
     card = device_named("a Hopper card", 90);
+    if (pretended_sms)
+        card.sms = pretended_sms;
     return &card;
 }
 
@@ -143,21 +154,32 @@ static void write_source(const char *name, const char *text)
     buffer_free(&source);
 }
 
+/* Every part numbers its files from zero, so each has a folder. */
+static void write_part(const unit *part, int number, buffer *includes)
+{
+    char path[64];
+    snprintf(path, sizeof path, "%d", number);
+    assert_true(mkdir(path, 0700) == 0 || errno == EEXIST);
+    const char *name = NULL;
+    FOR_EACH_ITEM (item, &part->sources->items) {
+        if (name) {
+            snprintf(path, sizeof path, "%d/%s", number, name);
+            write_source(path, item);
+        }
+        name = name ? NULL : item;
+    }
+    buffer_printf(includes, "%s#include \"%d/%s\"\n", buffer_text(&part->macros), number,
+                  part->sources->items.data);
+}
+
 /* The parts go into one file, so the headers that they share need include guards. */
 static void write_unit(const unit *unit)
 {
     buffer text = {0};
     buffer_printf(&text, "#include \"%s/cuda.hpp\"\n", SHIM_FOLDER);
-    FOR_EACH_PART (part, unit) {
-        const char *name = NULL;
-        FOR_EACH_ITEM (item, &part->sources->items) {
-            if (name)
-                write_source(name, item);
-            name = name ? NULL : item;
-        }
-        buffer_printf(&text, "%s#include \"%s\"\n", buffer_text(&part->macros),
-                      part->sources->items.data);
-    }
+    int number = 0;
+    FOR_EACH_PART (part, unit)
+        write_part(part, number++, &text);
     buffer_add_text(&text, "shim::step *shim_steps[] = {");
     FOR_EACH_ITEM (entry, &unit->entries)
         buffer_printf(&text, "shim::step_of<%s>, ", entry);

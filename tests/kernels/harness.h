@@ -29,6 +29,7 @@ int harness_setup(void **state);
 int harness_teardown(void **state);
 
 const device *hopper(void);
+void pretend_sms(int count); /* so that small sizes fill hopper() many times over; 0 ends that */
 spec *open_spec(const char *kernel);
 size size_of(const spec *spec, const char *text);
 config default_of(spec *spec);

@@ -1,9 +1,11 @@
-/* matmul's pipelined variant on the CPU: its ring, its slices and its splits, at their extremes. */
+/* matmul's pipelined variant on the CPU: its ring, its slices and its splits, at their extremes.
+ * Also the cut and the padding that `register` shares with it, and the variant `thin`. */
 #include "harness.h"
 
 #include <stdio.h>
+#include <string.h>
 
-enum { A, B, C };
+enum { A, B, BIAS };
 
 typedef struct {
     int bm, bn, bk, tm, tn, stages, slices, fill;
@@ -19,18 +21,35 @@ static config config_for(const spec *spec, shape s)
     return config_of(spec, json);
 }
 
-static word inner_product(const trial *t, int64_t row, int64_t col)
+static void want_product(trial *t, const char *kernel)
 {
-    const int64_t n = t->size.extent[1], k = t->size.extent[2];
-    double real = 0;
-    uint32_t bits = 0;
-    for (int64_t i = 0; i < k; i++) {
-        const word x = t->data[A][row * k + i], y = t->data[B][i * n + col];
-        real += (double)x.real * y.real;
-        bits += x.bits * y.bits;
+    const int64_t m = t->size.extent[0], n = t->size.extent[1], k = t->size.extent[2];
+    const bool is_nk = strstr(kernel, "layout=nk"), has_bias = strstr(kernel, "bias=true");
+    const bool is_real = t->problem.plan.buffers[A].type != TYPE_I32;
+    for (int64_t cell = 0; cell < m * n; cell++) {
+        const int64_t row = cell / n, col = cell % n;
+        const word first = has_bias ? t->data[BIAS][col] : (word){0};
+        double real = first.real;
+        uint32_t bits = first.bits;
+        for (int64_t i = 0; i < k; i++) {
+            const word x = t->data[A][row * k + i],
+                       y = t->data[B][is_nk ? col * k + i : i * n + col];
+            real += (double)x.real * y.real;
+            bits += x.bits * y.bits;
+        }
+        t->want[BIAS + has_bias][cell] =
+            is_real ? (word){.real = (float)real} : (word){.bits = bits};
     }
-    const bool is_real = t->problem.plan.buffers[C].type == TYPE_F32;
-    return is_real ? (word){.real = (float)real} : (word){.bits = bits};
+}
+
+static void check_size(const char *kernel, const char *text)
+{
+    trial t = trial_create(text);
+    want_product(&t, kernel);
+    const char *complaint = trial_run(&t);
+    if (complaint)
+        fail_test("%s", complaint);
+    trial_free(&t);
 }
 
 /* `sizes` is ended by NULL. */
@@ -39,16 +58,8 @@ static void check(const char *kernel, shape s, const char *const *sizes)
     spec *spec = open_spec(kernel);
     const config chosen = config_for(spec, s);
     build_kernel(spec, &chosen);
-    for (; *sizes; sizes++) {
-        trial t = trial_create(*sizes);
-        const int64_t m = t.size.extent[0], n = t.size.extent[1];
-        for (int64_t i = 0; i < m * n; i++)
-            t.want[C][i] = inner_product(&t, i / n, i % n);
-        const char *complaint = trial_run(&t);
-        if (complaint)
-            fail_test("%s", complaint);
-        trial_free(&t);
-    }
+    for (; *sizes; sizes++)
+        check_size(kernel, *sizes);
     spec_close(spec);
 }
 
@@ -77,6 +88,112 @@ static void splits_add_up(void **state)
           (const char *[]){"1x1x768", "17x131x801", "16x128x1023", NULL});
     check("matmul:type=i32", (shape){32, 32, 32, 4, 4, 3, 2, 1},
           (const char *[]){"3x5x16411", NULL});
+}
+
+static void b_may_be_transposed_and_a_bias_added(void **state)
+{
+    (void)state;
+    check("matmul:layout=nk,bias=true", (shape){64, 128, 8, 8, 8, 3, 1, 1},
+          (const char *[]){"1", "65x131x19", "5x132x64", "3x129x771", NULL});
+    check("matmul:type=i32,layout=nk", (shape){16, 32, 64, 4, 4, 4, 8, 1},
+          (const char *[]){"17x33x129", "16x36x577", NULL});
+    check("matmul:bias=true", (shape){32, 32, 32, 4, 4, 3, 2, 1},
+          (const char *[]){"33x35x40", "33x36x40", "33x35x600", NULL});
+}
+
+/* A size, with the blocks of the product and the number of steps that it must be given. */
+typedef struct {
+    const char *size;
+    int blocks, steps;
+} planned;
+
+/* `cases` is ended by one with no size. */
+static void check_planned(const char *kernel, const char *json, const planned *cases)
+{
+    spec *spec = open_spec(kernel);
+    const config chosen = config_of(spec, json);
+    build_kernel(spec, &chosen);
+    for (; cases->size; cases++) {
+        const size at = size_of(spec, cases->size);
+        launch_plan plan;
+        MUST(spec_launch(spec, (setting){&at, hopper(), &chosen}, &plan, &err));
+        const plan_step *product = &plan.steps[plan.steps[0].shared == 0]; /* after any padding */
+        assert_int_equal(product->grid[0], cases->blocks);
+        assert_int_equal(plan.step_count, cases->steps);
+        check_size(kernel, cases->size);
+    }
+    spec_close(spec);
+}
+
+static int on_three_sms(void **state)
+{
+    (void)state;
+    pretend_sms(3);
+    return 0;
+}
+
+static int on_all_sms(void **state)
+{
+    (void)state;
+    pretend_sms(0);
+    return 0;
+}
+
+static const char PIPELINED[] =
+    "{\"variant\":\"pipelined\",\"BM\":32,\"BN\":128,\"BK\":16,\"TM\":8,"
+    "\"TN\":8,\"STAGES\":3,\"SLICES\":2,\"FILL\":1}";
+static const char REGISTER[] = "{\"variant\":\"register\",\"BM\":256,\"BN\":128,\"BK\":8,\"TM\":16,"
+                               "\"TN\":8,\"LANES_N\":8,\"REGISTERS\":256}";
+
+/* Of four tiles, the last is cut in three. Of two or five, two are cut into a long and a short
+ * part. */
+static void only_the_last_wave_is_cut(void **state)
+{
+    (void)state;
+    check_planned(
+        "matmul:bias=true", PIPELINED,
+        (const planned[]){{"33x131x801", 6, 2}, {"3x516x1500", 7, 2}, {"65x5x801", 3, 1}, {0}});
+    check_planned("matmul:type=i32", REGISTER,
+                  (const planned[]){{"3x131x603", 4, 2}, {"257x132x772", 6, 2}, {0}});
+}
+
+static void b_is_padded_where_that_pays(void **state)
+{
+    (void)state;
+    check_planned("matmul", PIPELINED,
+                  (const planned[]){
+                      {"1536x127x75", 48, 2}, {"1536x127x9", 48, 1}, {"992x37x901", 33, 3}, {0}});
+    check_planned("matmul:type=i32", REGISTER,
+                  (const planned[]){{"1536x127x92", 6, 2}, {"1536x127x93", 6, 2}, {0}});
+}
+
+static void check_thin(const char *kernel, int bm, int bn, int threads, const char *const *sizes)
+{
+    char json[100];
+    snprintf(json, sizeof json,
+             "{\"variant\":\"thin\",\"BM\":%d,\"BN\":%d,\"THREADS\":%d,\"FILL\":1}", bm, bn,
+             threads);
+    spec *spec = open_spec(kernel);
+    const config chosen = config_of(spec, json);
+    build_kernel(spec, &chosen);
+    for (; *sizes; sizes++)
+        check_size(kernel, *sizes);
+    spec_close(spec);
+}
+
+/* With three tiles K is whole, and goes round the loop more than once. With one it is split. */
+static void thin_products_are_right_whether_aligned_or_not(void **state)
+{
+    (void)state;
+    check_thin("matmul", 1, 16, 256,
+               (const char *[]){"1", "1x36x1100", "1x35x131", "1x12x1700", NULL});
+    check_thin("matmul:type=i32,bias=true", 8, 128, 256,
+               (const char *[]){"5x260x67", "8x129x9", "7x5x800", NULL});
+    check_thin("matmul:type=f16", 2, 64, 512, (const char *[]){"2x136x600", "2x132x70", NULL});
+    check_thin("matmul:type=bf16,layout=nk,bias=true", 1, 4, 64,
+               (const char *[]){"1", "1x11x2056", "1x9x1028", "1x3x4096", NULL});
+    check_thin("matmul:type=tf32,layout=nk", 4, 8, 128,
+               (const char *[]){"3x17x1028", "4x23x515", "3x7x1999", NULL});
 }
 
 static int count_configs(spec *spec, const char *text, bool split)
@@ -119,6 +236,11 @@ int main(void)
         cmocka_unit_test(the_largest_tile_is_right_at_its_edges),
         cmocka_unit_test(slices_add_up),
         cmocka_unit_test(splits_add_up),
+        cmocka_unit_test(b_may_be_transposed_and_a_bias_added),
+        cmocka_unit_test_setup_teardown(only_the_last_wave_is_cut, on_three_sms, on_all_sms),
+        cmocka_unit_test_setup_teardown(b_is_padded_where_that_pays, on_three_sms, on_all_sms),
+        cmocka_unit_test_setup_teardown(thin_products_are_right_whether_aligned_or_not,
+                                        on_three_sms, on_all_sms),
         cmocka_unit_test(only_splits_depend_on_the_size),
     };
     return cmocka_run_group_tests(tests, harness_setup, harness_teardown);

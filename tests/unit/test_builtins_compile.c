@@ -58,7 +58,7 @@ static void check_kernel(const char *kernel, int arch, rng *r, uint64_t *seen)
     spec *s;
     assert_ok(spec_open(kernel, &s, &err));
     const device card = device_named("Card", arch);
-    const size extents = {spec_about(s)->rank, {32, 32, 32}}; /* suits every variant */
+    const size extents = {spec_about(s)->rank, {8, 32, 32}}; /* suits every variant */
     const setting at = {&extents, &card, NULL};
     config c;
     bool found;

@@ -1,0 +1,169 @@
+-- How register.cu and pipelined.cu share out the product (see shares.cuh), and the steps around them.
+-- Costs were fitted on an H100. They only decide what is worth a try, or plainly pays.
+local parts = require "parts"
+local cdiv = tune.cdiv
+local shares = {}
+
+--- In steps of one along K: what a block takes to start and end, and a part's trip through memory.
+local START, TRIP = 32, 64
+--- The multiply-adds that an SM could do while one more step is launched.
+local LAUNCH = 570000
+
+--- Cuts the tiles that do not fill a wave of FILL blocks an SM. Gives their number, the parts of each,
+--- and the length of the last part if it is a short one, or else 0.
+---@type fun(M: integer, N: integer, K: integer, BM: integer, BN: integer, FILL: integer, device: table): ...: integer
+local function cut(M, N, K, BM, BN, FILL, device)
+  -- Every lookup of a new size comes here dozens of times, so the usual cases leave early.
+  if FILL == 0 or K < 512 then return 0, 1, 0 end
+  local sms, tiles = device.sms, ((M - 1) // BM + 1) * ((N - 1) // BN + 1)
+  local slots = FILL * sms
+  local tail = tiles % slots
+  if tail == 0 or tiles > 28 * sms then return 0, 1, 0 end
+
+  -- Equal parts, each long enough to repay its trip. With less than a wave they hide latency too.
+  local long = math.min(slots // tail, K // 256, 64)
+  local whole = (tiles - tail) // sms * K
+  local equal = whole + ((tail * long - 1) // sms + 1) * K / long
+  local launch, each = LAUNCH / (BM * BN), tail * (START + TRIP) / sms
+  local splits, cost = 1, ((tiles - 1) // sms + 1) * K
+  if long > 1 and (tail == tiles or equal + launch + long * each < 0.965 * cost) then
+    splits, cost = long, equal + launch + long * each
+  end
+
+  -- Or each slot that those leave free takes a few short parts in turn, in the time of a long one.
+  local free = slots - tail * long
+  if 0 < free and free < tail then
+    local turns = (tail - 1) // free + 1
+    local short = (K - long * (turns - 1) * START) // (long * turns + 1)
+    local uneven = whole + FILL * (K - short) / long + launch + (long + 1) * each
+    if short >= 2 * START and uneven < 0.965 * cost then return tail, long + 1, short end
+  end
+  return splits > 1 and tail or 0, splits, 0
+end
+
+--- A constraint: FILL=1 is allowed everywhere, and another value only where it makes a difference.
+---@type fun(M: integer, N: integer, K: integer, BM: integer, BN: integer, FILL: integer, device: table): boolean
+function shares.fill_matters(M, N, K, BM, BN, FILL, device)
+  if FILL == 1 then return true end
+  local tail, splits, short = cut(M, N, K, BM, BN, math.max(FILL, 1), device)
+  if FILL == 0 or tail == 0 then return tail > 0 end
+  local other_tail, other_splits, other_short = cut(M, N, K, BM, BN, FILL - 1, device)
+  return tail ~= other_tail or splits ~= other_splits or short ~= other_short
+end
+
+--- The distance between B's rows as the product reads them: that of a padded copy, where it pays.
+---@param layout string
+---@param M integer
+---@param N integer
+---@param K integer
+---@param device table
+---@param loss number the part of the product's time that unaligned rows would add
+---@return integer
+local function b_pitch(layout, M, N, K, device, loss)
+  if layout == "nk" then return K end
+  -- Copying an element takes as long as multiplying it by about 80 rows of A.
+  local pays = (M * loss - 80) * N * K > LAUNCH * device.sms and N < 1 << 30
+  return pays and parts.padded("f32", N) or N
+end
+
+--- A function of M, N, K, BM, BN, BK, FILL and the device.
+---@alias Field fun(...: any): any
+
+---@type Field
+local function splits(M, N, K, BM, BN, _, FILL, device) return (select(2, cut(M, N, K, BM, BN, FILL, device))) end
+
+---@type Field
+local function tail_tiles(M, N, K, BM, BN, _, FILL, device) return (cut(M, N, K, BM, BN, FILL, device)) end
+
+---@type Field
+local function whole_tiles(M, N, K, BM, BN, _, FILL, device)
+  return cdiv(M, BM) * cdiv(N, BN) - cut(M, N, K, BM, BN, FILL, device)
+end
+
+---@type Field
+local function last_steps(M, N, K, BM, BN, BK, FILL, device)
+  local _, count, short = cut(M, N, K, BM, BN, FILL, device)
+  return short > 0 and cdiv(short, BK) or cdiv(K, BK) // count
+end
+
+---@type Field
+local function blocks(M, N, K, BM, BN, _, FILL, device)
+  local tail, count = cut(M, N, K, BM, BN, FILL, device)
+  return cdiv(M, BM) * cdiv(N, BN) + tail * (count - 1)
+end
+
+---@type Field
+local function part_sums(M, N, K, BM, BN, _, FILL, device)
+  local tail, count = cut(M, N, K, BM, BN, FILL, device)
+  return tail * count * BM * BN
+end
+
+--- The rows of a tile that a block of add_parts takes.
+---@param BM integer
+---@param BN integer
+---@return integer
+local function added_rows(BM, BN) return math.min(BM, 1024 // BN) end
+
+--- The arguments of a variant's own step.
+---@param ... string those that follow the common ones
+---@return string[]
+function shares.args(...)
+  local args = { "a", "b", "c", "M", "N", "K" }
+  for _, name in ipairs { "padded_b", "b_pitch", "partial_sums", "whole_tiles", "splits", "last_steps", ... } do
+    table.insert(args, name)
+  end
+  return args
+end
+
+--- Gives a variant its arguments and steps.
+---@param variant table
+---@param multiply table its own step, but for the grid
+---@param bind fun(field: Field): function makes a field of the spec, which supplies FILL
+---@param loss fun(BM: integer): number see b_pitch
+---@return table
+function shares.complete(variant, multiply, bind, loss)
+  ---@type fun(layout: string, M: integer, N: integer, K: integer, BM: integer, device: table): integer
+  local function pitch(layout, M, N, K, BM, device) return b_pitch(layout, M, N, K, device, loss(BM)) end
+  ---@type fun(layout: string, M: integer, N: integer, K: integer, BM: integer, device: table): boolean
+  local function pads(layout, M, N, K, BM, device) return layout == "kn" and pitch(layout, M, N, K, BM, device) ~= N end
+
+  variant.args = parts.with_bias {
+    {
+      "padded_b",
+      parts.element,
+      role = "scratch",
+      len = function(layout, M, N, K, BM, device)
+        return pads(layout, M, N, K, BM, device) and K * pitch(layout, M, N, K, BM, device) or 0
+      end,
+    },
+    { "b_pitch", "i32", value = pitch },
+    { "partial_sums", parts.element, role = "scratch", len = bind(part_sums) },
+    { "whole_tiles", "i32", value = bind(whole_tiles) },
+    { "splits", "i32", value = bind(splits) },
+    { "last_steps", "i32", value = bind(last_steps) },
+  }
+  multiply.grid = bind(blocks)
+  variant.steps = {
+    {
+      source = "pad_b.cu",
+      entry = "pad_b",
+      when = pads,
+      args = { "b", "padded_b", "N", "K", "b_pitch" },
+      block = 128,
+      grid = function(N, K) return cdiv(N, 128), math.min(cdiv(K, 8), 65535) end,
+    },
+    multiply,
+    {
+      source = "add_parts.cu",
+      entry = "add_parts",
+      when = bind(function(...) return tail_tiles(...) > 0 end),
+      overlap = true,
+      args = { "partial_sums", "c", "M", "N", "whole_tiles", "splits", "bias" },
+      block = function(BM, BN) return BN // 4, added_rows(BM, BN) end,
+      grid = bind(function(M, N, K, BM, BN, ...) return tail_tiles(M, N, K, BM, BN, ...), BM // added_rows(BM, BN) end),
+    },
+  }
+  return variant
+end
+
+return shares
