@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "db/kernels.h"
 #include "db/objectives.h"
+#include "db/rows.h"
 #include "model/value.h"
 
 #include <string.h>
@@ -73,6 +74,17 @@ static tune_status keep_spec(const spec_gathering *g, int64_t kernel, int64_t *v
     return status;
 }
 
+/* Of two, the later in the alphabet stays, so that the order of the inputs does not matter. */
+static tune_status keep_cache_heading(const spec_gathering *g, int64_t kernel, tune_error *err)
+{
+    SCOPED(buffer) theirs = {0}, ours = {0};
+    TRY(db_get_cache_heading(g->from, kernel, &theirs, err));
+    TRY(db_get_cache_heading(g->merge->to, g->kernel, &ours, err));
+    return strcmp(buffer_text(&theirs), buffer_text(&ours)) > 0
+               ? db_put_cache_heading(g->merge->to, g->kernel, theirs.data, err)
+               : TUNE_OK;
+}
+
 static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *err)
 {
     spec_gathering *g = context;
@@ -99,6 +111,7 @@ static tune_status gather_kernel(sqlite3_stmt *row, void *context, tune_error *e
                       files_hash, sql_int(g->from == to), sql_text(objective_name(&own)),
                       sql_int(own.maximizes), sql_real(own.within)),
                 err));
+    TRY(keep_cache_heading(g, id, err));
     bool is_known;
     TRY(sql_is_true(to,
                     QUERY("SELECT 1 FROM input_specs WHERE kernel_id = ? AND files_hash = ?",

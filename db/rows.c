@@ -119,3 +119,33 @@ tune_status db_put_baselines(db *d, const stored_problem *p, tune_error *err)
                          sql_real_or_null((float)p->tuned_baseline_us), sql_int(p->id)),
                    err);
 }
+
+static tune_status take_metrics(sqlite3_stmt *row, void *out, tune_error *err)
+{
+    return column_metrics(row, 0, out, err);
+}
+
+tune_status db_get_metrics(db *d, int64_t row, outcome *out, tune_error *err)
+{
+    return sql_each(d, QUERY("SELECT metrics FROM measurements WHERE id = ?", sql_int(row)),
+                    take_metrics, out, err);
+}
+
+tune_status db_get_cache_heading(db *d, int64_t kernel, buffer *out, tune_error *err)
+{
+    if (d->is_format_1)
+        return TUNE_OK;
+    return sql_each(d,
+                    QUERY("SELECT cache_heading FROM kernels WHERE id = ? AND cache_heading <> ''",
+                          sql_int(kernel)),
+                    sql_append_text, out, err);
+}
+
+tune_status db_put_cache_heading(db *d, int64_t kernel, const char *json, tune_error *err)
+{
+    return sql_run(d,
+                   QUERY("UPDATE kernels SET cache_heading = ?2 WHERE id = ?1"
+                         " AND cache_heading IS NOT ?2",
+                         sql_int(kernel), sql_text(json)),
+                   err);
+}

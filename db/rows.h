@@ -41,4 +41,12 @@ tune_status db_has_row(db *d, int64_t problem, const stored_row *row, bool *has,
 /* Stores p's baselines, if it has any. */
 tune_status db_put_baselines(db *d, const stored_problem *p, tune_error *err);
 
+/* Adds to *out the metrics of the row with this id, in a database that has some. */
+tune_status db_get_metrics(db *d, int64_t row, outcome *out, tune_error *err);
+
+/* The heading of the kernel's last imported Kernel Tuner cache, as JSON. The first appends it, if
+ * there is one. */
+tune_status db_get_cache_heading(db *d, int64_t kernel, buffer *out, tune_error *err);
+tune_status db_put_cache_heading(db *d, int64_t kernel, const char *json, tune_error *err);
+
 #endif

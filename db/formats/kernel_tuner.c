@@ -68,8 +68,9 @@ static tune_status complete_heading(const json_reader *r, tune_error *err)
     const bool with_device = !r->ignores_device && json_string_length(device) > 0,
                with_size = !r->ignores_size &&
                            kernel_tuner_size(json_object_get(heading, "problem_size"), &size);
-    failed |= json_object_set_new(problem, "size",
-                                  with_size ? json_string(size_format(&size).text) : json_null());
+    if (with_size || r->ignores_size) /* else that of our own export stands */
+        failed |= json_object_set_new(
+            problem, "size", with_size ? json_string(size_format(&size).text) : json_null());
     failed |= json_object_set(problem, "device", with_device ? device : json_null());
     return failed ? fail_no_memory(err) : TUNE_OK;
 }

@@ -128,6 +128,10 @@ ALTER TABLE kernels ADD COLUMN objective TEXT NOT NULL DEFAULT 'time';
 ALTER TABLE kernels ADD COLUMN maximizes INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE kernels ADD COLUMN within REAL NOT NULL DEFAULT 0;
 
+-- What the last Kernel Tuner cache that was imported said of its kernel and tunables, as JSON; or
+-- NULL. The script that made it takes only a cache that says the same.
+ALTER TABLE kernels ADD COLUMN cache_heading TEXT;
+
 -- Winners by other objectives than the time, whose winner is in `problems`. `config` and `code`
 -- name the row of `measurements`, and `settled` and `ties` are as in `problems`.
 CREATE TABLE winners (

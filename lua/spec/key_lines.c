@@ -127,3 +127,13 @@ int item_line(const char *text, const char *name)
     }
     return 0;
 }
+
+const char *key_position(const char *text, const char *key)
+{
+    for (const char *at = text, *end; *at; at = end) {
+        end = skip_token(at);
+        if (is_assigned(at, end) && token_is(at, end, key))
+            return at;
+    }
+    return NULL;
+}

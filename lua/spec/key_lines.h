@@ -19,4 +19,7 @@ int key_lines(const char *text, const char *key, const table_words *near, int li
 /* The line of the first list item that opens as `{ "name"`, or 0. */
 int item_line(const char *text, const char *name);
 
+/* Where `key` is first set in `text`, or NULL. */
+const char *key_position(const char *text, const char *key);
+
 #endif

@@ -129,8 +129,9 @@ static void read_fill(t1_reader *t, const t1_arg *a)
         out->fill.lua = lua_of_file(t, source);
     } else if (*kind && !t1_says(a->json, "FillType", "Random")) {
         t1_doubt(t, &out->fill_doubt, "give it a fill: the FillType '%.40s' was left out", kind);
-    } else if (!t->problem_size && json_number_value(number) > 0) {
-        out->fill = (draft_amount){.parts = {"0", t1_number(t, number, "", &out->fill_doubt)}};
+    } else if (!t->problem_size && (json_is_string(number) || json_number_value(number) > 0)) {
+        out->fill =
+            (draft_amount){.parts = {"0", t1_number(t, number, "FillValue", &out->fill_doubt)}};
     } else if (!type_is_real(out->type) && type_size(out->type) > 1 && *kind) {
         t1_doubt(t, &out->fill_doubt,
                  "if it holds indices, give it a fill that keeps them in range");

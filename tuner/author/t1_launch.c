@@ -42,7 +42,7 @@ static const char *divide_problem(t1_reader *t, int axis)
                  *divisors = t1_member(t->kernel, divisor_keys[axis]);
     if (!side)
         return "1";
-    const char *product = t1_count(divisors) ? NULL : t->draft.block.lua[axis];
+    const char *product = t1_count(divisors) ? "1" : t->draft.block.lua[axis];
     for (size_t i = 0; i < t1_count(divisors) && i < MAX_TUNABLES; i++)
         product =
             t1_times(t, product, t1_number(t, t1_item(divisors, i), divisor_keys[axis], doubt));

@@ -20,8 +20,13 @@ static void print_result(const import_result *r, const char *database)
 {
     printf("Imported %zu row%s of %s into %s: %zu failed", r->rows, r->rows == 1 ? "" : "s",
            spec_about(r->spec)->label, database, r->failures);
-    if (r->best_us > 0)
+    if (r->best_us > 0 && !objective_is_time(&r->objective))
+        printf(", %s %.4g, in %.4g ms", objective_format(&r->objective).text, r->best_value,
+               r->best_us / 1e3);
+    else if (r->best_us > 0)
         printf(", best %.4g ms", r->best_us / 1e3);
+    else if (!objective_is_time(&r->objective))
+        printf(", ranked by the %s", objective_format(&r->objective).text);
     puts(".");
     if (spec_is_bare(r->spec))
         print_tunables(&spec_about(r->spec)->layout);
@@ -35,6 +40,7 @@ tune_status command_import(const arguments *args, const char *subject, tune_erro
                               .kernel = args->values[FLAG_KERNEL],
                               .device = args->values[FLAG_DEVICE],
                               .size = args->values[FLAG_SIZE],
+                              .objective = args->values[FLAG_OBJECTIVE],
                               .notes = to_stderr};
     TRY(flag_arch(args, &options.arch, err));
     SCOPED(buffer) database = {0};

@@ -51,7 +51,7 @@ static const command commands[] = {
      FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(CACHE) | BY_OBJECTIVE,
      FLAG(FORMAT)},
     {"import", "FILE...", "store recordings, or results from Kernel Tuner, KTT or T4",
-     command_import, FLAG(KERNEL) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH), 0},
+     command_import, FLAG(KERNEL) | FLAG(SIZE) | FLAG(DEVICE) | FLAG(ARCH) | FLAG(OBJECTIVE), 0},
     {"merge", "DB...", "add other databases to the one that --db names", command_merge, 0, 0},
     {"prune", NULL, "remove stale results and unused programs, or a kernel", command_prune,
      FLAG(DROP) | FLAG(PROGRAMS) | FLAG(YES), 0},

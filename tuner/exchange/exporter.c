@@ -1,7 +1,10 @@
 #include "exchange/exporter.h"
 
+#include "base/json_text.h"
 #include "base/text.h"
+#include "cxx/token.h"
 #include "db/checks.h"
+#include "db/objectives.h"
 #include "lua/spec/bare_spec.h"
 #include "lua/spec/spec_set.h"
 
@@ -56,6 +59,21 @@ tune_status export_add_points(const exporter *e, const buffer *configs, map *poi
     return TUNE_OK;
 }
 
+static tune_status gather_metrics(exporter *e, tune_error *err)
+{
+    const objective *ranking = db_ranking(e->kernel->db);
+    FOR_EACH_PROBLEM (p, e) {
+        SCOPED(buffer) own = {0};
+        TRY(db_list_metrics(e->kernel->db, p->id, &own, err));
+        FOR_EACH_ITEM (name, &own) {
+            token_add_once(token_of(name), &e->metrics);
+            if (strcmp(name, ranking->metric) == 0)
+                e->objective = *ranking;
+        }
+    }
+    return buffer_status(&e->metrics, err);
+}
+
 tune_status exporter_prepare(exporter *e, tune_error *err)
 {
     const buffer *all = e->kernel->problems;
@@ -65,6 +83,7 @@ tune_status exporter_prepare(exporter *e, tune_error *err)
             buffer_add(&e->problems, &ITEMS(stored_problem, all)[i], sizeof(stored_problem));
     gather_names(e);
     count_own_values(e);
+    TRY(gather_metrics(e, err));
     TRY(db_list_flaky_configs(e->kernel->db, e->kernel->id, &e->flaky_configs, err));
     TRY(export_add_points(e, &e->flaky_configs, &e->flaky_points, err));
     const bool failed = e->problems.failed || e->names.failed || e->tunable_positions.failed;
@@ -76,6 +95,7 @@ void exporter_free(exporter *e)
     buffer_free(&e->problems);
     buffer_free(&e->names);
     buffer_free(&e->tunable_positions);
+    buffer_free(&e->metrics);
     buffer_free(&e->flaky_configs);
     map_free(&e->flaky_points);
     buffer_free(&e->out);
@@ -95,7 +115,8 @@ typedef struct {
     export_visitor *visit;
     void *context;
     const stored_problem *problem;
-    size_t count; /* of the rows so far */
+    size_t count;     /* of the rows so far */
+    outcome measured; /* holds the metrics of the row */
 } export_walk;
 
 static full_row as_flaky(const full_row *timed)
@@ -124,6 +145,12 @@ static tune_status visit_row(const full_row *stored, void *context, tune_error *
                           map_find(&e->flaky_points, row.point, NULL);
     const full_row shown = is_flaky ? as_flaky(stored) : *stored;
     row.stored = &shown;
+    if (e->metrics.length && shown.verdict == VERDICT_OK) {
+        w->measured = (outcome){0};
+        TRY(db_get_metrics(e->kernel->db, shown.id, &w->measured, err));
+        row.metrics = w->measured.metrics;
+        row.metric_count = outcome_metric_count(&w->measured);
+    }
     TRY(w->visit(e, &row, w->context, err));
     return e->out.length < FLUSH_BYTES ? TUNE_OK : export_flush(e, err);
 }
@@ -131,7 +158,7 @@ static tune_status visit_row(const full_row *stored, void *context, tune_error *
 tune_status export_each_row(exporter *e, const stored_problem *p, row_kinds kinds,
                             export_visitor *visit, void *context, tune_error *err)
 {
-    export_walk w = {e, visit, context, p, 0};
+    export_walk w = {e, visit, context, .problem = p};
     return db_each_full_row(e->kernel->db, p->id, kinds, visit_row, &w, err);
 }
 
@@ -151,6 +178,17 @@ void write_added_names(exporter *e, const export_row *row, const char *before, c
             any = true;
         }
     buffer_add_text(&e->out, any ? after : "");
+}
+
+void write_objective(exporter *e, const char *key)
+{
+    if (objective_is_time(&e->objective))
+        return;
+    char text[sizeof "max:" + METRIC_NAME_BYTES];
+    snprintf(text, sizeof text, "%s:%s", e->objective.maximizes ? "max" : "min",
+             e->objective.metric);
+    buffer_add_text(&e->out, key);
+    write_json_text(text, &e->out);
 }
 
 void write_ms(double time_us, buffer *out)

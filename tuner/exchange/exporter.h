@@ -19,6 +19,8 @@ struct exporter {
     buffer tunable_positions; /* of int, by variant and name; -1 if the variant lacks it */
     size_t own_values[MAX_VARIANTS][MAX_TUNABLES]; /* any further ones are from --set */
     bool has_added_values;
+    buffer metrics;       /* items: the names of those that any row has */
+    objective objective;  /* that the rows are ranked by; the time if none has that metric */
     buffer flaky_configs; /* items of JSON: those that are wrong now and then */
     map flaky_points;     /* the same, as points */
 
@@ -43,6 +45,8 @@ tune_status export_add_points(const exporter *e, const buffer *configs, map *poi
 typedef struct {
     const stored_problem *problem;
     const full_row *stored;
+    const metric *metrics;
+    int metric_count;
     size_t number; /* within the problem, from 0 */
     point point;
     choice choice;
@@ -74,6 +78,10 @@ const value *export_value(const exporter *e, const export_row *row, size_t posit
 /* Appends the names of the tunables whose values in this row were added with --set, with spaces
  * between them. If there are any, `before` and `after` go around them. */
 void write_added_names(exporter *e, const export_row *row, const char *before, const char *after);
+
+/* Appends the objective as a JSON string that --objective would take, after `key`, unless it is the
+ * time. */
+void write_objective(exporter *e, const char *key);
 
 /* Writes milliseconds in the fewest digits that read back as the same time, always with a point. */
 void write_ms(double time_us, buffer *out);

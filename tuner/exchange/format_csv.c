@@ -1,6 +1,7 @@
 /* format_csv.c - recordings as CSV. */
 #include "exchange/formats.h"
 
+#include "base/text.h"
 #include "db/csv.h"
 
 #include <ctype.h>
@@ -36,6 +37,32 @@ static void write_config(exporter *e, const export_row *row)
     buffer_add_text(&e->out, e->has_added_values ? "," : "");
 }
 
+static void write_metric_headings(exporter *e)
+{
+    FOR_EACH_ITEM (name, &e->metrics) {
+        SCOPED(buffer) heading = {0};
+        const bool ranks = strcmp(name, e->objective.metric) == 0;
+        buffer_printf(&heading, "%s%s",
+                      !ranks                   ? METRIC_HEADING
+                      : e->objective.maximizes ? "max:"
+                                               : "min:",
+                      name);
+        csv_write_text(buffer_text(&heading), &e->out);
+        buffer_add_text(&e->out, ",");
+        e->out.failed |= heading.failed;
+    }
+}
+
+static void write_metrics(exporter *e, const export_row *row)
+{
+    FOR_EACH_ITEM (name, &e->metrics) {
+        for (int i = 0; i < row->metric_count; i++)
+            if (strcmp(row->metrics[i].name, name) == 0)
+                buffer_add_text(&e->out, real_format(row->metrics[i].value).text);
+        buffer_add_text(&e->out, ",");
+    }
+}
+
 /* A time of 0 is an empty cell. */
 static void write_time(double time_us, const char *separator, buffer *out)
 {
@@ -54,6 +81,7 @@ static tune_status write_row(exporter *e, const export_row *row, void *first_cel
     buffer_add_text(out, verdict_names[row->stored->verdict]);
     buffer_add_text(out, ",");
     write_time(row->stored->time_us, ",", out);
+    write_metrics(e, row);
     const bool with_baseline = row->number == 0 && p->baseline_us > 0;
     if (with_baseline)
         csv_write_text(p->baseline, out);
@@ -70,7 +98,9 @@ tune_status export_csv(exporter *e, tune_error *err)
     for (size_t i = 0; i < name_count(e); i++)
         buffer_printf(&e->out, "%s,", name_at(e, i));
     write_headings(e, e->has_added_values ? "added_by_set," : "");
-    write_headings(e, "status,time_ms,baseline,baseline_ms,tuned_baseline_ms\n");
+    write_headings(e, "status,time_ms,");
+    write_metric_headings(e);
+    write_headings(e, "baseline,baseline_ms,tuned_baseline_ms\n");
     FOR_EACH_PROBLEM (p, e) {
         SCOPED(buffer) first_cells = {0};
         csv_write_text(p->device.name, &first_cells);

@@ -2,6 +2,7 @@
 #include "exchange/formats.h"
 
 #include "base/json_text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 
@@ -54,7 +55,12 @@ static tune_status write_row(exporter *e, const export_row *row, void *context, 
     write_count(",\"registers\":", r->needs.registers, compiled, out);
     write_count(",\"shared_bytes\":", r->needs.static_shared, compiled, out);
     write_count(",\"spill_bytes\":", r->needs.spill_bytes, compiled, out);
-    write_text(",\"message\":", r->message, out);
+    buffer_add_text(out, ",\"metrics\":{");
+    for (int i = 0; i < row->metric_count; i++) {
+        write_text(i ? "," : "", row->metrics[i].name, out);
+        buffer_printf(out, ":%s", real_format(row->metrics[i].value).text);
+    }
+    write_text("},\"message\":", r->message, out);
     buffer_add_text(out, r->finalist ? ",\"finalist\":true" : ",\"finalist\":false");
     buffer_add_text(out, r->winner ? ",\"winner\":true}" : ",\"winner\":false}");
     return TUNE_OK;
@@ -92,6 +98,8 @@ tune_status export_json(exporter *e, tune_error *err)
         buffer_add_text(&e->out, p == ITEMS(stored_problem, &e->problems) ? "" : ",");
         TRY(write_problem(e, p, err));
     }
-    buffer_add_text(&e->out, "]}\n");
+    buffer_add_text(&e->out, "]");
+    write_objective(e, ",\"objective\":");
+    buffer_add_text(&e->out, "}\n");
     return TUNE_OK;
 }

@@ -2,6 +2,7 @@
 #include "exchange/formats.h"
 
 #include "base/json_text.h"
+#include "base/text.h"
 #include "db/formats/json_reader.h"
 
 static tune_status write_result(exporter *e, const export_row *row, void *problem, tune_error *err)
@@ -24,7 +25,14 @@ static tune_status write_result(exporter *e, const export_row *row, void *proble
     } else {
         buffer_add_text(out, "\",\"correctness\":0,\"measurements\":[");
     }
-    buffer_add_text(out, "],\"objectives\":[\"time\"],");
+    for (int i = 0; i < row->metric_count; i++) {
+        buffer_add_text(out, ",{\"name\":");
+        write_json_text(row->metrics[i].name, out);
+        buffer_printf(out, ",\"value\":%s,\"unit\":\"\"}", real_format(row->metrics[i].value).text);
+    }
+    buffer_add_text(out, "],\"objectives\":[");
+    write_json_text(objective_name(&e->objective), out);
+    buffer_add_text(out, "],");
     buffer_add_text(out, buffer_text(problem));
     write_result_end(e, row);
     return TUNE_OK;
@@ -39,6 +47,7 @@ tune_status export_t4(exporter *e, tune_error *err)
     buffer_add_text(&e->out, "{\"schema_version\":\"1.0.0\","
                              "\"metadata\":{\"timeunit\":\"milliseconds\",\"kernel_name\":");
     write_json_text(e->info->label, &e->out);
+    write_objective(e, ",\"tune_objective\":");
     buffer_add_text(&e->out, "},\"results\":[");
     FOR_EACH_PROBLEM (p, e) {
         SCOPED(buffer) problem = {0};

@@ -5,6 +5,8 @@
 #include "base/notifier.h"
 #include "lua/spec/spec.h"
 
+#define UNKNOWN_DEVICE "unknown GPU" /* that of a file which names none */
+
 /* The strings are borrowed for the call. */
 typedef struct {
     const char *const *paths;
@@ -13,13 +15,17 @@ typedef struct {
     const char *kernel;        /* a spec, a built-in or a name; NULL to name it after the file */
     const char *device, *size; /* for a file that does not say them; may be NULL */
     int arch;                  /* likewise; may be 0 */
+    const char *objective;     /* as --objective takes it, in place of a file's; may be NULL */
     notifier notes;
 } import_options;
 
 typedef struct {
     spec *spec; /* of the kernel that got the rows */
     size_t rows, failures;
-    double best_us; /* 0 unless the file has one device, size and cache mode, and a time there */
+    objective objective; /* the kernel's */
+    /* Of the best row by that. 0 unless the file has one device, size and cache mode, and such a
+     * row. */
+    double best_us, best_value;
 } import_result;
 
 /* Fills out[i] for each path. On success the caller ends each out[i].spec with spec_close. */
