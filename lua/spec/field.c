@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define IF_IT_CHANGES_WORK "; if that changes the work, have `flops` or `bytes` name it"
+
 const char *const measured_names[MEASURED_COUNT] = {"time_us", "energy", "watts", "flops", "bytes"};
 
 bool is_any_tunable(const spec *s, const char *name)
@@ -58,14 +60,15 @@ static bool bind_any_tunable(lua_State *L, spec *s, scope scope, const char *nam
 {
     int index = text_index(name, s->any_tunables, (size_t)s->any_tunable_count);
     const bool is_work = index >= 0 && s->work_tunables >> index & 1;
-    if (!scope.problem || !(scope.measured || (scope.work && (is_work || !scope.lenient))) ||
-        !is_any_tunable(s, name))
+    const bool may_name = scope.measured || scope.work == WORK_ANY || (scope.work && is_work);
+    if (!scope.problem || !may_name || !is_any_tunable(s, name))
         return false;
     if (index < 0 && s->any_tunable_count == MAX_TUNABLES)
         spec_fail(L, s, "metrics", "they name over %d tunables", MAX_TUNABLES);
     if (index < 0)
         s->any_tunables[index = s->any_tunable_count++] = spec_keep_text(L, s, name);
-    s->work_tunables |= (uint64_t)scope.work << index;
+    s->work_tunables |= (uint64_t)(scope.work != WORK_NONE) << index;
+    s->reference_names_work |= scope.work && s->info.has_reference;
     *out = (field_input){FROM_ANY_TUNABLE, index};
     return true;
 }
@@ -73,11 +76,8 @@ static bool bind_any_tunable(lua_State *L, spec *s, scope scope, const char *nam
 /* Pushes nil if the configuration's variant lacks it. */
 static void push_any_tunable(lua_State *L, const question *q, const char *name)
 {
-    const layout *layout = &q->spec->info.layout;
-    config c = q->at.config ? *q->at.config : (config){.variant = REFERENCE_VARIANT};
-    if (c.variant < 0)
-        point_to_config(layout, c.work ? c.work - 1 : 0, &c);
-    const int index = variant_find_tunable(&layout->variants[c.variant], name);
+    const config c = work_config(q);
+    const int index = variant_find_tunable(&q->spec->info.layout.variants[c.variant], name);
     if (index < 0)
         lua_pushnil(L);
     else
@@ -94,7 +94,8 @@ static _Noreturn void refuse_name(lua_State *L, spec *s, const field *f, scope s
     if (is_any_tunable(s, name) && scope.variant)
         field_fail(L, q, f, "'%s' is not a tunable of the variant '%s'", name, scope.variant->name);
     if (is_any_tunable(s, name))
-        field_fail(L, q, f, "this field cannot depend on the tunable '%s'", name);
+        field_fail(L, q, f, "this field cannot depend on the tunable '%s'%s", name,
+                   scope.work ? IF_IT_CHANGES_WORK : "");
     const char *nearest = nearest_in_scope(s, scope, name);
     if (nearest)
         field_fail(L, q, f, "unknown name '%s'; did you mean '%s'?", name, nearest);
@@ -170,7 +171,8 @@ int field_push_all(lua_State *L, const question *q, const field *f)
     const int base = lua_gettop(L);
     if (f->missing_tunable)
         field_fail(L, &(question){.spec = q->spec}, f,
-                   "the reference cannot depend on the tunable '%s'", f->missing_tunable);
+                   "the reference cannot depend on the tunable '%s'" IF_IT_CHANGES_WORK,
+                   f->missing_tunable);
     if (f->ref)
         lua_rawgeti(L, LUA_REGISTRYINDEX, f->ref);
     if (f->is_function) {

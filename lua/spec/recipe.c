@@ -222,10 +222,14 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
     const int steps = lua_gettop(L);
     read_sources(L, s, table, scope, r);
     scope.lenient = false; /* leniency is only for inherited fields */
+    /* A reference's own arguments and macros can show that a tunable changes the work. */
+    const bool is_reference = r->variant == REFERENCE_VARIANT;
+    scope.work = is_reference ? WORK_ANY : WORK_NONE;
     args_read(L, s, table, false, scope, r);
     if (r->variant == CHECKER_VARIANT)
         args_add_checkers(L, s, r);
     read_defines(L, s, table, scope, &r->defines);
+    scope.work = is_reference ? WORK_KNOWN : WORK_NONE;
     r->flags[1] = field_read(L, s, table, "flags", scope);
     find_symbols(L, s, !scope.variant, r);
     for (int i = 0; i < r->step_count; i++) {

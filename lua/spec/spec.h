@@ -63,7 +63,8 @@ bool spec_was_late(const spec *spec);
 bool spec_failed_only_here(const spec *spec, tune_status status);
 
 /* The size, device and configuration at which a spec's functions are evaluated. `config` may be
- * NULL for fields that cannot depend on tunables. */
+ * NULL for fields that cannot depend on tunables. For a problem it says whose work the right
+ * outputs are of, where tunables change that: see spec_work.h. */
 typedef struct {
     const size *size;
     const device *device;

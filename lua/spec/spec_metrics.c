@@ -113,16 +113,20 @@ static const char *objective_as_text(lua_State *L, const spec *s)
 }
 
 /* Times for different amounts of work cannot be compared, so there a rate takes their place. */
-static const char *default_objective(const spec *s)
+objective spec_speed_objective(const spec *spec)
 {
-    const int rate = s->flops.ref ? 0 : 1;
-    return work_varies(s, rate) ? rate_names[rate] : "time";
+    const int rate = spec->flops.ref ? 0 : 1;
+    objective speed = {.maximizes = work_varies(spec, rate)};
+    text_copy(speed.metric, sizeof speed.metric, speed.maximizes ? rate_names[rate] : "");
+    return speed;
 }
 
 static void read_objective(lua_State *L, spec *s)
 {
-    const bool is_given = field_push_fixed(L, s, SPEC_TABLE, "objective") != LUA_TNIL;
-    const char *text = is_given ? objective_as_text(L, s) : default_objective(s);
+    s->info.objective = spec_speed_objective(s);
+    if (field_push_fixed(L, s, SPEC_TABLE, "objective") == LUA_TNIL)
+        return;
+    const char *text = objective_as_text(L, s);
     tune_error *err = sandbox_error(L);
     if (objective_parse(text, 0, &(objective){0}, &s->info.objective, err) != TUNE_OK ||
         spec_check_objective(s, &s->info.objective, err) != TUNE_OK)

@@ -26,6 +26,9 @@ tune_status spec_add_metrics(spec *spec, setting at, outcome *result, tune_error
  * work ranks as the time does, so such an objective is turned into the time. */
 tune_status spec_check_objective(const spec *spec, objective *o, tune_error *err);
 
+/* The objective of being fast: the time, or a rate where tunables change `flops` or `bytes`. */
+objective spec_speed_objective(const spec *spec);
+
 /* Whether the value of an objective that has passed that check changes with these. */
 bool spec_objective_needs_time(const spec *spec, const objective *o);
 bool spec_objective_needs_energy(const spec *spec, const objective *o);

@@ -47,8 +47,8 @@ typedef struct {
     bool index;             /* `i` */
     bool arguments;         /* the spec's own arguments */
     bool measured;          /* measured_names, and the tunables of any variant */
-    bool work; /* the tunables of any variant, which then count as changing the work; or if it is
-                  `lenient`, those that count so already */
+    /* The tunables that change the work; or any tunable, which then counts as one of those. */
+    enum { WORK_NONE, WORK_KNOWN, WORK_ANY } work;
 } scope;
 
 typedef struct spec_map spec_map;
@@ -166,6 +166,7 @@ struct spec {
     const char *any_tunables[MAX_TUNABLES]; /* those that fields outside the variants name */
     int any_tunable_count;
     uint64_t work_tunables; /* bit i: any_tunables[i] changes the work, and so the right output */
+    bool reference_names_work;
     field expected;         /* a reference that is no kernel: its function, or its `files` */
     buffer local_libraries; /* the hashes that spec_libraries.c has worked out from the disk */
     buffer data;            /* see spec_take_data */
@@ -311,6 +312,17 @@ void baseline_kernel_read(lua_State *L, spec *s);
 
 /* spec_metrics.c: needs `flops` and `bytes` to be read. */
 void metrics_read(lua_State *L, spec *s);
+
+/* spec_work.c */
+
+/* Defines the tunables that change the work, for the reference. */
+void work_write_macros(const question *q, buffer *out);
+
+/* Adds to a problem's hash what the right outputs for other work depend on. */
+uint64_t work_hash(const spec *s, uint64_t seed);
+
+/* at.config; or for a kernel that is not tuned, the configuration whose work it does. */
+config work_config(const question *q);
 
 /* spec_signature.c: sets bit i of s->bool_buffers if a kernel takes argument i as bools. */
 tune_status spec_find_bool_buffers(spec *s, setting at, tune_error *err);

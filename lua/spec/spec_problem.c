@@ -258,9 +258,14 @@ static void read_baseline(lua_State *L, const question *q, plan_baseline *out)
                    p->plan.buffers[out->c].name);
 }
 
+static double fixed_work(lua_State *L, const question *q, const field *f)
+{
+    return field_needs(f, FROM_ANY_TUNABLE) ? 0 : amount_of(L, q, f);
+}
+
 static void ask_flops(lua_State *L, const question *q)
 {
-    *(double *)q->out = amount_of(L, q, &q->spec->flops);
+    *(double *)q->out = fixed_work(L, q, &q->spec->flops);
 }
 
 tune_status spec_flops(spec *spec, setting at, double *out, tune_error *err)
@@ -277,8 +282,8 @@ static void ask_problem(lua_State *L, const question *q)
     p->plan.has_checker = s->info.has_checker;
     for (int i = 0; i < s->info.arg_count; i++)
         plan_buffer_of(L, q, i, &p->plan.buffers[i]);
-    p->flops = amount_of(L, q, &s->flops);
-    p->bytes = amount_of(L, q, &s->bytes);
+    p->flops = fixed_work(L, q, &s->flops);
+    p->bytes = fixed_work(L, q, &s->bytes);
     if (s->info.baseline_name)
         p->plan.baseline.call = BASELINE_KERNEL;
     else
@@ -404,6 +409,7 @@ tune_status spec_problem_with(spec *spec, setting at, input_set inputs, problem 
     choose_offsets(inputs, out);
     TRY(choose_nulls(spec, inputs, out, err));
     TRY(data_make(spec, at, out, err));
+    out->hash = work_hash(spec, out->hash);
     if (spec->info.has_checker) {
         const config checker = {.variant = CHECKER_VARIANT};
         TRY(spec_code_hash(spec, (setting){at.size, at.device, &checker}, out, &out->hash, err));

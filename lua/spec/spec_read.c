@@ -342,6 +342,9 @@ void spec_read(lua_State *L, spec *s, const char *options)
     s->info.sizes = read_text(L, s, "sizes");
     s->info.recording = read_text(L, s, "recording");
     read_variants(L, s);
+    const scope work = {.problem = true, .work = WORK_ANY};
+    s->flops = field_read(L, s, SPEC_TABLE, "flops", work);
+    s->bytes = field_read(L, s, SPEC_TABLE, "bytes", work);
     if (!s->launches_only) {
         reference_read(L, s);
         checker_read(L, s);
@@ -353,8 +356,6 @@ void spec_read(lua_State *L, spec *s, const char *options)
     s->compare = field_read(L, s, SPEC_TABLE, "compare", untuned);
     s->tolerance = field_read(L, s, SPEC_TABLE, "tolerance", untuned);
     s->baseline = field_read(L, s, SPEC_TABLE, "baseline", untuned);
-    s->flops = field_read(L, s, SPEC_TABLE, "flops", untuned);
-    s->bytes = field_read(L, s, SPEC_TABLE, "bytes", untuned);
     metrics_read(L, s);
     default_check(L, s);
 }

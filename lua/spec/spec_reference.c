@@ -15,10 +15,13 @@ static bool names_a_buffer(lua_State *L, const spec *s)
     return false;
 }
 
+static const scope inherited = {.problem = true, .lenient = true, .work = WORK_KNOWN};
+
 static void read_function(lua_State *L, spec *s)
 {
-    args_read(L, s, SPEC_TABLE, true, (scope){.problem = true, .lenient = true}, &s->reference);
-    s->expected = field_take(L, s, "reference", (scope){.problem = true, .arguments = true});
+    args_read(L, s, SPEC_TABLE, true, inherited, &s->reference);
+    s->expected = field_take(L, s, "reference",
+                             (scope){.problem = true, .arguments = true, .work = WORK_ANY});
     s->expected.takes_buffers = true;
     uint64_t named = 0;
     for (int k = 0; k < s->expected.input_count; k++)
@@ -61,11 +64,11 @@ static void read_table(lua_State *L, spec *s)
 {
     const int table = lua_gettop(L);
     table_check_keys(L, s, table, "reference", 0, keys, COUNT(keys) - 1);
-    s->expected = field_read(L, s, table, "files", (scope){.problem = true});
+    s->expected = field_read(L, s, table, "files", (scope){.problem = true, .work = WORK_ANY});
     if (s->expected.ref) {
         table_check_keys(L, s, table, "reference", 0, keys, 1);
     } else {
-        recipe_read(L, s, table, (scope){.problem = true, .lenient = true}, &s->reference);
+        recipe_read(L, s, table, inherited, &s->reference);
         read_by_rows(L, s, table, &s->reference);
     }
     lua_pop(L, 1);

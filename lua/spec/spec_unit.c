@@ -98,6 +98,8 @@ static void fill_unit(lua_State *L, const question *q, const source_set *source,
         u->wants_types |= arg->group || arg->pointers.ref || arg->texture.ref;
     if (q->at.config->variant < 0)
         write_macros_of_same_file(L, q, u);
+    if (q->at.config->variant == REFERENCE_VARIANT)
+        work_write_macros(q, &u->macros);
     write_macros(L, q, &u->macros);
     for (size_t i = 0; i < COUNT(r->flags); i++)
         write_flags(L, q, &r->flags[i], &u->flags);

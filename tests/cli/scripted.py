@@ -121,6 +121,12 @@ class ScriptedTest(TuneTest):
         self.edit("scripted.cu", "double act)", "double act, const float *in)")
         self.edit("scripted.lua", "  },\n  params", '    { "in", "f32", len = 8 },\n  },\n  params')
 
+    def add_scalar(self, name, function):
+        """Adds one of fake_gpu.c's scalars, whose value is a Lua function."""
+        self.edit("scripted.cu", "double act", f"double act, double {name}")
+        last = "acts[X] or 0 end },\n"
+        self.edit("scripted.lua", last, f'{last}    {{ "{name}", "f64", value = {function} }},\n')
+
     def ask(self, size, **options):
         """The JSON of `tune best`."""
         arguments = ["scripted", "--size", size, "--device", "Fake GPU"]

@@ -4,6 +4,8 @@
  * A spec scripts it through scalar arguments of type f64, found by name:
  *   fake_us, fake_warm_us   a launch's time, cold and warm (else one made up from the CUBIN)
  *   fake_act                what the kernel does: see `behaviour`
+ *   fake_watts              the power that it draws (300)
+ *   fake_output             its output, which must be that of the reference (0)
  *   fake_error              the largest error that its check finds
  * The environment describes the machine. With "_2" after its name, a variable is for GPU 2 alone.
  *   FAKE_GPU_COUNT          how many GPUs there are (1)
@@ -22,6 +24,7 @@
  *   FAKE_GPU_SLOW_US        it is 30% slow until it has run for this long
  *   FAKE_GPU_SHARED_FROM_US, FAKE_GPU_SHARED_TO_US
  *                           between these, in its running time, another process doubles all times
+ *   FAKE_GPU_NO_SENSOR      its power cannot be read
  *   FAKE_GPU_THROTTLED      every probe finds it throttled
  *   FAKE_GPU_CLOCK          the share of its peak clock that the probe reads (1)
  *   FAKE_GPU_UUID           names its lock among tuners; by default there is none
@@ -30,7 +33,7 @@
  *   FAKE_GPU_WEAKNESS       what it finds lacking in every check, by its number in gpu.h
  *   FAKE_GPU_RACY_US        the kernel that takes this long is wrong under load
  *   FAKE_GPU_LOG            a file that gets "WHY TIME LAUNCHES" for each call. WHY is check,
- *                           recheck (under other conditions), sample or reference
+ *                           recheck (under other conditions), sample, loop or reference
  */
 #include "base/hash.h"
 #include "base/process.h"
@@ -89,6 +92,7 @@ struct gpu {
     bool met_watchdog;
     clock_history clocks;
     int64_t used_bytes;
+    double watts, watts_before, watts_for_s; /* that it draws, and drew before it began to */
 };
 
 struct gpu_problem {
@@ -98,6 +102,7 @@ struct gpu_problem {
     int64_t bytes;
     bool damaged;
     gpu_kernel *checker;
+    double right_output;
 };
 
 struct gpu_kernel {
@@ -105,7 +110,7 @@ struct gpu_kernel {
     double time_us;
     behaviour behaviour;
     int samples, checks;
-    double error;
+    double error, watts, output;
 };
 
 static int current_gpu;      /* the one that settings are read for */
@@ -245,7 +250,7 @@ tune_status gpu_problem_create(gpu *g, const problem_plan *plan, cache_mode cach
     *out = malloc(sizeof **out);
     if (!*out)
         return fail_no_memory(err);
-    **out = (gpu_problem){g, *plan, cache, (int64_t)bytes, true, NULL};
+    **out = (gpu_problem){g, *plan, cache, (int64_t)bytes, true, NULL, 0};
     g->used_bytes += (int64_t)bytes;
     return TUNE_OK;
 }
@@ -295,6 +300,8 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
     const gpu_kernel k = {.problem = p,
                           .time_us = time_us,
                           .behaviour = (behaviour)scripted(p, plan, "fake_act", BEHAVE),
+                          .watts = scripted(p, plan, "fake_watts", 300),
+                          .output = scripted(p, plan, "fake_output", 0),
                           .error = scripted(p, plan, "fake_error", 0)};
     return make_kernel(k, out, err);
 }
@@ -377,6 +384,7 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
                               check_weakness *weakness, tune_error *err)
 {
     p->damaged = false;
+    p->right_output = reference->output;
     if (weakness)
         *weakness = (check_weakness){(int)setting("FAKE_GPU_WEAKNESS"), 0, 1.0 / 32};
     run_for(reference, "reference", 1);
@@ -390,7 +398,7 @@ static bool is_wrong_under(const gpu_kernel *k, check_conditions c)
     int nulls = 0;
     for (int i = 0; i < k->problem->plan.buffer_count; i++)
         nulls += k->problem->plan.buffers[i].is_null;
-    return (k->behaviour == WRONG_ON_NULL && nulls == 1) ||
+    return k->output != k->problem->right_output || (k->behaviour == WRONG_ON_NULL && nulls == 1) ||
            k->behaviour == (is_aligned ? WRONG_IF_ALIGNED : WRONG_IF_MISALIGNED) ||
            (k->behaviour == WRONG_ON_POISON && c.poison == setting("FAKE_GPU_POISON")) ||
            (c.load &&
@@ -456,5 +464,32 @@ tune_status gpu_sample(gpu_kernel *k, int launches, double *time_us, tune_error 
         (k->behaviour == DAMAGE_IN_FINAL && k->samples > MOST_SAMPLES_BEFORE_FINAL);
     if (k->behaviour == TIME_IS_ZERO || k->behaviour == TIME_IS_NAN)
         *time_us = k->behaviour == TIME_IS_ZERO ? 0 : NAN;
+    return TUNE_OK;
+}
+
+tune_status gpu_open_power_meter(gpu *g, double *lag_s, tune_error *err)
+{
+    (void)g;
+    *lag_s = 0.24;
+    return text_setting("FAKE_GPU_NO_SENSOR") ? fail(err, TUNE_SYSTEM, "NVML is missing") : TUNE_OK;
+}
+
+/* The sensor is 0.2 s behind. Restoring an inout buffer takes 5 us a launch, at 200 W. */
+tune_status gpu_loop(gpu_kernel *k, loop_plan plan, loop_result *out, tune_error *err)
+{
+    (void)err;
+    gpu *g = k->problem->gpu;
+    const int launches = plan.launches * plan.rounds;
+    const double own_us = plan.only_restores ? 0 : run_for(k, "loop", launches);
+    const double restoring_us = k->problem->plan.buffers[0].role == ROLE_INOUT ? 5 : 0;
+    const double watts = round((own_us * k->watts + restoring_us * 200) / (own_us + restoring_us));
+    if (watts != g->watts) {
+        g->watts_before = g->watts;
+        g->watts = watts;
+        g->watts_for_s = 0;
+    }
+    *out = (loop_result){launches, 1e-6 * launches * (own_us + restoring_us),
+                         g->watts_for_s < 0.2 ? g->watts_before : watts};
+    g->watts_for_s += out->seconds;
     return TUNE_OK;
 }

@@ -301,7 +301,6 @@ TEST(mistakes_found_at_load)
         {"k.reference = { entry = 'ref' }", "k.lua:6: reference: the field block is missing"},
         {REFERENCE "k.reference.block = function(BX) end", "cannot depend on the tunable 'BX'"},
         {REFERENCE "k.reference.flags = function(U) end", "cannot depend on the tunable 'U'"},
-        {REFERENCE "k.reference.defines = function(U) end", "cannot depend on the tunable 'U'"},
     };
     for (size_t i = 0; i < COUNT(mistakes); i++) {
         spec *s;

@@ -125,12 +125,12 @@ static tune_status read_cooperative(description_reader *d, json_t *json)
 
 static tune_status read_flops(description_reader *d, json_t *json)
 {
-    return read_number(d, json, USES_SIZE, &d->draft.flops);
+    return read_number(d, json, USES_ALL, &d->draft.flops);
 }
 
 static tune_status read_bytes(description_reader *d, json_t *json)
 {
-    return read_number(d, json, USES_SIZE, &d->draft.bytes);
+    return read_number(d, json, USES_ALL, &d->draft.bytes);
 }
 
 static tune_status add_metric(description_reader *d, const char *name, json_t *json)

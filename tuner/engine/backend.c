@@ -35,6 +35,9 @@ void workload_end(workload *work)
 {
     if (*work->problem.plan.data_path)
         close(work->data_fd);
+    if (work->next_part)
+        workload_end(work->next_part);
+    free(work->next_part);
 }
 
 tune_status job_create(race_kind kind, workload *work, const point *points, int count, job **out,
@@ -64,7 +67,7 @@ void job_destroy(job *j)
 {
     if (!j)
         return;
-    if (j->owns_work) {
+    if (j->owns_work && !j->work->whole) {
         workload_end(j->work);
         free(j->work);
     }
@@ -73,6 +76,8 @@ void job_destroy(job *j)
     entrant_free(&j->baseline_kernel);
     for (int i = 0; i < j->count; i++)
         entrant_free(&j->entrants[i]);
+    if (j->whole && --j->whole->parts_left == 0)
+        job_destroy(j->whole);
     free(j);
 }
 
@@ -122,7 +127,7 @@ void backend_cancel(backend *backend, const workload *work, bool urgent_too)
 {
     for (job *j = TAILQ_FIRST(&backend->waiting), *next; j; j = next) {
         next = TAILQ_NEXT(j, link);
-        if (j->work == work && (urgent_too || !j->urgent)) {
+        if ((j->work == work || j->work->whole == work) && (urgent_too || !j->urgent)) {
             j->cancelled = true;
             backend_finish(backend, j);
         }

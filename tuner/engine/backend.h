@@ -21,7 +21,7 @@ static inline card_set card_bit(int position)
 }
 
 /* The problem at one size, as a backend needs to know it. */
-typedef struct {
+typedef struct workload {
     size size;
     input_set inputs;
     problem problem;
@@ -31,6 +31,12 @@ typedef struct {
     double deadline;  /* for its search, by clock_now; or 0 */
     void *owner;      /* of its jobs; the backend does not use it */
     int data_fd;      /* open while problem.plan.data_path is set */
+
+    /* Kept by job_parts.h. */
+    struct workload *whole;     /* of which it is a part; or NULL */
+    struct workload *next_part; /* the list of a whole one's parts, which it owns */
+    uint64_t work_key;          /* a part's: from spec_work_key */
+    int failed_references;      /* likewise */
 
     /* Kept by the backend. */
     double gpu_s;                      /* spent on it */
@@ -87,6 +93,8 @@ typedef struct job {
     double tuned_baseline_us; /* or 0 */
     char baseline_name[32];
     bool without_baseline; /* the baseline has cost a worker, and is not run again */
+    struct job *whole;     /* see job_parts.h; it is destroyed with the last of its parts */
+    int parts_left;
     TAILQ_ENTRY(job) link;
     int count;
     entrant entrants[];

@@ -17,7 +17,7 @@ static tune_status pass(task *t, trial *c, tune_error *err)
     if (t->is_untuned)
         return TUNE_OK;
     journal_row row = {
-        .point = c->result.point, .result.max_error = c->max_error, .is_check = true};
+        .point = c->result.point, .result.max_error = c->max_error, .kind = ROW_CHECK};
     TRY(task_complete_row(t, &row, err));
     return journal_add(&t->run->journal, &row, err);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/deep_check.h"
 #include "engine/finals_rules.h"
+#include "engine/runoff.h"
 #include "engine/slices.h"
 
 static point_list choose_finalists(const task *t)
@@ -104,6 +105,8 @@ static tune_status submit_next_race(task *t, tune_error *err)
 tune_status finals_advance(task *t, tune_error *err)
 {
     t->stage = STAGE_FINALS;
+    if (t->run->is_in_runoff)
+        return runoff_advance(t, err);
     /* A fresh search may have missed the stored winner, which still has to be beaten. */
     if (t->stored_winner != NO_POINT && !trials_find(&t->trials, t->stored_winner))
         return task_submit_first_look(t, t->stored_winner, err);

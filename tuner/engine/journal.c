@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "db/checks.h"
+#include "db/objectives.h"
 
 void journal_free(journal *j)
 {
@@ -74,22 +75,27 @@ tune_status journal_set_winner(journal *j, const journal_row *row, tune_error *e
 static tune_status write_rows_of(journal *j, size_report *report, tune_error *err)
 {
     db *d = j->options->db;
-    bool has_results = false;
+    bool has_results = false, has_metrics = false;
     for (size_t i = 0; i < ITEM_COUNT(journal_row, &j->rows); i++) {
         const journal_row *row = &ITEMS(journal_row, &j->rows)[i];
         if (row->report != report)
             continue;
-        if (!has_results && !row->is_check)
+        if (!has_results && row->kind == ROW_WHOLE)
             TRY(db_put_problem(d, j->kernel.id, &report->stored, err));
-        has_results |= !row->is_check;
+        has_results |= row->kind == ROW_WHOLE;
         stored_row stored;
         TRY(to_stored_row(j, row, &stored, err));
-        if (!row->is_check)
+        if (row->kind == ROW_WHOLE)
             TRY(db_put_row(d, j->kernel, report->stored.id, &stored, err));
-        if (row->is_check || row->result.is_flaky)
+        has_metrics |= row->kind == ROW_METRICS;
+        if (row->kind == ROW_METRICS)
+            TRY(db_put_metrics(d, report->stored.id, &stored, err));
+        if (row->kind == ROW_CHECK || row->result.is_flaky)
             TRY(db_put_check(d, j->kernel.id, report->stored.id, &stored, err));
     }
-    return has_results ? db_update_winner(d, report->stored.id, err) : TUNE_OK;
+    if (has_results)
+        return db_update_winner(d, report->stored.id, err);
+    return has_metrics ? db_review_winners(d, report->stored.id, err) : TUNE_OK;
 }
 
 /* In the order of the run's sizes, the first after `after` (or NULL) that has rows; or NULL. */

@@ -11,7 +11,11 @@ typedef struct {
     uint64_t code; /* from spec_code_hash */
     outcome result;
     bool is_finalist, replaces_fault;
-    bool is_check; /* it says only that the stored row passed the deep check, with max_error */
+    enum {
+        ROW_WHOLE,
+        ROW_CHECK,  /* it says only that the stored row passed the deep check, with max_error */
+        ROW_METRICS /* it replaces only the stored row's metrics */
+    } kind;
 } journal_row;
 
 /* The caller sets the first two, and leaves the rest zero. */

@@ -7,6 +7,8 @@
 #include "base/hash.h"
 #include "db/objectives.h"
 #include "engine/cover/cover.h"
+#include "engine/job_parts.h"
+#include "engine/runoff.h"
 #include "engine/task_runner.h"
 #include "engine/task_setup.h"
 #include "lua/spec/spec_metrics.h"
@@ -109,6 +111,7 @@ size_report size_report_blank(const run_options *o, const size *size)
                          .winner.point = NO_POINT,
                          .told_winner = NO_POINT,
                          .searched.point = NO_POINT,
+                         .fastest.point = NO_POINT,
                          .default_config.point = NO_POINT};
 }
 
@@ -133,6 +136,7 @@ static tune_status reopen_sizes(backend_run *r, tune_error *err)
         report->is_cut_short = ended.is_cut_short;
         report->earlier = ended.earlier;
         report->reference_s = ended.reference_s;
+        report->fastest = ended.fastest;
         report->told_winner = ended.winner.point;
         r->progress.sizes_done--;
         r->is_over = false;
@@ -227,7 +231,8 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
             TRY(task_review_rows(t, err));
         end_size(r, i--);
         r->progress.sizes_done++;
-        if (report->told_winner == NO_POINT || report->told_winner != report->winner.point)
+        if (!r->context.is_in_runoff &&
+            (report->told_winner == NO_POINT || report->told_winner != report->winner.point))
             o->observer.size_ended(o->observer.context, report);
     }
     TRY(advance_cover(r, err));
@@ -289,12 +294,34 @@ static tune_status take_next_job(backend_run *r, tune_error *err)
         r->is_over = true;
         backend_drop_jobs(backend);
     }
+    if (j)
+        TRY(job_parts_collect(&r->context, j, &j, err));
     tune_status status = j ? task_runner_take(j, err) : TUNE_OK;
     if (status == TUNE_OK && j && j->kind == RACE_PROBE)
         status = cover_take(r->cover, j, err);
     job_destroy(j);
     const bool is_due = clock_now() - r->context.journal.last_save >= TICK_S;
     return status == TUNE_OK && is_due ? journal_save(&r->context.journal, err) : status;
+}
+
+static bool is_runoff_due(const backend_run *r)
+{
+    const run_context *c = &r->context;
+    return !c->is_in_runoff && !objective_equal(&c->search_objective, &c->options.objective);
+}
+
+/* Starts every size again. The backends share the database, so they all change over at once. */
+static tune_status start_runoff(backend_run *r, tune_error *err)
+{
+    const run_options *o = &r->context.options;
+    r->context.is_in_runoff = true;
+    for (size_report *report = r->reports; report < r->reports + o->size_count; report++) {
+        report->fastest = report->winner;
+        report->stored.settled = false;
+    }
+    r->flaky_seen = SIZE_MAX; /* so that reopen_sizes looks */
+    TRY(db_rank_by(o->db, &o->objective, err));
+    return reopen_sizes(r, err);
 }
 
 tune_status run_step(run_group *group, bool *is_over, tune_error *err)
@@ -305,6 +332,12 @@ tune_status run_step(run_group *group, bool *is_over, tune_error *err)
         TRY(advance_sizes(r, err));
         all_over &= r->is_over;
         may_sleep &= r->is_over || is_waiting_for_jobs(r);
+    }
+    if (all_over && is_runoff_due(runs)) {
+        *is_over = false;
+        for (backend_run *r = runs; r < runs + group->count; r++)
+            TRY(start_runoff(r, err));
+        return TUNE_OK;
     }
     *is_over = all_over;
     if (all_over) {
@@ -331,7 +364,7 @@ static tune_status begin_backend_run(backend_run *r, const backend_run *first, t
     c->kernel = first->context.kernel;
     c->layout = &spec_about(o->spec)->layout;
     c->own_hash = spec_own_hash(spec_files(o->spec));
-    c->search_objective = o->objective;
+    c->search_objective = runoff_search_objective(o);
     TRY(db_rank_by(o->db, &c->search_objective, err));
     c->search_hash = hash_search(o, c->kernel, &c->search_objective);
     r->start = clock_now();
@@ -351,6 +384,9 @@ static tune_status end_backend_run(backend_run *r, tune_status status, tune_erro
     cover_destroy(r->cover);
     while (r->active_count > 0)
         end_size(r, 0);
+    for (size_t i = 0; is_runoff_due(r) && i < c->options.size_count; i++)
+        r->reports[i].stored.settled = false;
+    db_rank_by(c->options.db, &c->search_objective, NULL); /* a file that is written has metrics */
     map_free(&c->awkward_checked);
     hints_destroy(c->hints);
     journal_free(&c->journal);

@@ -23,6 +23,7 @@ typedef struct {
     tune_status status;
     char *error; /* why the status is not TUNE_OK */
     config_result winner, default_config;
+    config_result fastest;  /* the winner before a runoff, if there was one */
     point told_winner;      /* before the size was reopened; or NO_POINT */
     bool winner_is_checked; /* it has passed the deep check */
     float winner_error;     /* the max_error that the deep check found */

@@ -188,9 +188,9 @@ static tune_status read_objective(run_setup *s, const tune_run_options *o, tune_
     TRY(spec_check_objective(s->run.spec, chosen, err));
     if (o->verify)
         *chosen = (objective){0};
-    if (chosen->within > 0 || spec_objective_needs_energy(s->run.spec, chosen))
-        return fail(err, TUNE_BAD_INPUT, "a run cannot go by the %s",
-                    objective_format(chosen).text);
+    if (s->is_replay && spec_objective_needs_energy(s->run.spec, chosen))
+        return fail(err, TUNE_BAD_INPUT, "the objective %s needs a GPU, and --replay has none",
+                    chosen->metric);
     return TUNE_OK;
 }
 

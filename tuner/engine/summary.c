@@ -10,12 +10,18 @@ typedef struct {
     int measured, verdicts[VERDICT_COUNT], rows, winners;
     const char *baseline;
     bool any_tie, any_unfinished, any_disturbed, any_set_row, any_error, any_exact, any_cut;
+    bool any_energy;
 } tally;
 
 /* Whether the best of what --set asked for is not the winner, and so gets a row of its own. */
 static bool has_set_row(const run_summary *s, const size_report *r)
 {
     return s->is_narrowed && r->searched.point != NO_POINT && r->searched.point != r->winner.point;
+}
+
+static bool has_fastest_row(const size_report *r)
+{
+    return r->fastest.point != NO_POINT && r->fastest.point != r->winner.point;
 }
 
 static tally tally_up(const run_summary *s, size_t report_count)
@@ -36,6 +42,7 @@ static tally tally_up(const run_summary *s, size_t report_count)
                        !s->kernel->has_checker;
         t.any_disturbed |= r->winner.disturbances != 0;
         t.any_unfinished |= !r->stored.settled;
+        t.any_energy |= r->winner.energy.joules > 0;
         t.any_cut |= r->is_cut_short;
         t.any_tie |= r->stored.settled && r->stored.ties > 0;
         t.baseline = r->stored.baseline_us > 0 ? r->stored.baseline : t.baseline;
@@ -97,6 +104,10 @@ static void add_size(table *t, const metric_columns *columns, const run_summary 
     if (r->is_cut_short)
         snprintf(remark + length, sizeof remark - (size_t)length, " (cut at %d)", r->measured);
     add_result(t, columns, s, r, &r->winner, remark);
+    if (has_fastest_row(r)) {
+        table_cell(t, "  fastest");
+        add_result(t, columns, s, r, &r->fastest, "");
+    }
     if (has_set_row(s, r)) {
         table_cell(t, "  --set");
         add_result(t, columns, s, r, &r->searched, "");
@@ -152,6 +163,8 @@ static void write_legend(const tally *sums, FILE *out)
             out);
     else if (sums->any_exact)
         fputs("No error: each winner's output is exactly the right one.\n", out);
+    if (sums->any_energy)
+        fputs("energy: of one launch, for the whole GPU, from a loop of launches.\n", out);
     if (sums->any_set_row)
         fputs("--set: the best of what was asked for, under a winner that it did not beat.\n", out);
     if (sums->any_tie)

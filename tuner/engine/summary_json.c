@@ -48,7 +48,7 @@ static json_t *json_size(const run_summary *s, const size_report *r)
             failed |= json_object_set_new(statuses, verdict_names[v], json_integer(r->verdicts[v]));
     const stored_problem *p = &r->stored;
     const bool has_baseline = p->settled && p->baseline_us > 0;
-    return json_pack("{so sb so so si so so ss? so so so so so si ss? sb}", "size",
+    return json_pack("{so sb so so si so so ss? so so so so so si ss? sb so}", "size",
                      failed ? NULL : json_numbers(r->size.extent, r->size.rank), "finished",
                      p->settled, "winner", json_winner(s, r), "best_of_set",
                      s->is_narrowed ? json_result(s, r, &r->searched) : json_null(), "ties",
@@ -58,7 +58,7 @@ static json_t *json_size(const run_summary *s, const size_report *r)
                      "tuned_baseline_us", json_figure(has_baseline ? p->tuned_baseline_us : 0),
                      "flops", json_amount(p->flops), "bytes", json_amount(p->bytes), "statuses",
                      statuses, "measured", r->measured, "error", r->error, "cut_short",
-                     r->is_cut_short);
+                     r->is_cut_short, "fastest", json_result(s, r, &r->fastest));
 }
 
 static json_t *json_sizes(const run_summary *s)

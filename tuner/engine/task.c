@@ -1,5 +1,6 @@
 #include "engine/task.h"
 
+#include "engine/job_parts.h"
 #include "engine/reference.h"
 #include "lua/spec/spec_metrics.h"
 
@@ -52,7 +53,7 @@ tune_status task_submit_job(task *t, job *j, tune_error *err)
 {
     t->jobs_out++;
     t->checks_out += !race_is_timed(j->kind);
-    return backend_submit(t->run->options.backend, j, err);
+    return job_parts_submit(t->run, j, err);
 }
 
 tune_status task_add_metrics(const task *t, point point, outcome *result, tune_error *err)
@@ -167,6 +168,7 @@ void task_fill_report(task *t)
     report->winner_error = winner ? winner->max_error : 0;
     const bool was_searched = winner && spec_searches(spec, winner->result.point);
     report->searched = result_or_none(was_searched ? winner : trials_best(all, spec));
+    report->fastest = result_or_none(trials_find(all, report->fastest.point));
     report->default_config = result_or_none(trials_find(all, report->default_config.point));
     for (int i = 0; i < report->compared_count; i++)
         report->compared[i] = result_or_none(trials_find(all, report->compared[i].point));

@@ -15,6 +15,7 @@ typedef struct {
     const layout *layout;
     kernel_ref kernel;
     objective search_objective;     /* that the trials' costs are of */
+    bool is_in_runoff;              /* see runoff.h */
     uint64_t search_hash, own_hash; /* the latter from spec_own_hash */
     journal journal;
     hints *hints;

@@ -6,8 +6,10 @@
 #include "engine/finals.h"
 #include "engine/last_checks.h"
 #include "engine/other_problems.h"
+#include "engine/runoff.h"
 #include "engine/slices.h"
 #include "engine/task_setup.h"
+#include "lua/spec/spec_work.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -101,9 +103,10 @@ static void tell_if_no_reference(const task *t)
     SCOPED(buffer) name = {0};
     config_write(run->layout, &t->work.reference, &name);
     notify_note(&run->options.notices,
-                "the spec has no reference, so outputs are checked against those of %s%s%s",
+                "the spec has no reference, so outputs are checked against those of %s%s%s%s",
                 is_default ? "its default, " : "", buffer_text(&name),
-                is_default ? "" : ", or else of the next that runs");
+                is_default ? "" : ", or else of the next that runs",
+                spec_work_varies(run->options.spec) ? ", changed to do the same work" : "");
 }
 
 static tune_status create(run_context *run, size_report *report, double deadline, bool is_fresh,
@@ -370,6 +373,8 @@ static tune_status take_own_problem(task_runner *r, const job *j, tune_error *er
     deep_check_tell_weakness(t, &j->weakness);
     if (j->kind == RACE_SCREEN)
         return take_first_look(r, j->entrants, err);
+    if (j->kind == RACE_ENERGY)
+        return runoff_take_energy(t, j, err);
     if (j->kind == RACE_HEAT)
         return finals_take_heat(t, j, err);
     return j->kind == RACE_FINAL ? finals_take_final(t, j, err) : deep_check_take(t, j, err);

@@ -5,6 +5,7 @@
 #include "engine/slices.h"
 #include "lua/spec/spec_given.h"
 #include "lua/spec/spec_metrics.h"
+#include "lua/spec/spec_work.h"
 #include "lua/spec/stored_spec.h"
 
 #include <string.h>
@@ -60,13 +61,13 @@ static tune_status inherit_row(const stored_row *row, void *context, tune_error 
     TRY(allowed_point_of(s, row, &point, err));
     if (point == NO_POINT)
         return TUNE_OK;
-    if (row->winner && (row->finalist || t->is_fresh))
+    if (row->winner && (row->finalist || t->is_fresh || t->report->stored.settled))
         t->stored_winner = point;
     if (t->is_fresh) {
         const bool is_fault = verdict_is_fault(row->result.verdict) && task_is_measured(t);
         return is_fault ? map_put(&t->stored_faults, point, 0, err) : TUNE_OK;
     }
-    if (!backend->still_holds(backend, &t->work.size, point, row))
+    if (!t->run->is_in_runoff && !backend->still_holds(backend, &t->work.size, point, row))
         return add_point(&s->retries, point, err);
     trial *c;
     outcome result = row->result;
@@ -240,7 +241,8 @@ tune_status task_set_up(task *t, task_setup *out, tune_error *err)
     *out = (task_setup){.task = t, .settled_winner = NO_POINT};
     t->trials.objective = t->run->search_objective;
     t->trials.is_exact = !spec_objective_needs_time(options->spec, &t->trials.objective);
-    t->trials.drops_none = t->work.drops_none = !objective_is_time(&t->trials.objective);
+    t->trials.drops_none = t->work.drops_none =
+        !objective_is_time(&t->trials.objective) || spec_work_varies(options->spec);
     TRY(make_problem(t, err));
     TRY(spec_space(options->spec, task_setting(t, NULL), &out->allowed, err));
     TRY(spec_search_space(options->spec, task_setting(t, NULL), &out->searched, err));
@@ -266,7 +268,11 @@ tune_status task_set_up(task *t, task_setup *out, tune_error *err)
     if (!stored->id)
         return TUNE_OK;
     TRY(inherit_rows(out, err));
-    return choose_first_stage(out, err);
+    if (!t->run->is_in_runoff)
+        return choose_first_stage(out, err);
+    t->stage = STAGE_FINALS;
+    out->settled_winner = stored->settled ? t->stored_winner : NO_POINT;
+    return TUNE_OK;
 }
 
 void task_setup_free(task_setup *s)

@@ -19,6 +19,7 @@ typedef struct {
     check_progress passed;
     int sets_passed; /* after PASSED_FIRST_INPUTS: how many of the further sets of inputs */
     bool is_checked_in_this_run;
+    bool has_new_energy; /* it was measured in this run */
     bool replaces_fault; /* it has passed the deep check, so its row may replace a stored fault */
     float max_error;     /* that the deep check found */
 } trial;

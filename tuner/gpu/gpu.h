@@ -133,4 +133,22 @@ tune_status gpu_check_damage(gpu_kernel *k, outcome *result, bool *damaged, tune
 enum { MAX_LAUNCHES = 64 };
 tune_status gpu_sample(gpu_kernel *k, int launches, double *time_us, tune_error *err);
 
+/* Opens the sensor for the whole GPU's power, unless it is open. A reading may be *lag_s behind.
+ * TUNE_SYSTEM, with the reason, if there is none. */
+tune_status gpu_open_power_meter(gpu *g, double *lag_s, tune_error *err);
+
+/* A stretch of launches with no pause between them. A round restores the inout buffers and has up
+ * to `launches` launches, as a sample does, but no cache is flushed. */
+typedef struct {
+    int launches, rounds;
+    bool only_restores; /* it leaves out the launches, and counts them all the same */
+} loop_plan;
+
+typedef struct {
+    double launches, seconds;
+    double watts; /* read as it began */
+} loop_result;
+
+tune_status gpu_loop(gpu_kernel *k, loop_plan plan, loop_result *out, tune_error *err);
+
 #endif

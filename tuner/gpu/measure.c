@@ -2,6 +2,7 @@
 
 #include "gpu/baselines.h"
 #include "gpu/checks.h"
+#include "gpu/energy.h"
 #include "gpu/race.h"
 
 /* `kernels` has room for the baselines after the entrants. */
@@ -42,6 +43,8 @@ static tune_status check_and_time(harness *h, measured_kernel *kernels, tune_err
     TRY(load_entrants(h, kernels, err));
     if (request->count == 0)
         return harness_restore_data(h, err);
+    if (request->kind == RACE_ENERGY)
+        return energy_race(h, kernels, err);
     if (race_is_timed(request->kind))
         return time_entrants(h, kernels, err);
     for (measured_kernel *k = kernels; k < kernels + request->count; k++)

@@ -17,6 +17,7 @@ typedef enum {
     RACE_DEEP_CHECK,    /* every check that a configuration must pass to win or to be served */
     RACE_AWKWARD_CHECK, /* a short form of the deep check, at a size that is not tuned */
     RACE_SANITIZE,      /* one launch each under compute-sanitizer */
+    RACE_ENERGY,        /* a loop each, in turns, which gives the outcomes their energy */
 } race_kind;
 
 static inline bool race_is_timed(race_kind kind)
