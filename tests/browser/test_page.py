@@ -52,6 +52,21 @@ class Page(CoveredTest):
         self.assertIn("1.50×as fast as copy, on average at 2 of 3 sizes", totals)
         self.assertIn("8.00×as fast as the default, on average", totals)
 
+    def test_energy_and_the_objective_are_plotted_against_time(self):
+        self.store(tile_rows(sizes=(100,)))
+        self.change(
+            "UPDATE measurements SET metrics = json_object('energy', 0.02 + 1 / time_us,"
+            " 'watts', 300, 'energy_spread', 0.02, '<b>', time_us) WHERE time_us < 250"
+        )
+        self.page = self.report("--objective", "max:<b>")
+        self.browser.open(self.page, width=PHONE)
+        self.assert_sound()
+        self.assertRegex(self.tips("#energy")[0], r"BX=.*\n[\d.]+ mJ ±1.0%\n300 W")
+        self.assertIn("below that of the fastest", self.each("#energy .note")[0])
+        self.assertEqual(len(self.tips("#objective")), len(self.tips("#energy")))
+        self.assertIn("with the most <b> at each size", self.each("#winners .note")[0])
+        self.assertLessEqual({"energy", "watts", "<b>"}, set(self.each("#winners thead th")))
+
     def store_two_cards(self):
         sizes = (100, 200, 400)
         self.store([*tile_rows(sizes=sizes), *tile_rows("Card B", sizes, slowness=3)])

@@ -193,6 +193,10 @@ class SideBySideTest(ObjectiveTest):
         self.assertEqual(self.outcome("--db", "small.db"), (5, "here", True))
         self.assertEqual(self.outcome("--db", "small.db", "--objective", "time"), (1, "here", True))
 
+    def test_the_report_has_the_objectives_winner(self):
+        page = self.tune("report", "scripted", "--objective", "room").stdout
+        self.assertRegex(page, r"(?s)with the least room.*<th>cells</th>.*<td>5</td>.*X=5</code>")
+
     def test_an_objective_that_cannot_be_had_is_refused(self):
         for command in (["best", "--size", 100], ["show"], ["report"], ["export", "--format=csv"]):
             asked = [*command, "scripted", "--objective"]

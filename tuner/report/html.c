@@ -20,6 +20,7 @@ void html_text(const char *text, buffer *out)
 typedef struct {
     size_t origins[ORIGIN_COUNT], caches[CACHE_MODE_COUNT], listed;
     bool has_speed, has_default, has_baseline, has_tuned_baseline;
+    metric_columns columns;
 } section_facts;
 
 static section_facts facts_of(const gpu_section *c)
@@ -30,7 +31,11 @@ static section_facts facts_of(const gpu_section *c)
         n.caches[e->problem->cache]++;
         n.listed += e->listed;
         n.has_speed |= e->problem->flops > 0 || e->problem->bytes > 0;
-        n.has_default |= e->default_us > 0;
+        n.has_default |= e->default_gain > 0;
+        if (e->metrics) {
+            n.has_speed |= *format_speed(0, 0, e->metrics).text != '\0';
+            metric_columns_add_all(&n.columns, e->metrics);
+        }
         n.has_baseline |= e->baseline_us > 0;
         n.has_tuned_baseline |= e->tuned_baseline_us > 0;
     }
@@ -76,6 +81,11 @@ static void write_heading(const gpu_section *c, const section_facts *n, buffer *
 {
     buffer_add_text(out, "<thead><tr><th>Size</th><th>Time</th>");
     buffer_add_text(out, n->has_speed ? "<th>Speed</th>" : "");
+    for (int i = 0; i < n->columns.count; i++) {
+        buffer_add_text(out, "<th>");
+        html_text(n->columns.names[i], out);
+        buffer_add_text(out, "</th>");
+    }
     buffer_add_text(out, n->has_default ? "<th>vs default</th>" : "");
     for (int tuned = 0; tuned < 2; tuned++)
         if (tuned ? n->has_tuned_baseline : n->has_baseline) {
@@ -102,10 +112,10 @@ static void write_time(double time_us, buffer *out)
         buffer_add_text(out, time.text);
 }
 
-static void write_speedup(double theirs_us, double ours_us, buffer *out)
+static void write_speedup(double theirs, double ours, buffer *out)
 {
-    if (theirs_us > 0 && ours_us > 0)
-        buffer_printf(out, "<td>%.2f×</td>", theirs_us / ours_us);
+    if (theirs > 0 && ours > 0)
+        buffer_printf(out, "<td>%.2f×</td>", theirs / ours);
     else
         buffer_add_text(out, "<td>–</td>");
 }
@@ -135,11 +145,14 @@ static void write_row(const layout *layout, const gpu_section *c, const section_
     if (won)
         write_time(e->winner_us, out);
     buffer_add_text(out, "</td>");
+    const outcome *result = e->metrics ? e->metrics : &(outcome){.time_us = e->winner_us};
     if (n->has_speed)
         buffer_printf(out, "<td>%s</td>",
-                      won ? format_rate(p->flops, p->bytes, e->winner_us).text : "–");
+                      won ? format_speed(p->flops, p->bytes, result).text : "–");
+    for (int i = 0; i < n->columns.count; i++)
+        buffer_printf(out, "<td>%s</td>", format_metric(result, n->columns.names[i]).text);
     if (n->has_default)
-        write_speedup(e->default_us, e->winner_us, out);
+        write_speedup(e->default_gain, 1, out);
     if (n->has_baseline)
         write_speedup(e->baseline_us, e->winner_us, out);
     if (n->has_tuned_baseline)
@@ -168,6 +181,19 @@ static void write_table(const layout *layout, const gpu_section *c, buffer *out)
                       "<p class=\"cut\">Cut to %zu of %zu sizes, evenly spread. "
                       "<code>tune export</code> has them all.</p>\n",
                       n.listed, c->count);
+}
+
+void html_objective(const report_data *s, buffer *out)
+{
+    if (objective_is_time(&s->objective)) {
+        buffer_add_text(out, "The fastest correct configuration at each size. A ratio above 1 "
+                             "means that the winner is faster.");
+        return;
+    }
+    buffer_add_text(out, "The correct configuration with the ");
+    html_text(objective_format(&s->objective).text, out);
+    buffer_add_text(out, " at each size. A ratio above 1 means that the winner is better than the "
+                         "default by that, or faster than a baseline.");
 }
 
 void html_winners(const report_data *s, buffer *out)

@@ -32,6 +32,19 @@ static json_t *json_point(const layout *layout, point point)
     return json_printable(&text);
 }
 
+json_t *json_plotted(const layout *layout, point point, const stored_row *row, const char *metric)
+{
+    const outcome *o = &row->result;
+    const energy_reading energy =
+        strcmp(metric, "energy") == 0 ? outcome_energy(o) : (energy_reading){0};
+    double value;
+    outcome_get_metric(o, metric, &value);
+    return json_pack(
+        "{so sf sf sf ss ss sb}", "config", json_point(layout, point), "us", o->time_us, "value",
+        value, "spread", energy.joules_spread, "text", format_metric(o, metric).text, "watts",
+        energy.joules > 0 ? format_metric(o, "watts").text : "", "winner", row->winner);
+}
+
 static json_t *json_known(double number)
 {
     return number > 0 && isfinite(number) ? json_real(number) : json_null();
@@ -40,15 +53,15 @@ static json_t *json_known(double number)
 static json_t *size_json(const layout *layout, const size_result *e)
 {
     const stored_problem *p = e->problem;
-    return json_pack("{so so so so ss ss so so so so so sb sO?}", "size",
-                     json_numbers(p->size.extent, p->size.rank), "work",
-                     json_known(problem_work(p)), "flops", json_known(p->flops), "bytes",
-                     json_known(p->bytes), "origin", origin_names[p->origin], "cache",
-                     cache_mode_names[p->cache], "config",
-                     e->winner_us > 0 ? json_point(layout, e->winner) : json_null(), "winner",
-                     json_known(e->winner_us), "default", json_known(e->default_us), "baseline",
-                     json_known(e->baseline_us), "tuned_baseline", json_known(e->tuned_baseline_us),
-                     "studied", e->studied, "study", e->study);
+    return json_pack(
+        "{so so so so ss ss so so so so so sb sO? sO* sO*}", "size",
+        json_numbers(p->size.extent, p->size.rank), "work", json_known(problem_work(p)), "flops",
+        json_known(p->flops), "bytes", json_known(p->bytes), "origin", origin_names[p->origin],
+        "cache", cache_mode_names[p->cache], "config",
+        e->winner_us > 0 ? json_point(layout, e->winner) : json_null(), "winner",
+        json_known(e->winner_us), "default", json_known(e->default_us), "baseline",
+        json_known(e->baseline_us), "tuned_baseline", json_known(e->tuned_baseline_us), "studied",
+        e->studied, "study", e->study, "energies", e->energies, "values", e->values);
 }
 
 static json_t *sizes_json(const layout *layout, const gpu_section *c)
@@ -92,10 +105,10 @@ typedef struct {
     json_int_t count;
 } speedup;
 
-static void speedup_add(speedup *g, double theirs_us, double ours_us)
+static void speedup_add(speedup *g, double theirs, double ours)
 {
-    if (theirs_us > 0 && ours_us > 0) {
-        g->log_sum += log(theirs_us / ours_us);
+    if (theirs > 0 && ours > 0) {
+        g->log_sum += log(theirs / ours);
         g->count++;
     }
 }
@@ -116,7 +129,7 @@ static json_t *totals_json(const gpu_section *c)
     for (const size_result *e = c->sizes; e < c->sizes + c->count; e++) {
         if (e->winner_us == 0)
             continue;
-        speedup_add(&over_default, e->default_us, e->winner_us);
+        speedup_add(&over_default, e->default_gain, 1);
         speedup_add(&over_baseline, e->baseline_us, e->winner_us);
         speedup_add(&over_tuned, e->tuned_baseline_us, e->winner_us);
         flops_per_us = fmax(flops_per_us, e->problem->flops / e->winner_us);
@@ -145,5 +158,8 @@ json_t *report_data_json(const report_data *s)
             sections, section_json(&s->kernel->layout, &ITEMS(gpu_section, &s->sections)[i]));
     for (int i = 0; i < s->kernel->rank; i++)
         dimensions = json_append(dimensions, json_text(s->kernel->dimensions[i]));
-    return json_pack("{so so}", "dimensions", dimensions, "cards", sections);
+    return json_pack("{so so so}", "objective",
+                     objective_is_time(&s->objective) ? json_null()
+                                                      : json_text(s->objective.metric),
+                     "dimensions", dimensions, "cards", sections);
 }

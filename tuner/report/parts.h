@@ -4,7 +4,7 @@
 #define REPORT_PARTS_H
 
 #include "lua/spec/spec.h"
-#include "model/format.h"
+#include "model/metric_format.h"
 #include "report/causes.h"
 
 #include <sys/param.h>
@@ -20,6 +20,10 @@ typedef struct {
     double winner_us, default_us, baseline_us, tuned_baseline_us; /* 0 where there is none */
     int disturbances;                                             /* the winner's */
     json_t *study;                                                /* owned; NULL unless studied */
+    double default_gain; /* the winner's over the default, by the objective; or 0 */
+    outcome *metrics;    /* owned: the winner's result, if it is listed and has metrics; or NULL */
+    json_t *energies,
+        *values; /* owned, or NULL: the points of its plots, by energy and by the objective */
 } size_result;
 
 typedef struct {
@@ -33,6 +37,7 @@ typedef struct {
 
 typedef struct {
     const spec_info *kernel;
+    objective objective;
     buffer sizes;    /* of size_result, by GPU */
     buffer sections; /* of gpu_section, by name */
 } report_data;
@@ -68,12 +73,14 @@ tune_status ranges_read(db *d, const buffer *selectors, size_t limit, gpu_sectio
 
 /* json.c */
 json_t *report_data_json(const report_data *s);
+json_t *json_plotted(const layout *layout, point point, const stored_row *row, const char *metric);
 json_t *json_printable(buffer *text); /* frees `text`; cuts what is very long */
 json_t *json_text(const char *text);  /* likewise printable */
 
 /* html.c */
 void html_text(const char *text, buffer *out);
 void html_gpu_headings(const report_data *s, buffer *out); /* name, architecture, origin of times */
+void html_objective(const report_data *s, buffer *out);    /* what makes a winner */
 void html_winners(const report_data *s, buffer *out);
 
 #endif

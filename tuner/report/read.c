@@ -2,6 +2,7 @@
 #include "report/parts.h"
 
 #include "base/hash.h"
+#include "db/objectives.h"
 #include "lookup/coverage.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
 
 /* These limits are for the whole page; its GPUs share them equally. */
 enum { MAX_LISTED = 2000, MAX_STUDIED = 64, MAX_RANGES = 16, HEAT_MAP_ROOM = 300000 };
+enum { MAX_PLOTTED = 200 }; /* points in one plot, besides the winner */
 
 typedef struct {
     db *db;
@@ -19,6 +21,7 @@ typedef struct {
     gpu_section *section;
     size_result *current;
     buffer default_json;
+    outcome winner, usual; /* of the current size: its winner's result, and its default's */
     buffer trials;
     map points; /* by the hash of their JSON: sizes share configurations, and parsing is slow */
 } row_reader;
@@ -111,6 +114,21 @@ static tune_status find_point(row_reader *r, const stored_row *row, point *out, 
     return map_put(&r->points, key, *out, err);
 }
 
+/* A log scale has no place for a value that is not above 0. */
+static tune_status plot_row(row_reader *r, const stored_row *row, const char *metric,
+                            json_t **points, tune_error *err)
+{
+    double value;
+    if (!outcome_get_metric(&row->result, metric, &value) || value <= 0 ||
+        (json_array_size(*points) >= MAX_PLOTTED && !row->winner))
+        return TUNE_OK;
+    point point;
+    TRY(find_point(r, row, &point, err));
+    *points =
+        json_append(*points ? *points : json_array(), json_plotted(r->layout, point, row, metric));
+    return *points ? TUNE_OK : fail_no_memory(err);
+}
+
 static tune_status read_time(row_reader *r, const stored_row *row, tune_error *err)
 {
     size_result *e = r->current;
@@ -119,9 +137,15 @@ static tune_status read_time(row_reader *r, const stored_row *row, tune_error *e
         return fail(err, TUNE_DATABASE, "%s is damaged: %g us is not a time", db_path(r->db),
                     time_us);
     if (strcmp(row->config, buffer_text(&r->default_json)) == 0)
-        e->default_us = time_us;
+        r->usual = row->result;
+    const char *metric = db_ranking(r->db)->metric;
+    if (e->studied)
+        TRY(plot_row(r, row, "energy", &e->energies, err));
+    if (e->studied && strcmp(metric, "energy") != 0)
+        TRY(plot_row(r, row, metric, &e->values, err));
     if (!row->winner)
         return TUNE_OK;
+    r->winner = row->result;
     e->winner_us = time_us;
     e->disturbances = row->result.disturbances;
     return e->listed ? find_point(r, row, &e->winner, err) : TUNE_OK;
@@ -159,7 +183,15 @@ static tune_status read_size(row_reader *r, tune_error *err)
     size_result *e = r->current;
     buffer_truncate(&r->trials, 0);
     TRY(find_default(r, err));
+    r->winner = r->usual = (outcome){0};
     TRY(db_each_row(r->db, e->problem->id, ROWS_AS_STORED, read_row, r, err));
+    e->default_us = r->usual.time_us;
+    e->default_gain = objective_gain(db_ranking(r->db), &r->winner, &r->usual);
+    if (e->listed && outcome_metric_count(&r->winner) > 0) {
+        if (!(e->metrics = malloc(sizeof *e->metrics)))
+            return fail_no_memory(err);
+        *e->metrics = r->winner;
+    }
     if (!e->studied || e->winner_us == 0)
         return TUNE_OK;
     e->study = study_json(r->layout, ITEMS(timed_point, &r->trials),
@@ -170,7 +202,7 @@ static tune_status read_size(row_reader *r, tune_error *err)
 tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_data *out,
                              tune_error *err)
 {
-    *out = (report_data){.kernel = spec_about(spec)};
+    *out = (report_data){.kernel = spec_about(spec), .objective = *db_ranking(d)};
     TRY(group_by_gpu(problems, out, err));
     SCOPED(buffer) selectors = {0};
     TRY(coverage_list(d, spec, problems, &selectors, err));
@@ -193,8 +225,13 @@ tune_status report_data_read(db *d, spec *spec, const buffer *problems, report_d
 
 void report_data_free(report_data *s)
 {
-    for (size_t i = 0; i < ITEM_COUNT(size_result, &s->sizes); i++)
-        json_decref(ITEMS(size_result, &s->sizes)[i].study);
+    for (size_t i = 0; i < ITEM_COUNT(size_result, &s->sizes); i++) {
+        const size_result *e = &ITEMS(size_result, &s->sizes)[i];
+        json_decref(e->study);
+        json_decref(e->energies);
+        json_decref(e->values);
+        free(e->metrics);
+    }
     for (size_t i = 0; i < ITEM_COUNT(gpu_section, &s->sections); i++) {
         causes_free(&ITEMS(gpu_section, &s->sections)[i].failures);
         json_decref(ITEMS(gpu_section, &s->sections)[i].ranges);

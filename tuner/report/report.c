@@ -41,6 +41,8 @@ static void fill_slot(const report_data *s, const char *name, buffer *out)
         html_text(s->kernel->summary, out);
     else if (strcmp(name, "cards") == 0)
         html_gpu_headings(s, out);
+    else if (strcmp(name, "objective") == 0)
+        html_objective(s, out);
     else if (strcmp(name, "winners") == 0)
         html_winners(s, out);
     else if (strcmp(name, "data") == 0)

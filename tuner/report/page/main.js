@@ -21,14 +21,14 @@ function drawTotals({ card: { totals, failures, baseline, entries } }) {
   const total = (figure, text, tip) => html("div", { class: "total", tip }, html("b", {}, figure), text);
   const scope = ({ sizes }) =>
     (sizes > 1 ? ", on average" : "") + (sizes < totals.sizes ? ` at ${whole(sizes)} of ${plural(totals.sizes, "size")}` : "");
-  const gain = (over, name) => over?.mean &&
-    total(ratio(over.mean), `as fast as ${name}${scope(over)}`, [`The geometric mean over ${plural(over.sizes, "size")}`]);
+  const gain = (over, name, quality = "fast") => over?.mean &&
+    total(ratio(over.mean), `as ${quality} as ${name}${scope(over)}`, [`The geometric mean over ${plural(over.sizes, "size")}`]);
   const peak = totals.tflop_s ? `${digits(totals.tflop_s)} TFLOP/s` : totals.gb_s && `${digits(totals.gb_s)} GB/s`;
   const failed = sumOfCounts(failures);
   return [
     totals.sizes === 1 && entries[0].winner && total(timeText(entries[0].winner), "the winner's time"),
     peak && total(peak, totals.sizes > 1 ? "at the best size" : "its speed"),
-    gain(totals.over_default, "the default"),
+    gain(totals.over_default, "the default", DATA.objective ? "good" : "fast"),
     gain(totals.over_baseline, baseline),
     gain(totals.over_tuned_baseline, `tuned ${baseline}`),
     total(whole(totals.correct + failed), `tried at ${plural(totals.sizes, "size")}; ${failed ? whole(failed) : "none"} failed`),
@@ -92,6 +92,8 @@ const PARTS = {
   "#speed > div": drawSpeed,
   "#range > div": drawRange,
   "#size-choice": drawSizeChoice,
+  "#energy > div": drawEnergy,
+  "#objective > div": drawObjective,
   "#spread > div": ifCorrect(drawSpread),
   "#progress > div": ifCorrect(drawProgress),
   "#influence > div": ifCorrect(drawInfluence),
@@ -106,6 +108,8 @@ function drawPage() {
   const subject = chosen();
   for (const element of document.querySelectorAll("[data-card]")) element.hidden = Number(element.dataset.card) !== view.card;
   document.getElementById("range").hidden = subject.card.ranges.length === 0;
+  document.getElementById("energy").hidden = !subject.entry.energies;
+  document.getElementById("objective").hidden = !subject.entry.values;
   drawnWidth = document.querySelector("main").clientWidth;
   for (const [selector, draw] of Object.entries(PARTS)) {
     const part = document.querySelector(selector);

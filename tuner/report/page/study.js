@@ -44,7 +44,7 @@ function drawSpread({ card, entry, study, width }) {
   return [
     note(`${whole(spread.close)} of ${plural(times.count, "correct configuration")} came within 5% of the fastest. `,
       `The median takes ${ratio(times.median / times.fastest)} as long, and the slowest ${ratio(times.slowest / times.fastest)}.`),
-    entry.winner > 1.01 * times.fastest &&
+    !DATA.objective && entry.winner > 1.01 * times.fastest &&
       note(`The finals chose the winner. A look outside them read ${percent(1 - times.fastest / entry.winner)} less time.`),
     html("div", { class: "controls" }, legend(series)),
     chart.root,
