@@ -138,7 +138,7 @@ def measure(build: Path, kernel: str, with_counter: bool, targets: Targets) -> N
         name = f"  the winner by {objective} against the counter's {1e3 * counted:.4g} mJ, %"
         targets.at_most(name, percent_apart(result["metrics"]["energy"], counted), 5)
     first = take_energies(home)
-    home.run(kernel, "--sizes", subject.repeated, "--cover", 0, *ENERGY)
+    home.run(kernel, "--sizes", subject.repeated, *ENERGY)
     second = take_energies(home)
     for name in dict.fromkeys(size for size, _ in second):
         apart = [percent_apart(second[key], first[key]) for key in second if key[0] == name]

@@ -54,14 +54,22 @@ static tune_status leave_unsettled(merge *m, int64_t problem, tune_error *err)
                        "   AND finalist AND time_us > 0 ORDER BY time_us LIMIT 1) ORDER BY +config",
                        sql_int(problem)),
                  keep_first, &l, err));
-    m->report->unsettled += l.id != 0;
     TRY(sql_run(m->to,
                 QUERY("UPDATE problems SET winner_id = ?2, (" BASELINE_COLUMNS ") ="
                       " (SELECT " BASELINE_OR_NULLS " FROM merged_baselines WHERE problem_id = ?1"
                       "  ORDER BY " HARDEST_BASELINE_FIRST " LIMIT 1) WHERE id = ?1",
                       sql_int(problem), sql_int_or_null(l.id)),
                 err));
-    return db_update_winner(m->to, problem, err);
+    TRY(db_update_winner(m->to, problem, err));
+    bool is_settled; /* by the kernel's own objective, which need not be the time */
+    TRY(sql_is_true(
+        m->to,
+        QUERY("SELECT w.settled FROM winners w JOIN kernels k USING (objective, maximizes, within)"
+              " JOIN problems p ON p.id = problem_id AND k.id = kernel_id WHERE p.id = ?",
+              sql_int(problem)),
+        &is_settled, err));
+    m->report->unsettled += l.id && !is_settled;
+    return TUNE_OK;
 }
 
 /* Restores the result of a final that still holds, if there is one. */

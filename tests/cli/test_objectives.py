@@ -72,6 +72,8 @@ class MetricsTest(ObjectiveTest):
         self.script(TIMES, fields=METRICS)
         self.refuse(self.command("--objective", "speed"), "unknown objective 'speed'", "cells")
         self.refuse(self.command("--within", "5"), "such as 5%")
+        self.script(TIMES, fields="metrics = { a = function(watts) return {} end }")
+        self.assertIn("finite number", self.tune("check", "scripted.lua", status=2).stderr)
 
 
 class RunTest(ObjectiveTest):
@@ -126,6 +128,12 @@ class RunTest(ObjectiveTest):
         self.script(TIMES, fields="flops = 1e6")
         self.assertEqual(self.search("--objective", "tflop_s")["objective"]["name"], "time")
         self.assertEqual(self.outcome("--objective", "tflop_s"), (1, "here", True))
+
+    def test_a_merge_asks_for_no_final_by_time(self):
+        self.script(TIMES, fields=BY_CELLS)
+        self.search()
+        merged = self.tune("merge", self.db, "--db", "new.db")
+        self.assertRegex(merged.stdout + merged.stderr, r"\AMerged [^\n]* new\.\n\Z")
 
     def test_the_cover_is_only_for_time(self):
         self.script(TIMES, fields=BY_CELLS)

@@ -191,6 +191,14 @@ static tune_status read_objective(run_setup *s, const tune_run_options *o, tune_
     if (s->is_replay && spec_objective_needs_energy(s->run.spec, chosen))
         return fail(err, TUNE_BAD_INPUT, "the objective %s needs a GPU, and --replay has none",
                     chosen->metric);
+    if (objective_is_time(chosen))
+        return TUNE_OK;
+    if (s->run.cover_s > 0)
+        notify_note(&s->run.notices,
+                    "the cover is only for time, so by %s a size that was not tuned gets the "
+                    "nearest results",
+                    chosen->metric);
+    s->run.cover_s = TUNE_NO_COVER;
     return TUNE_OK;
 }
 

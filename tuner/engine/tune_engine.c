@@ -266,7 +266,8 @@ static void conclude(tune_run *run, tune_error *stop)
         error_set(stop, stop->status, "interrupted; what was measured is in %s",
                   db_path(options->db));
     if (stop->status == TUNE_OK || keeps_partial_results) {
-        summary_read_covers(&summary);
+        if (objective_is_time(&options->objective))
+            summary_read_covers(&summary);
         if (write_text(summary_write, &summary, &run->summary, stop) == TUNE_OK)
             write_text(summary_write_json, &summary, &run->json, stop);
         summary_free_covers(&summary);

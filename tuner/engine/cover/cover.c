@@ -288,14 +288,6 @@ tune_status cover_start(run_context *run, size_report *reports, double tuning_s,
     if (!any || o->only_verifies || spec_was_given_buffers(o->spec) ||
         o->backend->loss.status != TUNE_OK)
         return TUNE_OK;
-    if (!objective_is_time(&run->search_objective)) {
-        if (is_asked_for(o))
-            notify_note(&o->notices,
-                        "the cover is only for time, so by %s a size that was not tuned gets the "
-                        "nearest results",
-                        run->search_objective.metric);
-        return TUNE_OK;
-    }
     const cover_key key = {run->kernel.id, run->own_hash, o->backend->device, o->backend->cache,
                            o->backend->origin};
     const uint64_t context = any->local_libraries ^ o->backend->hash ^ spec_given_hash(o->spec);
