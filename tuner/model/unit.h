@@ -37,8 +37,8 @@ static inline int unit_part_count(const unit *u)
 }
 
 #define FOR_EACH_PART(part, u)                                                                     \
-    for (__typeof__(u) part = (u)->part_count ? (u)->parts : (u),                                  \
-                       part##_end = (part) + unit_part_count(u);                                   \
+    for (__typeof__(u)(part) = (u)->part_count ? (u)->parts : (u),                                 \
+        part##_end = (part) + unit_part_count(u);                                                  \
          (part) < part##_end; (part)++)
 
 /* The part that has a step's kernel. */
