@@ -129,6 +129,7 @@ class Unsound(T1Test):
             "FillType 'Script'": lambda: self.args[1].update(FillType="Script"),
             "equal elements": lambda: self.args[1].update(FillType="Constant", FillValue=1),
             "no output": lambda: self.args[0].update(AccessType="ReadOnly", Output=0),
+            "taps reach the source as integers": lambda: self.parameters[5].update(Type="float"),
             "lists taps twice": lambda: self.parameters.append(twice),
             "block_size_x, 48, is not among": lambda: self.parameters[0].update(Default=48),
             'defaults break "use_cmem or': lambda: self.parameters[4].update(Default=5),
@@ -205,6 +206,7 @@ class Expressions(T1Test):
             "on": "[True, False]",
             "mode": "['x + y', \"for\", '']",
             "listed": [1, 2],
+            "bare": "4, 5",
         }
         conditions = ["6 % (a / 2) == 0 or b", "on or mode", "listed < max(b) - on <= 3"]
         self.set_space(values, *conditions)

@@ -239,8 +239,12 @@ static tune_status add_sum(list_reader r, phrase p, buffer *out)
 tune_status python_values(python_constants *c, const char *text, buffer *out, tune_error *err)
 {
     const size_t length = strlen(text), defined = c->aliases.length;
+    const list_reader reader = {c, 0, err};
+    const phrase whole = {python_token(text), text + length};
+    phrase rest = whole;
+    take_until(&rest, ","); /* a tuple needs no parentheses */
     const tune_status status =
-        add_sum((list_reader){c, 0, err}, (phrase){python_token(text), text + length}, out);
+        is_empty(rest) ? add_sum(reader, whole, out) : add_elements(&reader, whole, out);
     buffer_truncate(&c->aliases, defined);
     if (status != TUNE_OK)
         error_prefix(err, "%s", python_excerpt_of(text, length).text);

@@ -156,6 +156,18 @@ static bool read_default(t1_reader *t, const json_t *parameter, int index)
     return false;
 }
 
+/* A spec's 2.0 is the integer 2, which changes what `1 / NAME` means in C. */
+static void check_floats(t1_reader *t, const json_t *parameter, const tunable *own)
+{
+    bool has_integer = false;
+    for (size_t i = 0; i < own->count; i++)
+        has_integer |= own->values[i].kind == VALUE_INT;
+    if (has_integer &&
+        (t1_says(parameter, "Type", "float") || t1_says(parameter, "Type", "double")))
+        t1_doubt(t, &t->draft.params_doubt,
+                 "the whole values of %s reach the source as integers, with no \".0\"", own->name);
+}
+
 static tune_status read_parameter(t1_reader *t, const json_t *parameter)
 {
     const char *name = t1_text(parameter, "Name");
@@ -170,6 +182,7 @@ static tune_status read_parameter(t1_reader *t, const json_t *parameter)
         t->tunables[index = t->space.count++].name = name;
     TRY(in_part(t, t1_print(t, "the Values of %s", name),
                 read_values(t, t1_member(parameter, "Values"), &t->tunables[index])));
+    check_floats(t, parameter, &t->tunables[index]);
     t->draft.has_no_default &= !read_default(t, parameter, index);
     return TUNE_OK;
 }
