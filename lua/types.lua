@@ -39,7 +39,7 @@
 ---@field fill? number|{ min: number, max: number }|{ file: string }|function
 ---@field symbol? boolean|string|function The __constant__ or __device__ variable that it fills.
 ---@field tolerance? tune.Tolerance|function
----@field check? "elements"|"sum"|"unordered"|"kernel"|function How an output is compared.
+---@field check? "elements"|"sum"|"unordered"|"kernel"|"none"|function How an output is compared.
 ---@field equal_nan? boolean|function Whether NaN matches NaN.
 ---@field outliers? number|function The share of an output's elements that may differ.
 ---@field align? integer|function The bytes that a buffer's address is a multiple of.

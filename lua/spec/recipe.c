@@ -214,8 +214,10 @@ void recipe_read(lua_State *L, spec *s, int table, scope scope, recipe *r)
     s->info.arg_count = r->arg_count;
     for (int i = 0; i < r->arg_count; i++) {
         s->info.arg_names[i] = r->args[i].name;
-        s->info.has_output |= role_is_output(r->args[i].role);
+        s->info.has_output |= role_is_output(r->args[i].role) && r->args[i].check != CHECK_NONE;
+        s->info.is_unchecked |= r->args[i].check == CHECK_NONE;
     }
+    s->info.is_unchecked &= !s->info.has_output;
     read_defines(L, s, SPEC_TABLE, scope, &r->defines);
     r->flags[0] = field_read(L, s, SPEC_TABLE, "flags", scope);
     push_steps(L, s, table, scope, r);

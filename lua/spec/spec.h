@@ -43,7 +43,9 @@ typedef struct {
     const char *dimensions[MAX_RANK];
     int arg_count; /* the spec's own arguments; a variant may add more */
     const char *arg_names[MAX_ARGS];
-    bool has_output, has_reference, has_reference_kernel, has_checker, constraints_need_device;
+    bool has_output;   /* that is compared */
+    bool is_unchecked; /* it has outputs, but all with check = "none" */
+    bool has_reference, has_reference_kernel, has_checker, constraints_need_device;
     const char *baseline_name; /* NULL unless the baseline is a kernel */
     int metric_count;
     const char *metric_names[MAX_SPEC_METRICS]; /* sorted */

@@ -71,7 +71,7 @@ static void check_fields_suit_role(lua_State *L, spec *s, int table, const spec_
                   arg->name);
     if (type_is_complex(arg->type) && arg->check == CHECK_UNORDERED)
         spec_fail(L, s, "check", "'%s' is complex, so it cannot be sorted", arg->name);
-    if (arg->outliers.ref && (arg->check == CHECK_SUM || arg->check == CHECK_KERNEL))
+    if (arg->outliers.ref && arg->check != CHECK_ELEMENTS && arg->check != CHECK_UNORDERED)
         spec_fail(L, s, "outliers", "'%s' is not compared element by element", arg->name);
     if (arg->role == ROLE_SCALAR && !arg->amount.ref && arg->dimension < 0)
         spec_fail(L, s, "args", "'%s' is not a dimension, so it needs a value (or a len)",
@@ -102,7 +102,8 @@ static void read_check(lua_State *L, spec *s, int table, spec_arg *arg)
     static const char *const checks[] = {[CHECK_ELEMENTS] = "elements",
                                          [CHECK_SUM] = "sum",
                                          [CHECK_UNORDERED] = "unordered",
-                                         [CHECK_KERNEL] = "kernel"};
+                                         [CHECK_KERNEL] = "kernel",
+                                         [CHECK_NONE] = "none"};
     const int base = lua_gettop(L);
     arg->equal_nan = read_flag(L, s, table, "equal_nan");
     if (field_push_fixed(L, s, table, "check") != LUA_TNIL) {

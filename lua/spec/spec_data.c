@@ -111,7 +111,7 @@ static void ask_expected_files(lua_State *L, const question *q)
     field_push(L, q, &s->expected);
     table_check_keys(L, s, -1, "files", 0, s->info.arg_names, (size_t)s->info.arg_count);
     for (int i = 0; i < s->info.arg_count; i++) {
-        if (!role_is_output(d->problem->plan.buffers[i].role))
+        if (!buffer_is_compared(&d->problem->plan.buffers[i]))
             continue;
         const host_array a = array_of(d, i, true);
         lua_getfield(L, 1, a.name);
@@ -201,7 +201,9 @@ static tune_status lay_out(spec *s, problem_plan *plan, tune_error *err)
         b->is_given |= role_is_input(b->role) && s->expected.takes_buffers;
         if (b->is_given)
             b->given_at = reserve(&total, b, b->length);
-        if (plan->outputs_given && role_is_output(b->role))
+        /* A Lua reference also needs somewhere to write an output that is not compared. */
+        if (plan->outputs_given &&
+            (s->expected.takes_buffers ? role_is_output(b->role) : buffer_is_compared(b)))
             b->expected_at = reserve(&total, b, b->shortest);
     }
     if (total > DATA_LIMIT_GIB * 0x1p30)
@@ -216,12 +218,12 @@ tune_status data_make(spec *s, setting at, problem *p, tune_error *err)
 {
     SCOPED(buffer) file = {0};
     data_builder d = {.spec = s, .problem = p, .file = &file};
-    p->plan.outputs_given = s->expected.ref || given_has_outputs(s);
+    p->plan.outputs_given = s->expected.ref || given_has_outputs(s) || s->info.is_unchecked;
     TRY(lay_out(s, &p->plan, err));
     for (; d.index < p->plan.buffer_count; d.index++)
         if (p->plan.buffers[d.index].is_given)
             TRY(make_input(&d, at, err));
-    if (p->plan.outputs_given)
+    if (p->plan.outputs_given && !s->info.is_unchecked)
         TRY(make_outputs(&d, at, err));
     p->hash = problem_plan_hash(0, &p->plan);
     if (s->data.length)

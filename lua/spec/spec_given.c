@@ -9,6 +9,9 @@ static tune_status check_role(const spec *s, int index, given_kind kind, size_t 
                               tune_error *err)
 {
     const spec_arg *arg = &s->recipes[0].args[index];
+    if (kind == GIVEN_EXPECTED && arg->check == CHECK_NONE)
+        return fail(err, TUNE_BAD_INPUT, "'%s' has check = \"none\", so it has no right contents",
+                    arg->name);
     if (kind == GIVEN_EXPECTED)
         return role_is_output(arg->role)
                    ? TUNE_OK
@@ -133,7 +136,7 @@ static tune_status apply_to_buffer(const spec *s, const size *size, int index, p
     }
     if (!given_has_outputs(s))
         return TUNE_OK;
-    if (role_is_output(b->role) && !expected)
+    if (buffer_is_compared(b) && !expected)
         return fail(
             err, TUNE_BAD_INPUT,
             "the right contents of '%s' are missing: give those of every output, or of none",

@@ -78,7 +78,9 @@ tune_status spec_advise(spec *s, const device *device, const size *sizes, size_t
     if (count == 0)
         return TUNE_OK;
     warn_of_name(s, to);
-    if (!spec_about(s)->has_output)
+    if (spec_about(s)->is_unchecked)
+        notify_note(to, "every output has check = \"none\", so answers are marked as not checked");
+    else if (!spec_about(s)->has_output)
         notify_note(to, "no argument has the role out or inout, so there is no output to check");
     TRY(spec_warn_of_args(s, (setting){sizes, device, NULL}, to, err));
     TRY(try_null_sets(s, (setting){sizes, device, NULL}, err));

@@ -195,7 +195,8 @@ static tune_status store_member(const member *m, tune_error *err)
     if (options->fresh && w->pass_count + w->failure_count > 0)
         TRY(db_forget_served(options->db, key, problem, err));
     served_sizes served = {.domain = w->domain,
-                           .all_sizes_checked = m->all_sizes_checked && w->pass_count > 0};
+                           .all_sizes_checked = m->all_sizes_checked && w->pass_count > 0 &&
+                                                !spec_about(options->spec)->is_unchecked};
     if (w->failure_count == 0)
         return db_put_served(options->db, key, problem, &served, NULL, err);
     for (int i = 0; i < w->failure_count; i++) {

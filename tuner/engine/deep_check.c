@@ -7,7 +7,8 @@
 bool deep_check_is_due(const task *t, point point)
 {
     const trial *c = trials_find(&t->trials, point);
-    return task_is_measured(t) && trial_is_correct(c) && c->passed != PASSED_DEEP_CHECK;
+    return task_is_measured(t) && trial_is_correct(c) && c->passed != PASSED_DEEP_CHECK &&
+           !spec_about(t->run->options.spec)->is_unchecked;
 }
 
 static tune_status pass(task *t, trial *c, tune_error *err)

@@ -51,7 +51,7 @@ tune_status reference_choose(reference_chooser *r, space *searched, tune_error *
     if (any == NO_POINT)
         return spec_fail_empty(r->spec, (setting){&r->work->size, r->device, NULL}, err);
     r->work->reference.variant = REFERENCE_VARIANT;
-    if (spec_about(r->spec)->has_reference)
+    if (spec_about(r->spec)->has_reference || spec_about(r->spec)->is_unchecked)
         return TUNE_OK;
     if (chosen == NO_POINT)
         chosen = r->trusted;

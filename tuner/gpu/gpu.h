@@ -46,7 +46,7 @@ static inline double problem_least_bytes(const problem_plan *plan)
 {
     double bytes = 0;
     for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
-        bytes += (double)buffer_bytes(b) * (1 + role_is_output(b->role));
+        bytes += (double)buffer_bytes(b) * (1 + buffer_is_compared(b));
     return bytes;
 }
 

@@ -80,7 +80,7 @@ typedef struct {
 } tolerance;
 
 /* How an output is compared. The numbers go into stored hashes: add at the end. */
-typedef enum { CHECK_ELEMENTS, CHECK_SUM, CHECK_UNORDERED, CHECK_KERNEL } check_mode;
+typedef enum { CHECK_ELEMENTS, CHECK_SUM, CHECK_UNORDERED, CHECK_KERNEL, CHECK_NONE } check_mode;
 
 /* Which random inputs a problem has. */
 typedef enum {
@@ -187,6 +187,12 @@ static inline size_t passed_size(const plan_arg *arg)
     return arg->role == ROLE_SCALAR ? type_size(arg->type)
            : arg->role == ROLE_MAP  ? MAP_BYTES
                                     : sizeof(void *);
+}
+
+/* Whether it has right contents, which a check looks for. */
+static inline bool buffer_is_compared(const plan_buffer *buffer)
+{
+    return role_is_output(buffer->role) && buffer->check != CHECK_NONE;
 }
 
 static inline uint64_t buffer_bytes(const plan_buffer *buffer)

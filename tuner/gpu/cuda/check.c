@@ -27,7 +27,7 @@ tune_status queue_checksums(gpu_problem *p, int index, tune_error *err)
     inspection *found = &p->gpu->inspections[index];
     if (b->role == ROLE_IN)
         TRY(queue_checksum(p->gpu, copy_at(&own->data, 0), buffer_bytes(b), &found->checksum, err));
-    if (role_is_output(b->role))
+    if (buffer_is_compared(b))
         TRY(queue_checksum(p->gpu, own->expected, expected_bytes(b), &found->expected_checksum,
                            err));
     return TUNE_OK;
@@ -112,7 +112,7 @@ static tune_status inspect(gpu_kernel *k, int copies, inspection found[MAX_ARGS]
         if (copies || b->role != ROLE_INOUT || b->shortest == b->length)
             TRY(guard_check(k, i, err));
         TRY(queue_checksums(p, i, err));
-        if (copies && role_is_output(b->role))
+        if (copies && buffer_is_compared(b))
             TRY(queue_output(k, i, copies, err));
     }
     return inspections_fetch(p->gpu, kernel_arg_count(k), found, err);
@@ -316,7 +316,7 @@ tune_status check_outputs(gpu_kernel *k, int copies, outcome *result, check_repo
         const plan_buffer *b = &p->plan.buffers[i];
         if (b->check == CHECK_SUM)
             check_sum(p, i, &found[i].totals, result, report);
-        else if (role_is_output(b->role))
+        else if (buffer_is_compared(b))
             TRY(check_elements(k, i, &found[i].differences, copies_compared(b, copies), result,
                                report, err));
     }

@@ -52,7 +52,7 @@ static tune_status poison_buffer(gpu_kernel *k, int index, poison_kind poison, i
     if (!data || bytes == 0 || role_is_input(b->role))
         return TUNE_OK;
     problem_buffer *own = &p->buffers[index];
-    const bool is_by_type = poison == POISON_USUAL && b->role == ROLE_OUT && output_is_known;
+    const bool is_by_type = poison == POISON_USUAL && buffer_is_compared(b) && output_is_known;
     if (is_by_type && !type_is_real(b->type) && b->check != CHECK_SUM) {
         uint64_t count = b->shortest;
         int type = b->type;

@@ -132,7 +132,7 @@ static double bytes_to_allocate(const gpu_problem *p)
     double bytes = 0;
     for (const plan_buffer *b = p->plan.buffers; b < p->plan.buffers + p->plan.buffer_count; b++) {
         const int copies = p->copy_count * (b->texture.shape[0] ? 2 : 1);
-        bytes += (double)buffer_bytes(b) * (copies + role_is_output(b->role) + b->is_given);
+        bytes += (double)buffer_bytes(b) * (copies + buffer_is_compared(b) + b->is_given);
     }
     return bytes;
 }
@@ -149,7 +149,7 @@ static tune_status allocate_buffers(gpu_problem *p, tune_error *err)
             TRY(copies_allocate(&p->buffers[i].data, roundup(buffer_bytes(b), unit), p->copy_count,
                                 err));
         TRY(handles_create(p, i, err));
-        if (role_is_output(b->role))
+        if (buffer_is_compared(b))
             TRY_CUDA(cudaMalloc((void **)&p->buffers[i].expected, expected_bytes(b)));
         if (b->is_given)
             TRY_CUDA(cudaMalloc(&p->buffers[i].original, buffer_bytes(b) + 1));

@@ -56,7 +56,7 @@ static tune_status profile_output(gpu_kernel *k, int index, totals *sums, output
 static bool is_too_short_for_a_scale(const gpu_problem *p, int index)
 {
     const plan_buffer *b = &p->plan.buffers[index];
-    return role_is_output(b->role) && type_is_real(b->type) && !b->tolerance.is_stated &&
+    return buffer_is_compared(b) && type_is_real(b->type) && !b->tolerance.is_stated &&
            b->shortest < FEW_ELEMENTS && !p->plan.outputs_given;
 }
 
@@ -232,7 +232,7 @@ static tune_status untouched_would_pass(gpu_problem *p, int index, bool *passes,
 static tune_status find_weakness(gpu_problem *p, int index, check_weakness *worst, tune_error *err)
 {
     const plan_buffer *b = &p->plan.buffers[index];
-    if (!role_is_output(b->role) || b->shortest == 0 || b->check == CHECK_SUM ||
+    if (!buffer_is_compared(b) || b->shortest == 0 || b->check == CHECK_SUM ||
         b->check == CHECK_KERNEL)
         return TUNE_OK;
     const double changed = (double)p->buffers[index].expected_totals.changed / (double)b->shortest;
@@ -256,7 +256,7 @@ tune_status gpu_problem_reset(gpu_problem *p, gpu_kernel *reference, outcome *re
     TRY(find_scales_of_short_outputs(reference, err));
     TRY(run_reference(reference, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
-        if (role_is_output(p->plan.buffers[i].role))
+        if (buffer_is_compared(&p->plan.buffers[i]))
             TRY(keep_output(reference, i, result, err));
     if (!p->plan.outputs_given && result->verdict == VERDICT_OK) {
         TRY(check_outputs(reference, 1, result, &(check_report){0}, err));
