@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_SOURCE_CHOICES = 1024 };
+enum { MAX_SOURCE_CHOICES = 8192 };
 
 /* Blank lines go first, so that the compiler's line numbers are the script's. */
 static tune_status gather_inline(lua_State *L, spec *s, const char *text, sources *out,
