@@ -69,7 +69,7 @@ static PyMethodDef functions[] = {
     ENTRY(write_spec), ENTRY(parse_size), ENTRY(is_builtin), ENTRY(open_spec), ENTRY(fetch_spec),
     ENTRY(describe_spec), ENTRY(evaluate_spec),
     ENTRY(run_create), ENTRY(run_give), ENTRY(run_give_baseline), ENTRY(run_advance),
-    ENTRY(run_close), ENTRY(plan_calls), {0},
+    ENTRY(run_give_judge), ENTRY(run_close), ENTRY(plan_calls), {0},
 };
 /* clang-format on */
 

@@ -126,6 +126,7 @@ FUNCTION(evaluate_spec);
 FUNCTION(run_create);
 FUNCTION(run_give);
 FUNCTION(run_give_baseline);
+FUNCTION(run_give_judge);
 FUNCTION(run_advance);
 FUNCTION(run_close);
 

@@ -1,11 +1,12 @@
 /* runs.c - a run of tune_engine.h. What it tells is kept until the step returns, so that no Python
- * code runs inside the engine, and other threads go on meanwhile. */
+ * code but a judge runs inside the engine, and other threads go on meanwhile. */
 #include "native.h"
 
 #include "base/text.h"
 #include "tune_engine.h"
 
 #define RUN "tune run"
+#define UNJUDGED "the judge raised an exception"
 
 typedef struct {
     tune_run *run;   /* NULL once it is closed */
@@ -13,6 +14,7 @@ typedef struct {
     bool has_progress;
     double seconds, seconds_left;
     char progress[256];
+    PyObject *judge, *refusal; /* owned: the function, and the last bytes that it returned */
 } watched_run;
 
 static void on_progress(void *context, const tune_progress *now)
@@ -40,6 +42,8 @@ static void destroy(PyObject *capsule)
     watched_run *w = PyCapsule_GetPointer(capsule, RUN);
     tune_run_destroy(w->run);
     buffer_free(&w->messages);
+    Py_XDECREF(w->judge);
+    Py_XDECREF(w->refusal);
     free(w);
 }
 
@@ -131,6 +135,50 @@ FUNCTION(run_give_baseline)
     return none_or_error(tune_run_set_baseline(w->run, name, time_us, &err), &err);
 }
 
+/* The outputs are copied, since Python code may keep them. */
+static PyObject *ask_judge(PyObject *judge, const tune_trial *trial)
+{
+    SCOPED(owned) outputs = PyDict_New();
+    for (int i = 0; outputs && i < trial->output_count; i++) {
+        const tune_output *o = &trial->outputs[i];
+        SCOPED(owned) data = PyByteArray_FromStringAndSize(o->data, (Py_ssize_t)o->bytes);
+        if (!data || PyDict_SetItemString(outputs, o->name, data) != 0)
+            return NULL;
+    }
+    return outputs ? PyObject_CallFunction(judge, "iO", trial->static_shared_bytes, outputs) : NULL;
+}
+
+/* An exception ends the run, and stays set on this thread for run_advance to raise. */
+static const char *on_trial(void *context, const tune_trial *trial)
+{
+    watched_run *w = context;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_CLEAR(w->refusal);
+    w->refusal = PyErr_Occurred() ? NULL : ask_judge(w->judge, trial);
+    const char *refusal = w->refusal && w->refusal != Py_None ? PyBytes_AsString(w->refusal) : NULL;
+    if (PyErr_Occurred())
+        tune_run_cancel(w->run);
+    PyGILState_Release(state);
+    return w->refusal ? refusal : UNJUDGED;
+}
+
+FUNCTION(run_give_judge)
+{
+    watched_run *w;
+    PyObject *tuple, *judge;
+    SCOPED(buffer) names = {0};
+    if (!PyArg_ParseTuple(args, "O&O!O", to_run, &w, &PyTuple_Type, &tuple, &judge) ||
+        !read_texts(tuple, &names))
+        return NULL;
+    Py_XDECREF(w->judge);
+    w->judge = Py_NewRef(judge);
+    tune_error err;
+    return none_or_error(tune_run_set_judge(w->run, ITEMS(const char *, &names),
+                                            (int)ITEM_COUNT(const char *, &names), on_trial, w,
+                                            &err),
+                         &err);
+}
+
 static PyObject *take_messages(watched_run *w)
 {
     SCOPED(buffer) messages = w->messages;
@@ -156,6 +204,8 @@ FUNCTION(run_advance)
         RELEASE_GIL;
         err.status = tune_run_step(w->run, &is_done, &err);
     }
+    if (PyErr_Occurred())
+        return NULL;
     return Py_BuildValue("NNN", take_messages(w),
                          w->has_progress ? Py_BuildValue("ddN", w->seconds, w->seconds_left,
                                                          text_object(w->progress))

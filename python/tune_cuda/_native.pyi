@@ -84,6 +84,14 @@ def run_give(
 ) -> None: ...
 def run_give_baseline(run: _Run, name: str, time_us: float, /) -> None: ...
 
+# The judge gets the bytes of static shared memory and the outputs, and returns any refusal.
+def run_give_judge(
+    run: _Run,
+    names: tuple[str, ...],
+    judge: Callable[[int, dict[str, bytearray]], bytes | None],
+    /,
+) -> None: ...
+
 # The messages with their kinds; any progress, as seconds, seconds left and a line; and once the run
 # has ended, its status, message, summary and JSON.
 def run_advance(

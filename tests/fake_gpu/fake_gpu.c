@@ -111,6 +111,7 @@ struct gpu_kernel {
     behaviour behaviour;
     int samples, checks;
     double error, watts, output;
+    int64_t blocks;
 };
 
 static int current_gpu;      /* the one that settings are read for */
@@ -302,6 +303,7 @@ tune_status gpu_kernel_load(gpu_problem *p, const program *code, const launch_pl
                           .behaviour = (behaviour)scripted(p, plan, "fake_act", BEHAVE),
                           .watts = scripted(p, plan, "fake_watts", 300),
                           .output = scripted(p, plan, "fake_output", 0),
+                          .blocks = plan->steps[0].grid[0],
                           .error = scripted(p, plan, "fake_error", 0)};
     return make_kernel(k, out, err);
 }
@@ -440,6 +442,17 @@ tune_status gpu_check(gpu_kernel *k, check_conditions conditions, outcome *resul
     k->checks++;
     TRY(misbehave(k, result, err));
     report->damaged = k->problem->damaged;
+    return TUNE_OK;
+}
+
+/* An output is all zeros, but for its first float: the width of the grid. */
+tune_status gpu_read_output(gpu_kernel *k, int index, void *to, tune_error *err)
+{
+    (void)err;
+    const uint64_t bytes = buffer_bytes(&k->problem->plan.buffers[index]);
+    const float first = (float)k->blocks;
+    memset(to, 0, bytes);
+    memcpy(to, &first, bytes < sizeof first ? 0 : sizeof first);
     return TUNE_OK;
 }
 

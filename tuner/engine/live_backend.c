@@ -3,6 +3,7 @@
 #include "compile/log.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool still_holds(backend *base, const size *size, point point, const stored_row *row)
 {
@@ -107,6 +108,8 @@ static void destroy(backend *base)
     for (int i = 0; i < base->gpu_count; i++) {
         job_destroy(l->cards[i].racing);
         supervisor_destroy(l->cards[i].supervisor);
+        if (l->cards[i].has_outputs_fd)
+            close(l->cards[i].outputs_fd);
     }
     if (l == l->first)
         pool_destroy(l->backend.pool);

@@ -5,6 +5,7 @@
 #include "base/cancel.h"
 #include "base/notifier.h"
 #include "engine/backend.h"
+#include "tune_engine.h"
 
 typedef struct {
     enum { GPUS_LISTED, GPUS_ALL, GPUS_BY_RANK } kind; /* by rank: indices[0] modulo their count */
@@ -12,7 +13,14 @@ typedef struct {
 } gpu_selection;
 
 typedef struct {
+    tune_judge *call; /* or NULL */
+    void *context;
+    uint64_t outputs; /* bit i: it is shown argument i */
+} caller_judge;
+
+typedef struct {
     gpu_selection gpus;
+    caller_judge judge;
     int jobs; /* compile workers; 0 for one a core */
     double launch_limit_s, compile_limit_s;
     cache_mode cache;

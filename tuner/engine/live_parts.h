@@ -20,6 +20,8 @@ typedef struct {
     bool awaited_memory;        /* the user has been told so */
     int card_failures;          /* workers lost in a row, with no kernel to blame */
     double waited_s;            /* for other processes to unlock it */
+    bool has_outputs_fd;
+    int outputs_fd; /* where its worker leaves outputs for the judge */
 } card_state;
 
 typedef struct live_backend {
@@ -44,6 +46,13 @@ tune_status compile_support(live_backend *l, tune_error *err);
 
 /* Finishes the waiting jobs that need no GPU, and marks those that are ready for one. */
 void update_waiting_jobs(live_backend *l);
+
+/* live_judge.c. Both do nothing unless the run has a judge, and the race is a first look. */
+
+tune_status judge_ask_for_outputs(const live_backend *l, card_state *c, read_back *out,
+                                  tune_error *err);
+tune_status judge_first_look(const live_backend *l, const card_state *c, const job *j, entrant *e,
+                             tune_error *err);
 
 /* live_race.c */
 

@@ -50,7 +50,7 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
     const baseline_call baseline = is_timed ? work->problem.plan.baseline.call : BASELINE_NONE;
     c->sent_algorithm = baseline == BASELINE_GEMM ? work->algorithm_choice : NO_ALGORITHM_CHOICE;
     const double limit_s = l->options.launch_limit_s;
-    const race_request request = {
+    race_request request = {
         .kind = j->kind,
         .cache = j->owns_work && j->kind != RACE_PROBE
                      ? CACHE_WARM
@@ -66,6 +66,7 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
         .algorithm_choice = c->sent_algorithm,
         .count = c->sent_count,
     };
+    TRY(judge_ask_for_outputs(l, c, &request.read_back, err));
     buffer_truncate(&l->message, 0);
     buffer_add(&l->message, &request, sizeof request);
     pack_entrant(&j->reference, &l->message);

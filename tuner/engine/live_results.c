@@ -148,6 +148,7 @@ static tune_status finish_job(live_backend *l, const card_state *c, job *j, cons
     for (int i = 0; i < c->sent_count; i++) {
         c->sent[i]->result = reply->outcomes[i];
         c->sent[i]->card = position_of(l, c);
+        TRY(judge_first_look(l, c, j, c->sent[i], err));
         TRY(result_cache_add(&l->cache, j, c->sent[i], err));
     }
     return TUNE_OK;

@@ -27,6 +27,8 @@ struct tune_run {
     script_host host;
     reporter reporter;
     run_setup setup;
+    tune_judge *judge;
+    void *judge_context;
     run_group *group; /* while it is running */
     double create_s;  /* what tune_run_create took */
     double first_step;
@@ -212,6 +214,44 @@ tune_status tune_run_set_baseline(tune_run *run, const char *name, double time_u
     TRY(enter(run, err));
     tune_error why;
     return leave(run, take_baseline(run, name, time_us, &why), &why, err);
+}
+
+static const char *call_judge(void *context, const tune_trial *trial)
+{
+    const tune_run *run = context;
+    uselocale(run->reporter.callers_locale);
+    const char *refusal = run->judge(run->judge_context, trial);
+    uselocale(run->c_locale);
+    return refusal;
+}
+
+static tune_status take_judge(tune_run *run, const char *const *names, int count, tune_judge *judge,
+                              void *context, tune_error *err)
+{
+    const spec *spec = run->setup.run.spec;
+    if (!judge || run->state != CREATED || run->setup.is_replay)
+        return fail(err, TUNE_BAD_INPUT,
+                    "a judge is a function for a run on a GPU, given before its first step");
+    uint64_t outputs = 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = names && names[i] ? names[i] : "";
+        const int index = spec_find_argument(spec, name);
+        if (index < 0 || !role_is_output(spec_parameter(spec, index).role))
+            return fail(err, TUNE_BAD_INPUT, "'%.80s' is not an out or inout buffer", name);
+        outputs |= UINT64_C(1) << index;
+    }
+    run->judge = judge;
+    run->judge_context = context;
+    run->setup.live.judge = (caller_judge){call_judge, run, outputs};
+    return TUNE_OK;
+}
+
+tune_status tune_run_set_judge(tune_run *run, const char *const *names, int count,
+                               tune_judge *judge, void *context, tune_error *err)
+{
+    TRY(enter(run, err));
+    tune_error why;
+    return leave(run, take_judge(run, names, count, judge, context, &why), &why, err);
 }
 
 static tune_status begin(tune_run *run, tune_error *err)

@@ -126,6 +126,9 @@ tune_status gpu_launch_fenced(gpu_kernel *k, tune_error *err);
  * need not have been reset. */
 tune_status gpu_launch_unpadded(gpu_kernel *k, tune_error *err);
 
+/* Copies to the host what the latest check left in the output `index`. */
+tune_status gpu_read_output(gpu_kernel *k, int index, void *to, tune_error *err);
+
 /* Looks for the damage that gpu_check does, without launching. */
 tune_status gpu_check_damage(gpu_kernel *k, outcome *result, bool *damaged, tune_error *err);
 

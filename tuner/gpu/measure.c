@@ -5,6 +5,35 @@
 #include "gpu/energy.h"
 #include "gpu/race.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static tune_status read_outputs(const harness *h, const measured_kernel *k, tune_error *err)
+{
+    const uint64_t wanted = h->input->request.read_back.args;
+    const problem_plan *plan = &h->input->request.problem;
+    if (!wanted || !kernel_is_ok(k))
+        return TUNE_OK;
+    h->announce((gpu_activity){BUSY_WITH_ITSELF, false});
+    const uint64_t bytes = read_back_offset(wanted, plan, MAX_ARGS);
+    const int fd = open(h->input->request.read_back.path, O_RDWR | O_CLOEXEC);
+    char *all = fd < 0 ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    const int why = errno;
+    if (fd >= 0)
+        close(fd);
+    if (all == MAP_FAILED)
+        return fail(err, TUNE_SYSTEM, "cannot write the outputs: %s", strerror(why));
+    tune_status status = TUNE_OK;
+    for (int i = 0; status == TUNE_OK && i < plan->buffer_count; i++)
+        if (wanted >> i & 1)
+            status = gpu_read_output(k->kernel, i, all + read_back_offset(wanted, plan, i), err);
+    munmap(all, bytes);
+    return status;
+}
+
 /* `kernels` has room for the baselines after the entrants. */
 static tune_status time_entrants(harness *h, measured_kernel *kernels, tune_error *err)
 {
@@ -12,6 +41,7 @@ static tune_status time_entrants(harness *h, measured_kernel *kernels, tune_erro
     const int count = request->count + (request->with_baseline ? MAX_BASELINE_ALGORITHMS : 0);
     for (int i = 0; i < request->count; i++)
         TRY(check_first(h, &kernels[i], err));
+    TRY(read_outputs(h, kernels, err));
     if (request->with_baseline)
         TRY(baselines_load(h, &kernels[request->count], err));
     if (count > 1) /* the last one checked may have damaged the data that they share */

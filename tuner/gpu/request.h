@@ -43,6 +43,22 @@ typedef struct {
 
 #define NO_ALGORITHM_CHOICE ((algorithm_choice){.screened = true})
 
+/* The outputs to copy to the host once a lone entrant has passed its first check. */
+typedef struct {
+    uint64_t args; /* bit i: argument i */
+    char path[48]; /* of a file that has room for them */
+} read_back;
+
+/* Where argument `index` lies in that file; or for MAX_ARGS, the file's length. */
+static inline uint64_t read_back_offset(uint64_t args, const problem_plan *plan, int index)
+{
+    uint64_t offset = 0;
+    for (int i = 0; i < index && i < plan->buffer_count; i++)
+        if (args >> i & 1)
+            offset += (buffer_bytes(&plan->buffers[i]) / BUFFER_ALIGNMENT + 1) * BUFFER_ALIGNMENT;
+    return offset;
+}
+
 typedef struct {
     race_kind kind;
     cache_mode cache;
@@ -53,6 +69,7 @@ typedef struct {
     double limit_s;    /* for one launch */
     bool is_one_off;   /* no other race will use this problem */
     sanitizer_tool sanitizer;
+    read_back read_back;
     bool with_baseline;
     algorithm_choice algorithm_choice; /* unless screened, this race times the algorithms too */
     int count;                         /* of entrants; with none, only the reference runs */

@@ -150,6 +150,32 @@ tune_status tune_run_set_expected(tune_run *run, const char *name, const void *d
  * winner in place of the spec's baseline. The summary then has a column "vs NAME". */
 tune_status tune_run_set_baseline(tune_run *run, const char *name, double time_us, tune_error *err);
 
+/* ---- Your own check: before the first step ---- */
+
+typedef struct tune_output {
+    const char *name;
+    const void *data; /* on the host, and read-only */
+    size_t bytes;
+} tune_output;
+
+/* A configuration that has passed the quick check. Only the library makes these. */
+typedef struct tune_trial {
+    const char *config; /* as in tune_result */
+    int static_shared_bytes;
+    const tune_output *outputs; /* after one launch, in the order of the spec's arguments */
+    int output_count;
+} tune_trial;
+
+/* Returns NULL to accept the configuration, or else why it is wrong. It is called as the callbacks
+ * of tune_run_options are, and the run waits for it. The text must last until the next call. */
+typedef const char *tune_judge(void *context, const tune_trial *trial);
+
+/* Has `judge` see what this run measures, with the `count` out or inout buffers that `names` lists.
+ * Configurations with the same CUBIN and launch share a verdict, and stored results are not judged
+ * again unless the run is `fresh`. */
+tune_status tune_run_set_judge(tune_run *run, const char *const *names, int count,
+                               tune_judge *judge, void *context, tune_error *err);
+
 /* ---- Running ---- */
 
 /* Does the next piece of work, which mostly takes under a tenth of a second; the first also waits

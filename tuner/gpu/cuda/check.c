@@ -385,6 +385,15 @@ tune_status gpu_check(gpu_kernel *k, check_conditions conditions, outcome *resul
     return has_batch_failed ? check_other_input_copies(k->problem, copies, report, err) : TUNE_OK;
 }
 
+tune_status gpu_read_output(gpu_kernel *k, int index, void *to, tune_error *err)
+{
+    const gpu_problem *p = k->problem;
+    TRY_CUDA(cudaMemcpyAsync(to, copy_at(&p->buffers[index].data, 0),
+                             buffer_bytes(&p->plan.buffers[index]), cudaMemcpyDeviceToHost,
+                             p->gpu->stream));
+    return CUDA_STATUS(cudaStreamSynchronize(p->gpu->stream));
+}
+
 tune_status gpu_check_damage(gpu_kernel *k, outcome *result, bool *damaged, tune_error *err)
 {
     inspection found[MAX_ARGS];
