@@ -29,6 +29,7 @@ function(tune_link_python_files package)
       file(CREATE_LINK ${source}/${name} ${package}/${name} SYMBOLIC)
     endforeach()
   endforeach()
+  file(CREATE_LINK ${source}/kernel_tuner ${package}/kernel_tuner SYMBOLIC)
 endfunction()
 
 # Makes the package FOLDER/tune_cuda, so FOLDER is what goes on PYTHONPATH. Its bin/tune is the

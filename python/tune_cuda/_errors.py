@@ -35,6 +35,6 @@ def error_for(status: int, message: str) -> Exception:
 def warn(message: str) -> None:
     """Blames the line that called into the package."""
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and str(frame.f_globals.get("__name__")).startswith(f"{__package__}."):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, TuneWarning, stacklevel=level)

@@ -19,7 +19,7 @@ class Options(TypedDict, total=False):
     """They mean what the command line's flags do. A time is in seconds, or a string like "30s"."""
 
     strategy: str | os.PathLike[str]
-    budget: int | str  # configurations for each size, or a time for all
+    budget: int | str | tuple[int, str]  # configurations for each size, a time for all, or both
     objective: str  # "energy", "tflop_s", a metric's name or "max:NAME"
     within: float | str  # 0.05 or "5%"
     seed: int
@@ -103,10 +103,12 @@ def engine_options(given: Mapping[str, Any]) -> tuple[Any, ...]:
     options = {name: value for name, value in given.items() if value is not None}
     budget, replay = options.get("budget", 0), options.get("replay", False)
     is_time = isinstance(budget, str) and budget.endswith("s")
+    is_both = isinstance(budget, tuple) and len(budget) == 2
+    count, seconds = budget if is_both else (0, budget) if is_time else (budget, 0)
     return (
         _path(options.get("strategy")),
-        0 if is_time else _whole("budget", budget, 64),
-        _seconds("budget", budget) if is_time else 0.0,
+        _whole("budget", count, 64),
+        _seconds("budget", seconds),
         _whole("seed", options.get("seed", 1), 64),
         tuple(f"{name}={_listed(values)}" for name, values in options.get("set", {}).items()),
         _whole("jobs", options.get("jobs", 0), 31),

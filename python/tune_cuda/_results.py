@@ -65,20 +65,24 @@ def winners(run: Mapping[str, Any], dimensions: Sequence[str]) -> list[Row]:
     ]
 
 
-def _command(*args: str) -> subprocess.CompletedProcess[str]:
+def command(*args: str) -> subprocess.CompletedProcess[str]:
     """A process of its own has its own SQLite locks, and starts CUDA without touching ours."""
     command = [str(_toolkit.PROGRAM), *args]
     return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
 
 
-def stored_rows(label: str, database: str, objective: str | None, within: float) -> list[Row]:
-    ranking = [f"--objective={objective}"] if objective else []
-    ranking += [f"--within={100 * within}%"] if within else []
-    done = _command("export", label, "--format", "json", "--db", database, *ranking)
+def stored_export(label: str, database: str, *flags: str) -> Any:
+    done = command("export", label, "--format", "json", "--db", database, *flags)
     if done.returncode:
         kind = NotTunedError if done.returncode == _EXIT_NOT_FOUND else TuneError
         raise kind(done.stderr.strip().removeprefix("tune: "))
-    export = json.loads(done.stdout)
+    return json.loads(done.stdout)
+
+
+def stored_rows(label: str, database: str, objective: str | None, within: float) -> list[Row]:
+    ranking = [f"--objective={objective}"] if objective else []
+    ranking += [f"--within={100 * within}%"] if within else []
+    export = stored_export(label, database, *ranking)
     return [
         _row(p["device"], export["dimensions"], p["size"], {**result, "origin": p["origin"]})
         for p in export["problems"]
@@ -86,13 +90,14 @@ def stored_rows(label: str, database: str, objective: str | None, within: float)
     ]
 
 
+def list_gpus() -> list[Row]:
+    done = command("devices", "--json")
+    if done.returncode not in (0, _EXIT_NO_GPU):
+        raise TuneError(done.stderr.strip())
+    return [] if done.returncode else list(json.loads(done.stdout))
+
+
 @functools.cache
 def first_gpu() -> tuple[str, str] | None:
     """Its name and architecture."""
-    done = _command("devices", "--json")
-    if done.returncode == _EXIT_NO_GPU:
-        return None
-    if done.returncode:
-        raise TuneError(done.stderr.strip())
-    gpu = json.loads(done.stdout)[0]
-    return gpu["name"], gpu["arch"]
+    return next(((gpu["name"], gpu["arch"]) for gpu in list_gpus()), None)

@@ -67,6 +67,14 @@ class Run:
             self._run, slot.name, is_expected, array.address, length * slot.bytes, stream
         )
 
+    def give_memory(self, name: str, address: int, length: int, is_expected: bool) -> None:
+        _native.run_give(self._run, name, is_expected, address, length, 0)
+
+    def give_judge(
+        self, names: Sequence[str], judge: Callable[[int, dict[str, bytearray]], bytes | None]
+    ) -> None:
+        _native.run_give_judge(self._run, tuple(names), judge)
+
     def give_baseline(self, name: str, time_us: float) -> None:
         _native.run_give_baseline(self._run, name, time_us)
 
