@@ -88,6 +88,13 @@ class RunTest(ObjectiveTest):
         self.assertEqual(self.outcome(size=130), (4, "around", True))
         self.assertIn("by the most cells", self.tune(*self.command()).stdout)
 
+    def test_the_fastest_is_checked_too_for_lookups_by_time(self):
+        self.script(TIMES, fields=METRICS.replace("10 - X", "0.1 ^ X") + "default = { X = 4 }")
+        self.assertEqual(winners(self.search("--objective", "room")), [5])
+        self.assertEqual(self.outcome(), (1, "here", False))
+        self.assertEqual(self.outcome(size=130), (1, "around", False))
+        self.assertEqual(self.outcome("--objective", "room", "--within", "5%")[0], 2)
+
     def test_a_strategy_follows_it(self):
         self.script(
             range(10, 210), fields="metrics = { far = function(X) return (X - 150) ^ 2 end }"

@@ -66,6 +66,17 @@ const trial *trials_best(const trials *all, spec *searched_by)
     return best;
 }
 
+point trials_also_checked(const trials *all)
+{
+    if (objective_is_time(&all->objective))
+        return NO_POINT;
+    const trial *fastest = NULL;
+    FOR_EACH_TRIAL (c, all)
+        if (trial_is_correct(c) && (!fastest || c->result.time_us < fastest->result.time_us))
+            fastest = c;
+    return fastest ? fastest->result.point : NO_POINT;
+}
+
 bool point_list_has(const point_list *list, point point)
 {
     for (int i = 0; i < list->count; i++)

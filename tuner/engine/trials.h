@@ -56,6 +56,10 @@ trial *trials_next(const trials *all, const trial *c);
 /* The first correct trial of the lowest cost, or NULL. With a spec, only those that it searches. */
 const trial *trials_best(const trials *all, spec *searched_by);
 
+/* Where the objective is not the time, the fastest correct trial; else NO_POINT. A run checks it
+ * too, since lookups by time and every `within` go by the fastest row that has been checked. */
+point trials_also_checked(const trials *all);
+
 /* As many distinct configurations as one job can take. All zero is empty. */
 typedef struct {
     point points[MAX_ENTRANTS];
