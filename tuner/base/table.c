@@ -74,7 +74,7 @@ static void expand_alignment(const table *t, const char *pattern, char out[MAX_C
 
 tune_status table_write(table *t, const char *pattern, FILE *out, tune_error *err)
 {
-    char alignment[MAX_COLUMNS + 1];
+    char alignment[MAX_COLUMNS + 1] = "";
     expand_alignment(t, pattern, alignment);
     int widths[MAX_COLUMNS] = {0};
     measure(t, widths);

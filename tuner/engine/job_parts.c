@@ -124,7 +124,7 @@ static tune_status submit_parts(const run_context *run, job *whole, tune_error *
     /* Cards differ, and the times of a final are compared. */
     if (whole->kind == RACE_FINAL || whole->kind == RACE_ENERGY)
         whole->avoided_cards = ~card_bit(0);
-    uint64_t keys[MAX_ENTRANTS];
+    uint64_t keys[MAX_ENTRANTS] = {0};
     for (int i = 0; i < whole->count; i++)
         keys[i] = work_key_of(run, whole->entrants[i].point);
     point_list sent = {0};
