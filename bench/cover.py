@@ -32,12 +32,14 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "bf16": Case("matmul:type=bf16", "256..4096", 1.15, "30s", 1.05, "mma,wgmma"),
+    "bf16": Case("matmul:type=bf16", "256..4096", 1.15, "30s", 1.05, "mma,wgmma,wgmma_swapped"),
     "f32": Case("matmul", "256..4096", 1.05, "30s", 1.03, "register,pipelined"),
     "softmax": Case(EXAMPLES / "softmax/softmax.lua", BY_FOURS, 1.08, "30s", 1.04),
     "convolution": Case(EXAMPLES / "convolution/convolution.lua", "128..4096", 1.10, "30s", 1.05),
     "transpose": Case("transpose", "128..8192", 1.10, "30s", 1.05),
-    "tokens": Case("matmul:type=bf16", "1..8192x4096x4096", None, "10s", 1.05, "mma,wgmma"),
+    "tokens": Case(
+        "matmul:type=bf16", "1..8192x4096x4096", None, "10s", 1.05, "mma,wgmma,wgmma_swapped"
+    ),
 }
 
 

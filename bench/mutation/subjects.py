@@ -50,7 +50,7 @@ SMALL_PRODUCT = Sizes("256x256x256", "64x64x64", f"{AWKWARD_PRODUCTS} 390x300x33
 PRODUCT = Sizes("512x512x512", "128x128x128", f"{AWKWARD_PRODUCTS} 700x650x580")
 
 ELEMENT = "../common/element.cuh"
-MMA = "mma.cu mma/product.cuh mma/ptx.cuh mma/store.cuh mma/tiles.cuh pad_rows.cuh stored.cuh"
+MMA = "mma.cu mma/product.cuh mma/ptx.cuh mma/store.cuh mma/tiles.cuh pad_rows.cu pad_rows.cuh stored.cuh"
 
 SUBJECTS = {
     "convolution": Subject(
@@ -125,7 +125,7 @@ SUBJECTS = {
         builtin("matmul"),
         "variant=mma BM=64 BN=64 BK=32 WM=32 WN=32 WARPS_K=1 STAGES=3 FILL=1",
         PRODUCT,
-        f"{MMA} add_splits.cuh",
+        f"{MMA} add_splits.cu",
         type="bf16",
     ),
     "matmul-mma-f32x3": Subject(
@@ -140,7 +140,7 @@ SUBJECTS = {
         builtin("matmul"),
         "variant=wgmma BM=64 BN=64 WHOLE_TILE=1 CLUSTER_M=1 CLUSTER_N=1 FILL=1",
         PRODUCT,
-        "wgmma.cu",
+        "wgmma.cu hopper/store.cuh hopper/store_rows.cuh",
         type="f16",
         racecheck=False,
     ),

@@ -75,6 +75,7 @@ return tune.kernel {
     plain.nested,
     require "mma",
     hopper.wgmma,
+    hopper.wgmma_swapped,
     hopper.wgmma_tf32,
     require "thin",
   },

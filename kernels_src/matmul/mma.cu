@@ -9,9 +9,9 @@
  *   STAGES   tiles held        more: longer latency is hidden, fewer blocks fit on an SM
  *   FILL     blocks an SM      where C has fewer tiles, K is split; the parts must then be added up
  * Launch: 32 * (BM / WM) * (BN / WN) * WARPS_K threads for each tile of C along x, and for each
- * `depth` values of K along y. pad_rows.cuh and add_splits.cuh have the steps before and after.
+ * `depth` values of K along y. pad_rows.cu and add_splits.cu have the steps before and after.
  * It takes the options of linear.cuh. */
-#include "add_splits.cuh"
+#include "../common/overlap.cuh"
 #include "mma/store.cuh"
 
 constexpr int GROUP_ROWS = 8;

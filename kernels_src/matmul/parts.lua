@@ -85,6 +85,7 @@ end
 
 --- This step and add_splits have at most a block an SM, so that they find room beside the step that they overlap.
 parts.pad_rows = {
+  source = "pad_rows.cu",
   entry = "pad_rows",
   when = function(type, layout, N, K) return (layout == "kn" and padded(type, N) or padded(type, K)) ~= nil end,
   args = { "a", "b", "padded_a", "padded_b", "M", "N", "K" },
@@ -130,6 +131,7 @@ parts.partial_sums = scratch(
 )
 
 parts.add_splits = {
+  source = "add_splits.cu",
   entry = "add_splits",
   when = function(M, N, K, BM, BN, FILL, device) return splits(M, N, K, BM, BN, FILL, device) > 1 end,
   overlap = true,

@@ -6,7 +6,8 @@
  *   THREADS  in a block    more: more loads in flight, more sums to add at the end
  *   FILL     blocks an SM  where C has fewer tiles, K is split among blocks too; not a macro
  * Launch: THREADS threads, with tiles of C along x and parts of K along y. */
-#include "add_splits.cuh"
+#include "../common/overlap.cuh"
+#include "linear.cuh"
 
 constexpr int CHUNK = 16 / sizeof(stored), WARPS = THREADS / 32;
 

@@ -1,149 +1,124 @@
 /* wgmma.cu - C = A * B in bf16 or f16 with FP32 sums, row-major, any M, N, K, on Hopper.
  * New since mma.cu: no thread touches A or B. TMA brings their tiles to shared memory, where wgmma
  * reads them, and takes C away again. Blocks stay and take one tile after another.
- *   BM          tile height    64 rows for each consumer warpgroup
- *   BN          tile width     larger: less traffic; the odd ones fit the tiles to the SMs
+ * wgmma's left factor has 64 rows, and its right one any multiple of 8 columns. With SWAPPED, the
+ * kernel makes the transposed product, so that a tile can have just the height that fills the SMs.
+ *   BM, BN      tile           larger: less traffic, fewer tiles to fill the SMs
  *   CLUSTER_M   blocks that share B's tile, and
  *   CLUSTER_N   blocks that share A's: fewer reads of L2, but they wait for each other
- *   WHOLE_TILE  1: room to stage all of C's tile, so that no store is waited for; 0: more stages
+ *   WHOLE_TILE  1: room to stage all of C's tile, so that no store is waited for; 0: more stages.
+ *               Not with SWAPPED, where it gains nothing
  *   FILL        1: split K where C has too few tiles for the SMs, at the cost of add_splits
  * Launch: pad_rows where needed; 128 threads a consumer and a producer warp; add_splits if split.
  */
+#if SWAPPED
+#define WIDTH BM
+#if B_NK
+#define ACROSS_K "0, 0"
+#else
+#define ACROSS_K "1, 0"
+#endif
+#include "hopper/store_columns.cuh"
+#else
 #define WIDTH BN
-#include "add_splits.cuh"
-#include "hopper/pipeline.cuh"
-#include "hopper/wgmma.cuh"
-#include "pad_rows.cuh"
+#define ACROSS_K "0, 1"
+#include "hopper/store_rows.cuh"
+#endif
 
-constexpr int THREADS = 32 * (CONSUMER_WARPS + 1);
+/* Two slabs need more registers than a thread starts with. They come from the producer, which must
+ * then be a whole warpgroup. */
+constexpr int THREADS = CONSUMER_THREADS + (SLABS > 1 ? 128 : 32);
 
-/* Each warp sends its 16 rows of C out box by box, through SLOTS slots of its own. */
-constexpr int SLOT_BYTES = 16 * BOX_ROW_BYTES;
+/* A consumer's operands in the first stage. A slab is 64 rows of A, or 64 columns of B. */
+struct operands {
+    descriptor a, b;
 
-static_assert(BM == 64 * CONSUMERS, "a warpgroup multiplies 64 rows");
+    __device__ operands(int warp)
+    {
+        const unsigned first = shared_address(RING_START), own = warp / 4 * SLABS * 64 * 128;
+        a = kept(describe<128>(first + (SWAPPED ? 0 : own), 0));
+        b = kept(describe<BOX_ROW_BYTES>(first + A_BYTES + (SWAPPED ? own : 0), BOX_BYTES));
+    }
 
-/* Adds up a job's steps. A stage goes back only when the next one's products are under way, so the
- * tensor cores never run dry. */
-__device__ __forceinline__ void multiply(sums &d, turn &at, unsigned steps, int warp)
+    static __device__ descriptor kept(descriptor d)
+    {
+        return d >> 32 << 32 | uniform(d);
+    }
+};
+
+/* Starts the products of one stage. */
+__device__ __forceinline__ void multiply_stage(slabs &d, turn at, operands x, bool adding)
 {
-    turn previous;
-#pragma unroll 1
-    for (unsigned step = 0; step < steps; step++) {
-        const unsigned stage = shared_address(at.start());
-        const descriptor a = describe<128>(stage + warp / 4 * 64 * 128, 0);
-        const descriptor b = describe<BOX_ROW_BYTES>(stage + A_BYTES, BOX_BYTES);
-        barrier_wait(at.loaded(), at.parity);
-        begin_products(d);
+    const unsigned moved = at.stage * (STAGE_BYTES / 16);
+    barrier_wait(at.loaded(), at.parity);
+    begin_products(d);
 #pragma unroll
-        for (int i = 0; i < BK / 16; i++)
-            multiply_16_bit(d, a + 2 * i, b + BOX_ROW_BYTES * i, step > 0 || i > 0);
-        end_products<1>(d);
-        if (step > 0)
-            hand_back(previous);
-        previous = at;
+    for (int i = 0; i < BK / 16; i++)
+#pragma unroll
+        for (int slab = 0; slab < SLABS; slab++) {
+            const descriptor of_a = moved_by(x.a, moved + 2 * i);
+            const descriptor of_b =
+                moved_by(x.b, moved + (B_NK ? 2 : BOX_ROW_BYTES) * i + slab * 64 * 8);
+            multiply_16_bit(d[slab], SWAPPED ? of_b : of_a, SWAPPED ? of_a : of_b, adding || i > 0);
+        }
+    end_products<1>(d);
+}
+
+/* Adds up a tile's steps. A stage goes back only when the next one's products are under way, so the
+ * tensor cores never run dry. */
+__device__ __forceinline__ void multiply(slabs &d, turn &at, unsigned steps, operands x,
+                                         way_back way)
+{
+    multiply_stage(d, at, x, false);
+#pragma unroll 1
+    for (unsigned step = 1; step < steps; step++) {
+        const turn previous = at;
         at.advance();
+        multiply_stage(d, at, x, true);
+        way.hand_back(previous);
     }
     finish_products(d);
-    hand_back(previous);
-}
-
-__device__ __forceinline__ unsigned narrowed(float low, float high)
-{
-#if BF16
-    const __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
-#else
-    const __half2 pair = __floats2half2_rn(low, high);
-#endif
-    return reinterpret_cast<const unsigned &>(pair);
-}
-
-/* Lays one box of a warp's sums out in a slot, as TMA wants it. */
-__device__ __forceinline__ void fill_slot(int slot, const float *d)
-{
-    const unsigned lane = threadIdx.x % 32;
-#pragma unroll
-    for (int i = 0; i < BOX_COLS / 16; i++, d += 8) {
-        const unsigned at = lane % 16 * BOX_ROW_BYTES + lane / 16 * 16 + 32 * i;
-        asm volatile("stmatrix.sync.aligned.x4.m8n8.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
-                         shared_address(slot) + swizzled<BOX_ROW_BYTES>(at)),
-                     "r"(narrowed(d[0], d[1])), "r"(narrowed(d[2], d[3])),
-                     "r"(narrowed(d[4], d[5])), "r"(narrowed(d[6], d[7]))
-                     : "memory");
-    }
-}
-
-/* What TMA would do, for rows of C that it cannot write. */
-__device__ __noinline__ void empty_slot(int slot, stored *c, int m, int n, place corner)
-{
-#pragma unroll 8
-    for (int i = threadIdx.x % 32; i < 16 * BOX_COLS; i += 32) {
-        const int row = corner.row + i / BOX_COLS, col = corner.col + i % BOX_COLS;
-        const unsigned char *from = shared_memory + slot + swizzled<BOX_ROW_BYTES>(2 * i);
-        if (row < m && col < n)
-            c[(offset)row * n + col] = *reinterpret_cast<const stored *>(from);
-    }
-}
-
-/* `stores` counts this warp's boxes, which take the slots in turn. */
-__device__ __forceinline__ void store_rows(const sums &d, const tensor_map &c_map, stored *c, int m,
-                                           int n, place corner, int warp, unsigned &stores)
-{
-#pragma unroll
-    for (int box = 0; box < BOXES; box++, corner.col += BOX_COLS) {
-        const int slot = RING_END + (warp * SLOTS + stores++ % SLOTS) * SLOT_BYTES;
-        wait_for_stores<SLOTS - 1>();
-        __syncwarp();
-        fill_slot(slot, d + box * BOX_COLS / 2);
-        publish_shared_writes();
-        __syncwarp();
-        if (needs_padding(n))
-            empty_slot(slot, c, m, n, corner);
-        else if (is_elected())
-            store_box(c_map, corner.col, corner.row, shared_address(slot));
-    }
-}
-
-/* One split's sums, for add_splits. */
-__device__ __forceinline__ void store_part(const sums &d, float *part, int m, int n, place corner)
-{
-    const int lane = threadIdx.x % 32, row = corner.row + lane / 4, col = corner.col + lane % 4 * 2;
-    float *const upper = part + (offset)row * n + col, *const lower = upper + (offset)8 * n;
-#pragma unroll
-    for (int i = 0; i < SUMS; i += 2) {
-        const int down = i / 2 % 2 * 8, right = i / 4 * 8;
-        float *const to = (down ? lower : upper) + right;
-        const bool inside = row + down < m && col + right < n;
-        if (inside && n % 2 == 0)
-            *reinterpret_cast<float2 *>(to) = {d[i], d[i + 1]};
-        if (inside && n % 2 != 0)
-            to[0] = d[i];
-        if (inside && n % 2 != 0 && col + right + 1 < n)
-            to[1] = d[i + 1];
-    }
+    way.hand_back(at);
+    at.advance();
 }
 
 __global__ void __launch_bounds__(THREADS, 1)
     matmul_wgmma(const __grid_constant__ tensor_map a, const __grid_constant__ tensor_map b,
-                 const __grid_constant__ tensor_map c_map, stored *c, float *parts, int m, int n,
-                 int k, int splits)
+                 const __grid_constant__ tensor_map c_map, stored *c, float *parts,
+                 const stored *bias, int m, int n, int k, unsigned patches, unsigned least_steps)
 {
+    const schedule s = {m, n, k, patches, least_steps};
     const int warp = warp_index();
-    open_pipeline(a, b, warp, 0);
-    if (warp == CONSUMER_WARPS)
-        return produce(a, b, m, n, k, splits);
-
-    if (threadIdx.x == 0 && !needs_padding(n))
+    if (warp >= CONSUMER_WARPS) {
+        if (SLABS > 1)
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+        return warp == CONSUMER_WARPS ? produce(a, b, s) : wait_for_barriers();
+    }
+    set_up_barriers(warp, 0);
+    wait_for_barriers();
+    if (SLABS > 1)
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+    if (warp == 0 && !needs_padding(n))
         prefetch_map(c_map);
+    const operands x(warp);
+    const way_back way;
     turn at;
     unsigned stores = 0;
-    sums d = {};
-    for_each_job(m, n, k, splits, [&](job j) {
-        multiply(d, at, j.steps, warp);
-        const place corner = {j.tile.row + 16 * warp, j.tile.col};
-        if (splits > 1)
-            store_part(d, parts + (offset)j.split * m * n, m, n, corner);
-        else
-            store_rows(d, c_map, c, m, n, corner, warp, stores);
+    slabs d = {};
+    for_each_tile(s, first_tile(s), [&](place tile) {
+#if BIAS
+        const column_bias own_bias(bias, n, tile, warp);
+#endif
+        multiply(d, at, own_slice(s, BK).steps, x, way);
+        if (leaves_parts()) {
+            store_part(d, parts + (offset)blockIdx.z * m * n, m, n, tile, warp);
+            asm volatile("exit;"); /* it was the only tile, and saying so frees registers */
+            __builtin_unreachable();
+        }
+#if BIAS
+        own_bias.add_to(d);
+#endif
+        store_tile(d, c_map, c, m, n, tile, warp, stores);
     });
     wait_for_stores<0>(); /* shared memory ends with the block */
 }

@@ -11,11 +11,9 @@
  *   FILL        1: split K where C has too few tiles for the SMs, at the cost of add_splits
  * Launch: pad_rows where needed; 128 threads a consumer and 128 more; add_splits if split. */
 #define WIDTH BM
-#include "add_splits.cuh"
 #include "hopper/pipeline.cuh"
 #include "hopper/wgmma.cuh"
 #include "mma/ptx.cuh"
-#include "pad_rows.cuh"
 
 constexpr int THREADS = 128 * (CONSUMERS + 1);
 constexpr int PREPARING_WARPS = F32X3 ? 3 : 0;
@@ -42,12 +40,13 @@ __device__ __forceinline__ float low_part(float x)
 }
 
 /* The whole life of the warps that split A. The low parts keep the tile's swizzled layout. */
-__device__ __forceinline__ void prepare(int m, int n, int k, int splits)
+__device__ __forceinline__ void prepare(const schedule &s)
 {
+    const unsigned steps = own_slice(s, BK).steps;
     turn at;
-    for_each_job(m, n, k, splits, [&](job j) {
+    for_each_tile(s, first_tile(s), [&](place) {
 #pragma unroll 1
-        for (unsigned step = 0; step < j.steps; step++, at.advance()) {
+        for (unsigned step = 0; step < steps; step++, at.advance()) {
             const float4 *__restrict__ whole =
                 reinterpret_cast<float4 *>(shared_memory + at.start());
             float4 *__restrict__ low =
@@ -71,10 +70,30 @@ __device__ __forceinline__ void prepare(int m, int n, int k, int splits)
 __device__ __forceinline__ int own_column(int warp)
 {
     const int group = threadIdx.x % 32 / 4;
+    if (B_NK)
+        return warp * 16 + group * 2;
     return warp / 2 * 32 + warp % 2 * 8 + group / 2 % 2 * 16 + group / 4 * 4 + group % 2 * 2;
 }
 
-__device__ __forceinline__ void read_b(fragments &b, turn at, int column)
+/* Where B is N x K, eight even columns would meet in banks, so half of the lanes have their odd
+ * column first. */
+__device__ __forceinline__ bool has_odd_column_first()
+{
+    return B_NK && threadIdx.x % 32 >= 16;
+}
+
+__device__ __forceinline__ void read_b_nk(fragments &b, turn at, int column)
+{
+    const unsigned char *tile = shared_memory + at.start() + A_BYTES;
+#pragma unroll
+    for (int i = 0; i < 4 * PRODUCTS; i++) {
+        const unsigned row = column + (i % 2 ^ has_odd_column_first());
+        const unsigned first = swizzled<128>(row * 128 + threadIdx.x % 4 * 4);
+        b[i / 4][i % 4] = *reinterpret_cast<const float *>(tile + (first ^ i / 2 * 16));
+    }
+}
+
+__device__ __forceinline__ void read_b_kn(fragments &b, turn at, int column)
 {
     const unsigned char *box = shared_memory + at.start() + A_BYTES + column / 32 * BOX_BYTES;
 #pragma unroll
@@ -89,36 +108,29 @@ __device__ __forceinline__ void read_b(fragments &b, turn at, int column)
     }
 }
 
-__device__ __forceinline__ void pin(fragments &b)
-{
-#pragma unroll
-    for (int i = 0; i < PRODUCTS; i++)
-        pin(b[i]);
-}
-
 __device__ __forceinline__ void multiply_stage(sums &d, const fragments &b, int a_tile, bool adding)
 {
     const descriptor a = describe<128>(shared_address(a_tile), 0);
 #pragma unroll
     for (int i = 0; i < PRODUCTS; i++)
-        multiply_tf32(d, b[i], a + 2 * i, adding || i > 0);
+        multiply_tf32(d, b[i], moved_by(a, 2 * i), adding || i > 0);
 }
 
 /* TMA has rounded both factors. While one consumer reads B, the other keeps the tensor cores busy.
  */
-__device__ __forceinline__ void add_rounded(sums &total, fragments &b, turn at)
+__device__ __forceinline__ void add_rounded(sums &total, fragments &b, turn at, way_back way)
 {
     pin(b);
     begin_products(total);
     multiply_stage(total, b, at.start(), true);
     end_products<0>(total);
-    hand_back(at);
+    way.hand_back(at);
 }
 
 /* The tensor cores cut a sum off where FP32 would round it, and that error grows with the sum. So a
  * stage starts from zero, takes its small terms first, and joins the total by an ordinary addition.
  */
-__device__ __forceinline__ void add_split(sums &total, fragments &b, turn at)
+__device__ __forceinline__ void add_split(sums &total, fragments &b, turn at, way_back way)
 {
     fragments low;
 #pragma unroll
@@ -136,7 +148,7 @@ __device__ __forceinline__ void add_split(sums &total, fragments &b, turn at)
     multiply_stage(d, b, at.start() + LOADED_BYTES, true);
     multiply_stage(d, b, at.start(), true);
     end_products<0>(d);
-    hand_back(at);
+    way.hand_back(at);
 #pragma unroll
     for (int i = 0; i < SUMS; i++)
         total[i] += d[i];
@@ -144,13 +156,18 @@ __device__ __forceinline__ void add_split(sums &total, fragments &b, turn at)
 
 /* A warp's stores fill whole 32-byte sectors, so they need no staging. */
 template <bool InPairs>
-__device__ __forceinline__ void store_columns(const sums &d, float *c, int m, int n, place corner)
+__device__ __forceinline__ void store_columns(const sums &d, float2 bias, float *c, int m, int n,
+                                              place corner)
 {
     float *to = c + (offset)corner.row * n + corner.col;
 #pragma unroll
     for (int i = 0; i < SUMS / 2; i++) {
         const int down = i / 2 * 8 + i % 2;
-        const float left = d[i / 2 * 4 + i % 2], right = d[i / 2 * 4 + i % 2 + 2];
+        const float first = d[i / 2 * 4 + i % 2], second = d[i / 2 * 4 + i % 2 + 2];
+        float left = has_odd_column_first() ? second : first;
+        float right = has_odd_column_first() ? first : second;
+        if (BIAS)
+            left += bias.x, right += bias.y;
         if (corner.row + down < m && InPairs) {
             *reinterpret_cast<float2 *>(to) = {left, right};
         } else if (corner.row + down < m) {
@@ -162,48 +179,60 @@ __device__ __forceinline__ void store_columns(const sums &d, float *c, int m, in
     }
 }
 
-__device__ __forceinline__ void consume(float *c, int m, int n, int k, int splits, int warp)
+__device__ __forceinline__ void consume(float *c, const float *bias, const schedule &s, int warp)
 {
+    const int m = s.m, n = s.n;
     const int column = own_column(warp);
+    const way_back way;
+    const unsigned steps = own_slice(s, BK).steps;
     turn at;
-    for_each_job(m, n, k, splits, [&](job j) {
+    for_each_tile(s, first_tile(s), [&](place tile) {
+        const place corner = {tile.row + (int)threadIdx.x % 4 * 2, tile.col + column};
+        float2 own_bias = {};
+        if (BIAS && !leaves_parts())
+            own_bias = {bias[min(corner.col, n - 1)], bias[min(corner.col + 1, n - 1)]};
         sums total = {};
 #pragma unroll 1
-        for (unsigned step = 0; step < j.steps; step++, at.advance()) {
+        for (unsigned step = 0; step < steps; step++, at.advance()) {
             fragments b;
             barrier_wait(at.loaded(), at.parity);
-            read_b(b, at, column);
-            if (F32X3)
-                add_split(total, b, at);
+            if (B_NK)
+                read_b_nk(b, at, column);
             else
-                add_rounded(total, b, at);
+                read_b_kn(b, at, column);
+            if (F32X3)
+                add_split(total, b, at, way);
+            else
+                add_rounded(total, b, at, way);
         }
-        const place corner = {j.tile.row + (int)threadIdx.x % 4 * 2, j.tile.col + column};
-        float *const matrix = c + (offset)j.split * m * n;
+        float *const matrix = c + (offset)blockIdx.z * m * n;
         if (corner.col < n && n % 2 == 0)
-            store_columns<true>(total, matrix, m, n, corner);
+            store_columns<true>(total, own_bias, matrix, m, n, corner);
         else if (corner.col < n)
-            store_columns<false>(total, matrix, m, n, corner);
+            store_columns<false>(total, own_bias, matrix, m, n, corner);
         __syncwarp();
     });
 }
 
 __global__ void __launch_bounds__(THREADS, 1)
     matmul_wgmma_tf32(const __grid_constant__ tensor_map a, const __grid_constant__ tensor_map b,
-                      float *c, float *parts, int m, int n, int k, int splits)
+                      float *c, float *parts, const float *bias, int m, int n, int k,
+                      unsigned patches, unsigned least_steps)
 {
+    const schedule s = {m, n, k, patches, least_steps};
     const int warp = warp_index();
-    open_pipeline(a, b, warp, PREPARING_WARPS);
     if (warp < CONSUMER_WARPS) {
+        set_up_barriers(warp, PREPARING_WARPS);
+        wait_for_barriers();
         if (MOVES_REGISTERS)
             asm volatile("setmaxnreg.inc.sync.aligned.u32 224;");
-        consume(splits > 1 ? parts : c, m, n, k, splits, warp);
-    } else {
-        if (MOVES_REGISTERS)
-            asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
-        if (warp == CONSUMER_WARPS)
-            produce(a, b, m, n, k, splits);
-        else if (F32X3)
-            prepare(m, n, k, splits);
+        return consume(leaves_parts() ? parts : c, bias, s, warp);
     }
+    if (MOVES_REGISTERS)
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
+    if (warp == CONSUMER_WARPS)
+        return produce(a, b, s);
+    wait_for_barriers();
+    if (F32X3)
+        prepare(s);
 }

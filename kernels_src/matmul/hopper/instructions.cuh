@@ -8,11 +8,17 @@ struct alignas(128) tensor_map {
     unsigned char bytes[128];
 };
 
-/* The compiler can tell that this is the same in all lanes, and keeps what follows from it in the
- * uniform registers that TMA and wgmma take their operands from. */
+/* The compiler can tell that the result is the same in all lanes, and keeps what follows from it in
+ * the uniform registers that TMA and wgmma take their operands from. Nor does it work it out anew.
+ */
+__device__ __forceinline__ unsigned uniform(unsigned value)
+{
+    return __shfl_sync(0xffffffff, value, 0);
+}
+
 __device__ __forceinline__ int warp_index()
 {
-    return __shfl_sync(0xffffffff, threadIdx.x / 32, 0);
+    return uniform(threadIdx.x / 32);
 }
 
 /* True in one lane of a warp, and always in the same one. */
@@ -35,12 +41,19 @@ __device__ __forceinline__ void barrier_arrive(unsigned barrier)
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
-/* Arrives at the same barrier in block `rank` of the cluster. */
-__device__ __forceinline__ void barrier_arrive_in(unsigned rank, unsigned barrier)
+/* The address of the same place in the shared memory of block `rank` of the cluster. */
+__device__ __forceinline__ unsigned address_in_block(unsigned rank, unsigned address)
 {
-    asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
-                 "  mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
-                 "r"(rank)
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+    return address;
+}
+
+/* Arrives, if `does` is true, at a barrier of any block of the cluster. */
+__device__ __forceinline__ void barrier_arrive_if(bool does, unsigned barrier)
+{
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0;"
+                 "  @p mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(barrier),
+                 "r"((int)does)
                  : "memory");
 }
 
@@ -61,15 +74,23 @@ __device__ __forceinline__ void barrier_wait(unsigned barrier, unsigned parity)
                  : "memory");
 }
 
-/* Makes the barriers that were just set up usable by the whole cluster and by TMA. */
-template <bool InCluster> __device__ __forceinline__ void publish_barriers()
+/* A barrier for `count` threads of a block, which may reach it at different places. */
+__device__ __forceinline__ void sync_threads(int id, int count)
+{
+    asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(count) : "memory");
+}
+
+/* A barrier for a whole cluster. It orders no memory, which would wait for the stores in flight. */
+__device__ __forceinline__ void sync_cluster()
+{
+    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
+                     : "memory");
+}
+
+/* Makes the barriers that this thread has set up usable by the whole cluster and by TMA. */
+__device__ __forceinline__ void publish_barriers()
 {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-    if (InCluster)
-        asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
-                         : "memory");
-    else
-        __syncthreads();
 }
 
 /* Lets TMA and wgmma see what this thread has written to shared memory. */

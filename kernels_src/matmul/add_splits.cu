@@ -1,10 +1,7 @@
-/* add_splits.cuh - the second step of split-K. Where C has too few tiles to fill the GPU, K is cut
+/* add_splits.cu - the second step of split-K. Where C has too few tiles to fill the GPU, K is cut
  * into `splits` parts, each of which leaves a whole M x N matrix of sums in scratch memory. They
  * are added in a fixed order, so a configuration always gives the same bits. The bias comes last.
  * Launch: any number of blocks of 512 threads. */
-#ifndef MATMUL_ADD_SPLITS_CUH
-#define MATMUL_ADD_SPLITS_CUH
-
 #include "../common/overlap.cuh"
 #include "linear.cuh"
 
@@ -42,5 +39,3 @@ __global__ void __launch_bounds__(512)
     else
         add_splits_by<1>(parts, c, cells, n, splits, bias);
 }
-
-#endif
