@@ -246,12 +246,15 @@ static int pending(lua_State *L)
 
 /* The full width queues one request behind each worker's current one. A queued request was chosen
  * without the results of a whole round of compiles, so one for every four workers searches better.
- * Searches that share the workers keep them busy together, and each takes half the width. */
+ * Searches that share the workers divide more than the full width, since many tries need no
+ * compile.
+ */
 static int useful_width(const search_options *o)
 {
-    if (o->shares_workers)
-        return (o->width + 1) / 2;
-    return MIN(MAX(o->width - 3 * o->workers / 4, o->workers), o->width);
+    enum { LEAST_SHARE = 3 };
+    const int alone = MIN(MAX(o->width - 3 * o->workers / 4, o->workers), o->width);
+    const int sharers = o->sharers ? MAX(*o->sharers, 1) : 1;
+    return MIN(alone, MAX(howmany(o->width + o->width / 4, sharers), LEAST_SHARE));
 }
 
 static int width(lua_State *L)

@@ -28,9 +28,9 @@ typedef struct {
     uint64_t budget; /* distinct configurations; 0 for no limit */
     double deadline; /* by clock_now, when the caller will stop the search; 0 for never */
     uint64_t seed;
-    int width;           /* how many requests may be open at once */
-    int workers;         /* how many of those compile at once; 0 if none has to */
-    bool shares_workers; /* other searches keep the same workers busy too */
+    int width;          /* how many requests may be open at once */
+    int workers;        /* how many of those compile at once; 0 if none has to */
+    const int *sharers; /* how many searches use those workers just now; NULL for this alone */
     const buffer
         *stored; /* of point: what the caller can answer from earlier runs, the best first */
     const buffer *compiled;      /* of point: what other searches have had compiled; it may grow */

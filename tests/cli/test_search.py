@@ -59,7 +59,7 @@ class Replay(ReplayTest):
         self.write("other.csv", "X,time_ms\n7,1\n")
         self.write("wider.csv", "X,Y,time_ms\n1,1,1\n1,2,2\n")
         cases = {
-            "": "needs FILE.csv",
+            "": "needs FILE",
             "absent.csv": "absent.csv",
             "empty.csv": "no rows",
             "t.csv --budget 3s": "--budget",

@@ -10,6 +10,9 @@
 #define OTHER_CACHE_MODE 1.0
 #define OLD_CODE 0.5
 
+/* Configurations that differ only in `runtime` tunables count as compiled, unless they are more. */
+enum { MOST_SIBLINGS = 64 };
+
 typedef struct {
     stored_problem problem;
     enum { SOURCE_THIS_RUN, SOURCE_STORED, SOURCE_STALE } kind;
@@ -20,11 +23,12 @@ typedef struct {
 struct hints {
     db *db;
     const layout *layout;
-    buffer sources;       /* of hint_source */
-    buffer compiled;      /* of point */
-    map was_compiled;     /* the same points */
-    buffer compile_times; /* of observation */
-    map has_compile_time; /* their points */
+    const uint64_t *runtime; /* as in spec_info */
+    buffer sources;          /* of hint_source */
+    buffer compiled;         /* of point */
+    map was_compiled;        /* the same points */
+    buffer compile_times;    /* of observation */
+    map has_compile_time;    /* their points */
 };
 
 static hint_source *source_at(const hints *h, size_t position)
@@ -38,7 +42,7 @@ tune_status hints_create(db *d, int64_t kernel, const spec_info *about, hints **
     hints *h = *out = malloc(sizeof *h);
     if (!h)
         return fail_no_memory(err);
-    *h = (hints){.db = d, .layout = &about->layout};
+    *h = (hints){.db = d, .layout = &about->layout, .runtime = about->runtime};
     SCOPED(buffer) problems = {0};
     TRY(db_list_problems(d, kernel, &problems, err));
     for (size_t i = 0; i < ITEM_COUNT(stored_problem, &problems); i++) {
@@ -93,13 +97,28 @@ tune_status hints_add_result(hints *h, size_t source, observation result, tune_e
     return buffer_status(observations, err);
 }
 
-tune_status hints_add_compiled(hints *h, point point, tune_error *err)
+static tune_status add_compiled_once(hints *h, point point, tune_error *err)
 {
     if (map_find(&h->was_compiled, point, NULL))
         return TUNE_OK;
     buffer_add(&h->compiled, &point, sizeof point);
     TRY(buffer_status(&h->compiled, err));
     return map_put(&h->was_compiled, point, 0, err);
+}
+
+tune_status hints_add_compiled(hints *h, point point, tune_error *err)
+{
+    if (map_find(&h->was_compiled, point, NULL))
+        return TUNE_OK;
+    config c;
+    point_to_config(h->layout, point, &c);
+    const variant *variant = &h->layout->variants[c.variant];
+    const uint64_t runtime = h->runtime[c.variant], siblings = subset_count(variant, runtime);
+    for (uint64_t i = 0; siblings <= MOST_SIBLINGS && i < siblings; i++) {
+        subset_set(variant, runtime, i, &c);
+        TRY(add_compiled_once(h, point_of_config(h->layout, &c), err));
+    }
+    return add_compiled_once(h, point, err);
 }
 
 const buffer *hints_compiled(const hints *h)

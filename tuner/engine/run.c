@@ -210,6 +210,14 @@ static tune_status advance_cover(backend_run *r, tune_error *err)
     return TUNE_OK;
 }
 
+static int count_searching(const backend_run *r)
+{
+    int count = 0;
+    for (int i = 0; i < r->active_count; i++)
+        count += task_runner_task(r->active[i])->stage == STAGE_SEARCH;
+    return count;
+}
+
 static tune_status advance_sizes(backend_run *r, tune_error *err)
 {
     const run_options *o = &r->context.options;
@@ -219,6 +227,7 @@ static tune_status advance_sizes(backend_run *r, tune_error *err)
     skip_sizes_if_late(r);
     while (r->active_count < most_active(o) && (r->reopened.length || r->started < o->size_count))
         TRY(start_size(r, err));
+    r->context.searching = count_searching(r);
     for (int i = 0; i < r->active_count; i++) {
         const task *t = task_runner_task(r->active[i]);
         TRY(task_runner_advance(r->active[i], err));

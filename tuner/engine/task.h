@@ -19,6 +19,7 @@ typedef struct {
     uint64_t search_hash, own_hash; /* the latter from spec_own_hash */
     journal journal;
     hints *hints;
+    int searching;                   /* sizes whose search is under way */
     uint64_t tried, failed;          /* configurations, for the run's progress */
     buffer json;                     /* for task_served_key */
     const struct task *awkward_turn; /* the one that is in its awkward-size stage, or NULL */

@@ -76,7 +76,7 @@ static tune_status start_search(task_runner *r, tune_error *err)
                                    .seed = size_hash(options->seed, &t->work.size),
                                    .width = options->backend->width,
                                    .workers = options->backend->cores,
-                                   .shares_workers = options->size_count > 1,
+                                   .sharers = &t->run->searching,
                                    .stored = &r->setup.stored,
                                    .compiled = hints_compiled(t->run->hints),
                                    .compile_times = hints_compile_times(t->run->hints),

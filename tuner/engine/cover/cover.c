@@ -12,9 +12,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Without --cover, the cover takes at most the longer of these two, and ends early once more
- * probes would gain little. */
-#define DEFAULT_SHARE 0.24 /* of the tuning's time */
+/* Without --cover, the cover takes a share of the tuning's time, but at least DEFAULT_S, and ends
+ * early once more probes would gain little. It needs only the GPU, so time that the tuning spent
+ * waiting for few cores earns it no more. */
+#define DEFAULT_SHARE 0.24
+#define DEFAULT_SHARE_OF_GPU_TIME 0.3
 #define DEFAULT_S 0.95
 #define GOOD_ENOUGH_LOSS 1.01
 enum { MOST_DEFAULT_PROBES = 256, MOST_PROBES = 8192 };
@@ -277,6 +279,14 @@ static tune_status is_covered(const sites *own, const cover_key *key, bool *out,
     return TUNE_OK;
 }
 
+static double default_seconds(const backend *backend, double tuning_s)
+{
+    double gpu_s = 0;
+    for (int i = 0; i < backend->gpu_count; i++)
+        gpu_s = fmax(gpu_s, backend->gpus[i].busy_s);
+    return fmax(DEFAULT_S, fmin(DEFAULT_SHARE * tuning_s, DEFAULT_SHARE_OF_GPU_TIME * gpu_s));
+}
+
 tune_status cover_start(run_context *run, size_report *reports, double tuning_s, cover **out,
                         tune_error *err)
 {
@@ -300,8 +310,7 @@ tune_status cover_start(run_context *run, size_report *reports, double tuning_s,
     cover *c = *out = calloc(1, sizeof *c);
     if (!c)
         return fail_no_memory(err);
-    *c = (cover){run, start,
-                 is_asked_for(o) ? o->cover_s : fmax(DEFAULT_S, DEFAULT_SHARE * tuning_s),
+    *c = (cover){run, start, is_asked_for(o) ? o->cover_s : default_seconds(o->backend, tuning_s),
                  .sites = own, .checks = {.timings = &c->timings, &c->sites}};
     const bool searches = (is_asked_for(o) || (!o->budget && key.origin == ORIGIN_MEASURED)) &&
                           c->seconds >= LEAST_SEARCH_S;
