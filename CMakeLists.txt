@@ -43,7 +43,7 @@ endif()
 # The built-in kernels and strategies, the tuner's own GPU code and the report's page live inside
 # the binary.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  kernels_src/* search/strategies/*.lua tuner/gpu/*.cu tuner/compile/stand_ins/*.cuh db/migrations/*.sql
+  kernels_src/* search/strategies/*.lua tuner/gpu/support/* tuner/compile/stand_ins/*.cuh db/migrations/*.sql
   tuner/report/page/*)
 list(APPEND embedded tuner/base/draw.h tuner/model/type.h tuner/model/selector_rule.h
   tuner/gpu/comparison.h tuner/gpu/support.h)

@@ -77,7 +77,10 @@ class StepSources(ScriptedTest):
                 self.write(name, before)
 
     def test_a_variable_in_two_compiles_gets_a_warning(self):
-        self.edit("apart.cu", "__constant__", "__device__ int count;\n__constant__")
+        for name in ("apart.cu", "apart_step.cu"):
+            shared = "constexpr int SHARED = 2;\n__device__ int count;\n__constant__"
+            self.edit(name, "__constant__", shared)
+        self.edit("apart.cu", "bias[0];", "bias[0] + count++;")
         self.assertEqual(self.tune(*CHECK).stderr, "")
-        self.edit("apart_step.cu", "__constant__", "__device__ int count;\n__constant__")
+        self.edit("apart_step.cu", "+ EXTRA", "+ EXTRA + count")
         self.assertIn("each have their own copy of count;", self.tune(*CHECK).stderr)

@@ -1,4 +1,4 @@
-/* on_cpu.cpp - gpu/support.cu as functions that C can call. The grid is one thread, which the
+/* on_cpu.cpp - the support kernels as functions that C can call. The grid is one thread, which the
  * kernels' loops take over every element. PTX is left out, so f16 does not work here. */
 #include <math.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 #define __global__
 #define __device__
 #define __shared__
+#define __grid_constant__
 #define __noinline__
 #define __launch_bounds__(...)
 #define asm(...) abort()
@@ -43,4 +44,7 @@ extern "C" {
 unsigned all_shared[1];
 }
 
-#include "gpu/support.cu"
+#include "gpu/support/buffers.cu"
+#include "gpu/support/compare.cu"
+#include "gpu/support/profile.cu"
+#include "gpu/support/timing.cu"

@@ -4,6 +4,7 @@
 #include "base/builtin.h"
 #include "base/embedded.h"
 #include "compile/compiler.h"
+#include "gpu/support.h"
 #include "gpu/support_unit.h"
 #include "lua/spec/spec.h"
 
@@ -106,17 +107,17 @@ TEST(defaults_references_and_a_sample_of_each_variant)
 
 TEST(support_kernels)
 {
-    sources files;
-    unit u;
-    assert_ok(support_unit(&files, &u, &err));
+#define AS_ITEM(file, name) #name "\0"
+    static const char entries[] = SUPPORT_KERNELS(AS_ITEM);
+    support_unit own;
+    assert_ok(support_unit_create(&own, &err));
     for (size_t i = 0; i < COUNT(archs); i++) {
-        program p = compile(&u, archs[i], "support.cu");
-        assert_int_equal(p.names.length, u.entries.length);
-        assert_memory_equal(p.names.data, u.entries.data, u.entries.length);
+        program p = compile(&own.whole, archs[i], "the support kernels");
+        assert_int_equal(p.names.length, sizeof entries - 1);
+        assert_memory_equal(p.names.data, entries, sizeof entries - 1);
         program_free(&p);
     }
-    unit_free(&u);
-    sources_free(&files);
+    support_unit_free(&own);
 }
 
 static int set_up(__attribute__((unused)) void **state)

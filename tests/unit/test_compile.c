@@ -55,6 +55,29 @@ TEST(variables_that_can_keep_state_are_listed_wherever_they_are_declared)
     program_free(&p);
 }
 
+TEST(only_a_variable_that_the_code_reaches_is_state)
+{
+    static const struct {
+        const char *source;
+        bool may_keep_state;
+    } cases[] = {
+        {"constexpr int N = 3; __device__ int idle; __global__ void go(int *p) { *p = N; }", false},
+        {"__constant__ int c; __global__ void go(int *p) { *p = c; }", false},
+        {"__device__ int n; __global__ void go(int *p) { *p = n++; }", true},
+        {"__managed__ int n; __global__ void go(int *p) { *p = n++; }", true},
+        {"__global__ void go(int *p) { static int n; if (p) *p = n++; }", true},
+        {"__device__ int n[9]; __device__ __noinline__ int next(int i) { return n[i]++; }\n"
+         "__global__ void go(int *p) { *p = next(*p); }",
+         true},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        program p = compile((job){.files = BUNDLE("k.cu", cases[i].source)});
+        assert_int_equal(p.verdict, VERDICT_OK);
+        assert_int_equal(program_may_keep_state(&p, 1), cases[i].may_keep_state);
+        program_free(&p);
+    }
+}
+
 TEST(has_include_finds_the_users_headers)
 {
     static const char source[] =
@@ -394,6 +417,7 @@ int main(void)
         cmocka_unit_test(headers_of_one_name_in_two_folders_stay_apart),
         cmocka_unit_test(pragma_once_holds_across_spellings_and_cycles),
         cmocka_unit_test(variables_that_can_keep_state_are_listed_wherever_they_are_declared),
+        cmocka_unit_test(only_a_variable_that_the_code_reaches_is_state),
         cmocka_unit_test(has_include_finds_the_users_headers),
         cmocka_unit_test(has_include_of_a_macro_is_warned_of),
         cmocka_unit_test(an_include_is_found_however_it_is_written),

@@ -67,8 +67,8 @@ TEST(a_hopeless_first_timing_is_short_or_skipped)
     assert_true(sample_length_us(RACE_SCREEN, 100, 155) == 100);
     assert_true(sample_length_us(RACE_SCREEN, 100, 1000) == 100);
     assert_true(sample_length_us(RACE_SCREEN, 100, 1001) == 0);
-    assert_true(sample_length_us(RACE_SCREEN, 1000, 1250) == 400);
-    assert_true(sample_length_us(RACE_SCREEN, 1000, 1251) == 0);
+    assert_true(sample_length_us(RACE_SCREEN, 1000, 1099) == 400);
+    assert_true(sample_length_us(RACE_SCREEN, 1000, 1101) == 0);
     assert_true(sample_length_us(RACE_SCREEN, 100, 0) == 400);
     assert_true(sample_length_us(RACE_SCREEN, 0, 1e6) == 400);
     assert_true(sample_length_us(RACE_HEAT, 100, 1e6) == 400);

@@ -57,7 +57,7 @@ TEST(floats_are_as_their_rows_say)
         assert_true(fits(type, p->largest * (1 - ldexp(1, -p->fraction_bits))));
         assert_true(isinf(2 * p->largest) ||
                     !fits(type, (type_is_fp8(type) ? 1.08 : 1.01) * p->largest));
-        /* poison_for in support.cu recognises an unwritten float by its being all ones. */
+        /* poison_for in elements.cuh recognises an unwritten float by its being all ones. */
         assert_int_equal(element_types[type].poison, 0xff);
         assert_true(isnan(type_decode_real(type, UINT64_MAX >> (64 - 8 * type_size(type)))));
     }

@@ -24,15 +24,18 @@ enum { EXIT_TIMEOUT_S = 20, SEND_TIMEOUT_S = 30 };
 /* The worker gets its own process group, so that Ctrl-C reaches only the parent. Its stdout goes
  * to /dev/null, which discards a kernel's printf. */
 static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                      const char *program, const char *role, int fd, pid_t *pid)
+                      const char *program, const char *role, int fd, int shared_fd, pid_t *pid)
 {
     char *const argv[] = {"tune", WORKER_FLAG, (char *)role, NULL};
     int error = posix_spawn_file_actions_adddup2(actions, fd, WORKER_FD);
+    if (!error && shared_fd >= 0)
+        error = posix_spawn_file_actions_adddup2(actions, shared_fd, WORKER_SHARED_FD);
     if (!error)
         error = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 #if __GLIBC_PREREQ(2, 34)
     if (!error) /* or a worker would keep open the pipes and sockets of the program it works for */
-        error = posix_spawn_file_actions_addclosefrom_np(actions, WORKER_FD + 1);
+        error = posix_spawn_file_actions_addclosefrom_np(
+            actions, 1 + (shared_fd >= 0 ? WORKER_SHARED_FD : WORKER_FD));
 #endif
     sigset_t none; /* a worker must not inherit the signals that the calling thread blocks */
     sigemptyset(&none);
@@ -44,7 +47,7 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
     return error ? error : posix_spawn(pid, program, actions, attributes, argv, environ);
 }
 
-static int spawn(const char *program, const char *role, int fd, pid_t *pid)
+static int spawn(const char *program, const char *role, int fd, int shared_fd, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -53,14 +56,15 @@ static int spawn(const char *program, const char *role, int fd, pid_t *pid)
         return error;
     error = posix_spawnattr_init(&attributes);
     if (!error) {
-        error = spawn_with(&actions, &attributes, program, role, fd, pid);
+        error = spawn_with(&actions, &attributes, program, role, fd, shared_fd, pid);
         posix_spawnattr_destroy(&attributes);
     }
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
 
-tune_status process_start(process *p, const char *program, const char *role, tune_error *err)
+tune_status process_start(process *p, const char *program, const char *role, int shared_fd,
+                          tune_error *err)
 {
     *p = (process){0};
     int ends[2];
@@ -70,7 +74,7 @@ tune_status process_start(process *p, const char *program, const char *role, tun
     pid_t pid = 0;
     const int error = setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout)
                           ? errno
-                          : spawn(program, role, ends[1], &pid);
+                          : spawn(program, role, ends[1], shared_fd, &pid);
     close(ends[1]);
     if (error) {
         close(ends[0]);

@@ -7,9 +7,10 @@
 
 #include <sys/types.h>
 
-/* A worker is run as `tune WORKER_FLAG ROLE`, and talks on WORKER_FD. */
+/* A worker is run as `tune WORKER_FLAG ROLE`, and talks on WORKER_FD. It may have been given a
+ * file as WORKER_SHARED_FD. */
 #define WORKER_FLAG "--worker"
-enum { WORKER_FD = 3 };
+enum { WORKER_FD = 3, WORKER_SHARED_FD = 4 };
 
 /* The command line's own binary. This path works even if the file is replaced during a run. */
 #define OWN_PROGRAM "/proc/self/exe"
@@ -24,8 +25,9 @@ typedef struct {
     char ending[96]; /* after process_stop: how it ended, such as "exited with status 1" */
 } process;
 
-/* `program` is the path of the `tune` binary. */
-tune_status process_start(process *p, const char *program, const char *role, tune_error *err);
+/* `program` is the path of the `tune` binary. `shared_fd` is -1, or above WORKER_SHARED_FD. */
+tune_status process_start(process *p, const char *program, const char *role, int shared_fd,
+                          tune_error *err);
 
 /* A worker that cannot be written to shows up as PROCESS_GONE at the next process_receive. */
 void process_send(process *p, int kind, const buffer *message);

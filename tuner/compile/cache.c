@@ -16,7 +16,7 @@ static bool path_of_entry(uint64_t key, buffer *path)
 {
     if (path_of_user_folder(FOLDER_CACHE, path, NULL) != TUNE_OK)
         return false;
-    buffer_printf(path, CACHE_PREFIX "-6/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
+    buffer_printf(path, CACHE_PREFIX "-7/%02x/%016" PRIx64, (unsigned)(key >> 56), key);
     return !path->failed;
 }
 

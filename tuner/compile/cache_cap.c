@@ -31,7 +31,7 @@ tune_status cache_cap(int64_t *out, tune_error *err)
     return TUNE_OK;
 }
 
-/* Only names like cubins-6/0a/0a1b2c3d4e5f6789 are the cache's. Anything else is the user's. */
+/* Only names like cubins-7/0a/0a1b2c3d4e5f6789 are the cache's. Anything else is the user's. */
 static bool is_own(const FTSENT *f)
 {
     if (f->fts_level == 1)

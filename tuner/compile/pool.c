@@ -25,7 +25,7 @@ struct build {
     enum { ABSENT, PENDING, READY } state;
     int users;
     bool cached; /* it is on disk, so its program can be freed while nobody uses it */
-    bool retried;
+    bool retried, is_uncounted;
     double seconds;
     buffer request; /* while pending */
     program program;
@@ -161,8 +161,9 @@ static tune_status request_part(pool *p, int arch, const unit *u, bool urgent, b
     needed.macros = macros;
     build *b;
     TRY(find_or_add(p, cache_key(p->compiler_identity, arch, &needed), &b, err));
+    b->is_uncounted = u->is_uncounted;
     if (b->state == ABSENT && cache_load(b->key, &b->program)) {
-        p->totals.from_cache += !b->cached;
+        p->totals.from_cache += !b->cached && !b->is_uncounted;
         b->cached = true;
         b->state = READY;
     } else if (b->state == ABSENT) {
@@ -308,7 +309,7 @@ static void mark_ready(pool *p, build *b, bool cached)
     buffer_free(&b->request);
     b->cached = cached;
     b->state = READY;
-    p->totals.compiled++;
+    p->totals.compiled += !b->is_uncounted;
 }
 
 /* Neither a timeout nor a crash is cached: both depend on the machine as much as on the code. */
@@ -362,7 +363,7 @@ static tune_status assign_build(pool *p, worker *w, tune_error *err)
     if (w->build || STAILQ_EMPTY(&p->queue))
         return TUNE_OK;
     if (!w->process.pid)
-        TRY(process_start(&w->process, p->worker_program, COMPILE_WORKER, err));
+        TRY(process_start(&w->process, p->worker_program, COMPILE_WORKER, -1, err));
     w->build = STAILQ_FIRST(&p->queue);
     STAILQ_REMOVE_HEAD(&p->queue, link);
     /* NVRTC maps a temporary file for precompiled headers, so a full disk can kill its process. */

@@ -6,10 +6,10 @@
 
 tune_status compile_support(live_backend *l, tune_error *err)
 {
-    SCOPED(sources) files = {0};
-    SCOPED(unit) u = {0};
-    TRY(support_unit(&files, &u, err));
-    return pool_request(l->backend.pool, l->backend.device.arch, &u, true, &l->support, err);
+    SCOPED(support_unit) own = {0};
+    TRY(support_unit_create(&own, err));
+    return pool_request(l->backend.pool, l->backend.device.arch, &own.whole, true, &l->support,
+                        err);
 }
 
 static bool check_limits(const live_backend *l, entrant *e, const resources *needs)

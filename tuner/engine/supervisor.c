@@ -1,6 +1,7 @@
 #include "engine/supervisor.h"
 
 #include "base/clock.h"
+#include "gpu/activity.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,8 +24,14 @@ struct supervisor {
     buffer message;
     bool is_timed;
     launch_limits limits;
+    activity_board *board;
     gpu_activity activity;
 };
+
+static tune_status start_worker(const supervisor *s, process *out, tune_error *err)
+{
+    return process_start(out, s->program, GPU_WORKER, activity_board_fd(s->board), err);
+}
 
 static tune_status read_hello(const supervisor *s, gpu_list *out, tune_error *err)
 {
@@ -44,7 +51,8 @@ tune_status supervisor_create(const char *program, supervisor **out, tune_error 
         return fail_no_memory(err);
     s->program = program;
     s->activity.who = BUSY_WITH_ITSELF;
-    return process_start(&s->worker, program, GPU_WORKER, err);
+    TRY(activity_board_create(&s->board, err));
+    return start_worker(s, &s->worker, err);
 }
 
 tune_status supervisor_list_gpus(supervisor *s, const cancel_flag *cancel, gpu_list *out,
@@ -87,6 +95,7 @@ void supervisor_destroy(supervisor *s)
     supervisor_kill(s);
     process_stop(&s->worker);
     process_stop(&s->spare);
+    activity_board_destroy(s->board);
     buffer_free(&s->open_message);
     buffer_free(&s->message);
     free(s);
@@ -154,15 +163,14 @@ void supervisor_start_race(supervisor *s, const buffer *request, bool is_timed,
     enter_state(s, RACING);
 }
 
-static bool read_activity(supervisor *s, int count)
+/* The time limit runs from when a new activity is noticed, so it is never too short. */
+static bool notice_activity(supervisor *s, int count)
 {
     gpu_activity activity;
-    wire_reader r = wire_reader_of(&s->message);
-    wire_get(&r, &activity, sizeof activity);
-    if (r.failed || activity.who < BUSY_WITH_BASELINE || activity.who >= count)
-        return false;
-    set_activity(s, activity);
-    return true;
+    const bool is_new = activity_board_read(s->board, &activity) && activity.who < count;
+    if (is_new)
+        set_activity(s, activity);
+    return is_new;
 }
 
 static bool read_result(supervisor *s, int count, race_reply *reply)
@@ -214,10 +222,10 @@ static tune_status replace_worker(supervisor *s, process_event event, int kind, 
     if (s->spare.pid)
         s->worker = s->spare;
     else
-        TRY(process_start(&s->worker, s->program, GPU_WORKER, err));
+        TRY(start_worker(s, &s->worker, err));
     s->spare = (process){0};
     send_open_message(s);
-    return process_start(&s->spare, s->program, GPU_WORKER, err);
+    return start_worker(s, &s->spare, err);
 }
 
 tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_error *err)
@@ -227,7 +235,8 @@ tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_er
         int kind = 0;
         const process_event event = process_receive(&s->worker, &kind, &s->message);
         TRY(buffer_status(&s->message, err));
-        if (event == PROCESS_QUIET)
+        const bool has_moved_on = notice_activity(s, count);
+        if (event == PROCESS_QUIET || (event == PROCESS_LATE && has_moved_on))
             return TUNE_OK;
         if (event == PROCESS_MESSAGE && kind == GPU_HELLO) {
             TRY(read_hello(s, &(gpu_list){0}, err));
@@ -238,7 +247,7 @@ tune_status supervisor_poll(supervisor *s, int count, race_reply *reply, tune_er
             reply->state = RACE_ENDED;
             enter_state(s, IDLE);
             return TUNE_OK;
-        } else if (event != PROCESS_MESSAGE || kind != GPU_BUSY || !read_activity(s, count)) {
+        } else {
             return replace_worker(s, event, kind, reply, err);
         }
     }

@@ -29,10 +29,10 @@ typedef struct {
 /* Creates no context, so it is quick. TUNE_NO_GPU if there is none. */
 tune_status gpu_list_all(gpu_list *out, tune_error *err);
 
-/* Optional: does the slow part of gpu_open early, while support.cu is still compiling. */
+/* Optional: does the slow part of gpu_open early, while the support kernels compile. */
 tune_status gpu_create_context(int index, tune_error *err);
 
-/* `support` is support.cu, compiled. A GPU stays open until the process ends. */
+/* `support` is the support_unit, compiled. A GPU stays open until the process ends. */
 tune_status gpu_open(int index, const program *support, gpu **out, tune_error *err);
 
 /* Whether, just now, another process is using the GPU or its clock is low: bits as in outcome.h. */

@@ -16,7 +16,6 @@ enum {
     GPU_OPEN,           /* to it: gpu_address, then the support program */
     GPU_READY,          /* from it: the GPU is open */
     GPU_RACE,           /* to it: a race_input, with each program packed, up to the last entrant */
-    GPU_BUSY,           /* from it: gpu_activity, before anything that may crash or hang */
     GPU_RESULT,         /* from it: race_result, then an outcome for each entrant */
     GPU_FAULT,          /* from it: a CUDA error's text; then it exits */
     GPU_WATCHDOG,       /* from it: likewise, where a display's watchdog ended a launch */

@@ -4,6 +4,7 @@
 
 /* In a launch this long the overheads do not show, so a clear loser needs no proper sample. */
 #define LONG_LAUNCH_US 1e3
+#define LONG_LOSER_RATIO 1.1
 
 /* A checked launch this far behind has lost whatever the cache held, so a short sample will do. */
 #define HOPELESS_RATIO 1.5
@@ -26,7 +27,7 @@ static const struct {
 double sample_length_us(race_kind kind, double to_beat_us, double lone_launch_us)
 {
     const bool can_lose = kind == RACE_SCREEN && to_beat_us > 0;
-    if (can_lose && lone_launch_us > fmax(LONG_LAUNCH_US, 1.25 * to_beat_us))
+    if (can_lose && lone_launch_us > fmax(LONG_LAUNCH_US, LONG_LOSER_RATIO * to_beat_us))
         return 0;
     if (can_lose && lone_launch_us > HOPELESS_RATIO * to_beat_us + LAUNCH_OVERHEAD_US)
         return SHORT_SAMPLE_US;

@@ -1,13 +1,35 @@
-/* support.h - the kernels in support.cu, in the order in which they are compiled and loaded, and
- * their parameter types. It compiles both as C and as CUDA. */
+/* support.h - the tuner's own kernels, which are in support/, and their parameter types. They make
+ * the data, check the output and steady the timer, so that nothing large is ever copied to the
+ * host. `peek`, `block_stream` and `probe` take one thread, and the rest any grid of whole warps.
+ * This file compiles both as C and as CUDA. */
 #ifndef GPU_SUPPORT_H
 #define GPU_SUPPORT_H
 
+/* Each one's file, and its name. */
 /* clang-format off */
 #define SUPPORT_KERNELS(X) \
-    X(fill) X(poison) X(poison_shared) X(write_guard) X(check_guard) X(checksum) X(summarize) \
-    X(find_scales) X(sort_step) X(compare) X(peek) X(flush_l2) X(copy) X(block_stream) X(probe) X(background_load)
+    X(buffers, fill) X(buffers, poison) X(buffers, poison_shared) X(buffers, write_guards) \
+    X(buffers, check_guards) X(buffers, checksums) \
+    X(profile, summarize) X(profile, find_scales) X(profile, sort_step) \
+    X(compare, compare) \
+    X(timing, peek) X(timing, flush_l2) X(timing, copy) X(timing, block_stream) X(timing, probe) \
+    X(timing, background_load)
 /* clang-format on */
+
+enum { GUARD_BYTES = 64 << 10, MAX_REGIONS = 8 };
+
+typedef struct {
+    unsigned char *data;
+    unsigned long long bytes;
+    void *found;      /* the flagged_elements of its guard zones, or its checksum */
+    unsigned pattern; /* of its guard zones */
+} region;
+
+/* One launch takes several, since for a small buffer the launch is most of the cost. */
+typedef struct {
+    region at[MAX_REGIONS];
+    int count;
+} region_list;
 
 /* A buffer's elements: those at `given`, or else drawn from min to max. Both parts of a complex
  * number are drawn, but a constant has no imaginary part. */

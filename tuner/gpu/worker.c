@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "gpu/activity.h"
 #include "gpu/lock.h"
 #include "gpu/measure.h"
 #include "gpu/protocol.h"
@@ -27,10 +28,11 @@ typedef struct {
     race_output output;
 } gpu_worker;
 
+static activity_board *board;
+
 static void announce(gpu_activity activity)
 {
-    if (!wire_send(WORKER_FD, GPU_BUSY, &activity, sizeof activity))
-        _exit(0);
+    activity_board_announce(board, activity);
 }
 
 static void announce_self(void)
@@ -150,7 +152,9 @@ int gpu_worker_main(void)
     worker_begin("tune-gpu");
     static gpu_worker w = {.lock = -1};
     w.harness.announce = announce;
-    w.hello.error.status = gpu_list_all(&w.hello.gpus, &w.hello.error);
+    w.hello.error.status = activity_board_open(&board, &w.hello.error);
+    if (w.hello.error.status == TUNE_OK)
+        w.hello.error.status = gpu_list_all(&w.hello.gpus, &w.hello.error);
     wire_send(WORKER_FD, GPU_HELLO, &w.hello, sizeof w.hello);
     tune_error err;
     tune_status status = TUNE_OK;

@@ -64,7 +64,8 @@ void program_write_variables(const program *p, buffer *out)
     const size_t start = out->length;
     for (int i = 0, count = program_images(p, images); i < count; i++) {
         SCOPED(buffer) names = {0};
-        cubin_write_variables(&images[i].code, &names);
+        if (program_may_keep_state(p, images[i].entry_bits))
+            cubin_write_variables(&images[i].code, &names);
         out->failed |= names.failed;
         if (names.length)
             buffer_printf(out, "%s%s", out->length > start ? ", " : "", names.data);
@@ -129,9 +130,11 @@ static void add_image(const compiled_part *part, uint64_t all_symbols, buffer *o
 static void add_entry(const compiled_part *part, int entry, program *out)
 {
     const int own = number_in_part(part->entry_bits, entry);
+    buffer_add_item(&out->names, buffer_item(&part->program->names, own));
+    if (entry >= MAX_STEPS) /* only the tuner's own kernels are so many */
+        return;
     out->needs[entry] = part->program->needs[own];
     out->uses[entry] = part->program->uses[own];
-    buffer_add_item(&out->names, buffer_item(&part->program->names, own));
 }
 
 /* Steps from one source can pass data through a __device__ variable. These cannot. */
@@ -140,7 +143,7 @@ static void warn_of_copies(const compiled_part *parts, int count, buffer *warnin
     SCOPED(buffer) earlier = {0};
     for (const compiled_part *part = parts; part < parts + count; part++) {
         SCOPED(buffer) names = {0};
-        cubin_write_variables(&part->program->image, &names);
+        program_write_variables(part->program, &names);
         warnings->failed |= names.failed || earlier.failed;
         const size_t known = earlier.length;
         for (char *rest = names.data, *name; (name = strsep(&rest, ","));) {
@@ -170,7 +173,7 @@ tune_status program_join(const compiled_part *parts, int count, program *out, tu
             return buffer_status(&out->log, err);
         }
     }
-    for (int entry = 0; entry < MAX_STEPS; entry++)
+    for (int entry = 0; entry < 64; entry++)
         for (const compiled_part *part = parts; part < parts + count; part++)
             if (part->entry_bits >> entry & 1)
                 add_entry(part, entry, out);

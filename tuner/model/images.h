@@ -19,7 +19,7 @@ int program_images(const program *p, program_image out[MAX_STEPS]);
 /* The code that has this entry; empty if there is none. */
 buffer program_code_of(const program *p, int entry);
 
-/* As cubin_write_variables, for every image. */
+/* As cubin_write_variables, for every image whose kernels refer to any variable. */
 void program_write_variables(const program *p, buffer *out);
 
 typedef struct {

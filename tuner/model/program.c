@@ -41,6 +41,14 @@ void program_free(program *p)
     *p = (program){0};
 }
 
+bool program_may_keep_state(const program *p, uint64_t entry_bits)
+{
+    unsigned uses = 0;
+    for (int i = 0; i < MAX_STEPS; i++)
+        uses |= entry_bits >> i & 1 ? p->uses[i] | p->uses[i] >> MAY_USE_SHIFT : 0;
+    return uses & (USES_VARIABLE | USES_MANAGED);
+}
+
 uint64_t program_checksum(const program *p)
 {
     uint64_t hash = hash_bytes(0, p->names.data, p->names.length);

@@ -14,6 +14,7 @@ typedef enum {
     USES_SURFACE = 16,
     USES_MANAGED = 32,
     USES_MULTI_GRID = 64,
+    USES_VARIABLE = 128, /* in global memory. A CUBIN also lists constants that no code refers to */
 } kernel_use;
 
 /* A use's bit is moved up by this if an argument may switch it off. */
@@ -34,6 +35,9 @@ typedef struct {
 void program_pack(const program *p, buffer *message);
 bool program_unpack(wire_reader *r, program *out); /* end *out with program_free either way */
 void program_free(program *p);                     /* leaves it empty */
+
+/* Whether one of these entries can leave something behind in its module's own memory. */
+bool program_may_keep_state(const program *p, uint64_t entry_bits);
 
 uint64_t program_checksum(const program *p); /* of its names, symbols and image */
 

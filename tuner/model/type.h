@@ -1,4 +1,4 @@
-/* type.h - the element types that a kernel's arguments can have. gpu/support.cu shares the table,
+/* type.h - the element types that a kernel's arguments can have. gpu/support/ shares the table,
  * so the first half of this file compiles both as C and as CUDA. */
 #ifndef MODEL_TYPE_H
 #define MODEL_TYPE_H
@@ -13,7 +13,7 @@ typedef enum { ELEMENT_SIGNED, ELEMENT_UNSIGNED, ELEMENT_FLOAT } element_kind;
 
 /* A row has the type's constant, its number, its CU_TENSOR_MAP_DATA_TYPE_, and then the members of
  * element_type. The numbers go into stored hashes, so a new row takes the next one. A new kind, or
- * a float format, also needs its conversions in type.c and in gpu/support.cu.
+ * a float format, also needs its conversions in type.c and in gpu/support/elements.cuh.
  * Tensor maps have no signed type under four bytes, and a copy does not need one. They have none of
  * 16 bytes, so a map of c128 is refused. A complex type is a float with two lanes. */
 /* clang-format off */

@@ -28,6 +28,7 @@ typedef struct unit {
     int part_count;
     /* Of a part: which of the whole's entries and symbols it has. An entry is in just one part. */
     uint64_t entry_bits, symbol_bits;
+    bool is_uncounted; /* a run's count of compiles leaves it out */
 } unit;
 
 /* A unit that has no parts counts as its own only part. */

@@ -7,28 +7,26 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-static tune_status queue_checksum(gpu *g, const void *data, uint64_t bytes, uint64_t *total,
+static tune_status queue_checksum(region_batch *batch, void *data, uint64_t bytes, uint64_t *total,
                                   tune_error *err)
 {
     /* The kernel loads 16 aligned bytes at a time, or single ones if there are fewer. */
-    const uint64_t head = -(uintptr_t)data % 16;
-    if (head && head < bytes) {
-        TRY(queue_checksum(g, data, head, total, err));
-        return queue_checksum(g, (const char *)data + head, bytes - head, total, err);
-    }
-    void *args[] = {(void *)&data, &bytes, (void *)&total};
-    return support_launch(g, SUPPORT_checksum, bytes / 16, args, err);
+    const uint64_t head = MIN(-(uintptr_t)data % 16, bytes);
+    if (head)
+        TRY(regions_add(batch, (region){data, head, .found = total}, err));
+    return regions_add(batch, (region){(unsigned char *)data + head, bytes - head, .found = total},
+                       err);
 }
 
-tune_status queue_checksums(gpu_problem *p, int index, tune_error *err)
+tune_status queue_checksums(gpu_problem *p, int index, region_batch *batch, tune_error *err)
 {
     const plan_buffer *b = problem_describe(p, index);
     const problem_buffer *own = &p->buffers[index];
     inspection *found = &p->gpu->inspections[index];
     if (b->role == ROLE_IN)
-        TRY(queue_checksum(p->gpu, copy_at(&own->data, 0), buffer_bytes(b), &found->checksum, err));
+        TRY(queue_checksum(batch, copy_at(&own->data, 0), buffer_bytes(b), &found->checksum, err));
     if (buffer_is_compared(b))
-        TRY(queue_checksum(p->gpu, own->expected, expected_bytes(b), &found->expected_checksum,
+        TRY(queue_checksum(batch, own->expected, expected_bytes(b), &found->expected_checksum,
                            err));
     return TUNE_OK;
 }
@@ -104,17 +102,21 @@ static tune_status queue_output(gpu_kernel *k, int index, int copies, tune_error
 static tune_status inspect(gpu_kernel *k, int copies, inspection found[MAX_ARGS], tune_error *err)
 {
     gpu_problem *p = k->problem;
+    region_batch guards = {p->gpu, .kernel = SUPPORT_check_guards};
+    region_batch sums = {p->gpu, .kernel = SUPPORT_checksums};
     TRY(inspections_clear(p->gpu, kernel_arg_count(k), err));
     for (int i = 0; i < kernel_arg_count(k); i++) {
         const plan_buffer *b = problem_describe(p, i);
         /* Where tunables decide an inout buffer's length, its guard zone lies within the longest
          * length, and restoring the buffer for a timing sample overwrites it. */
         if (copies || b->role != ROLE_INOUT || b->shortest == b->length)
-            TRY(guard_check(k, i, err));
-        TRY(queue_checksums(p, i, err));
+            TRY(guards_add(k, i, &guards, err));
+        TRY(queue_checksums(p, i, &sums, err));
         if (copies && buffer_is_compared(b))
             TRY(queue_output(k, i, copies, err));
     }
+    TRY(regions_launch(&guards, err));
+    TRY(regions_launch(&sums, err));
     return inspections_fetch(p->gpu, kernel_arg_count(k), found, err);
 }
 
@@ -354,12 +356,14 @@ static tune_status check_other_input_copies(gpu_problem *p, int copies, check_re
                                             tune_error *err)
 {
     inspection found[MAX_ARGS];
+    region_batch sums = {p->gpu, .kernel = SUPPORT_checksums};
     TRY(inspections_clear(p->gpu, p->plan.buffer_count, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         for (int copy = 0; p->plan.buffers[i].role == ROLE_IN && copy < copies; copy++)
-            TRY(queue_checksum(p->gpu, copy_at(&p->buffers[i].data, copy),
+            TRY(queue_checksum(&sums, copy_at(&p->buffers[i].data, copy),
                                buffer_bytes(&p->plan.buffers[i]), &p->gpu->inspections[i].checksum,
                                err));
+    TRY(regions_launch(&sums, err));
     TRY(inspections_fetch(p->gpu, p->plan.buffer_count, found, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         report->damaged |= found[i].checksum != (uint64_t)copies * p->buffers[i].checksum;

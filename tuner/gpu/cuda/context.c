@@ -1,11 +1,14 @@
 /* context.c - finding GPUs, and opening one. */
 #include "gpu/cuda/parts.h"
 
+#include "model/images.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-enum { SUPPORT_BLOCK = 256, SUPPORT_BLOCKS_PER_SM = 16 };
+enum { SUPPORT_BLOCK = 256, SUPPORT_BLOCKS_PER_SM = 8 };
 
 static tune_status find_peaks(int index, const device *d, peak_rates *out, tune_error *err)
 {
@@ -32,18 +35,26 @@ tune_status gpu_list_all(gpu_list *out, tune_error *err)
     return TUNE_OK;
 }
 
-static tune_status load_support(gpu *g, const program *support, tune_error *err)
+static tune_status load_support_image(gpu *g, const program *support, const program_image *image,
+                                      tune_error *err)
 {
     cudaLibrary_t library;
-    TRY_CUDA(cudaLibraryLoadData(&library, support->image.data, NULL, NULL, 0, NULL, NULL, 0));
-    int i = 0;
-    FOR_EACH_ITEM (name, &support->names) {
-        if (i == SUPPORT_COUNT)
-            break;
-        TRY_CUDA(cudaLibraryGetKernel(&g->support[i], library, name));
+    TRY_CUDA(cudaLibraryLoadData(&library, image->code.data, NULL, NULL, 0, NULL, NULL, 0));
+    for (int i = 0; i < SUPPORT_COUNT; i++) {
+        if (!(image->entry_bits >> i & 1))
+            continue;
+        TRY_CUDA(cudaLibraryGetKernel(&g->support[i], library, buffer_item(&support->names, i)));
         /* Load it now: a lazy load behind `block_stream` would wait for that to time out. */
-        TRY_CUDA(cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, g->support[i++]));
+        TRY_CUDA(cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, g->support[i]));
     }
+    return TUNE_OK;
+}
+
+static tune_status load_support(gpu *g, const program *support, tune_error *err)
+{
+    program_image images[MAX_STEPS];
+    for (int i = 0, count = program_images(support, images); i < count; i++)
+        TRY(load_support_image(g, support, &images[i], err));
     return CUDA_STATUS(cudaFuncSetAttribute(g->support[SUPPORT_poison_shared],
                                             cudaFuncAttributeMaxDynamicSharedMemorySize,
                                             g->device.max_shared));
@@ -116,6 +127,25 @@ tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void *
     const dim3 grid = {(unsigned)(enough < most ? enough : most), 1, 1};
     const dim3 block = {alone ? 1 : SUPPORT_BLOCK, 1, 1};
     return CUDA_STATUS(cudaLaunchKernel(g->support[kernel], grid, block, args, 0, g->stream));
+}
+
+tune_status regions_add(region_batch *batch, region added, tune_error *err)
+{
+    if (batch->list.count == MAX_REGIONS)
+        TRY(regions_launch(batch, err));
+    batch->list.at[batch->list.count++] = added;
+    return TUNE_OK;
+}
+
+tune_status regions_launch(region_batch *batch, tune_error *err)
+{
+    region_list list = batch->list;
+    batch->list.count = 0;
+    uint64_t items = batch->kernel == SUPPORT_checksums ? 0 : 2 * GUARD_BYTES;
+    for (int i = 0; batch->kernel == SUPPORT_checksums && i < list.count; i++)
+        items = MAX(items, list.at[i].bytes / 16);
+    void *args[] = {&list};
+    return list.count ? support_launch(batch->gpu, batch->kernel, items, args, err) : TUNE_OK;
 }
 
 tune_status capture_begin(gpu *g, tune_error *err)

@@ -8,9 +8,7 @@
 #include "gpu/machine.h"
 #include "gpu/support.h"
 
-enum { GUARD_BYTES = 64 << 10 };
-
-#define AS_SUPPORT_ID(name) SUPPORT_##name,
+#define AS_SUPPORT_ID(file, name) SUPPORT_##name,
 typedef enum { SUPPORT_KERNELS(AS_SUPPORT_ID) SUPPORT_COUNT } support_kernel;
 
 /* What the support kernels found about one argument. */
@@ -34,11 +32,12 @@ struct gpu {
     cudaStream_t stream, load_stream;
     cudaEvent_t start, stop;
     cudaKernel_t support[SUPPORT_COUNT];
-    inspection *inspections;     /* on the device, MAX_ARGS of them */
-    unsigned long long *binades; /* likewise, BINADES of them */
-    unsigned *errors;            /* likewise: a checker's counter */
-    struct fences *fences;       /* made on first use */
-    void *zeros;                 /* for flushing L2 */
+    inspection *inspections;      /* on the device, MAX_ARGS of them */
+    unsigned long long *binades;  /* likewise, BINADES of them */
+    unsigned *errors;             /* likewise: a checker's counter */
+    struct module_cache *modules; /* made on first use */
+    struct fences *fences;        /* made on first use */
+    void *zeros;                  /* for flushing L2 */
     uint64_t zeros_bytes;
     mailbox *mailbox;
     int full_clock_khz;
@@ -103,6 +102,7 @@ struct gpu_kernel {
     /* Queues launch number `nth` of a sample. */
     tune_status (*enqueue)(gpu_kernel *k, int nth, tune_error *err);
     module module;
+    struct cached_module *lender; /* of that module; NULL if it is the kernel's own */
     launch_plan plan;
     bool launches_children; /* it uses dynamic parallelism */
     bool writes_symbols;    /* so they are filled before every launch, as the launch library does */
@@ -126,6 +126,17 @@ void gemm_release(gpu_kernel *k); /* accepts any kernel */
 tune_status support_launch(gpu *g, support_kernel kernel, uint64_t items, void **args,
                            tune_error *err);
 
+/* Regions that wait for one launch of a support kernel. Adding one may launch those before it, and
+ * regions_launch queues the rest. */
+typedef struct {
+    gpu *gpu;
+    support_kernel kernel;
+    region_list list;
+} region_batch;
+
+tune_status regions_add(region_batch *batch, region added, tune_error *err);
+tune_status regions_launch(region_batch *batch, tune_error *err);
+
 /* Sends what is queued to the GPU, on a machine that would otherwise hold it back. */
 tune_status stream_flush(gpu *g, tune_error *err);
 
@@ -144,6 +155,13 @@ tune_status memory_available(const gpu *g, double *bytes, tune_error *err);
 
 /* TUNE_TOO_LARGE if so many bytes do not fit and cudaMalloc would not say so. */
 tune_status memory_require(const gpu *g, double bytes, tune_error *err);
+
+/* module_cache.c */
+
+/* Gives the kernel its module, which may be one that an earlier kernel had. Return it even after a
+ * failure. */
+tune_status kernel_take_module(gpu_kernel *k, const program *code, tune_error *err);
+tune_status kernel_return_module(gpu_kernel *k, tune_error *err);
 
 /* probe.c */
 
@@ -221,11 +239,13 @@ tune_status poison_buffers(gpu_kernel *k, poison_kind poison, int copies, bool o
                            tune_error *err);
 tune_status poison_shared_memory(gpu *g, poison_kind poison, tune_error *err);
 tune_status guards_write(gpu_kernel *k, poison_kind poison, tune_error *err);
-tune_status guard_check(gpu_kernel *k, int index, tune_error *err); /* into its inspection */
+
+/* Adds an argument to a batch that writes guard zones, or checks them into its inspection. */
+tune_status guards_add(gpu_kernel *k, int index, region_batch *batch, tune_error *err);
 
 /* check.c. The first four queue work whose results go to the argument's inspection. */
 
-tune_status queue_checksums(gpu_problem *p, int index, tune_error *err);
+tune_status queue_checksums(gpu_problem *p, int index, region_batch *batch, tune_error *err);
 tune_status queue_summary(gpu_kernel *k, int index, bool with_binades, tune_error *err);
 tune_status queue_compare(gpu_problem *p, int index, element_source got, int copies,
                           tune_error *err);

@@ -17,29 +17,24 @@ static unsigned guard_pattern(const gpu_problem *p, int index, data_type type)
     return type_guard_pattern(type, own, problem_describe(p, index)->role == ROLE_IN);
 }
 
-static tune_status guard(gpu_kernel *k, int index, support_kernel action, tune_error *err)
+tune_status guards_add(gpu_kernel *k, int index, region_batch *batch, tune_error *err)
 {
     const gpu_problem *p = k->problem;
-    uint64_t bytes = 0, zone = GUARD_BYTES;
+    uint64_t bytes = 0;
     void *data = kernel_buffer(k, index, 0, &bytes), *found = &p->gpu->inspections[index].guard;
     const bool is_added = index >= p->plan.buffer_count;
     const data_type type = is_added ? k->plan.args[index].type : p->plan.buffers[index].type;
-    unsigned pattern = guard_pattern(p, index, type);
-    void *args[] = {(void *)&data, &bytes, &zone, &pattern, (void *)&found};
-    return data ? support_launch(p->gpu, action, 2 * zone, args, err) : TUNE_OK;
-}
-
-tune_status guard_check(gpu_kernel *k, int index, tune_error *err)
-{
-    return guard(k, index, SUPPORT_check_guard, err);
+    const region guarded = {data, bytes, found, guard_pattern(p, index, type)};
+    return data ? regions_add(batch, guarded, err) : TUNE_OK;
 }
 
 tune_status guards_write(gpu_kernel *k, poison_kind poison, tune_error *err)
 {
+    region_batch guards = {k->problem->gpu, .kernel = SUPPORT_write_guards};
     k->problem->guard_poison = poison;
     for (int i = 0; i < kernel_arg_count(k); i++)
-        TRY(guard(k, i, SUPPORT_write_guard, err));
-    return TUNE_OK;
+        TRY(guards_add(k, i, &guards, err));
+    return regions_launch(&guards, err);
 }
 
 static tune_status poison_buffer(gpu_kernel *k, int index, poison_kind poison, int copies,
@@ -72,6 +67,7 @@ tune_status poison_buffers(gpu_kernel *k, poison_kind poison, int copies, bool o
 {
     gpu_problem *p = k->problem;
     const bool rewrites_all = poison != p->guard_poison;
+    region_batch guards = {p->gpu, .kernel = SUPPORT_write_guards};
     p->guard_poison = poison;
     TRY(problem_refill(p, ROLE_INOUT, copies, err));
     for (int i = 0; i < kernel_arg_count(k); i++) {
@@ -80,8 +76,9 @@ tune_status poison_buffers(gpu_kernel *k, poison_kind poison, int copies, bool o
         /* Where the length depends on the configuration, so does the place of the guard zone. */
         if (rewrites_all || b->role == ROLE_SCRATCH ||
             (role_is_output(b->role) && b->shortest != b->length))
-            TRY(guard(k, i, SUPPORT_write_guard, err));
+            TRY(guards_add(k, i, &guards, err));
     }
+    TRY(regions_launch(&guards, err));
     return kernel_fill_symbols(k, err);
 }
 

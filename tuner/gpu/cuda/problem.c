@@ -358,7 +358,7 @@ static tune_status load(gpu_kernel *k, const program *code, tune_error *err)
     TRY(grow_scratch(k->problem, scratch_offset(&k->plan, k->plan.arg_count), err));
     k->launches_children =
         memmem(buffer_text(&code->image), code->image.length, "cudaCDP2Launch", 14) != NULL;
-    TRY(module_load(code, &k->module, err));
+    TRY(kernel_take_module(k, code, err));
     return module_prepare(&k->module, code, &k->plan, err);
 }
 
@@ -386,7 +386,7 @@ static tune_status unload(gpu_kernel *k, tune_error *err)
         TRY_CUDA(cudaFree(k->from.allocation));
         TRY_CUDA(cudaFree(k->to.allocation));
     }
-    return module_unload(&k->module, err);
+    return kernel_return_module(k, err);
 }
 
 tune_status gpu_kernel_unload(gpu_kernel *k, tune_error *err)

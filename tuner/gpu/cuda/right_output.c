@@ -14,12 +14,14 @@ static const char unwritten_advice[] =
 static tune_status renew_inputs(gpu_problem *p, gpu_kernel *reference, tune_error *err)
 {
     inspection found[MAX_ARGS];
+    region_batch sums = {p->gpu, .kernel = SUPPORT_checksums};
     TRY(problem_make_inputs(p, err));
     TRY(guards_write(reference, POISON_USUAL, err));
     TRY(inspections_clear(p->gpu, p->plan.buffer_count, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         if (p->plan.buffers[i].role == ROLE_IN)
-            TRY(queue_checksums(p, i, err));
+            TRY(queue_checksums(p, i, &sums, err));
+    TRY(regions_launch(&sums, err));
     TRY(inspections_fetch(p->gpu, p->plan.buffer_count, found, err));
     for (int i = 0; i < p->plan.buffer_count; i++)
         p->buffers[i].checksum = found[i].checksum;
@@ -95,7 +97,9 @@ static tune_status store_expected(gpu_problem *p, int index, tune_error *err)
     void *args[] = {(void *)&own->expected, &b->shortest, &type, &own->rule.mask, (void *)&scales};
     TRY(support_launch(p->gpu, SUPPORT_find_scales, b->shortest / SCALE_WINDOW, args, err));
     inspection found[MAX_ARGS];
-    TRY(queue_checksums(p, index, err));
+    region_batch sums = {p->gpu, .kernel = SUPPORT_checksums};
+    TRY(queue_checksums(p, index, &sums, err));
+    TRY(regions_launch(&sums, err));
     TRY(inspections_fetch(p->gpu, index + 1, found, err));
     own->expected_checksum = found[index].expected_checksum;
     return TUNE_OK;
