@@ -55,13 +55,12 @@ def run_here(script: Path, package: str, rival: Any) -> dict[str, Any]:
     return report
 
 
-def run_apart(build: Path, script: Path, package: str, rival: Any = None) -> Any:
-    home = Home(build)
-    paths = [str(build.resolve() / "python"), *filter(None, [os.environ.get("PYTHONPATH")])]
+def run_apart(home: Home, script: Path, package: str, rival: Any = None) -> Any:
+    paths = [str(home.program.parent / "python"), *filter(None, [os.environ.get("PYTHONPATH")])]
     caches = {name: str(home.path / name) for name in ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR")}
     env = {**home.env, **caches, "PYTHONPATH": os.pathsep.join(paths)}
     job = json.dumps([str(script), package, rival])
-    command = [sys.executable, "-B", str(Path(__file__).resolve()), "--job", job]
+    command = [sys.executable, str(Path(__file__).resolve()), "--job", job]
     done = subprocess.run(command, env=env, cwd=home.path, stdout=subprocess.PIPE, check=False)
     if done.returncode:
         raise SystemExit(f"{script.name} failed under {package}:\n{done.stdout[-2000:].decode()}")
@@ -76,10 +75,10 @@ def main() -> None:
     if options.job:
         print(json.dumps(run_here(Path(options.job[0]), *options.job[1:])))
         return
-    pairs = []
+    pairs, our_home, its_home = [], Home(options.build), Home(options.build)
     for script in options.scripts or sorted(SCRIPTS.glob("*.py")):
-        its = run_apart(options.build, script.resolve(), THEIRS)
-        ours = run_apart(options.build, script.resolve(), OURS, its["winner"])
+        its = run_apart(its_home, script.resolve(), THEIRS)
+        ours = run_apart(our_home, script.resolve(), OURS, its["winner"])
         pairs.append((ours, its))
         for name, run, time_us in zip(("tune", "Kernel Tuner"), (ours, its), ours["times_us"]):
             print(

@@ -262,6 +262,13 @@ class Launches(ScriptTest):
         self.assertEqual(seen.given["x"], X[::-2].tobytes())
         self.assertEqual(seen.expected, {"y": columns.tobytes("F")})
 
+    def test_large_zeros_are_not_copied_unless_nothing_else_is(self):
+        zeros = np.zeros(1 << 18, np.float32)
+        for other, copied in (-zeros, {"x"}), (zeros, {"x", "y"}):
+            with self.watch() as seen:
+                self.rows(arguments=[zeros, other, *arguments()[2:]], answer=[zeros, *[None] * 3])
+            self.assertEqual(seen.given.keys() & {"x", "y"}, copied)
+
 
 class Searches(ScriptTest):
     def test_restrictions_in_every_form(self):
@@ -343,6 +350,13 @@ class Caches(ScriptTest):
         self.launches()
         self.assertTrue(self.launches(answer=[X, None, None, None])[1])
         self.assertFalse(self.launches(answer=[X, None, None, None])[1])
+
+    def test_an_interrupted_check_condemns_nothing_and_loses_nothing(self):
+        verify = mock.Mock(side_effect=[True, KeyboardInterrupt, True, True, True])
+        self.refuses(KeyboardInterrupt, "", self.call, cache="c", verify=verify)
+        self.assertEqual(len(json.loads((self.home / "c.json").read_text())["cache"]), 1)
+        rows = self.rows(cache="c", verify=lambda answer, outputs: True)
+        self.assertEqual(pairs(rows, "time"), [(0.01,)] * 4)
 
     def test_one_that_kernel_tuner_left_open(self):
         head = {"device_name": "Fake GPU", "kernel_name": "scale", "problem_size": 1000}

@@ -18,6 +18,7 @@ TYPES = {
     "bool": "bool", "complex64": "c64", "complex128": "c128",
     "bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2",
 }  # fmt: skip
+_LARGE_BYTES = 1 << 20
 
 
 class Argument(NamedTuple):
@@ -47,6 +48,10 @@ class Argument(NamedTuple):
     def is_array(self) -> bool:
         """Whether the kernel may write to it."""
         return "role" in self.keys
+
+    @property
+    def is_given(self) -> bool:
+        return "fill" not in self.keys
 
     def like(self, original: Any, outputs: Mapping[str, bytearray]) -> Any:
         """Its output, as an array of the same library, type and shape as `original`."""
@@ -105,6 +110,18 @@ def read_buffer(who: str, name: str, value: Any, **keys: Any) -> Argument:
     host, kind = to_host(who, value)
     data = host if np.isfortran(host) else np.asarray(host, order="C")
     return Argument(name, kind or "u8", {"len": host.size if kind else host.nbytes, **keys}, data)
+
+
+def without_zeros(arguments: list[Argument]) -> list[Argument]:
+    """Large arrays of zeros are filled on the GPU, which saves copying them. But some array must
+    be given, since that is how the engine knows that the problem has no other sizes."""
+
+    def is_blank(a: Argument) -> bool:
+        is_large = a.is_array and a.data.nbytes >= _LARGE_BYTES
+        return is_large and not a.data.ravel("K").view(np.uint8).any()
+
+    filled = [a._replace(keys={**a.keys, "fill": 0}) if is_blank(a) else a for a in arguments]
+    return filled if any(a.is_array and a.is_given for a in filled) else arguments
 
 
 def read_argument(who: str, name: str, value: Any) -> Argument:

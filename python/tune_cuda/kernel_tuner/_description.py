@@ -13,7 +13,7 @@ from typing import Any
 
 from .._errors import InputError, warn
 from . import _textures
-from ._arguments import Argument, read_argument, read_buffer, read_parameters
+from ._arguments import Argument, read_argument, read_buffer, read_parameters, without_zeros
 from ._space import Function, Lua, Params, Space, as_function, combine, literal, macro_value
 
 _AXES = "xyz"
@@ -143,7 +143,7 @@ class Description:
             read.append(read_buffer(f"cmem_args: {name}", own, value, symbol=name))
         for name, value in (self.texmem_args or {}).items():
             read.append(_textures.read_reference(name, value, self._text))
-        return read
+        return without_zeros(read)
 
     def _block(self) -> list[Function]:
         def side(name: str, usual: int) -> Function:

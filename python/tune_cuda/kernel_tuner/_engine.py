@@ -63,7 +63,8 @@ class Engine:
         job = Job(self._origin, self._signature, self._database, False, chosen)
         with job.start(size_text(self._kernel.size), {}, None) as run:
             for argument in arguments:
-                for array, is_expected in (argument.data, False), (argument.expected, True):
+                data = argument.data if argument.is_given else None
+                for array, is_expected in (data, False), (argument.expected, True):
                     if array is not None:
                         run.give_memory(argument.key, array.ctypes.data, array.nbytes, is_expected)
             run.give_judge([arguments[i].key for i in shown], judge)

@@ -42,6 +42,10 @@ def result_of(stored: Row, space: Space, is_checked: bool) -> Row:
     return {**row, **dict.fromkeys(DURATIONS, 0.0), "timestamp": str(now)}
 
 
+def has_wrong_output(row: Row) -> bool:
+    return bool(row.get(MESSAGE_KEY, "").startswith("wrong_output"))
+
+
 def _cause(row: Row) -> str:
     lines = str(row.get(MESSAGE_KEY, row[ERROR_KEY])).splitlines()
     return next((line for line in lines if " error: " in line), lines[0])

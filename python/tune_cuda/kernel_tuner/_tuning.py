@@ -13,7 +13,7 @@ from ._check import Check
 from ._description import Description
 from ._engine import open_engine
 from ._metrics import Metrics
-from ._results import DURATIONS, result_of, warn_of_faults
+from ._results import DURATIONS, has_wrong_output, result_of, warn_of_faults
 from ._search import read_restrictions, search_options
 from ._space import Params, combine
 from .util import ERROR_KEY, get_best_config
@@ -104,7 +104,8 @@ class Tuning:
             for row in rows:
                 self._add_metrics(row)
         finally:
-            cache.save(problem["device"], rows)
+            # An output is wrong only by this call's check, which may itself be at fault.
+            cache.save(problem["device"], (row for row in rows if not has_wrong_output(row)))
         return rows
 
     def _environment(self, results: Sequence[Row]) -> Row:
