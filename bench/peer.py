@@ -48,7 +48,9 @@ def main() -> None:
     sizes = [256, 512, 1024, 2048, 4096]
     spec = CASES / "tiled_gemm.lua"
     home = Home(options.build)
-    run, our_seconds = home.json(spec, "--sizes", "256..4096", "--strategy", "exhaustive")
+    job = (spec, "--sizes", "256..4096", "--strategy", "exhaustive")
+    run, our_seconds = home.json(*job)
+    _, uncovered_seconds = Home(options.build).json(*job, "--cover", 0)
     with tempfile.TemporaryDirectory() as empty:
         os.environ["CUDA_CACHE_PATH"] = empty  # NVRTC's own cache, which serves its later sizes
         theirs = [kernel_tuner_job(n) for n in sizes]
@@ -64,7 +66,8 @@ def main() -> None:
     print(f"{run['device']}, {run['cores']} cores, Kernel Tuner {kernel_tuner.__version__}")
     targets.report("Kernel Tuner, s", their_seconds)
     targets.report(f"tune, {run['measured']} configurations, s", our_seconds)
-    targets.at_least("  times as fast", their_seconds / our_seconds, 15)
+    targets.at_least("  times as fast", their_seconds / our_seconds, 25)
+    targets.report("  with --cover 0", their_seconds / uncovered_seconds)
     targets.report("  cores busy, %", 100 * run["cores_busy_s"] / run["cores"] / run["seconds"])
     targets.report("  GPU busy, %", 100 * run["gpu_busy_s"] / run["seconds"])
     targets.at_most("our winners' time over its, geometric mean", geometric_mean(ratios), 1)
