@@ -246,8 +246,8 @@ __device__ __forceinline__ void store_tile(destination out, int rows, int cols, 
 
 __global__ void __launch_bounds__(THREADS, 1)
     matmul_pipelined(const element *a, const element *b, element *c, int m, int n, int k,
-                     const element *padded_b, int b_pitch, element *parts, int whole_tiles,
-                     int splits, int last_steps, const element *bias)
+                     int whole_tiles, int b_pitch, int splits, const element *padded_b,
+                     element *parts, int last_steps, const element *bias)
 {
     const share work = share_of(m, n, k, whole_tiles, splits, last_steps);
     const place tile = work.tile;
@@ -260,7 +260,8 @@ __global__ void __launch_bounds__(THREADS, 1)
     destination out = {};
     if (OUT_FIRST)
         out = destination_of(c, n, tile, parts, whole_tiles);
-    wait_for_previous_step();
+    if (!B_NK && b_pitch != n) /* only pad_b comes before this step */
+        wait_for_previous_step();
     start_ring(at, b_pitch, work);
 
     const int slice = SLICES > 1 ? threadIdx.x / SLICE_THREADS : 0;

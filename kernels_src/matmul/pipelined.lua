@@ -30,11 +30,10 @@ local function shared_bytes(layout, BM, BN, BK, STAGES, SLICES)
   return 4 * math.max(STAGES * BK * (BM + BN + (layout == "nk" and 8 or 4)), SLICES * BM * (BN + 4))
 end
 
+--- FILL is a tunable here, so a field is ready as it is.
 ---@param field Field
 ---@return function
-local function with_fill(field)
-  return function(M, N, K, BM, BN, BK, FILL, device) return field(M, N, K, BM, BN, BK, FILL, device) end
-end
+local function with_fill(field) return field end
 
 --- Every row of tiles copies all of B, so low tiles lose the most where its rows are unaligned.
 ---@param BM integer
@@ -96,5 +95,6 @@ return shares.complete(variant, {
   overlap = true,
   args = shares.args("bias"),
   block = threads,
+  grid = shares.blocks,
   shared = shared_bytes,
 }, with_fill, unaligned_loss)

@@ -8,12 +8,17 @@
  *   LANES_N    warp shape     a warp is 32 / LANES_N threads high and LANES_N wide
  *   REGISTERS  cap a thread   lower: more blocks on an SM, until registers spill
  * Launch: (BM / TM) * (BN / TN) threads for each share (see shares.cuh), with two stages of shared
- * memory. */
+ * memory. The PLAIN tile has a block for each tile of C instead (see grid.cuh). */
+#include "../common/grid.cuh"
 #include "patch.cuh"
 #include "shares.cuh"
 
 constexpr int THREADS = (BM / TM) * (BN / TN);
 constexpr int MIN_BLOCKS = THREADS * REGISTERS < 65536 ? 65536 / (THREADS * REGISTERS) : 1;
+
+/* The fastest tile for large products is never cut, and reads B as it is. Any value more in its
+ * loop changes how ptxas orders it, which costs 1% on an H100. register.lua must agree. */
+constexpr bool PLAIN = BM == 128 && BN == 256 && BK == 8;
 
 /* A thread's quads are in one column of a tile. */
 constexpr int A_QUADS = BM * BK / 4 / THREADS, A_ROWS_APART = THREADS / (BK / 4);
@@ -169,13 +174,22 @@ __device__ __forceinline__ void store_patch(element *to, int pitch, int rows, in
     }
 }
 
+__device__ __forceinline__ share plain_share(int k)
+{
+    return {{(int)tile_y() * BM, (int)tile_x() * BN}, -((BK - k % BK) % BK), (k - 1) / BK + 1};
+}
+
 __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     matmul_register(const element *__restrict__ a, const element *__restrict__ b,
-                    element *__restrict__ c, int m, int n, int k,
-                    const element *__restrict__ padded_b, int b_pitch, element *__restrict__ parts,
-                    int whole_tiles, int splits, int last_steps)
+                    element *__restrict__ c, int m, int n, int k, int whole_tiles, int b_pitch,
+                    int splits, const element *__restrict__ padded_b, element *__restrict__ parts,
+                    int last_steps)
 {
-    const share work = share_of(m, n, k, whole_tiles, splits, last_steps);
+    if (PLAIN && tile_y() * BM >= m)
+        return;
+    if (PLAIN)
+        b_pitch = n;
+    const share work = PLAIN ? plain_share(k) : share_of(m, n, k, whole_tiles, splits, last_steps);
     const place tile = work.tile, corner = patch_corner(threadIdx.x);
     cursor at = start_cursor(a, b_pitch == n ? b : padded_b, m, b_pitch, k, tile, work.first_k);
     quads next = fetch_first(at, b_pitch, -work.first_k);
@@ -188,7 +202,7 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     read_operands(x[0], current, 0);
     int to_other_stage = STAGE_BYTES;
 #pragma unroll 1
-    for (int steps_left = work.steps - 1; steps_left >= 0; steps_left--) {
+    for (int steps_left = PLAIN ? (k - 1) / BK : work.steps - 1; steps_left >= 0; steps_left--) {
         if (steps_left > 0) {
             /* Vector loads need every row of A and B to start on a whole quad. */
             if ((b_pitch | k) % 4 == 0)
@@ -211,7 +225,8 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         }
     }
 
-    const destination out = destination_of(c, n, tile, parts, whole_tiles);
+    const destination out =
+        PLAIN ? in_c(c, n, tile) : destination_of(c, n, tile, parts, whole_tiles);
     element *const to = out.corner + (offset)corner.row * out.pitch + corner.col;
     const int rows = m - tile.row - corner.row, cols = n - tile.col - corner.col;
     if (out.pitch % RUN_N == 0)

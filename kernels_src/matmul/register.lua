@@ -16,15 +16,29 @@ local function threads(BM, BN, TM, TN) return (BM // TM) * (BN // TN) end
 ---@return integer
 local function stage_bytes(BM, BN, BK) return 2 * 4 * (BK * (BM + BN) + math.max(32, BK)) end
 
+--- Whether this is the tile that is never cut and reads B as it is: see PLAIN in register.cu.
+---@param BM integer
+---@param BN integer
+---@param BK integer
+---@return boolean
+local function is_plain(BM, BN, BK) return BM == 128 and BN == 256 and BK == 8 end
+
 --- Only the largest tiles are cut along K: a block has an SM to itself, so there is no FILL to search for.
 ---@param field Field
 ---@return function
 local function with_fill(field)
-  return function(M, N, K, BM, BN, BK, device) return field(M, N, K, BM, BN, BK, BM * BN // 32768, device) end
+  return function(M, N, K, BM, BN, BK, device)
+    return field(M, N, K, BM, BN, BM * BN == 32768 and not is_plain(BM, BN, BK) and 1 or 0, device, BK)
+  end
 end
 
+local blocks = with_fill(shares.blocks)
+
+---@param BM integer
+---@param BN integer
+---@param BK integer
 ---@return number
-local function unaligned_loss() return 0.15 end
+local function unaligned_loss(BM, BN, BK) return is_plain(BM, BN, BK) and 0 or 0.15 end
 
 local variant = {
   name = "register",
@@ -77,5 +91,9 @@ return shares.complete(variant, {
   entry = "matmul_register",
   args = shares.args(),
   block = threads,
+  grid = function(M, N, K, BM, BN, BK, device)
+    if is_plain(BM, BN, BK) then return parts.tile_grid(tune.cdiv(N, BN), tune.cdiv(M, BM)) end
+    return blocks(M, N, K, BM, BN, BK, device)
+  end,
   shared = stage_bytes,
 }, with_fill, unaligned_loss)

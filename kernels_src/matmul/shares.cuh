@@ -44,13 +44,18 @@ __device__ __forceinline__ share share_of(int m, int n, int k, int whole_tiles, 
     return {tile_corner(index, m, n, BM, BN), (int)(before * BK - lead), (int)steps};
 }
 
+__device__ __forceinline__ destination in_c(element *c, int n, place tile)
+{
+    return {c + (offset)tile.row * n + tile.col, n};
+}
+
 /* Each part has a whole BM x BN tile of `parts` to itself. */
 __device__ __forceinline__ destination destination_of(element *c, int n, place tile, element *parts,
                                                       int whole_tiles)
 {
     if (is_part(whole_tiles))
         return {parts + (offset)(blockIdx.x - whole_tiles) * (BM * BN), BN};
-    return {c + (offset)tile.row * n + tile.col, n};
+    return in_c(c, n, tile);
 }
 
 #endif

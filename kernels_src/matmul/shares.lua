@@ -51,49 +51,37 @@ function shares.fill_matters(M, N, K, BM, BN, FILL, device)
   return tail ~= other_tail or splits ~= other_splits or short ~= other_short
 end
 
---- The distance between B's rows as the product reads them: that of a padded copy, where it pays.
----@param layout string
----@param M integer
----@param N integer
----@param K integer
----@param device table
----@param loss number the part of the product's time that unaligned rows would add
----@return integer
-local function b_pitch(layout, M, N, K, device, loss)
-  if layout == "nk" then return K end
-  -- Copying an element takes as long as multiplying it by about 80 rows of A.
-  local pays = (M * loss - 80) * N * K > LAUNCH * device.sms and N < 1 << 30
-  return pays and parts.padded("f32", N) or N
-end
-
---- A function of M, N, K, BM, BN, BK, FILL and the device.
+--- A function of M, N, K, BM, BN, FILL, the device and perhaps BK.
 ---@alias Field fun(...: any): any
 
 ---@type Field
-local function splits(M, N, K, BM, BN, _, FILL, device) return (select(2, cut(M, N, K, BM, BN, FILL, device))) end
-
----@type Field
-local function tail_tiles(M, N, K, BM, BN, _, FILL, device) return (cut(M, N, K, BM, BN, FILL, device)) end
-
----@type Field
-local function whole_tiles(M, N, K, BM, BN, _, FILL, device)
-  return cdiv(M, BM) * cdiv(N, BN) - cut(M, N, K, BM, BN, FILL, device)
+local function splits(M, N, K, BM, BN, FILL, device)
+  local _, count = cut(M, N, K, BM, BN, FILL, device)
+  return count
 end
 
 ---@type Field
-local function last_steps(M, N, K, BM, BN, BK, FILL, device)
+local function has_tail(M, N, K, BM, BN, FILL, device) return cut(M, N, K, BM, BN, FILL, device) > 0 end
+
+---@type Field
+local function whole_tiles(M, N, K, BM, BN, FILL, device)
+  return ((M - 1) // BM + 1) * ((N - 1) // BN + 1) - cut(M, N, K, BM, BN, FILL, device)
+end
+
+---@type Field
+local function last_steps(M, N, K, BM, BN, FILL, device, BK)
   local _, count, short = cut(M, N, K, BM, BN, FILL, device)
-  return short > 0 and cdiv(short, BK) or cdiv(K, BK) // count
+  return short > 0 and (short - 1) // BK + 1 or ((K - 1) // BK + 1) // count
 end
 
 ---@type Field
-local function blocks(M, N, K, BM, BN, _, FILL, device)
+function shares.blocks(M, N, K, BM, BN, FILL, device)
   local tail, count = cut(M, N, K, BM, BN, FILL, device)
-  return cdiv(M, BM) * cdiv(N, BN) + tail * (count - 1)
+  return ((M - 1) // BM + 1) * ((N - 1) // BN + 1) + tail * (count - 1)
 end
 
 ---@type Field
-local function part_sums(M, N, K, BM, BN, _, FILL, device)
+local function part_sums(M, N, K, BM, BN, FILL, device)
   local tail, count = cut(M, N, K, BM, BN, FILL, device)
   return tail * count * BM * BN
 end
@@ -104,12 +92,18 @@ end
 ---@return integer
 local function added_rows(BM, BN) return math.min(BM, 1024 // BN) end
 
---- The arguments of a variant's own step.
+---@type Field
+local function adding_blocks(M, N, K, BM, BN, FILL, device)
+  return cut(M, N, K, BM, BN, FILL, device), BM // added_rows(BM, BN)
+end
+
+--- The arguments of a variant's own step. Those that every block needs for its first load come first,
+--- so that they share a line of the constant cache.
 ---@param ... string those that follow the common ones
 ---@return string[]
 function shares.args(...)
   local args = { "a", "b", "c", "M", "N", "K" }
-  for _, name in ipairs { "padded_b", "b_pitch", "partial_sums", "whole_tiles", "splits", "last_steps", ... } do
+  for _, name in ipairs { "whole_tiles", "b_pitch", "splits", "padded_b", "partial_sums", "last_steps", ... } do
     table.insert(args, name)
   end
   return args
@@ -117,32 +111,40 @@ end
 
 --- Gives a variant its arguments and steps.
 ---@param variant table
----@param multiply table its own step, but for the grid
+---@param multiply table its own step
 ---@param bind fun(field: Field): function makes a field of the spec, which supplies FILL
----@param loss fun(BM: integer): number see b_pitch
+---@param loss fun(BM: integer, BN: integer, BK: integer): number the part of its time that unaligned rows would add
 ---@return table
 function shares.complete(variant, multiply, bind, loss)
-  ---@type fun(layout: string, M: integer, N: integer, K: integer, BM: integer, device: table): integer
-  local function pitch(layout, M, N, K, BM, device) return b_pitch(layout, M, N, K, device, loss(BM)) end
-  ---@type fun(layout: string, M: integer, N: integer, K: integer, BM: integer, device: table): boolean
-  local function pads(layout, M, N, K, BM, device) return layout == "kn" and pitch(layout, M, N, K, BM, device) ~= N end
+  --- Whether the product reads a copy of B with aligned rows.
+  ---@type fun(layout: string, M: integer, N: integer, K: integer, BM: integer, BN: integer, BK: integer, ...): boolean
+  local function pads(layout, M, N, K, BM, BN, BK, device)
+    if N % 4 == 0 or layout == "nk" or N >= 1 << 30 then return false end
+    -- Copying an element takes as long as multiplying it by about 80 rows of A.
+    return (M * loss(BM, BN, BK) - 80) * N * K > LAUNCH * device.sms
+  end
 
   variant.args = parts.with_bias {
     {
       "padded_b",
       parts.element,
       role = "scratch",
-      len = function(layout, M, N, K, BM, device)
-        return pads(layout, M, N, K, BM, device) and K * pitch(layout, M, N, K, BM, device) or 0
+      len = function(layout, M, N, K, BM, BN, BK, device)
+        return pads(layout, M, N, K, BM, BN, BK, device) and K * parts.padded("f32", N) or 0
       end,
     },
-    { "b_pitch", "i32", value = pitch },
+    {
+      "b_pitch",
+      "i32",
+      value = function(layout, M, N, K, BM, BN, BK, device)
+        return pads(layout, M, N, K, BM, BN, BK, device) and parts.padded("f32", N) or layout == "nk" and K or N
+      end,
+    },
     { "partial_sums", parts.element, role = "scratch", len = bind(part_sums) },
     { "whole_tiles", "i32", value = bind(whole_tiles) },
     { "splits", "i32", value = bind(splits) },
     { "last_steps", "i32", value = bind(last_steps) },
   }
-  multiply.grid = bind(blocks)
   variant.steps = {
     {
       source = "pad_b.cu",
@@ -156,11 +158,11 @@ function shares.complete(variant, multiply, bind, loss)
     {
       source = "add_parts.cu",
       entry = "add_parts",
-      when = bind(function(...) return tail_tiles(...) > 0 end),
+      when = bind(has_tail),
       overlap = true,
       args = { "partial_sums", "c", "M", "N", "whole_tiles", "splits", "bias" },
       block = function(BM, BN) return BN // 4, added_rows(BM, BN) end,
-      grid = bind(function(M, N, K, BM, BN, ...) return tail_tiles(M, N, K, BM, BN, ...), BM // added_rows(BM, BN) end),
+      grid = bind(adding_blocks),
     },
   }
   return variant

@@ -22,7 +22,11 @@ __device__ __forceinline__ place tile_in_order(unsigned index, unsigned down, un
  */
 __device__ __forceinline__ place tile_corner(unsigned index, int m, int n, int rows, int cols)
 {
-    const place tile = tile_in_order(index, (m - 1u) / rows + 1, (n - 1u) / cols + 1, 8);
+    const unsigned down = (m - 1u) / rows + 1, across = (n - 1u) / cols + 1;
+    /* Whole groups need one division fewer, which a block would wait for before its first load. */
+    if (down % 8 == 0)
+        return {(int)(index / 8 / across * 8 + index % 8) * rows, (int)(index / 8 % across) * cols};
+    const place tile = tile_in_order(index, down, across, 8);
     return {tile.row * rows, tile.col * cols};
 }
 

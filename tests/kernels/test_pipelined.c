@@ -167,6 +167,23 @@ static void b_is_padded_where_that_pays(void **state)
                   (const planned[]){{"1536x127x92", 6, 2}, {"1536x127x93", 6, 2}, {0}});
 }
 
+/* The sizes would be cut and padded with REGISTER's tile. */
+static void the_plain_tile_is_neither_cut_nor_padded(void **state)
+{
+    (void)state;
+    check_planned("matmul",
+                  "{\"variant\":\"register\",\"BM\":128,\"BN\":256,\"BK\":8,\"TM\":16,"
+                  "\"TN\":8,\"LANES_N\":8,\"REGISTERS\":256}",
+                  (const planned[]){{"3x259x603", 2, 1}, {"1536x127x92", 1, 1}, {0}});
+}
+
+/* Blocks find their tiles by a shorter way where the rows of tiles make whole groups. */
+static void whole_groups_of_rows_are_covered(void **state)
+{
+    (void)state;
+    check_planned("matmul", PIPELINED, (const planned[]){{"500x260x9", 48, 1}, {0}});
+}
+
 static void check_thin(const char *kernel, int bm, int bn, int threads, const char *const *sizes)
 {
     char json[100];
@@ -239,6 +256,9 @@ int main(void)
         cmocka_unit_test(b_may_be_transposed_and_a_bias_added),
         cmocka_unit_test_setup_teardown(only_the_last_wave_is_cut, on_three_sms, on_all_sms),
         cmocka_unit_test_setup_teardown(b_is_padded_where_that_pays, on_three_sms, on_all_sms),
+        cmocka_unit_test_setup_teardown(the_plain_tile_is_neither_cut_nor_padded, on_three_sms,
+                                        on_all_sms),
+        cmocka_unit_test_setup_teardown(whole_groups_of_rows_are_covered, on_three_sms, on_all_sms),
         cmocka_unit_test_setup_teardown(thin_products_are_right_whether_aligned_or_not,
                                         on_three_sms, on_all_sms),
         cmocka_unit_test(only_splits_depend_on_the_size),
