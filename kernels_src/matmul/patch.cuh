@@ -78,8 +78,21 @@ __device__ __forceinline__ operands operands_at(const element *a, const element 
     return x;
 }
 
+/* The compiler fuses the two in any case. Asking for it makes `register` quicker to compile; in
+ * `pipelined` it saves nothing, and changes the order of the loop. */
+template <bool Fused>
+__device__ __forceinline__ void add_product(element &sum, element a, element b)
+{
+#if __CUDA_ARCH__ && !INTEGER
+    sum = Fused ? __fmaf_rn(a, b, sum) : sum + a * b;
+#else
+    sum += a * b;
+#endif
+}
+
 /* Odd rows run backwards, so every multiply-add shares an operand with the one before it and
  * reads one register fewer. */
+template <bool Fused = false>
 __device__ __forceinline__ void multiply_add(patch &sum, const operands &x)
 {
 #pragma unroll
@@ -87,8 +100,8 @@ __device__ __forceinline__ void multiply_add(patch &sum, const operands &x)
 #pragma unroll
         for (int turn = 0; turn < TN; turn++) {
             const int j = i % 2 ? TN - 1 - turn : turn;
-            sum.rows[i][j / RUN_N].at[j % RUN_N] +=
-                x.a[i / RUN_M].at[i % RUN_M] * x.b[j / RUN_N].at[j % RUN_N];
+            add_product<Fused>(sum.rows[i][j / RUN_N].at[j % RUN_N], x.a[i / RUN_M].at[i % RUN_M],
+                               x.b[j / RUN_N].at[j % RUN_N]);
         }
 }
 

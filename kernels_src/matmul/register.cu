@@ -152,6 +152,18 @@ __device__ __forceinline__ pack<RUN_N> detached(pack<RUN_N> sums)
     return sums + pack<RUN_N>{};
 }
 
+/* Stores `value` if `col` < `cols`. As branches, a patch's many tests are slow to compile. */
+__device__ __forceinline__ void store_if_inside(element *to, element value, int col, int cols)
+{
+#if __CUDA_ARCH__ && !INTEGER
+    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p st.global.f32 [%0], %1; }" ::"l"(to),
+                 "f"(value), "r"(col), "r"(cols));
+#else
+    if (col < cols)
+        *to = value;
+#endif
+}
+
 /* Stores as much of the patch as lies in the `rows` x `cols` elements from `to`. */
 template <bool Aligned>
 __device__ __forceinline__ void store_patch(element *to, int pitch, int rows, int cols,
@@ -164,12 +176,11 @@ __device__ __forceinline__ void store_patch(element *to, int pitch, int rows, in
 #pragma unroll
         for (int j = 0; j < TN; j += Aligned ? RUN_N : 1) {
             const int col = patch_col(j);
-            if (row >= rows || col >= cols)
-                continue;
-            if (Aligned)
+            if (!Aligned)
+                store_if_inside(line + col, sum.rows[i][j / RUN_N].at[j % RUN_N], col,
+                                row < rows ? cols : 0);
+            else if (row < rows && col < cols)
                 store_pack(line, col, detached(sum.rows[i][j / RUN_N]));
-            else
-                line[col] = sum.rows[i][j / RUN_N].at[j % RUN_N];
         }
     }
 }
@@ -221,7 +232,7 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
                 __syncthreads();
             }
             read_operands(x[(i + 1) % 2], current, (i + 1) % BK);
-            multiply_add(sum, x[i % 2]);
+            multiply_add<true>(sum, x[i % 2]);
         }
     }
 
