@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Energy: how long a run takes, what it saves, whether a second run agrees, and whether NVML's own
 counter does over a loop of five seconds. Needs a GPU, and PyTorch for that loop's buffers.
-matmul takes about 70 s, and each of the others about 25 s."""
+Expect 65 s for matmul, 20 s for vector_add and 10 s for transpose."""
 
 import contextlib
 import ctypes
+import math
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,16 +22,24 @@ ENERGY = ("--objective", "energy")
 
 class Subject(NamedTuple):
     sizes: str
-    repeated: str  # the sizes of the second run
-    looped: tuple[int, ...]  # far too large for L2, or bound by arithmetic, as the loop is warm
-    lengths: tuple[int, ...]  # of its f32 buffers there
+    repeated: str = ""  # the sizes of a second run, if there is one
+    lengths: tuple[int, ...] = ()  # of its f32 buffers at the last size, if the counter checks that
 
 
+# That last size is far too large for L2, or bound by arithmetic, since the counter's loop is warm.
 SUBJECTS = {
-    "matmul": Subject("256..4096", "512,4096", (4096,) * 3, (4096**2,) * 3),
-    "vector_add": Subject("64M", "64M", (2**26,), (2**26,) * 3),
-    "transpose": Subject("8192", "8192", (8192, 8192), (8192**2,) * 2),
+    "matmul": Subject("256..4096", "512,4096", (4096**2,) * 3),
+    "vector_add": Subject("64M", "64M", (2**26,) * 3),
+    "transpose": Subject("8192"),
 }
+
+
+class CounterError(Exception):
+    """The comparison with NVML's counter cannot be made. The other figures still can."""
+
+
+class TuneError(ctypes.Structure):
+    _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 1024))
 
 
 class Counter:
@@ -41,19 +50,20 @@ class Counter:
         uuid = f"GPU-{torch.cuda.get_device_properties(0).uuid}".encode()
         found = ctypes.byref(self.device)
         if self.nvml.nvmlInit_v2() or self.nvml.nvmlDeviceGetHandleByUUID(uuid, found):
-            raise SystemExit("NVML does not find the GPU")
+            raise CounterError("NVML does not find the GPU")
 
     def read(self) -> float:
         count = ctypes.c_ulonglong()
         if self.nvml.nvmlDeviceGetTotalEnergyConsumption(self.device, ctypes.byref(count)):
-            raise SystemExit("NVML has no energy counter for the GPU")
+            raise CounterError("NVML has no energy counter for the GPU")
         return count.value / 1e3
 
     def next_step(self) -> tuple[float, float]:
         """It moves ten times a second, so a reading has a known time only as it does."""
-        before = self.read()
+        before, deadline = self.read(), time.perf_counter() + 1
         while (joules := self.read()) == before:
-            pass
+            if time.perf_counter() > deadline:
+                raise CounterError("NVML's energy counter does not move")
         return joules, time.perf_counter()
 
     def mean_watts(self) -> float:
@@ -64,26 +74,27 @@ class Counter:
         return (last - first) / (last_at - first_at)
 
 
-def counted_joules(build: Path, home: Home, kernel: str, objective: str) -> float:
-    """Of one launch of the objective's winner, through libtune_cuda."""
-    subject = SUBJECTS[kernel]
+def counted_loop(build: Path, home: Home, kernel: str, extents: list[int]) -> tuple[float, float]:
+    """The watts, and the seconds of one launch, of the winner by energy through libtune_cuda."""
     tune = ctypes.CDLL(str(build.resolve() / "libtune_cuda.so.0"))
-    db, cuda = ctypes.c_void_p(), ctypes.c_void_p()
-    if (
-        tune.tune_open(bytes(home.db), 0, ctypes.byref(db), None)
-        or tune.tune_set_objective(db, objective.encode(), ctypes.c_double(0), None)
-        or tune.tune_cuda_open(db, ctypes.byref(cuda), None)
-    ):
-        raise SystemExit("cannot open the launch library")
-    tensors = [torch.rand(length, device="cuda") * 2 - 1 for length in subject.lengths]
-    size = (ctypes.c_int64 * len(subject.looped))(*subject.looped)
+    db, cuda, error = ctypes.c_void_p(), ctypes.c_void_p(), TuneError()
+
+    def call(function: Any, *args: object) -> None:
+        if function(*args, ctypes.byref(error)):
+            raise CounterError(error.message.decode())
+
+    tensors = [torch.rand(length, device="cuda") * 2 - 1 for length in SUBJECTS[kernel].lengths]
+    size = (ctypes.c_int64 * len(extents))(*extents)
     buffers = (ctypes.c_void_p * len(tensors))(*(tensor.data_ptr() for tensor in tensors))
+    what = (kernel.encode(), size, len(size), buffers, len(buffers))
+    call(tune.tune_open, bytes(home.db), 0, ctypes.byref(db))
+    call(tune.tune_set_objective, db, b"energy", ctypes.c_double(0))
+    call(tune.tune_cuda_open, db, ctypes.byref(cuda))
 
     def launch(count: int) -> Any:
         """On the default stream. Gives an event that follows the launches."""
-        what = (kernel.encode(), size, len(size), buffers, len(buffers))
-        if any(tune.tune_cuda_launch(cuda, *what, None, None) for _ in range(count)):
-            raise SystemExit(f"cannot launch {kernel}")
+        for _ in range(count):
+            call(tune.tune_cuda_launch, cuda, *what, None)
         event = torch.cuda.Event(enable_timing=True)
         event.record()
         return event
@@ -100,7 +111,7 @@ def counted_joules(build: Path, home: Home, kernel: str, objective: str) -> floa
     launch_s: float = settled[0].elapsed_time(settled[-1]) / 1e3 / (BATCH * (len(settled) - 1))
     tune.tune_cuda_close(cuda)
     tune.tune_close(db)
-    return watts.result() * launch_s
+    return watts.result(), launch_s
 
 
 def take_energies(home: Home) -> dict[tuple[str, str], float]:
@@ -118,31 +129,53 @@ def percent_apart(a: float, b: float) -> float:
     return 100 * abs(a / b - 1)
 
 
+def describe(result: Any) -> str:
+    own = result["metrics"]
+    joules = f"{1e3 * own['energy']:.4g} mJ ±{50 * own['energy_spread']:.1f}%"
+    return f"{joules}, {own['watts']:.0f} W, {1e6 * own['energy'] / own['watts']:.4g} us in a loop"
+
+
+def report_saving(size: Any, targets: Targets) -> None:
+    winner, fastest = size["winner"], size["fastest"]
+    slower = 100 * (winner["time_us"] / fastest["time_us"] - 1)
+    saved = 100 * (1 - winner["metrics"]["energy"] / fastest["metrics"]["energy"])
+    targets.report(f"  saved at {size['size'][0]}, by a winner {slower:.1f}% slower, %", saved)
+    print(f"    {describe(winner)}; {winner['time_us']:.4g} us alone")
+
+
+def compare_with_counter(build: Path, home: Home, kernel: str, size: Any, targets: Targets) -> None:
+    try:
+        watts, launch_s = counted_loop(build, home, kernel, size["size"])
+    except (CounterError, OSError, RuntimeError) as error:
+        targets.hold(f"  no counter: {error}", math.nan, "<= 5", met=False)
+        return
+    apart = percent_apart(size["winner"]["metrics"]["energy"], watts * launch_s)
+    targets.at_most(
+        f"  against the counter's {watts:.0f} W and {1e6 * launch_s:.4g} us, %", apart, 5
+    )
+
+
+def compare_with_second_run(home: Home, kernel: str, targets: Targets) -> None:
+    first = take_energies(home)
+    home.run(kernel, "--sizes", SUBJECTS[kernel].repeated, *ENERGY)
+    second = take_energies(home)
+    both = sorted(first.keys() & second.keys())
+    for size in dict.fromkeys(size for size, _ in second):
+        apart = [percent_apart(second[key], first[key]) for key in both if key[0] == size]
+        worst = max(apart, default=math.nan)
+        targets.at_most(f"  two runs at {size}, the worst of {len(apart)}, %", worst, 3)
+
+
 def measure(build: Path, kernel: str, with_counter: bool, targets: Targets) -> None:
     subject, home = SUBJECTS[kernel], Home(build)
     run, seconds = home.json(kernel, "--sizes", subject.sizes, *ENERGY)
     targets.at_most(f"{kernel} --sizes {subject.sizes} --objective energy, s", seconds, 60)
     for size in run["sizes"]:
-        winner, fastest = size["winner"], size["fastest"]
-        own = winner["metrics"]
-        slower = 100 * (winner["time_us"] / fastest["time_us"] - 1)
-        facts = f"{1e3 * own['energy']:.4g} mJ, {own['watts']:.0f} W, {slower:.1f}% slower"
-        saved = 100 * (1 - own["energy"] / fastest["metrics"]["energy"])
-        targets.report(f"  saved at {size['size'][0]} ({facts}), %", saved)
-    largest = run["sizes"][-1]
-    looped = {"energy": largest["winner"], "time": largest["fastest"]}
-    if largest["winner"]["config"] == largest["fastest"]["config"]:
-        del looped["time"]
-    for objective, result in looped.items() if with_counter else ():
-        counted = counted_joules(build, home, kernel, objective)
-        name = f"  the winner by {objective} against the counter's {1e3 * counted:.4g} mJ, %"
-        targets.at_most(name, percent_apart(result["metrics"]["energy"], counted), 5)
-    first = take_energies(home)
-    home.run(kernel, "--sizes", subject.repeated, *ENERGY)
-    second = take_energies(home)
-    for name in dict.fromkeys(size for size, _ in second):
-        apart = [percent_apart(second[key], first[key]) for key in second if key[0] == name]
-        targets.at_most(f"  two runs at {name}, the worst of {len(apart)}, %", max(apart), 3)
+        report_saving(size, targets)
+    if with_counter and subject.lengths:
+        compare_with_counter(build, home, kernel, run["sizes"][-1], targets)
+    if subject.repeated:
+        compare_with_second_run(home, kernel, targets)
 
 
 def main() -> None:
