@@ -8,6 +8,7 @@
  *   CLUSTER_N   blocks that share A's: fewer reads of L2, but they wait for each other
  *   WHOLE_TILE  1: room to stage all of C's tile, so that no store is waited for; 0: more stages.
  *               Not with SWAPPED, where it gains nothing
+ *   ALTERNATE   1: two consumers take a tile each, and one stores while the other multiplies
  *   FILL        1: split K where C has too few tiles for the SMs, at the cost of add_splits
  * Launch: pad_rows where needed; 128 threads a consumer and a producer warp; add_splits if split.
  */
@@ -35,7 +36,7 @@ struct operands {
 
     __device__ operands(int warp)
     {
-        const unsigned first = shared_address(RING_START), own = warp / 4 * SLABS * 64 * 128;
+        const unsigned first = shared_address(RING_START), own = first_slab(warp) * 64 * 128;
         a = kept(describe<128>(first + (SWAPPED ? 0 : own), 0));
         b = kept(describe<BOX_ROW_BYTES>(first + A_BYTES + (SWAPPED ? own : 0), BOX_BYTES));
     }
@@ -64,10 +65,31 @@ __device__ __forceinline__ void multiply_stage(slabs &d, turn at, operands x, bo
     end_products<1>(d);
 }
 
+/* Where consumers alternate, each starts a tile only once the other has all of the one before.
+ * Any sooner, it could take a phase from an earlier lap of the ring for its own. */
+struct alternation {
+    static constexpr int FIRST_BARRIER = 1 + CONSUMERS;
+    int consumer;
+    unsigned tiles = 0;
+
+    /* False for a tile of the other consumer's. */
+    __device__ bool takes_next()
+    {
+        const bool is_own = tiles % 2 == consumer;
+        if (tiles++ > 0 && is_own)
+            sync_threads(FIRST_BARRIER + consumer, CONSUMER_THREADS);
+        return is_own;
+    }
+    __device__ void let_other_begin() const
+    {
+        arrive_threads(FIRST_BARRIER + 1 - consumer, CONSUMER_THREADS);
+    }
+};
+
 /* Adds up a tile's steps. A stage goes back only when the next one's products are under way, so the
  * tensor cores never run dry. */
 __device__ __forceinline__ void multiply(slabs &d, turn &at, unsigned steps, operands x,
-                                         way_back way)
+                                         way_back way, alternation turns)
 {
     multiply_stage(d, at, x, false);
 #pragma unroll 1
@@ -77,6 +99,8 @@ __device__ __forceinline__ void multiply(slabs &d, turn &at, unsigned steps, ope
         multiply_stage(d, at, x, true);
         way.hand_back(previous);
     }
+    if (ALTERNATE)
+        turns.let_other_begin();
     finish_products(d);
     way.hand_back(at);
     at.advance();
@@ -105,12 +129,15 @@ __global__ void __launch_bounds__(THREADS, 1)
     turn at;
     unsigned stores = 0;
     slabs d = {};
+    alternation turns = {warp / 4};
     for_each_tile(s, first_tile(s), [&](place tile) {
+        if (ALTERNATE && !turns.takes_next())
+            return at.skip(own_slice(s, BK).steps);
 #if BIAS
         const column_bias own_bias(bias, n, tile, warp);
 #endif
-        multiply(d, at, own_slice(s, BK).steps, x, way);
-        if (leaves_parts()) {
+        multiply(d, at, own_slice(s, BK).steps, x, way, turns);
+        if (!ALTERNATE && leaves_parts()) {
             store_part(d, parts + (offset)blockIdx.z * m * n, m, n, tile, warp);
             asm volatile("exit;"); /* it was the only tile, and saying so frees registers */
             __builtin_unreachable();

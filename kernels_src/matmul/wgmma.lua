@@ -58,13 +58,20 @@ local wgmma = hopper.complete({
 ---@return integer
 local function box_rows(BM) return 8 * cdiv(BM // 8, cdiv(BM, 64)) end
 
+--- The slabs of 64 columns that a consumer of a swapped tile multiplies.
+---@param BN integer
+---@param ALTERNATE integer
+---@return integer
+local function slabs(BN, ALTERNATE) return (BN == 256 or ALTERNATE == 1) and 2 or 1 end
+
 --- A consumer has two slots for boxes of C, and more where the stages leave room.
 ---@param BM integer
 ---@param BN integer
+---@param ALTERNATE integer
 ---@return table<string, integer> macros, integer bytes
-local function swapped_layout(BM, BN)
+local function swapped_layout(BM, BN, ALTERNATE)
   local consumers = BN == 256 and 2 or BN // 64
-  local boxes, slot = cdiv(BM, 64) * BN // 64 // consumers, consumers * box_rows(BM) * LINE
+  local boxes, slot = cdiv(BM, 64) * slabs(BN, ALTERNATE), consumers * box_rows(BM) * LINE
   local least = math.min(boxes, 2)
   local stages, bytes, spare = ring((BM + BN) * LINE, least * slot)
   local more = math.min(boxes - least, spare // slot)
@@ -92,21 +99,26 @@ local wgmma_swapped = hopper.complete({
   params = {
     BM = tune.range(8, 256, 8),
     BN = tune.range(64, 256, 64),
+    ALTERNATE = { 0, 1 },
     CLUSTER_M = { 1, 2, 4 },
     CLUSTER_N = { 1, 2, 4 },
   },
   constraints = {
     has_16_bits,
     -- A thread keeps BM / 2 sums for each 64 columns. Three consumers have 128 registers, and two have 232.
-    function(BM, BN) return BN <= 128 or BM <= (BN == 192 and 192 or 200) end,
+    function(BM, BN, ALTERNATE) return BM <= (slabs(BN, ALTERNATE) == 2 and 200 or BN == 192 and 192 or 256) end,
+    -- Consumers can alternate only where a block has several tiles. K is then never split.
+    function(M, N, BM, BN, ALTERNATE, device)
+      return ALTERNATE == 0 or BN == 128 and BM >= 96 and cdiv(M, BM) * cdiv(N, BN) > device.sms
+    end,
     function(CLUSTER_M, CLUSTER_N) return CLUSTER_M * CLUSTER_N <= 8 end,
     height_fits,
   },
-  defines = function(BM, BN) return (swapped_layout(BM, BN)) end,
+  defines = function(BM, BN, ALTERNATE) return (swapped_layout(BM, BN, ALTERNATE)) end,
 }, {
   entry = "matmul_wgmma",
-  block = function(BN) return BN == 256 and 384 or 2 * BN + 32 end,
-  shared = function(BM, BN) return (select(2, swapped_layout(BM, BN))) end,
+  block = function(BN, ALTERNATE) return slabs(BN, ALTERNATE) == 2 and 384 or 2 * BN + 32 end,
+  shared = function(BM, BN, ALTERNATE) return (select(2, swapped_layout(BM, BN, ALTERNATE))) end,
 }, function(BM) return 64, box_rows(BM) end)
 
 ---@param type string

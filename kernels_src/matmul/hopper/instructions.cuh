@@ -80,6 +80,12 @@ __device__ __forceinline__ void sync_threads(int id, int count)
     asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(count) : "memory");
 }
 
+/* Counts this warp at such a barrier, and goes on. */
+__device__ __forceinline__ void arrive_threads(int id, int count)
+{
+    asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(count) : "memory");
+}
+
 /* A barrier for a whole cluster. It orders no memory, which would wait for the stores in flight. */
 __device__ __forceinline__ void sync_cluster()
 {

@@ -13,7 +13,11 @@
 #include "instructions.cuh"
 #include "jobs.cuh"
 
-constexpr int CONSUMER_WARPS = 4 * CONSUMERS;
+/* With ALTERNATE, the two consumers take a tile each in turn. Otherwise all share each tile. */
+#ifndef ALTERNATE
+#define ALTERNATE 0
+#endif
+constexpr int CONSUMER_WARPS = 4 * CONSUMERS, TEAM = ALTERNATE ? 1 : CONSUMERS;
 
 /* A swizzled row is 128 bytes at most, which fixes K per stage and cuts B's tile into boxes. */
 constexpr int BK = 128 / sizeof(stored);
@@ -68,6 +72,11 @@ struct turn {
             parity ^= 1;
         }
     }
+    __device__ void skip(unsigned steps)
+    {
+        parity ^= (stage + steps) / STAGES % 2;
+        stage = (stage + steps) % STAGES;
+    }
 };
 
 /* A block's peers are those in its column and its row of the cluster, itself included. */
@@ -87,7 +96,7 @@ __device__ __forceinline__ void set_up_barriers(int warp, int preparing_warps)
             if (at.stage >= STAGES)
                 break;
             barrier_init(at.loaded(), 1);
-            barrier_init(at.emptied(), CONSUMER_WARPS * peer_count());
+            barrier_init(at.emptied(), 4 * TEAM * peer_count());
             if (preparing_warps)
                 barrier_init(at.prepared(), preparing_warps);
         }

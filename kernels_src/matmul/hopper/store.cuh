@@ -7,8 +7,14 @@
 #include "wgmma.cuh"
 
 /* A consumer makes one product of 64 rows for each slab. */
-constexpr int SLABS = (SWAPPED ? BN : BM) / 64 / CONSUMERS, CONSUMER_THREADS = 128 * CONSUMERS;
+constexpr int SLABS = (SWAPPED ? BN : BM) / 64 / TEAM, CONSUMER_THREADS = 128 * CONSUMERS;
 typedef sums slabs[SLABS];
+
+/* The first of a warp's slabs in the tile. */
+__device__ __forceinline__ int first_slab(int warp)
+{
+    return ALTERNATE ? 0 : warp / 4 * SLABS;
+}
 
 __device__ __forceinline__ unsigned narrowed(float low, float high)
 {

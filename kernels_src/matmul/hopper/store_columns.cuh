@@ -11,7 +11,7 @@ constexpr int SLOT_BYTES = BOX_ROWS * 128, BOXES_DOWN = (BM + BOX_ROWS - 1) / BO
 /* This thread's first column of the tile. Its others are 8 on, and in the next slab. */
 __device__ __forceinline__ int own_column(int warp)
 {
-    return warp / 4 * SLABS * 64 + warp % 4 * 16 + threadIdx.x % 32 / 4;
+    return first_slab(warp) * 64 + warp % 4 * 16 + threadIdx.x % 32 / 4;
 }
 
 __device__ __forceinline__ void fill_slot(int slot, const float *d, int warp)
@@ -36,7 +36,7 @@ __device__ __forceinline__ void store_tile(const slabs &d, const tensor_map &c_m
     for (int i = 0; i < SLABS * BOXES_DOWN; i++) {
         const int slab = i / BOXES_DOWN, row = min(i % BOXES_DOWN * BOX_ROWS, BM - BOX_ROWS);
         const int slot = RING_END + (group * SLOTS + stores++ % SLOTS) * SLOT_BYTES;
-        const place corner = {tile.row + row, tile.col + (group * SLABS + slab) * 64};
+        const place corner = {tile.row + row, tile.col + (first_slab(warp) + slab) * 64};
         if (stores > SLOTS) {
             wait_for_stores<SLOTS - 1>();
             sync_threads(1 + group, 128);
