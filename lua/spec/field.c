@@ -245,15 +245,30 @@ int field_push_fixed(lua_State *L, spec *s, int table, const char *key)
     return field_resolve(L, s, key);
 }
 
+/* A bit for each of the configuration's tunables that the field's function names. */
+static uint64_t tunables_named(const question *q, const field *f)
+{
+    const config *c = q->at.config;
+    uint64_t named = c ? f->tunables : 0;
+    for (const field_input *in = f->inputs; in < f->inputs + f->input_count; in++)
+        if (c && c->variant >= 0 && in->from == FROM_ANY_TUNABLE) {
+            const int i = variant_find_tunable(&q->spec->info.layout.variants[c->variant],
+                                               q->spec->any_tunables[in->index]);
+            named |= i < 0 ? 0 : UINT64_C(1) << i;
+        }
+    return named;
+}
+
 /* Pushes " (at size 64 with BX=8)", naming what the field's function was given. */
 static const char *push_inputs_note(lua_State *L, const question *q, const field *f)
 {
     if (!q->at.size)
         return lua_pushliteral(L, "");
     lua_pushfstring(L, " (at size %s", size_format(q->at.size).text);
-    for (uint64_t left = q->at.config ? f->tunables : 0; left; left &= left - 1) {
+    const uint64_t named = tunables_named(q, f);
+    for (uint64_t left = named; left; left &= left - 1) {
         const int i = __builtin_ctzll(left);
-        lua_pushfstring(L, "%s%s=", left == f->tunables ? " with " : " ",
+        lua_pushfstring(L, "%s%s=", left == named ? " with " : " ",
                         q->spec->info.layout.variants[q->at.config->variant].tunables[i].name);
         sandbox_push_value(L, q->at.config->values[i]);
         luaL_tolstring(L, -1, NULL);

@@ -146,6 +146,14 @@ void metrics_read(lua_State *L, spec *s)
     lua_settop(L, base);
 }
 
+/* Of the value on top of the stack, which is no finite number. */
+static const char *describe_non_number(lua_State *L)
+{
+    if (lua_type(L, -1) == LUA_TNUMBER)
+        return isnan(lua_tonumber(L, -1)) ? "NaN" : "infinity";
+    return lua_isnil(L, -1) ? "nil" : lua_pushfstring(L, "a %s", luaL_typename(L, -1));
+}
+
 static void ask_metrics(lua_State *L, const question *q)
 {
     spec *s = q->spec;
@@ -163,8 +171,7 @@ static void ask_metrics(lua_State *L, const question *q)
         if (needs_energy(f) && energy.joules == 0)
             continue;
         if (field_push(L, q, f) != LUA_TNUMBER || !isfinite(lua_tonumber(L, -1)))
-            field_fail(L, q, f, "a metric must be a finite number, not %s",
-                       luaL_tolstring(L, -1, NULL));
+            field_fail(L, q, f, "a metric must be a finite number, not %s", describe_non_number(L));
         outcome_set_metric(result, f->name, lua_tonumber(L, -1));
         lua_pop(L, 1);
     }
