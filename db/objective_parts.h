@@ -12,6 +12,7 @@ typedef struct {
     double slowest_us; /* that `within` admits */
     int64_t winner;    /* a row's id, or 0 */
     bool is_settled;
+    bool is_stand_in; /* no row counts, so the winner is only the fastest */
     int ties;
 } ranking;
 

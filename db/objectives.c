@@ -12,6 +12,9 @@
 
 #define OBJECTIVE_VALUES(o)                                                                        \
     sql_text(objective_name(o)), sql_int((o)->maximizes), sql_real((o)->within)
+#define OWN_OBJECTIVE                                                                              \
+    "SELECT " OBJECTIVE_COLUMNS                                                                    \
+    " FROM kernels WHERE id = (SELECT kernel_id FROM problems WHERE id = ?1)"
 #define WINNER_KEY "(w.problem_id, w.objective, w.maximizes, w.within) = (?1, ?2, ?3, ?4)"
 
 tune_status db_rank_by(db *d, const objective *o, tune_error *err)
@@ -121,9 +124,8 @@ static tune_status read_stored(db *d, int64_t problem, const objective *o, ranki
     return sql_each(
         d,
         QUERY("SELECT (SELECT id FROM measurements m WHERE (m.problem_id, m.config, m.code)"
-              "   = (w.problem_id, w.config, w.code) AND NOT stale AND +time_us > 0), w.settled, "
-              "w.ties,"
-              " (SELECT time_us FROM measurements WHERE id = winner_id)"
+              "   = (w.problem_id, w.config, w.code) AND NOT stale AND +time_us > 0), "
+              " w.settled, w.ties, (SELECT time_us FROM measurements WHERE id = winner_id)"
               " FROM problems p LEFT JOIN winners w ON " WINNER_KEY " WHERE p.id = ?1",
               sql_int(problem), OBJECTIVE_VALUES(o)),
         take_stored, out, err);
@@ -160,9 +162,12 @@ static bool leads_by(const candidate *c, const candidate *other, double margin)
     return c->cost < other->cost - margin * fabs(other->cost);
 }
 
-/* Replaces or unsettles the winner in *r, going by the rows as they are now. One that has passed
- * the deep check gives way only to another that has. Where no row counts, the fastest stands in. */
-static tune_status review(db *d, ranking *r, tune_error *err)
+/* A stored winner is what programs get, so it has passed the deep check if any row that counts has.
+ * A question about an objective that no run has had is answered from all the rows. */
+typedef enum { CHECKED_FIRST, ANY_ROW } eligible_rows;
+
+/* Replaces or unsettles the winner in *r, going by the rows as they are now. */
+static tune_status review(db *d, ranking *r, eligible_rows eligible, tune_error *err)
 {
     candidates all = {.stored_id = r->winner};
     TRY(sql_each(
@@ -175,18 +180,20 @@ static tune_status review(db *d, ranking *r, tune_error *err)
               RANKING_VALUES(r)),
         take_candidate, &all, err));
     const candidate *stored = &all.stored;
-    const candidate *rival = stored->counts && stored->is_checked ? &all.best_checked : &all.best;
+    const candidate *rival =
+        eligible == CHECKED_FIRST && all.best_checked.counts ? &all.best_checked : &all.best;
     const bool stays = stored->counts && r->is_settled && !leads_by(rival, stored, CLEAR_LEAD);
     r->winner = stays ? stored->id : rival->id;
     r->is_settled = stays && !leads_by(&all.best, stored, r->ties ? CLEAR_LEAD : SMALL_LEAD);
     r->ties = r->is_settled ? r->ties : 0;
+    r->is_stand_in = !all.best.counts;
     return TUNE_OK;
 }
 
 tune_status ranking_read(db *d, int64_t problem, ranking *out, tune_error *err)
 {
     TRY(read_stored(d, problem, &d->ranking, out, err));
-    return out->winner ? TUNE_OK : review(d, out, err);
+    return out->winner ? TUNE_OK : review(d, out, ANY_ROW, err);
 }
 
 tune_status ranking_read_state(db *d, stored_problem *p, tune_error *err)
@@ -205,7 +212,7 @@ tune_status ranking_time_stands(db *d, int64_t problem, bool *stands, tune_error
         d, QUERY("SELECT winner_id, settled, ties FROM problems WHERE id = ?", sql_int(problem)),
         take_stored, &r, err));
     if (r.is_settled)
-        TRY(review(d, &r, err));
+        TRY(review(d, &r, CHECKED_FIRST, err));
     *stands = r.is_settled;
     return TUNE_OK;
 }
@@ -237,19 +244,23 @@ static tune_status list_objective(sqlite3_stmt *row, void *out, tune_error *err)
 static tune_status review_all(db *d, int64_t problem, const objective *kept, tune_error *err)
 {
     SCOPED(buffer) all = {0};
+    objective own = {0};
     TRY(sql_each(d,
                  QUERY("SELECT " OBJECTIVE_COLUMNS " FROM winners WHERE problem_id = ?1"
-                       " UNION SELECT " OBJECTIVE_COLUMNS " FROM kernels WHERE objective <> 'time'"
-                       " AND id = (SELECT kernel_id FROM problems WHERE id = ?1)",
+                       " UNION " OWN_OBJECTIVE " AND objective <> 'time'",
                        sql_int(problem)),
                  list_objective, &all, err));
+    if (all.length)
+        TRY(sql_each(d, QUERY(OWN_OBJECTIVE, sql_int(problem)), take_objective, &own, err));
     for (size_t i = 0; i < ITEM_COUNT(objective, &all); i++) {
         const objective *o = &ITEMS(objective, &all)[i];
         if (kept && objective_equal(o, kept))
             continue;
         ranking r;
         TRY(read_stored(d, problem, o, &r, err));
-        TRY(review(d, &r, err));
+        TRY(review(d, &r, CHECKED_FIRST, err));
+        if (r.is_stand_in && !objective_equal(o, &own))
+            r.winner = 0; /* its metric is gone */
         TRY(store(d, &r, err));
     }
     return TUNE_OK;
