@@ -77,6 +77,15 @@ class EnergyTest(ObjectiveTest):
         self.assertEqual(winners(self.search(*room)), [3])
         self.assertEqual(self.outcome(*room), (3, "here", True))
 
+    def test_whatever_within_a_lookup_has_it_gets_a_checked_contender(self):
+        """The last four are contenders for their shared memory, and not for their speed."""
+        self.draw(range(100, 120), [400] * 16 + [300, 270, 240, 210])
+        shared = "__shared__ volatile float s[X > 16 ? 64 * X : 1]; out[0] = s[0];"
+        self.edit("scripted.cu", "out[0] = 1;", shared)
+        self.search(*ENERGY)
+        for x in range(17, 21):
+            self.assertEqual(self.outcome(*ENERGY, "--within", f"{x - 0.5}%")[:2], (x, "here"))
+
     def test_a_winner_that_fails_the_deep_check_gives_way(self):
         self.draw([100, 104, 160], [400, 350, 100], acts=[0, 0, Act.WRONG_UNDER_LOAD])
         self.assertEqual(winners(self.search(*ENERGY, "--within", "70%")), [2])
@@ -116,6 +125,8 @@ class EnergyTest(ObjectiveTest):
         answer = json.loads(done.stdout)
         self.assertEqual((answer["config"], answer["objective"]["name"]), ({"X": 1}, "time"))
         self.assertIn("goes by time", done.stderr)
+        told = self.tune("best", "scripted", "--size", 5000, *ENERGY).stderr
+        self.assertNotIn("did not finish", told)
 
     def test_where_it_cannot_be_measured_the_run_says_why(self):
         self.usual()

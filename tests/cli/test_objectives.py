@@ -12,6 +12,7 @@ METRICS = """metrics = {
     room = function(X) return 10 - X end,
   },
 """
+HALVING = "metrics = { room = function(X) return 2 ^ -X end },"  # no X is close to another
 BY_CELLS = METRICS + 'objective = { maximize = "cells" },'
 
 
@@ -56,7 +57,12 @@ class MetricsTest(ObjectiveTest):
             ("metrics = { a = function(flops) end }", "does not give `flops`"),
             ("metrics = { energy = function() end }", "what tune measures"),
             ("metrics = { [('a'):rep(24)] = function() end }", "1 to 23 bytes"),
-            ("metrics = { a = function(X) return X / 0 end }", "finite number, not inf"),
+            (
+                "metrics = { a = function(X) return X / 0 end }",
+                "not infinity (at size 100 with X=1)",
+            ),
+            ("metrics = { a = function(X) return 0 / (X - 3) end }", "NaN (at size 100 with X=3)"),
+            ("metrics = { a = function() return '3' end }", "finite number, not a string"),
             ("metrics = { a = function() end }", "finite number, not nil"),
             (METRICS + 'objective = "cell"', "did you mean 'cells'"),
             (METRICS + "objective = {}", "expected a name"),
@@ -131,6 +137,22 @@ class RunTest(ObjectiveTest):
         self.search()
         self.assertEqual([self.outcome(size=n)[0] for n in (100, 101)], [4, 2])
 
+    def test_a_winner_found_faulty_elsewhere_gives_way_to_a_checked_one(self):
+        self.script(range(10, 18), fields=HALVING + 'objective = "room"')
+        self.misbehave_where("X == 8 and n == 5000", Act.WRONG_UNDER_LOAD)
+        self.assertEqual(winners(self.search()), [8])
+        self.search(sizes=5000)
+        self.assertEqual(self.outcome(), (1, "here", False))
+        self.assertEqual(winners(self.search()), [7])
+
+    def test_a_new_objective_serves_nothing_unchecked_at_the_old_sizes(self):
+        self.script(range(10, 18), fields=HALVING)
+        self.search()
+        self.script(range(10, 18), fields=HALVING + 'objective = "room"')
+        self.search(sizes=5000)
+        self.assertEqual(self.outcome(size=5000), (8, "here", True))
+        self.assertEqual(self.outcome()[1:], ("here", False))
+
     def test_a_rate_of_fixed_work_is_the_time(self):
         self.script(TIMES, fields="flops = 1e6")
         self.assertEqual(self.search("--objective", "tflop_s")["objective"]["name"], "time")
@@ -187,6 +209,12 @@ class SideBySideTest(ObjectiveTest):
         )
         self.search()
         self.assertEqual(self.stored_winners()["room"], (4, 0))
+
+    def test_a_metric_that_is_gone_has_no_winner(self):
+        self.search("--objective", "room")
+        self.edit("scripted.lua", "room =", "space =")
+        self.search()
+        self.assertEqual(self.stored_winners(), {"time": (1, 1)})
 
     def test_a_merge_finds_the_best_of_all_shards(self):
         self.forget()

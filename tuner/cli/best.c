@@ -207,8 +207,10 @@ static void note_if_unproven(const tune_answer *a)
     if (!a->is_settled && !objective_is_time(objective_of(a)))
         fprintf(stderr, "note: unsettled: no final has chosen it by the %s%s; tune it so\n",
                 objective_format(objective_of(a)).text,
-                a->checked == TUNE_CHECKED_NO ? ", and it has not been checked in depth" : "");
-    else if (!a->is_settled)
+                a->checked == TUNE_CHECKED_NO
+                    ? ", and it has not been checked in depth for this size"
+                    : "");
+    else if (!a->is_settled && !a->lacks_objective)
         fprintf(stderr, "note: unsettled: the search at %s did not finish; tune it again\n",
                 a->is_selected ? "the nearest tuned size" : size_format(&a->tuned_size).text);
     else if (a->checked == TUNE_CHECKED_NO)

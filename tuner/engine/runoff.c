@@ -131,6 +131,13 @@ static tune_status store_winner(task *t, point winner, tune_error *err)
     return TUNE_OK;
 }
 
+/* They are checked first, since a lookup with another `within` may be answered with any of them. */
+static tune_status measure_energy(task *t, const point_list *contenders, tune_error *err)
+{
+    TRY(deep_check_advance(t, contenders->points, (size_t)contenders->count, err));
+    return t->jobs_out > 0 ? TUNE_OK : task_submit(t, RACE_ENERGY, contenders, ANY_CARD, err);
+}
+
 static bool winner_stands(const task *t, const point_list *contenders)
 {
     const run_options *o = &t->run->options;
@@ -156,7 +163,7 @@ tune_status runoff_advance(task *t, tune_error *err)
     TRY(pick_winner(t, fastest, &winner, err));
     t->report->stored.settled = false;
     if (!winner)
-        return task_submit(t, RACE_ENERGY, &contenders, ANY_CARD, err);
+        return measure_energy(t, &contenders, err);
     TRY(deep_check_advance(t, &winner->result.point, 1, err));
     return t->jobs_out > 0 ? TUNE_OK : store_winner(t, winner->result.point, err);
 }
