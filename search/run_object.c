@@ -246,9 +246,8 @@ static int pending(lua_State *L)
 
 /* The full width queues one request behind each worker's current one. A queued request was chosen
  * without the results of a whole round of compiles, so one for every four workers searches better.
- * Searches that share the workers divide more than the full width, since many tries need no
- * compile.
- */
+ * Searches that share the workers divide a little more than the full width among them, since many
+ * tries need no compile. */
 static int useful_width(const search_options *o)
 {
     enum { LEAST_SHARE = 3 };

@@ -7,7 +7,6 @@
 #define __global__
 #define __device__
 #define __shared__
-#define __grid_constant__
 #define __noinline__
 #define __launch_bounds__(...)
 #define asm(...) abort()
@@ -23,7 +22,6 @@
 #define __shfl_down_sync(...) 0
 #define __syncthreads()
 #define __threadfence_system()
-#define __nanosleep(time) abort()
 #define clock64() 0LL
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))

@@ -117,6 +117,10 @@ TEST(support_kernels)
         assert_memory_equal(p.names.data, entries, sizeof entries - 1);
         program_free(&p);
     }
+    if (compiler_check_arch(nvrtc, 61, &err) == TUNE_OK) { /* only CUDA 12 knows it */
+        program p = compile(&own.whole, 61, "the support kernels");
+        program_free(&p);
+    }
     support_unit_free(&own);
 }
 

@@ -2,6 +2,7 @@
 #include "unit/compiling.h"
 
 #include "model/cubin.h"
+#include "model/images.h"
 
 #include "base/hash.h"
 #include "compile/log.h"
@@ -65,6 +66,9 @@ TEST(only_a_variable_that_the_code_reaches_is_state)
         {"__constant__ int c; __global__ void go(int *p) { *p = c; }", false},
         {"__device__ int n; __global__ void go(int *p) { *p = n++; }", true},
         {"__managed__ int n; __global__ void go(int *p) { *p = n++; }", true},
+        {"__global__ void go(int *p) {\n"
+         "  asm(\"{.global .u32 n; atom.global.add.u32 %0, [n], 1;}\" : \"=r\"(*p)); }",
+         true},
         {"__global__ void go(int *p) { static int n; if (p) *p = n++; }", true},
         {"__device__ int n[9]; __device__ __noinline__ int next(int i) { return n[i]++; }\n"
          "__global__ void go(int *p) { *p = next(*p); }",
@@ -74,6 +78,24 @@ TEST(only_a_variable_that_the_code_reaches_is_state)
         program p = compile((job){.files = BUNDLE("k.cu", cases[i].source)});
         assert_int_equal(p.verdict, VERDICT_OK);
         assert_int_equal(program_may_keep_state(&p, 1), cases[i].may_keep_state);
+        program_free(&p);
+    }
+}
+
+TEST(a_program_stays_loaded_only_without_state_or_large_variables)
+{
+    static const struct {
+        const char *source;
+        bool can_stay;
+    } cases[] = {
+        {"#include <cuda/std/utility>\n__device__ int idle[9];\n" GO, true},
+        {"__device__ int n; __global__ void go(int *p) { *p = n++; }", false},
+        {"__device__ int wide[1 << 24]; __global__ void other() { wide[0]++; }\n" GO, false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        program p = compile((job){.files = BUNDLE("k.cu", cases[i].source)});
+        assert_int_equal(p.verdict, VERDICT_OK);
+        assert_int_equal(program_can_stay_loaded(&p), cases[i].can_stay);
         program_free(&p);
     }
 }
@@ -418,6 +440,7 @@ int main(void)
         cmocka_unit_test(pragma_once_holds_across_spellings_and_cycles),
         cmocka_unit_test(variables_that_can_keep_state_are_listed_wherever_they_are_declared),
         cmocka_unit_test(only_a_variable_that_the_code_reaches_is_state),
+        cmocka_unit_test(a_program_stays_loaded_only_without_state_or_large_variables),
         cmocka_unit_test(has_include_finds_the_users_headers),
         cmocka_unit_test(has_include_of_a_macro_is_warned_of),
         cmocka_unit_test(an_include_is_found_however_it_is_written),

@@ -45,7 +45,7 @@ static unsigned own_uses(const definition *d)
         {"sust.", USES_SURFACE},
         {"sured.", USES_SURFACE},
         {".attribute(.managed)", USES_MANAGED},
-        {".global .align", USES_VARIABLE},
+        {".global .", USES_VARIABLE},
         {"cudaCGGetIntrinsicHandle", USES_MULTI_GRID},
         {"tex.1d.", USES_TEXTURE},
         {"tex.2d.", USES_TEXTURE},

@@ -202,6 +202,8 @@ static tune_status replace_worker(supervisor *s, process_event event, int kind, 
 {
     if (!process_stop(&s->worker))
         return fail(err, TUNE_NO_GPU, "it has locked up, and its worker cannot be killed");
+    /* What it announced on its way out is not its successor's doing. */
+    activity_board_read(s->board, &(gpu_activity){0});
     reply->state = RACE_ABORTED;
     reply->culprit = s->activity.who;
     reply->failure = (outcome){0};

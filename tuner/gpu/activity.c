@@ -13,6 +13,7 @@
 /* An announcement is one word, so that it is never seen in part: a count of them, then whether it
  * is a launch, and in the low byte whose. */
 enum { LAUNCHING = 1 << 8, COUNT_SHIFT = 9 };
+_Static_assert(MAX_ENTRANTS - (int)BUSY_WITH_BASELINE <= LAUNCHING, "whose must fit in a byte");
 
 struct activity_board {
     int fd;

@@ -102,10 +102,24 @@ static bool belongs_to_toolkit(identifier outer)
     return starts_with(outer, "$") || starts_with(outer, ".") || starts_with(outer, "__");
 }
 
+static bool is_ptx(const buffer *image)
+{
+    return strncmp(buffer_text(image), ELFMAG, SELFMAG) != 0;
+}
+
+uint64_t cubin_variable_bytes(const buffer *image)
+{
+    if (is_ptx(image))
+        return strstr(buffer_text(image), ".global .") ? UINT64_MAX : 0;
+    Elf64_Shdr data;
+    const uint64_t zeroed = find_section(image, ".nv.global", "", &data) ? data.sh_size : 0;
+    return zeroed + cubin_section(image, ".nv.global.init").length;
+}
+
 void cubin_write_variables(const buffer *image, buffer *out)
 {
-    if (strncmp(buffer_text(image), ELFMAG, SELFMAG) != 0) {
-        if (strstr(buffer_text(image), ".global .align"))
+    if (is_ptx(image)) {
+        if (cubin_variable_bytes(image))
             buffer_add_text(out, "a __device__ variable");
         return;
     }

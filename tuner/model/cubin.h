@@ -17,4 +17,7 @@ buffer cubin_section(const buffer *image, const char *name);
  * says that there may be one. */
 void cubin_write_variables(const buffer *image, buffer *out);
 
+/* The GPU memory that those take. For PTX that may have one, it is UINT64_MAX. */
+uint64_t cubin_variable_bytes(const buffer *image);
+
 #endif

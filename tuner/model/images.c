@@ -72,6 +72,16 @@ void program_write_variables(const program *p, buffer *out)
     }
 }
 
+bool program_can_stay_loaded(const program *p)
+{
+    enum { MOST_VARIABLE_BYTES = 64 << 10 };
+    program_image images[MAX_STEPS];
+    for (int i = 0, count = program_images(p, images); i < count; i++)
+        if (cubin_variable_bytes(&images[i].code) > MOST_VARIABLE_BYTES)
+            return false;
+    return !program_may_keep_state(p, UINT64_MAX);
+}
+
 /* From the whole's number of an entry or a symbol to the part's, and back. */
 static int number_in_part(uint64_t bits, int number)
 {

@@ -22,6 +22,10 @@ buffer program_code_of(const program *p, int entry);
 /* As cubin_write_variables, for every image whose kernels refer to any variable. */
 void program_write_variables(const program *p, buffer *out);
 
+/* Whether one load can serve many measurements. A variable would keep what was left in it at
+ * another size, and a large one takes the GPU's memory even if no entry refers to it. */
+bool program_can_stay_loaded(const program *p);
+
 typedef struct {
     const program *program;
     uint64_t entry_bits, symbol_bits; /* as in its unit */

@@ -135,6 +135,7 @@ static bool report_damage(const gpu_kernel *k, const inspection found[MAX_ARGS],
             outcome_fail(result, VERDICT_OUT_OF_BOUNDS, "wrote far outside its buffers");
         else
             continue;
+        modules_distrust(p->gpu);
         return true;
     }
     for (int i = 0; i < p->plan.buffer_count; i++)

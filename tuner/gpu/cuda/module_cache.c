@@ -2,13 +2,15 @@
  * and loading it takes longer than checking it at a small size. */
 #include "gpu/cuda/parts.h"
 
+#include "model/images.h"
+
 #include <stdlib.h>
 
 enum { CACHED_MODULES = 256 };
 
 typedef struct cached_module {
     uint64_t checksum;
-    uint64_t last_use; /* 0 while the place is empty */
+    uint64_t last_use; /* 0 unless its module may be lent */
     int users;
     module module;
 } cached_module;
@@ -18,10 +20,9 @@ struct module_cache {
     cached_module places[CACHED_MODULES];
 };
 
-/* A variable would keep what was left in it at another size, which no new process would find. */
 static bool can_be_shared(const gpu_kernel *k, const program *code)
 {
-    return !program_may_keep_state(code, UINT64_MAX) && !k->launches_children && !k->plan.symbols &&
+    return program_can_stay_loaded(code) && !k->launches_children && !k->plan.symbols &&
            !k->plan.symbol_members;
 }
 
@@ -66,4 +67,10 @@ tune_status kernel_return_module(gpu_kernel *k, tune_error *err)
         return module_unload(&k->module, err);
     k->lender->users--;
     return TUNE_OK;
+}
+
+void modules_distrust(gpu *g)
+{
+    for (int i = 0; g->modules && i < CACHED_MODULES; i++)
+        g->modules->places[i].last_use = 0;
 }

@@ -163,6 +163,9 @@ tune_status memory_require(const gpu *g, double bytes, tune_error *err);
 tune_status kernel_take_module(gpu_kernel *k, const program *code, tune_error *err);
 tune_status kernel_return_module(gpu_kernel *k, tune_error *err);
 
+/* Later kernels load their modules afresh. A stray write may have reached the code of any. */
+void modules_distrust(gpu *g);
+
 /* probe.c */
 
 tune_status probe_calibrate(gpu *g, tune_error *err);

@@ -46,10 +46,17 @@ __device__ unsigned char *guard_address(const region &r, u64 i)
     return i < GUARD_BYTES ? r.data - 1 - i : r.data + r.bytes + (i - GUARD_BYTES);
 }
 
+/* Without this, which needs sm_70, each thread copies a parameter whose address it takes. */
+#if __CUDA_ARCH__ >= 700
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
 #define FOR_EACH_REGION(r, list)                                                                   \
     _Pragma("unroll 1") for (const region *r = (list).at; r < (list).at + (list).count; r++)
 
-extern "C" __global__ void write_guards(const __grid_constant__ region_list buffers)
+extern "C" __global__ void write_guards(const IN_PLACE region_list buffers)
 {
     FOR_EACH_REGION(r, buffers)
     FOR_EACH_INDEX(i, 2 * GUARD_BYTES)
@@ -59,7 +66,7 @@ extern "C" __global__ void write_guards(const __grid_constant__ region_list buff
     }
 }
 
-extern "C" __global__ void check_guards(const __grid_constant__ region_list buffers)
+extern "C" __global__ void check_guards(const IN_PLACE region_list buffers)
 {
     FOR_EACH_REGION(r, buffers)
     {
@@ -76,7 +83,7 @@ extern "C" __global__ void check_guards(const __grid_constant__ region_list buff
 
 /* A checksum depends on every byte and its place, but not on the order of adding. A region of 16
  * bytes or more must be aligned to 16. */
-extern "C" __global__ void checksums(const __grid_constant__ region_list buffers)
+extern "C" __global__ void checksums(const IN_PLACE region_list buffers)
 {
     FOR_EACH_REGION(r, buffers)
     {

@@ -89,8 +89,10 @@ extern "C" __global__ void __launch_bounds__(512)
             x = hog_issue_slots(hog_issue_slots(x));
         else if (activity == 3)
             *(volatile unsigned *)somewhere = 0;
+#if __CUDA_ARCH__ >= 700 /* before that, the warp only spins */
         else
             __nanosleep(200);
+#endif
     }
     if (x == -1)
         *zeros = 0; /* never, but the arithmetic must not be optimised away */
