@@ -14,10 +14,10 @@ end
 
 --- The largest error that the type's arithmetic explains, for factors from -1 to 1.
 ---@param type string
----@param bias boolean
 ---@param K integer
+---@param bias boolean?
 ---@return { abs: number, rel: number }
-local function tolerance(type, bias, K)
+local function tolerance(type, K, bias)
   if bias then K = K + 1 end -- it is one more term of the sum
   -- Adding in order is the least exact way: K roundings of a sum that wanders to about sqrt(K) / 3 leave
   -- a typical error of 0.1 * K * 2^-24, and the worst of a billion elements stays under half of this bound.
@@ -63,7 +63,7 @@ return tune.kernel {
     { "M", "i32" },
     { "N", "i32" },
     { "K", "i32" },
-    -- It is listed last because specs that change this one find the others by their places.
+    -- Specs that change this one find arguments, variants and parameters by their places, so new ones go last.
     { "bias", element, shape = { "N" }, fill = contents, when = function(bias) return bias end, before = "c" },
   },
   variants = {
@@ -75,8 +75,8 @@ return tune.kernel {
     plain.nested,
     require "mma",
     hopper.wgmma,
-    hopper.wgmma_swapped,
     hopper.wgmma_tf32,
+    hopper.wgmma_swapped,
     require "thin",
   },
   default = { variant = "naive", BX = 16, BY = 16, ROWS_ALONG_X = 0 },
@@ -88,7 +88,7 @@ return tune.kernel {
     by_rows = { "M", "a", "c" },
   },
   tolerance = tolerance,
-  baseline = function(type, layout, bias, M, N, K)
+  baseline = function(type, M, N, K, layout, bias)
     local gemm = { call = "gemm", a = "a", b = "b", c = "c", m = M, n = N, k = K, tf32 = type == "tf32" }
     gemm.transposed_b, gemm.bias = layout == "nk", bias and "bias" or nil
     return type ~= "i32" and gemm or nil

@@ -26,7 +26,7 @@ function parts.on_cuda_cores(type) return type == "f32" or type == "i32" end
 ---@param layout string
 ---@param bias boolean
 ---@return boolean
-function parts.plain_layout(layout, bias) return layout == "kn" and not bias end
+function parts.plain_layout(layout, bias) return layout ~= "nk" and not bias end
 
 --- B as it is stored.
 ---@param layout string

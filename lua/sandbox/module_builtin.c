@@ -4,8 +4,11 @@
 
 #include "base/builtin.h"
 #include "lua/sandbox/sandbox.h"
+#include "model/unit.h"
 
 #include <string.h>
+
+#define FINISHER "tune.builtin.finish" /* a key in the registry */
 
 static void relocate_path(lua_State *L, const char *folder);
 
@@ -124,6 +127,46 @@ static void add_lengths(lua_State *L, int spec)
         }
 }
 
+/* A built-in's first_release.lua returns a function of its table and its variants, which are on top
+ * of the stack. That returns the function which module_builtin_finish calls. */
+static void keep_first_release(lua_State *L, const char *folder)
+{
+    const int variants = lua_gettop(L);
+    const char *path = lua_pushfstring(L, "%sfirst_release.lua", folder);
+    if (sandbox_run_builtin(L, folder, path)) {
+        lua_pushvalue(L, variants - 1);
+        lua_pushvalue(L, variants);
+        lua_call(L, 2, 1);
+        lua_setfield(L, LUA_REGISTRYINDEX, FINISHER);
+    }
+    lua_settop(L, variants);
+}
+
+/* Gives nil for a built-in's file, and for one that cannot be read, which is reported later. */
+static int read_own_source(lua_State *L)
+{
+    const char *source = luaL_checkstring(L, 1);
+    bundle *files = lua_touserdata(L, lua_upvalueindex(1));
+    bundle_file file = {.text = source};
+    if (builtin_is_path(source) ||
+        (!source_is_text(source) && bundle_get(files, "", source, &file, NULL) != TUNE_OK))
+        return 0;
+    lua_pushstring(L, file.text);
+    return 1;
+}
+
+void module_builtin_finish(lua_State *L, bundle *files)
+{
+    const int spec = lua_gettop(L);
+    if (lua_istable(L, spec) && lua_getfield(L, LUA_REGISTRYINDEX, FINISHER) == LUA_TFUNCTION) {
+        lua_pushvalue(L, spec);
+        lua_pushlightuserdata(L, files);
+        lua_pushcclosure(L, read_own_source, 1);
+        lua_call(L, 2, 0);
+    }
+    lua_settop(L, spec);
+}
+
 int module_builtin(lua_State *L)
 {
     const char *name = luaL_checkstring(L, 1);
@@ -145,5 +188,6 @@ int module_builtin(lua_State *L)
     add_lengths(L, spec);
     lua_settop(L, spec);
     relocate_variants(L, spec, folder);
+    keep_first_release(L, folder);
     return 2;
 }

@@ -40,7 +40,7 @@ static void gather(lua_State *L, const question *q, const field *source, sources
     for (size_t i = 0; i < COUNT(r->includes); i++)
         field_add_texts(L, q, &r->includes[i], &s->scratch);
     sandbox_check(L, buffer_status(&s->scratch, sandbox_error(L)));
-    const bool is_text = strchr(given, '\n') || strstr(given, "__global__");
+    const bool is_text = source_is_text(given);
     if ((is_text
              ? gather_inline(L, s, given, out, sandbox_error(L))
              : sources_gather(s->files, given, &s->scratch, out, sandbox_error(L))) != TUNE_OK) {

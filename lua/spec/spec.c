@@ -4,6 +4,7 @@
 #include "base/builtin.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "lua/sandbox/module.h"
 #include "lua/spec/bare_spec.h"
 #include "lua/spec/spec_set.h"
 
@@ -36,6 +37,7 @@ static void run_script(lua_State *L, const question *q)
 {
     globals_watch(L, q->spec);
     sandbox_run_script(L);
+    module_builtin_finish(L, q->spec->files);
     spec_read(L, q->spec, q->out);
 }
 

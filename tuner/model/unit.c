@@ -3,6 +3,7 @@
 #include "base/hash.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static uint64_t hash_with(uint64_t seed, const unit *unit, uint64_t libraries)
 {
@@ -66,4 +67,9 @@ void unit_free(unit *unit)
 void sources_free(sources *s)
 {
     buffer_free(&s->items);
+}
+
+bool source_is_text(const char *source)
+{
+    return strchr(source, '\n') || strstr(source, "__global__");
 }

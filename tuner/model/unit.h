@@ -13,6 +13,9 @@ typedef struct {
 
 void sources_free(sources *s);
 
+/* Whether a spec's `source` is the code itself, and not a path. */
+bool source_is_text(const char *source);
+
 typedef struct unit {
     const sources *sources;   /* borrowed */
     buffer macros;            /* a "#define" line for each tunable and each of `defines` */
