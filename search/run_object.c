@@ -253,7 +253,7 @@ static int useful_width(const search_options *o)
     enum { LEAST_SHARE = 3 };
     const int alone = MIN(MAX(o->width - 3 * o->workers / 4, o->workers), o->width);
     const int sharers = o->sharers ? MAX(*o->sharers, 1) : 1;
-    return MIN(alone, MAX(howmany(o->width + o->width / 4, sharers), LEAST_SHARE));
+    return MIN(alone, MAX(howmany(o->width + o->width / 2, sharers), LEAST_SHARE));
 }
 
 static int width(lua_State *L)

@@ -50,7 +50,8 @@ SMALL_PRODUCT = Sizes("256x256x256", "64x64x64", f"{AWKWARD_PRODUCTS} 390x300x33
 PRODUCT = Sizes("512x512x512", "128x128x128", f"{AWKWARD_PRODUCTS} 700x650x580")
 
 ELEMENT = "../common/element.cuh"
-MMA = "mma.cu mma/product.cuh mma/ptx.cuh mma/store.cuh mma/tiles.cuh pad_rows.cu pad_rows.cuh stored.cuh"
+MMA = "mma.cu mma/product.cuh mma/ptx.cuh mma/store.cuh mma/tiles.cuh"
+MMA += " pad_rows.cu pad_rows.cuh stored.cuh"
 
 SUBJECTS = {
     "convolution": Subject(

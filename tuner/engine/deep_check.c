@@ -3,6 +3,11 @@
 #include "engine/other_problems.h"
 
 #include <math.h>
+#include <sys/param.h>
+
+/* In one race. The searches get no result while it lasts, so the cores would run out of compiles.
+ */
+enum { MOST_DURING_SEARCH = 2 };
 
 bool deep_check_is_due(const task *t, point point)
 {
@@ -60,6 +65,8 @@ static tune_status check_next_set(task *t, const point_list *due, tune_error *er
 tune_status deep_check_advance(task *t, const point *points, size_t count, tune_error *err)
 {
     point_list due = due_after(t, PASSED_FIRST_LOOK, points, count);
+    if (t->stage == STAGE_SEARCH)
+        due.count = MIN(due.count, MOST_DURING_SEARCH);
     if (due.count > 0)
         return task_submit(t, RACE_DEEP_CHECK, &due, ANY_CARD, err);
     while (t->checks_out == 0 && (due = due_after(t, PASSED_FIRST_INPUTS, points, count)).count)

@@ -16,7 +16,7 @@
  * early once more probes would gain little. It needs only the GPU, so time that the tuning spent
  * waiting for few cores earns it no more. */
 #define DEFAULT_SHARE 0.24
-#define DEFAULT_SHARE_OF_GPU_TIME 0.3
+#define DEFAULT_SHARE_OF_GPU_TIME 0.25
 #define DEFAULT_S 0.95
 #define GOOD_ENOUGH_LOSS 1.01
 enum { MOST_DEFAULT_PROBES = 256, MOST_PROBES = 8192 };
