@@ -36,6 +36,9 @@ if type(spec.reference) == "table" and spec.reference.source:find "%.cu$" then
 end
 for _, step in ipairs(kernel.steps or {{ kernel.entry and kernel or spec }}) do
   step.entry = step.entry:gsub("^[%w_]+", "%0{tag}")
+  if step ~= kernel and step ~= spec and step.source then
+    step.source = "mutated/{folder}/" .. step.source
+  end
 end
 
 spec.name = "{name}"

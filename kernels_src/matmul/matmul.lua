@@ -81,8 +81,11 @@ return tune.kernel {
   },
   default = { variant = "naive", BX = 16, BY = 16, ROWS_ALONG_X = 0 },
   reference = {
-    source = function(layout, bias) return plain_layout(layout, bias) and "reference.cu" or "reference_linear.cu" end,
+    source = "reference.cu",
     entry = "matmul_reference",
+    steps = function(layout, bias)
+      return not plain_layout(layout, bias) and { { source = "reference_linear.cu" } } or nil
+    end,
     block = function() return 32, 8 end,
     grid = function(M, N) return tune.cdiv(N, 32), math.min(tune.cdiv(M, 8), 65535) end,
     by_rows = { "M", "a", "c" },

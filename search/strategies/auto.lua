@@ -6,6 +6,7 @@ local SMALL_SPACE = 64 -- trying all of so few costs less than being clever
 local HINTS = 3 -- more would make a misleading prior dear
 local OPENINGS = 4 -- tries before the model takes over
 local LEADERS = 4 -- whose neighbours get a last look
+local USUAL_WIDTH = 10 -- of a search that shares 16 cores with four others
 local GAIN = 1.005 -- less than this may be noise, and is no reason to go on
 
 ---What a search has seen so far. Variants are keyed by name.
@@ -109,7 +110,9 @@ return function(space, run)
   end
 
   local has_budget = run:budget() < math.huge or run:seconds_left() < math.huge
-  local patience = has_budget and math.huge or math.min(150, 2 * math.sqrt(space:count()))
+  -- Tries that are in flight when patience ends may still renew it, so a narrow search needs more.
+  local patience = math.min(150, 2 * math.sqrt(space:count())) + math.max(0, USUAL_WIDTH - run:width())
+  if has_budget then patience = math.huge end
   while not run:done() do
     while run:pending() >= run:width() do run:wait() end -- choose as late as possible
     catch_up(run, seen)
