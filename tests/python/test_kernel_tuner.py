@@ -294,6 +294,30 @@ class Searches(ScriptTest):
         )
         self.assertEqual([row["a"] - row["b"] for row in rows], [0, 0, 0])
 
+    def test_a_strategy_that_tune_lacks_has_a_stand_in(self):
+        with self.assertWarnsRegex(TuneWarning, "no 'pso' here, so 'bayes_opt'"):
+            rows = self.rows(strategy="pso", strategy_options={"max_fevals": 3})
+        self.assertEqual(len(rows), 3)
+
+    def test_nan_is_right_only_if_the_answer_has_it(self):
+        for right, has_nan in (X, False), (np.where(X == 3, np.nan, X), True):
+            with self.watch() as seen:
+                self.call(answer=[right, None, None, None])
+            self.assertEqual("equal_nan" in seen.spec, has_nan)
+
+    def test_a_lucky_time_does_not_beat_the_finalists(self):
+        measured = _engine.Engine.measured
+
+        def with_luck(engine):
+            problem = measured(engine)
+            next(row for row in problem["results"] if not row["finalist"])["time_us"] = 9.9
+            return problem
+
+        with mock.patch.object(_engine.Engine, "measured", with_luck):
+            rows, env = self.call(tune_params={"block_size_x": range(32, 52)})
+        self.assertLess(min(row["time"] for row in rows), 0.01)
+        self.assertEqual(env["best_config"]["time"], 0.01)
+
     def test_a_fraction(self):
         rows, _ = self.made_up(12, strategy="random_sample", strategy_options={"fraction": 0.25})
         self.assertEqual(len(rows), 3)
@@ -358,6 +382,14 @@ class Caches(ScriptTest):
         rows = self.rows(cache="c", verify=lambda answer, outputs: True)
         self.assertEqual(pairs(rows, "time"), [(0.01,)] * 4)
 
+    def test_a_cached_time_goes_once_its_output_is_seen_to_be_wrong(self):
+        only = "block_size_x == 32 and tile == 1"
+        self.call(cache="c", restrictions=only, verify=lambda answer, outputs: True)
+        for _ in range(2):
+            with self.assertWarnsRegex(TuneWarning, "verify returned False"):
+                rows = self.rows(cache="c", verify=lambda answer, outputs: outputs[0][0, 0] != 32)
+            self.assertEqual(["time" in row for row in rows], [False, True, True, True])
+
     def test_one_that_kernel_tuner_left_open(self):
         head = {"device_name": "Fake GPU", "kernel_name": "scale", "problem_size": 1000}
         head |= {"tune_params_keys": list(PARAMS), "tune_params": PARAMS}
@@ -378,6 +410,7 @@ class Caches(ScriptTest):
         self.rows("static_assert(tile == 1);", cache="c", restrictions="tile == 1")
         with self.assertWarnsRegex(TuneWarning, "2 of 2 configurations have failed"):
             self.assertEqual(len(self.rows("static_assert(tile == 1);", cache="c")), 4)
+        self.assertEqual(pairs(self.rows(cache="c"), "time"), [(0.01,)] * 4)  # once it is mended
 
     def test_a_search_learns_from_it(self):
         best = self.made_up(24, cache="c")[1]["best_config"]["X"]
@@ -409,7 +442,7 @@ class Refusals(ScriptTest):
             ("parallel", 2),
             ("objectives", {"time": False}),
             ("objective", "energy", ["time", "tile"]),
-            ("strategy", "pso", object()),
+            ("strategy", "nsga2", object()),
             ("strategy_options", {"popsize": 4}, {"max_fevals": 0}, 5),
             ("kernel_name", ""),
             ("kernel_source", "missing.cu", "__kernel void f() {}\n", 5, []),

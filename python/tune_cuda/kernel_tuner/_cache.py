@@ -98,6 +98,10 @@ class Cache:
             elif not checked or row.get(CHECKED_KEY, row.get("verification_time")):
                 yield row
 
+    def forget(self, configs: Iterable[Params]) -> None:
+        for config in configs:
+            self._rows.pop(self.key(config), None)
+
     def save(self, device_name: str, rows: Iterable[Mapping[str, Any]]) -> None:
         if not self.path:
             return

@@ -21,7 +21,7 @@ _ALLCLOSE_RTOL = 1e-5
 
 
 def _with_answer(who: str, argument: Argument, answer: Any, atol: float) -> Argument:
-    """Has the argument compared as numpy.allclose would."""
+    """Has the argument compared as numpy.allclose would, with NaN right where it is expected."""
     right, kind = to_host(who, answer)
     own = argument.data
     if not argument.is_array:
@@ -37,7 +37,10 @@ def _with_answer(who: str, argument: Argument, answer: Any, atol: float) -> Argu
     expected = np.asarray(right.reshape(own.shape), own.dtype, order=memory_order(own))
     if own.dtype.kind in "biu" and not np.array_equal(expected.ravel(), right.ravel()):
         raise InputError(f"{who} has values that '{argument.name}' cannot hold")
-    compared = {"check": "elements", "tolerance": {"abs": atol, "rel": _ALLCLOSE_RTOL}}
+    tolerance = {"abs": atol, "rel": _ALLCLOSE_RTOL}
+    compared: dict[str, Any] = {"check": "elements", "tolerance": tolerance}
+    if own.dtype.kind in "fc" and np.isnan(expected).any():
+        compared["equal_nan"] = True
     return argument._replace(keys={**argument.keys, **compared}, expected=expected)
 
 

@@ -93,6 +93,7 @@ class Metrics:
         if given is None and self.objective not in _LOWER_IS_BETTER + _HIGHER_IS_BETTER:
             raise InputError(f"objective_higher_is_better: it is needed for {self.objective!r}")
         self.is_maximized = self.objective in _HIGHER_IS_BETTER if given is None else bool(given)
+        self.guides_search = True  # until spec_fields finds otherwise
 
     def add_to(self, row: dict[str, Any]) -> None:
         for name, function in self.functions.items():
@@ -116,6 +117,7 @@ class Metrics:
                 f"objective: {self.objective!r} is not plain arithmetic on the time and the "
                 f"tunables ({error!r}). It picks the best result, but the search goes by time"
             )
+            self.guides_search = False
             return {}
         metric = Lua(f"{found.text}(time_us / 1000)", found.inputs).field("time_us")
         return {

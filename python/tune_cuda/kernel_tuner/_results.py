@@ -42,8 +42,9 @@ def result_of(stored: Row, space: Space, is_checked: bool) -> Row:
     return {**row, **dict.fromkeys(DURATIONS, 0.0), "timestamp": str(now)}
 
 
-def has_wrong_output(row: Row) -> bool:
-    return bool(row.get(MESSAGE_KEY, "").startswith("wrong_output"))
+def is_fault(row: Row) -> bool:
+    """Whether it is a failure at which Kernel Tuner would have stopped, had it seen it."""
+    return not row.get(MESSAGE_KEY, "over_limit").startswith("over_limit")
 
 
 def _cause(row: Row) -> str:
@@ -52,11 +53,7 @@ def _cause(row: Row) -> str:
 
 
 def warn_of_faults(rows: Sequence[Row], space: Space) -> None:
-    """These are the failures at which Kernel Tuner would have stopped, had it seen them."""
-    faults = [
-        row for row in rows if not row.get(MESSAGE_KEY, "over_limit").startswith("over_limit")
-    ]
-    if faults:
+    if faults := list(filter(is_fault, rows)):
         warn(
             f"{len(faults)} of {len(rows)} configurations have failed, such as "
             f"{get_config_string(faults[0], space.values)} with {_cause(faults[0])}"

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._errors import InputError
+from .._errors import InputError, warn
 from ._space import Function, Params, Space, as_function
 
 _USUAL_BUDGET = 100
@@ -19,6 +19,11 @@ _STRATEGIES = {
     "simulated_annealing": "anneal",
     **dict.fromkeys(("mls", "greedy_mls", "ordered_greedy_mls", "greedy_ils"), "climb"),
 }
+# tune has nothing like these. They only choose what is tried, so another search can stand in.
+_OTHER_STRATEGIES = (
+    "adaptive_tabu_greywolf", "basinhopping", "diff_evo", "dual_annealing", "firefly_algorithm",
+    "hybrid_vndx", "minimize", "pso", "pyatf_strategies", "skopt",
+)  # fmt: skip
 
 
 def _takes_config(function: Callable[..., Any], space: Space) -> Function:
@@ -64,6 +69,9 @@ def _positive(name: str, value: Any) -> float:
 def search_options(strategy: Any, given: Any, count: Callable[[], int]) -> dict[str, Any]:
     """The options of a run. `count` gives the size of the space."""
     strategy = strategy or "brute_force"
+    if strategy in _OTHER_STRATEGIES:
+        warn(f"strategy: there is no {strategy!r} here, so 'bayes_opt' searches in its place")
+        strategy = "bayes_opt"
     if not isinstance(strategy, str) or strategy not in _STRATEGIES:
         raise InputError(
             f"strategy: {strategy!r} is not supported; choose from {', '.join(_STRATEGIES)}"

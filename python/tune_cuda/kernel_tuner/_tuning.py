@@ -13,7 +13,7 @@ from ._check import Check
 from ._description import Description
 from ._engine import open_engine
 from ._metrics import Metrics
-from ._results import DURATIONS, has_wrong_output, result_of, warn_of_faults
+from ._results import DURATIONS, is_fault, result_of, warn_of_faults
 from ._search import read_restrictions, search_options
 from ._space import Params, combine
 from .util import ERROR_KEY, get_best_config
@@ -30,6 +30,7 @@ class Tuning:
             kernel.fits_in_a_block,
         ]
         self._device: Row = {}
+        self._finalists: list[Row] = []
         if not any(kernel.space.count(self._allows)):
             raise InputError(
                 "restrictions: no configuration of at most 1024 threads satisfies them"
@@ -60,8 +61,12 @@ class Tuning:
                 "may not compare with the new ones"
             )
         warn_of_faults(new, space)
+        renewed = set(map(cache.key, new))
+        kept = [row for row in kept if cache.key(row) not in renewed]
         results = sorted([*kept, *new], key=space.position)
-        return results, self._environment(results)
+        # A rough time may beat the finalists' by luck, but only they have taken the deep check.
+        had_final = self._finalists and self._metrics.guides_search
+        return results, self._environment([*kept, *self._finalists] if had_final else results)
 
     def _add_metrics(self, row: Row) -> None:
         if ERROR_KEY not in row:
@@ -97,26 +102,35 @@ class Tuning:
         return rows
 
     def _take(self, problem: Row, cache: Cache, known: Row | None) -> list[Row]:
+        """`known` keeps its time from the cache, unless it has failed now."""
         self._device = {"name": problem["device"], "arch": problem["arch"]}
-        rows = [result_of(r, self._kernel.space, self._check.is_made) for r in problem["results"]]
-        rows = [row for row in rows if not known or cache.key(row) != cache.key(known)]
+        rows = []
+        for stored in problem["results"]:
+            row = result_of(stored, self._kernel.space, self._check.is_made)
+            if known and cache.key(row) == cache.key(known) and ERROR_KEY not in row:
+                row = known
+            else:
+                rows.append(row)
+            if ERROR_KEY not in row and (stored["finalist"] or stored["winner"]):
+                self._finalists.append(row)
         try:
             for row in rows:
                 self._add_metrics(row)
         finally:
-            # An output is wrong only by this call's check, which may itself be at fault.
-            cache.save(problem["device"], (row for row in rows if not has_wrong_output(row)))
+            # A fault is there to be mended, in the source or the check, and then tried again.
+            cache.forget(row for row in rows if is_fault(row))
+            cache.save(problem["device"], (row for row in rows if not is_fault(row)))
         return rows
 
-    def _environment(self, results: Sequence[Row]) -> Row:
-        if all(ERROR_KEY in row for row in results):
+    def _environment(self, contenders: Sequence[Row]) -> Row:
+        if all(ERROR_KEY in row for row in contenders):
             raise TuneError(f"{self._kernel.kernel_name}: every configuration in the cache failed")
         goal = self._metrics
         return {
             "device_name": self._device["name"],
             "compute_capability": self._device["arch"].removeprefix("sm_"),
             "compiler_options": list(self._kernel.compiler_options or ()),
-            "best_config": get_best_config(results, goal.objective, goal.is_maximized),
+            "best_config": get_best_config(contenders, goal.objective, goal.is_maximized),
             **{f"total_{name}": 0.0 for name in DURATIONS},
             "overhead_time": 1e3 * (time.perf_counter() - self._start),
         }
