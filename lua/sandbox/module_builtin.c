@@ -46,7 +46,8 @@ static void wrap_function(lua_State *L, const char *folder)
     lua_settop(L, function);
 }
 
-/* Replaces the top of the stack: a path, a list of paths, a function that gives either, or nil. */
+/* Replaces the top of the stack: a path, a step, a list of either, a function that gives any of
+ * those, or nil. */
 static void relocate_path(lua_State *L, const char *folder)
 {
     if (lua_isfunction(L, -1)) {
@@ -54,6 +55,10 @@ static void relocate_path(lua_State *L, const char *folder)
     } else if (lua_type(L, -1) == LUA_TSTRING && !builtin_is_path(lua_tostring(L, -1))) {
         lua_pushfstring(L, "%s%s", folder, lua_tostring(L, -1));
         lua_remove(L, -2);
+    } else if (lua_istable(L, -1)) {
+        lua_getfield(L, -1, "source");
+        relocate_path(L, folder);
+        lua_setfield(L, -2, "source");
     }
     for (lua_Integer i = lua_istable(L, -1) ? luaL_len(L, -1) : 0; i > 0; i--) {
         lua_rawgeti(L, -1, i);
@@ -65,21 +70,12 @@ static void relocate_path(lua_State *L, const char *folder)
 /* The top of the stack is a spec, a variant or a reference. */
 static void relocate_table(lua_State *L, const char *folder)
 {
-    static const char *const keys[] = {"source", "include", "recording"};
+    static const char *const keys[] = {"source", "include", "recording", "steps"};
     for (size_t i = 0; lua_istable(L, -1) && i < COUNT(keys); i++) {
         lua_getfield(L, -1, keys[i]);
         relocate_path(L, folder);
         lua_setfield(L, -2, keys[i]);
     }
-    const int table = lua_gettop(L), steps = table + 1;
-    const bool any = lua_istable(L, table) && lua_getfield(L, table, "steps") == LUA_TTABLE;
-    for (int i = 1; any && lua_rawgeti(L, steps, i) == LUA_TTABLE; i++) {
-        lua_getfield(L, -1, "source");
-        relocate_path(L, folder);
-        lua_setfield(L, -2, "source");
-        lua_pop(L, 1);
-    }
-    lua_settop(L, table);
 }
 
 /* Pushes a table of the variants by name. */

@@ -162,7 +162,7 @@ class PackagesTest(unittest.TestCase):
     def test_the_libraries_define_the_api_and_only_tune_names(self):
         for name in LIBRARIES:
             header = (self.prefix / f"include/{name}.h").read_text()
-            declared = set(re.findall(r"(?m)^(?!static)\w[^(\n]*\b(tune_\w+)\(", header))
+            declared = set(re.findall(r"(?m)^(?!static|typedef)\w[^(\n]*\b(tune_\w+)\(", header))
             self.assertGreater(len(declared), 5)
             for suffix, scope in (("so", "--dynamic"), ("a", "--extern-only")):
                 with self.subTest(name=name, suffix=suffix):
