@@ -39,6 +39,11 @@ class Linear(TuneTest):
                 if "i32" in options or "cannot load libcublas" in notes:
                     continue
                 for size in run["sizes"]:
+                    # With unaligned rows, cuBLASLt may round bf16 before it adds the bias too.
+                    rounds_twice = "bf16" in options and "bias" in options and size["size"][1] % 8
+                    if rounds_twice and size["baseline_us"] is None:
+                        self.assertRegex(notes, r"no baseline to compare with: c\[\d+\] is ")
+                        continue
                     self.assertIsNotNone(size["baseline_us"], f"{size['size']}\n{notes}")
                     self.assertIsNotNone(size["tuned_baseline_us"], size["size"])
                     self.assertEqual(
