@@ -51,6 +51,7 @@ def main() -> None:
     job = (spec, "--sizes", "256..4096", "--strategy", "exhaustive")
     run, our_seconds = home.json(*job)
     _, uncovered_seconds = Home(options.build).json(*job, "--cover", 0)
+    print(f"tune: {our_seconds:.1f} s, or {uncovered_seconds:.1f} s with no cover", flush=True)
     with tempfile.TemporaryDirectory() as empty:
         os.environ["CUDA_CACHE_PATH"] = empty  # NVRTC's own cache, which serves its later sizes
         theirs = [kernel_tuner_job(n) for n in sizes]
