@@ -143,26 +143,20 @@ tune_status db_list_failed_sizes(db *d, served_key key, int limit, buffer *out, 
                     list_size, out, err);
 }
 
-static tune_status list_config(sqlite3_stmt *row, void *out, tune_error *err)
-{
-    buffer_add_item(out, column_text(row, 0));
-    return buffer_status(out, err);
-}
-
 tune_status db_list_served_configs(db *d, int64_t kernel, buffer *out, tune_error *err)
 {
     return sql_each(d,
                     QUERY("SELECT DISTINCT config FROM served_sizes"
                           " CROSS JOIN problems p ON p.id = problem_id WHERE kernel_id = ?",
                           sql_int(kernel)),
-                    list_config, out, err);
+                    sql_append_item, out, err);
 }
 
 tune_status db_list_flaky_configs(db *d, int64_t kernel, buffer *out, tune_error *err)
 {
     return sql_each(
         d, QUERY("SELECT DISTINCT config FROM flaky_configs WHERE kernel_id = ?", sql_int(kernel)),
-        list_config, out, err);
+        sql_append_item, out, err);
 }
 
 tune_status db_mark_flaky(db *d, const char *config, tune_error *err)

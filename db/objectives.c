@@ -88,12 +88,6 @@ tune_status db_has_metric(db *d, int64_t kernel, const char *name, bool *has, tu
         has, err);
 }
 
-static tune_status list_name(sqlite3_stmt *row, void *out, tune_error *err)
-{
-    buffer_add_item(out, column_text(row, 0));
-    return buffer_status(out, err);
-}
-
 tune_status db_list_metrics(db *d, int64_t problem, buffer *out, tune_error *err)
 {
     if (d->is_format_1)
@@ -102,7 +96,7 @@ tune_status db_list_metrics(db *d, int64_t problem, buffer *out, tune_error *err
                     QUERY("SELECT DISTINCT key FROM measurements m, json_each(m.metrics)"
                           " WHERE problem_id = ? AND stale = 0 AND metrics IS NOT NULL ORDER BY 1",
                           sql_int(problem)),
-                    list_name, out, err);
+                    sql_append_item, out, err);
 }
 
 static tune_status take_stored(sqlite3_stmt *row, void *out, tune_error *err)

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "model/objective.h"
 
 #include <string.h>
 
@@ -18,11 +19,8 @@ typedef struct stored_cell {
 
 const char *result_column_metric(const result_column *column)
 {
-    static const char *const headings[] = {METRIC_HEADING, "min:", "max:"};
-    for (size_t i = 0; i < COUNT(headings); i++)
-        if (text_starts_with(column->name, headings[i]))
-            return column->name + strlen(headings[i]);
-    return NULL;
+    return text_starts_with(column->name, METRIC_HEADING) ? column->name + strlen(METRIC_HEADING)
+                                                          : objective_after_prefix(column->name);
 }
 
 void result_table_free(result_table *t)

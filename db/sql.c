@@ -139,6 +139,12 @@ tune_status sql_append_text(sqlite3_stmt *row, void *out, tune_error *err)
     return buffer_status(out, err);
 }
 
+tune_status sql_append_item(sqlite3_stmt *row, void *out, tune_error *err)
+{
+    buffer_add_item(out, column_text(row, 0));
+    return buffer_status(out, err);
+}
+
 tune_status sql_script(db *d, const char *statements, tune_error *err)
 {
     return sqlite3_exec(d->sql, statements, NULL, NULL, NULL) == SQLITE_OK ? TUNE_OK

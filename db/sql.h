@@ -76,6 +76,7 @@ typedef tune_status sql_visitor(sqlite3_stmt *row, void *context, tune_error *er
 tune_status sql_each(db *d, sql_query query, sql_visitor *visit, void *context, tune_error *err);
 tune_status sql_run(db *d, sql_query query, tune_error *err);
 sql_visitor sql_append_text; /* the first column, to the buffer that is its context */
+sql_visitor sql_append_item; /* likewise, as an item of that buffer */
 
 /* Runs a statement with the row's columns as its values. Its context is a row_target. */
 typedef struct {

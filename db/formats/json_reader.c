@@ -14,12 +14,6 @@ enum { MOST_COLUMNS = 1024 };
 /* The time that Kernel Tuner gave a failure before it had names for failures. */
 #define FAILED_TIME_MS 1e20
 
-const char *text_member(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 bool read_json_number(const json_t *json, double *out)
 {
     *out = json_number_value(json);

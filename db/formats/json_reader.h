@@ -3,6 +3,7 @@
 #ifndef DB_FORMATS_JSON_READER_H
 #define DB_FORMATS_JSON_READER_H
 
+#include "base/json_text.h"
 #include "base/map.h"
 #include "db/formats/json_stream.h"
 #include "db/result_table.h"
@@ -19,9 +20,6 @@ typedef struct {
     bool is_own_export;  /* a `tune_problem` shows that tune wrote the file */
     bool ignores_device, ignores_size; /* those of the heading */
 } json_reader;
-
-/* "" unless the object has a string under that key. */
-const char *text_member(const json_t *object, const char *key);
 
 /* Takes a number, a string of one, or null, which gives 0. */
 bool read_json_number(const json_t *json, double *out);

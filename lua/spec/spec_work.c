@@ -4,9 +4,6 @@
 #include "lua/spec/spec_parts.h"
 #include "lua/spec/spec_set.h"
 
-#define FOR_EACH_WORK_TUNABLE(left, s)                                                             \
-    for (uint64_t(left) = (s)->work_tunables; (left); (left) &= (left)-1)
-
 static const char *first_name(const spec *s, uint64_t left)
 {
     return s->any_tunables[__builtin_ctzll(left)];

@@ -41,7 +41,7 @@ static tune_status read_json(t1_reader *t, bundle *files)
 static void read_entry(t1_reader *t, const char *wanted)
 {
     spec_draft *d = &t->draft;
-    d->entry = wanted ? wanted : t1_text(t->kernel, "KernelName");
+    d->entry = wanted ? wanted : text_member(t->kernel, "KernelName");
     if (!*d->entry || !text_is_one_line(d->entry)) {
         d->entry = "kernel";
         t1_doubt(t, &d->entry_doubt, "fill this in: the file has no KernelName");
@@ -94,7 +94,7 @@ static void include_missing_source(t1_reader *t, const char *given)
 /* Kernel Tuner also looks one folder up. */
 static tune_status read_source(t1_reader *t, bundle *files)
 {
-    const char *given = t1_text(t->kernel, "KernelFile");
+    const char *given = text_member(t->kernel, "KernelFile");
     tune_status status = TUNE_NOT_FOUND;
     for (int up = 0; up <= (*given != '/') && *given && status == TUNE_NOT_FOUND; up++) {
         const char *path = t1_path(t, t1_print(t, "%s%s", up ? "../" : "", given));
@@ -119,9 +119,9 @@ static tune_status read_source(t1_reader *t, bundle *files)
 static void mark_the_rest(t1_reader *t)
 {
     spec_draft *d = &t->draft;
-    if (*t1_text(t->kernel, "Language") && !t1_says(t->kernel, "Language", "CUDA"))
+    if (*text_member(t->kernel, "Language") && !t1_says(t->kernel, "Language", "CUDA"))
         t1_doubt(t, &d->entry_doubt, "the Language is %.40s, and tune compiles only CUDA",
-                 t1_text(t->kernel, "Language"));
+                 text_member(t->kernel, "Language"));
     if (t1_count(t1_member(t->kernel, "ReferenceArguments")))
         t1_doubt(t, &d->default_doubt, "the ReferenceArguments were left out: write a `reference`");
 }

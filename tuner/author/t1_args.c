@@ -39,7 +39,7 @@ static void read_type(t1_reader *t, t1_arg *a)
         [TYPE_U8] = "uint8", [TYPE_U16] = "uint16", [TYPE_U32] = "uint32", [TYPE_U64] = "uint64",
         [TYPE_F16] = "half", [TYPE_F32] = "float",  [TYPE_F64] = "double", [TYPE_BOOL] = "bool"};
     static const char *const lanes[] = {"", "2", "4", "8", "16"};
-    const char *given = t1_text(a->json, "Type");
+    const char *given = text_member(a->json, "Type");
     if (t1_says(a->json, "Type", "int") || t1_says(a->json, "Type", "uint"))
         given = t1_print(t, "%s32", given); /* as a parameter's Type is spelled */
     for (data_type type = 0; type < TYPE_COUNT; type++) {
@@ -117,7 +117,8 @@ static void read_fill(t1_reader *t, const t1_arg *a)
 {
     draft_arg *out = a->out;
     const json_t *number = t1_member(a->json, "FillValue");
-    const char *kind = t1_text(a->json, "FillType"), *source = t1_text(a->json, "DataSource");
+    const char *kind = text_member(a->json, "FillType"),
+               *source = text_member(a->json, "DataSource");
     if (t1_says(a->json, "FillType", "Constant") || (!*kind && number)) {
         out->fill.lua = t1_number(t, number, "FillValue", &out->fill_doubt);
         if (!out->role)
@@ -186,7 +187,7 @@ static bool source_has_symbol(const t1_reader *t, const char *name)
 static void read_buffer(t1_reader *t, const t1_arg *a, bool is_passed)
 {
     draft_arg *out = a->out;
-    const char *name = t1_text(a->json, "Name");
+    const char *name = text_member(a->json, "Name");
     if (!is_passed ||
         (is_constant(a->json) && *name && (!t->entry || source_has_symbol(t, name)))) {
         out->symbol = *name ? name : out->name;
@@ -208,7 +209,7 @@ static bool names_an_arg(const t1_reader *t, const char *name)
 
 static const char *choose_name(t1_reader *t, const t1_arg *a)
 {
-    const char *name = t1_text(a->json, "Name");
+    const char *name = text_member(a->json, "Name");
     if (!text_is_identifier(name) && a->declared && a->declared->name)
         name = t1_print(t, "%.*s", TOKEN_TEXT(a->declared->name));
     if (!text_is_identifier(name))

@@ -5,6 +5,7 @@
 #define AUTHOR_T1_PARTS_H
 
 #include "author/python_values.h"
+#include "base/json_text.h"
 #include "cxx/signature.h"
 #include "lua/spec/draft.h"
 
@@ -34,8 +35,7 @@ typedef struct {
 
 /* t1_values.c. The texts that these give last as long as the draft. */
 
-const char *t1_text(const json_t *object, const char *key);     /* "" unless it is a string */
-const json_t *t1_member(const json_t *object, const char *key); /* NULL if it is null */
+const json_t *t1_member(const json_t *object, const char *key);        /* NULL if it is null */
 bool t1_says(const json_t *object, const char *key, const char *word); /* in any case */
 
 /* A value that is no list counts as a list of one, and NULL as an empty one. */

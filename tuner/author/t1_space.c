@@ -4,7 +4,6 @@
 #include "author/python_token.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static tune_status in_part(const t1_reader *t, const char *part, tune_status status)
@@ -36,7 +35,7 @@ static bool names_a_parameter(const t1_reader *t, const char *name)
 {
     const json_t *all = t1_member(t1_member(t->json, "ConfigurationSpace"), "TuningParameters");
     for (size_t i = 0; i < json_array_size(all); i++)
-        if (strcmp(t1_text(json_array_get(all, i), "Name"), name) == 0)
+        if (strcmp(text_member(json_array_get(all, i), "Name"), name) == 0)
             return true;
     return false;
 }
@@ -93,11 +92,6 @@ static tune_status list_values(t1_reader *t, const json_t *json, buffer *out)
     return buffer_status(out, t->err);
 }
 
-static int compare_values(const void *a, const void *b)
-{
-    return value_compare(*(const value *)a, *(const value *)b);
-}
-
 /* Keeps the file's order, and the first of values that are equal. */
 static tune_status read_values(t1_reader *t, const json_t *json, tunable *out)
 {
@@ -113,7 +107,7 @@ static tune_status read_values(t1_reader *t, const json_t *json, tunable *out)
     const size_t distinct = values_sort(&sorted);
     *out = (tunable){out->name, kept, 0};
     for (const value *v = ITEMS(value, &listed); v < ITEMS(value, &listed) + count; v++) {
-        const value *same = bsearch(v, sorted.data, distinct, sizeof *v, compare_values);
+        const value *same = values_find(ITEMS(value, &sorted), distinct, *v);
         char *was_kept = &is_kept.data[same - ITEMS(value, &sorted)];
         if (!*was_kept)
             kept[out->count++] = *v;
@@ -170,7 +164,7 @@ static void check_floats(t1_reader *t, const json_t *parameter, const tunable *o
 
 static tune_status read_parameter(t1_reader *t, const json_t *parameter)
 {
-    const char *name = t1_text(parameter, "Name");
+    const char *name = text_member(parameter, "Name");
     TRY(check_name(t, name));
     int index = variant_find_tunable(&t->space, name);
     if (index >= 0)
@@ -228,8 +222,8 @@ static void check_default(t1_reader *t, const char *condition)
 
 static tune_status read_condition(t1_reader *t, const json_t *condition)
 {
-    const char *python =
-        json_is_string(condition) ? json_string_value(condition) : t1_text(condition, "Expression");
+    const char *python = json_is_string(condition) ? json_string_value(condition)
+                                                   : text_member(condition, "Expression");
     if (!*python)
         return fail(t->err, TUNE_BAD_INPUT, "it has no Expression");
     draft_item constraint = {0};

@@ -6,12 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-const char *t1_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 const json_t *t1_member(const json_t *object, const char *key)
 {
     const json_t *json = json_object_get(object, key);
@@ -20,7 +14,7 @@ const json_t *t1_member(const json_t *object, const char *key)
 
 bool t1_says(const json_t *object, const char *key, const char *word)
 {
-    return strcasecmp(t1_text(object, key), word) == 0;
+    return strcasecmp(text_member(object, key), word) == 0;
 }
 
 size_t t1_count(const json_t *list)

@@ -46,3 +46,9 @@ tune_status json_write_line(json_t *json, FILE *out, tune_error *err)
     free(text);
     return TUNE_OK;
 }
+
+const char *text_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}

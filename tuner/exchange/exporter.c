@@ -185,8 +185,7 @@ void write_objective(exporter *e, const char *key)
     if (objective_is_time(&e->objective))
         return;
     char text[sizeof "max:" + METRIC_NAME_BYTES];
-    snprintf(text, sizeof text, "%s:%s", e->objective.maximizes ? "max" : "min",
-             e->objective.metric);
+    snprintf(text, sizeof text, "%s%s", objective_prefix(&e->objective), e->objective.metric);
     buffer_add_text(&e->out, key);
     write_json_text(text, &e->out);
 }

@@ -42,10 +42,7 @@ static void write_metric_headings(exporter *e)
     FOR_EACH_ITEM (name, &e->metrics) {
         SCOPED(buffer) heading = {0};
         const bool ranks = strcmp(name, e->objective.metric) == 0;
-        buffer_printf(&heading, "%s%s",
-                      !ranks                   ? METRIC_HEADING
-                      : e->objective.maximizes ? "max:"
-                                               : "min:",
+        buffer_printf(&heading, "%s%s", ranks ? objective_prefix(&e->objective) : METRIC_HEADING,
                       name);
         csv_write_text(buffer_text(&heading), &e->out);
         buffer_add_text(&e->out, ",");

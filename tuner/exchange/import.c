@@ -181,9 +181,9 @@ static tune_status store_objective(importer *m, const objective *before, tune_er
     if (is_stated && !objective_equal(now, &m->wanted))
         notify_note(&m->options.notes,
                     "%s keeps its spec's objective, the %s; to rank by that of %s, give `best` or "
-                    "`show` --objective '%s:%s'",
-                    info->label, objective_format(now).text, m->path,
-                    m->wanted.maximizes ? "max" : "min", objective_name(&m->wanted));
+                    "`show` --objective '%s%s'",
+                    info->label, objective_format(now).text, m->path, objective_prefix(&m->wanted),
+                    objective_name(&m->wanted));
     else if (is_free && !objective_is_time(before) && !objective_equal(now, before))
         notify_note(&m->options.notes, "%s was ranked by the %s, and is now by the %s", info->label,
                     objective_format(before).text, objective_format(now).text);

@@ -6,9 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-static bool says_way(const char *text)
+static const char *without_prefix(const char *text)
 {
-    return text_starts_with(text, "min:") || text_starts_with(text, "max:");
+    const char *name = objective_after_prefix(text);
+    return name ? name : text;
 }
 
 static bool ends_with_any(const char *text, size_t length, const char *const *endings)
@@ -50,15 +51,17 @@ tune_status import_objective(const result_file *file, const char *given, const o
             "%s has several objectives, such as %.60s and %.60s: choose one with --objective", path,
             first, buffer_item(&file->objectives, 1));
     const char *text = given ? given : first ? first : "time";
-    const char *name = says_way(text) ? text + strlen("max:") : text;
+    const char *name = without_prefix(text);
+    const bool says_way = name != text;
     if (!metric_name_is_valid(name))
         return fail(err, TUNE_BAD_INPUT,
                     "%s: the objective's name must have 1 to %d bytes: rename it in the file, or "
                     "give --objective time",
                     path, METRIC_NAME_BYTES - 1);
-    const char *way = says_way(text) || strcmp(name, own->metric) == 0 ? "" : usual_way(name);
+    const char *way = says_way || strcmp(name, own->metric) == 0 ? "" : usual_way(name);
     FOR_EACH_ITEM (stated, &file->objectives)
-        if (!says_way(text) && says_way(stated) && strcmp(stated + strlen("max:"), name) == 0)
+        if (!says_way && objective_after_prefix(stated) &&
+            strcmp(without_prefix(stated), name) == 0)
             return objective_parse(stated, 0, own, out, err);
     if (!way)
         return fail(err, TUNE_BAD_INPUT,
@@ -74,7 +77,7 @@ tune_status import_mark_metric(result_table *table, const char *given, tune_erro
 {
     if (!given || !table->separator)
         return TUNE_OK;
-    const char *name = says_way(given) ? given + strlen("max:") : given;
+    const char *name = without_prefix(given);
     for (int i = 0; strcmp(name, "time") != 0 && i < result_table_width(table); i++) {
         result_column *column = result_table_column(table, i);
         if (column->is_reserved || strcmp(column->name, name) != 0)

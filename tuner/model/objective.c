@@ -12,19 +12,24 @@ bool objective_equal(const objective *a, const objective *b)
            a->within == b->within;
 }
 
+const char *objective_after_prefix(const char *text)
+{
+    const bool has_prefix = text_starts_with(text, "min:") || text_starts_with(text, "max:");
+    return has_prefix ? text + strlen("max:") : NULL;
+}
+
 static tune_status read_name(const char *text, const objective *own, objective *out,
                              tune_error *err)
 {
-    const bool says_max = text_starts_with(text, "max:"),
-               says_way = says_max || text_starts_with(text, "min:");
-    const char *name = says_way ? text + strlen("max:") : text;
+    const char *prefixed = objective_after_prefix(text), *name = prefixed ? prefixed : text;
+    const bool says_max = text_starts_with(text, "max:");
     const bool is_time = strcmp(name, "time") == 0;
     if (!metric_name_is_valid(name))
         return fail(err, TUNE_BAD_INPUT, "an objective's name is a line of 1 to %d bytes",
                     METRIC_NAME_BYTES - 1);
     if (says_max && (is_time || strcmp(name, "energy") == 0))
         return fail(err, TUNE_BAD_INPUT, "%s can only be minimized", name);
-    *out = (objective){.maximizes = says_way ? says_max
+    *out = (objective){.maximizes = prefixed ? says_max
                                     : strcmp(name, own->metric) == 0
                                         ? own->maximizes
                                         : !strcmp(name, "tflop_s") || !strcmp(name, "gb_s")};

@@ -21,6 +21,14 @@ static inline const char *objective_name(const objective *o)
     return objective_is_time(o) ? "time" : o->metric;
 }
 
+static inline const char *objective_prefix(const objective *o)
+{
+    return o->maximizes ? "max:" : "min:";
+}
+
+/* What follows the "min:" or "max:" that `text` begins with; NULL if it has neither. */
+const char *objective_after_prefix(const char *text);
+
 bool objective_equal(const objective *a, const objective *b);
 
 /* Reads "NAME", "min:NAME" or "max:NAME"; NULL stands for `own`, the kernel's own objective. A bare

@@ -113,6 +113,11 @@ size_t values_sort(buffer *all)
     return kept;
 }
 
+const value *values_find(const value *sorted, size_t count, value v)
+{
+    return bsearch(&v, sorted, count, sizeof v, compare_values);
+}
+
 bool value_of_json(const json_t *json, value *out)
 {
     if (json_is_integer(json))

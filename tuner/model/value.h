@@ -31,6 +31,9 @@ void value_write_define(const char *name, value v, buffer *out); /* a whole #def
 /* Sorts an array of value, with the distinct ones first, and returns how many those are. */
 size_t values_sort(buffer *all);
 
+/* Where `v` is among `count` values that are sorted so; NULL if it is not. */
+const value *values_find(const value *sorted, size_t count, value v);
+
 /* False for null, a list or an object. Text is borrowed from `json`. */
 struct json_t;
 bool value_of_json(const struct json_t *json, value *out);
