@@ -246,7 +246,7 @@ static int pending(lua_State *L)
 
 /* The full width queues one request behind each worker's current one. A queued request was chosen
  * without the results of a whole round of compiles, so one for every four workers searches better.
- * Searches that share the workers divide a little more than the full width among them, since many
+ * Searches that share the workers divide one and a half times the full width among them, since many
  * tries need no compile. */
 static int useful_width(const search_options *o)
 {

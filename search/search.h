@@ -28,12 +28,11 @@ typedef struct {
     uint64_t budget; /* distinct configurations; 0 for no limit */
     double deadline; /* by clock_now, when the caller will stop the search; 0 for never */
     uint64_t seed;
-    int width;          /* how many requests may be open at once */
-    int workers;        /* how many of those compile at once; 0 if none has to */
-    const int *sharers; /* how many searches use those workers just now; NULL for this alone */
-    const buffer
-        *stored; /* of point: what the caller can answer from earlier runs, the best first */
-    const buffer *compiled;      /* of point: what other searches have had compiled; it may grow */
+    int width;              /* how many requests may be open at once */
+    int workers;            /* how many of those compile at once; 0 if none has to */
+    const int *sharers;     /* how many searches use those workers just now; NULL for this alone */
+    const buffer *stored;   /* of point: those that earlier runs measured, the best first */
+    const buffer *compiled; /* of point: what other searches have had compiled; it may grow */
     const buffer *compile_times; /* of observation: any search's, in seconds; it may grow */
     /* Gives the priors as they are now, the most relevant first. May be NULL. */
     tune_status (*priors)(void *context, prior out[MAX_PRIORS], int *count, tune_error *err);

@@ -103,8 +103,7 @@ typedef struct {
 typedef struct {
     int variant; /* as in a configuration */
     field includes[2];
-    source_set
-        *sets; /* one for the steps that name no source, if any, and one for each that does */
+    source_set *sets; /* one for all steps that name no source, and one for each that does */
     int set_count;
     uint64_t source_tunables;                  /* of all the sets */
     uint64_t symbols, symbol_members, by_rows; /* as in launch_plan */

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* In one race. The searches get no result while it lasts, so the cores would run out of compiles.
- */
+/* The most configurations in one deep check while a size is still searched. No search gets a result
+ * until that check ends, so a longer one would leave the cores with nothing to compile. */
 enum { MOST_DURING_SEARCH = 2 };
 
 bool deep_check_is_due(const task *t, point point)

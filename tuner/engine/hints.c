@@ -10,7 +10,8 @@
 #define OTHER_CACHE_MODE 1.0
 #define OLD_CODE 0.5
 
-/* Configurations that differ only in `runtime` tunables count as compiled, unless they are more. */
+/* Siblings differ only in `runtime` tunables, so one compile serves them all. They are all listed
+ * as compiled only if there are at most this many. */
 enum { MOST_SIBLINGS = 64 };
 
 typedef struct {

@@ -22,8 +22,8 @@ typedef struct {
     json_t *study;                                                /* owned; NULL unless studied */
     double default_gain; /* the winner's over the default, by the objective; or 0 */
     outcome *metrics;    /* owned: the winner's result, if it is listed and has metrics; or NULL */
-    json_t *energies,
-        *values; /* owned, or NULL: the points of its plots, by energy and by the objective */
+    json_t *energies;    /* owned, or NULL: the points of its plot of energy against time */
+    json_t *values;      /* likewise for the objective, if that is another metric */
 } size_result;
 
 typedef struct {
