@@ -8,20 +8,22 @@ local shares = {}
 local START, TRIP = 32, 64
 --- The multiply-adds that an SM could do while one more step is launched.
 local LAUNCH = 570000
+--- A part must be so long to repay its trip, and it takes three such to repay the launch.
+local SHORTEST_PART = 128
 
 --- Cuts the tiles that do not fill a wave of FILL blocks an SM. Gives their number, the parts of each,
 --- and the length of the last part if it is a short one, or else 0.
 ---@type fun(M: integer, N: integer, K: integer, BM: integer, BN: integer, FILL: integer, device: table): ...: integer
 local function cut(M, N, K, BM, BN, FILL, device)
   -- Every lookup of a new size comes here dozens of times, so the usual cases leave early.
-  if FILL == 0 or K < 512 then return 0, 1, 0 end
+  if FILL == 0 or K < 3 * SHORTEST_PART then return 0, 1, 0 end
   local sms, tiles = device.sms, ((M - 1) // BM + 1) * ((N - 1) // BN + 1)
   local slots = FILL * sms
   local tail = tiles % slots
   if tail == 0 or tiles > 28 * sms then return 0, 1, 0 end
 
-  -- Equal parts, each long enough to repay its trip. With less than a wave they hide latency too.
-  local long = math.min(slots // tail, K // 256, 64)
+  -- Equal parts. With less than a wave they hide latency too.
+  local long = math.min(slots // tail, K // SHORTEST_PART, 64)
   local whole = (tiles - tail) // sms * K
   local equal = whole + ((tail * long - 1) // sms + 1) * K / long
   local launch, each = LAUNCH / (BM * BN), tail * (START + TRIP) / sms

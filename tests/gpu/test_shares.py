@@ -13,7 +13,7 @@ class Shares(TuneTest):
         self.assertTrue(all(size["winner"] for size in run["sizes"]))
 
     def test_cut_and_padded_products_match_the_reference(self):
-        sizes = "1500x1790x1028,2100x2303x1531"
+        sizes = "1500x1790x1028,2100x2303x1531,512x595x390"
         self.check("matmul", sizes, "--set", "variant=register,pipelined", *TILES)
         self.check("matmul:layout=nk,bias=true", sizes, "--set", "variant=pipelined", *TILES)
 

@@ -157,6 +157,13 @@ static void only_the_last_wave_is_cut(void **state)
                   (const planned[]){{"3x131x603", 4, 2}, {"257x132x772", 6, 2}, {0}});
 }
 
+static void a_short_k_is_cut_only_if_it_makes_three_parts(void **state)
+{
+    (void)state;
+    check_planned("matmul", PIPELINED,
+                  (const planned[]){{"31x127x383", 1, 1}, {"31x127x384", 3, 2}, {0}});
+}
+
 static void b_is_padded_where_that_pays(void **state)
 {
     (void)state;
@@ -255,6 +262,8 @@ int main(void)
         cmocka_unit_test(splits_add_up),
         cmocka_unit_test(b_may_be_transposed_and_a_bias_added),
         cmocka_unit_test_setup_teardown(only_the_last_wave_is_cut, on_three_sms, on_all_sms),
+        cmocka_unit_test_setup_teardown(a_short_k_is_cut_only_if_it_makes_three_parts, on_three_sms,
+                                        on_all_sms),
         cmocka_unit_test_setup_teardown(b_is_padded_where_that_pays, on_three_sms, on_all_sms),
         cmocka_unit_test_setup_teardown(the_plain_tile_is_neither_cut_nor_padded, on_three_sms,
                                         on_all_sms),
