@@ -44,6 +44,22 @@ class AwkwardSizes(ScriptedTest):
                 self.assertIn("served only where n % 4 == 0.", said)
                 self.assertEqual(self.served_at(4096, 4100, 4097, 4098, 3), [2, 2, 3, 3, 3])
 
+    def test_the_side_of_a_square_is_checked_at_the_extents_of_a_matrix(self):
+        """Only awkward sizes are launched warm, so the warm time tells the size."""
+        for length, large_count in (("n", 7), ("n * n", 1)):
+            with self.subTest(length):
+                self.forget()
+                self.script([0.5])
+                self.edit("scripted.lua", "(X) return warm_times[X] or times[X]", "(n) return n")
+                self.edit(
+                    "scripted.lua",
+                    "len = function(n) return n",
+                    f"len = function(n) return {length}",
+                )
+                self.search(sizes=4096)
+                others = {n for _, n, _ in self.gpu_calls()} - {0.5}
+                self.assertEqual((len(others), sum(n > 1100 for n in others)), (10, large_count))
+
     def test_the_suggested_constraint_ends_the_warning(self):
         rule = "constraints = function(n, X) return X ~= 2 or n % 4 == 0 end"
         self.assertNotIn("warning", self.tune_with("X == 2 and n % 4 ~= 0", fields=rule))

@@ -80,12 +80,34 @@ TEST(each_dimension_is_once_long_while_the_others_are_short_and_odd)
     for (int d = 0; d < tuned.rank; d++) {
         int found = 0;
         size s;
-        for (int i = 0; awkward_plain_size(&tuned, 1, i, &s); i++) {
+        for (int i = 0; awkward_plain_size(&(awkward_setting){tuned, .growth = 1}, i, &s); i++) {
             const int64_t a = s.extent[(d + 1) % 3], b = s.extent[(d + 2) % 3];
             found += s.extent[d] > 500 && a > 1 && a < 100 && b > 1 && b < 100 && a * b % 2 == 1;
         }
         assert_int_equal(found, 1);
     }
+}
+
+/* How many of the sizes around 4096 are over 1100, and how many have each power of two up to 64 as
+ * their alignment. */
+static int count_large_sizes(bool is_side, int alignments[7])
+{
+    const awkward_setting setting = {{1, {4096}}, 2, .is_side = is_side};
+    int large = 0;
+    size s;
+    for (int i = 0; awkward_plain_size(&setting, i, &s); i++) {
+        large += s.extent[0] > 1100;
+        alignments[__builtin_ctzll((uint64_t)s.extent[0] | 64)]++;
+    }
+    return large;
+}
+
+TEST(the_side_of_a_square_meets_the_same_remainders_at_smaller_sizes)
+{
+    int of_length[7] = {0}, of_side[7] = {0};
+    assert_int_equal(count_large_sizes(false, of_length), 7);
+    assert_int_equal(count_large_sizes(true, of_side), 1); /* the one that is grown */
+    assert_memory_equal(of_side, of_length, sizeof of_side);
 }
 
 TEST(testing_the_alignment_of_the_wrong_dimension_is_found)
@@ -95,8 +117,8 @@ TEST(testing_the_alignment_of_the_wrong_dimension_is_found)
             const int tested = pair / rank, meant = pair % rank;
             model m = all_is_well(rank);
             awkward_walk w;
-            awkward_start(&w,
-                          (awkward_setting){{rank, {512, 512, 512, 512}}, 8, allows, &m, NULL, 0});
+            awkward_start(
+                &w, (awkward_setting){{rank, {512, 512, 512, 512}}, 8, allows, .context = &m});
             while (awkward_next(&w))
                 if (w.at.extent[tested] % 4 == 0 && w.at.extent[meant] % 4 != 0)
                     awkward_failed(&w, true);
@@ -174,6 +196,7 @@ int main(void)
         cmocka_unit_test(the_dimension_to_blame_and_its_multiple_are_found),
         cmocka_unit_test(what_the_constraints_forbid_is_not_held_against_it),
         cmocka_unit_test(each_dimension_is_once_long_while_the_others_are_short_and_odd),
+        cmocka_unit_test(the_side_of_a_square_meets_the_same_remainders_at_smaller_sizes),
         cmocka_unit_test(testing_the_alignment_of_the_wrong_dimension_is_found),
         cmocka_unit_test(no_size_with_a_remainder_that_it_fails_on_is_served),
         cmocka_unit_test(a_failure_anywhere_outweighs_a_pass),

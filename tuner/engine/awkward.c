@@ -43,19 +43,21 @@ static int remainder_of(int shape, int rank, int dimension)
 }
 
 /* Large enough for several tiles in each dimension, and small enough to cost next to nothing. */
-static int64_t middling_extent(int rank)
+static int64_t middling_extent(const awkward_setting *s)
 {
+    const int rank = s->is_side ? 2 : s->tuned.rank;
     return rank == 1 ? 40000 : rank == 2 ? 1100 : rank == 3 ? 700 : 1 << MAX(20 / rank, 3);
 }
 
 /* Dimensions get different extents, so that mixing them up shows. */
-static int64_t target_of(const size *tuned, double growth, int shape, int dimension)
+static int64_t target_of(const awkward_setting *s, int shape, int dimension)
 {
+    const size *tuned = &s->tuned;
     const double own = (double)tuned->extent[dimension];
-    const double middling = fmin(own, (double)middling_extent(tuned->rank));
+    const double middling = fmin(own, (double)middling_extent(s));
     const double share = 1 - 0.125 * ((shape + dimension) % 4) - 0.01 * dimension;
     if (shape == GROWN)
-        return (int64_t)fmin(own * growth + 2 * dimension + 1, (double)MAX_EXTENT / 2);
+        return (int64_t)fmin(own * s->growth + 2 * dimension + 1, (double)MAX_EXTENT / 2);
     if (shape == SMALL)
         return (int64_t)fmin(own, SMALL_EXTENT + 6 * dimension);
     if (shape == TINY)
@@ -63,7 +65,7 @@ static int64_t target_of(const size *tuned, double growth, int shape, int dimens
     if (lone_odd_dimension(shape, tuned->rank) >= 0)
         return (int64_t)(middling * share / 2);
     if (shape == THIN + tuned->rank + dimension)
-        return (int64_t)fmin(own * fmax(growth, 1), 2 * (double)middling_extent(tuned->rank));
+        return (int64_t)fmin(own * fmax(s->growth, 1), 2 * (double)middling_extent(s));
     if (shape >= THIN + tuned->rank)
         return (int64_t)fmin(middling, SHORT_EXTENT + 8 * dimension);
     return shape == THIN + dimension ? 1 : (int64_t)(middling * share);
@@ -84,13 +86,12 @@ static int64_t with_remainder(int shape, int64_t target)
     return alignment * (count - (count % 2 == 0));
 }
 
-bool awkward_plain_size(const size *tuned, double growth, int index, size *out)
+bool awkward_plain_size(const awkward_setting *s, int index, size *out)
 {
-    *out = *tuned;
-    for (int i = 0; i < tuned->rank; i++)
-        out->extent[i] =
-            with_remainder(remainder_of(index, tuned->rank, i), target_of(tuned, growth, index, i));
-    return index < shape_count(tuned->rank);
+    *out = s->tuned;
+    for (int i = 0; i < out->rank; i++)
+        out->extent[i] = with_remainder(remainder_of(index, out->rank, i), target_of(s, index, i));
+    return index < shape_count(out->rank);
 }
 
 /* The next larger multiple of `unit` that divides `extent`, or 0. */
@@ -210,7 +211,7 @@ static bool next_shape(awkward_walk *w)
     for (; w->shape < shape_count(s->tuned.rank); w->shape++) {
         size targets = s->tuned;
         for (int i = 0; i < targets.rank; i++)
-            targets.extent[i] = target_of(&s->tuned, s->growth, w->shape, i);
+            targets.extent[i] = target_of(s, w->shape, i);
         w->at = allowed_size_near(w, w->shape, &targets);
         if (!was_tried(w, &w->at))
             return true;

@@ -16,6 +16,7 @@ typedef struct {
     void *context;
     const size *retests; /* borrowed: sizes where it has failed before, which are tried last */
     int retest_count;
+    bool is_side; /* the size's one extent is the side of a square, so it gets a matrix's extents */
 } awkward_setting;
 
 enum { MOST_AWKWARD_FAILURES = 6, MOST_AWKWARD_SIZES = 120 };
@@ -58,7 +59,7 @@ size awkward_size_near(const awkward_walk *w, int64_t extent);
 
 /* The sizes that a configuration with no constraints would meet, from index 0. False past the
  * last. */
-bool awkward_plain_size(const size *tuned, double growth, int index, size *out);
+bool awkward_plain_size(const awkward_setting *s, int index, size *out);
 
 /* Sizes near the tuned one that keep ever more of its divisors, since a constraint may ask for any
  * of those. Start with *divisor at 1. False past the last. */

@@ -74,9 +74,12 @@ static tune_status start_walk(member *m, task *t, point point, tune_error *err)
     served_key key;
     TRY(task_served_key(t, point, &key, err));
     TRY(db_list_failed_sizes(t->run->options.db, key, MOST_RETESTS, &m->retests, err));
-    awkward_start(&m->walk,
-                  (awkward_setting){t->work.size, portfolio_growth(t), can_launch, m,
-                                    ITEMS(size, &m->retests), (int)ITEM_COUNT(size, &m->retests)});
+    awkward_setting sizes = portfolio_sizes(t);
+    sizes.allows = can_launch;
+    sizes.context = m;
+    sizes.retests = ITEMS(size, &m->retests);
+    sizes.retest_count = (int)ITEM_COUNT(size, &m->retests);
+    awkward_start(&m->walk, sizes);
     return TUNE_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "engine/portfolio.h"
 
 #include "db/ranking.h"
-#include "engine/awkward.h"
 #include "lookup/leaders.h"
 
 #include <math.h>
@@ -25,7 +24,7 @@ enum {
 #define MOST_GROWN_REFERENCE_S 0.05
 #define HOST_BYTE_COST 64 /* of a byte that Lua makes, in bytes that the GPU makes */
 
-double portfolio_growth(const task *t)
+static double affordable_growth(const task *t)
 {
     const problem_plan *plan = &t->work.problem.plan;
     double bytes = 0;
@@ -40,6 +39,21 @@ double portfolio_growth(const task *t)
         if (pow(growths[i], MAX(t->work.size.rank, 2)) <= room)
             return growths[i];
     return 0.625;
+}
+
+static bool is_side_of_a_square(const task *t)
+{
+    const problem_plan *plan = &t->work.problem.plan;
+    const double side = (double)t->work.size.extent[0];
+    bool has_square = false;
+    for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
+        has_square |= (double)b->length >= side * side;
+    return t->work.size.rank == 1 && has_square;
+}
+
+awkward_setting portfolio_sizes(const task *t)
+{
+    return (awkward_setting){t->work.size, affordable_growth(t), .is_side = is_side_of_a_square(t)};
 }
 
 typedef struct {
@@ -315,8 +329,10 @@ static tune_status list_for_serving(listing *l, tune_error *err)
         TRY(want(l, also_checked, AS_RUNNER_UP, err));
     if (t->work.problem.flops > 0)
         TRY(want_leaders(l, err));
+    awkward_setting served = portfolio_sizes(t);
+    served.growth = NEAR_RATIO; /* a lookup goes so far, whether or not the checks do */
     size other;
-    for (int i = 0; awkward_plain_size(&t->work.size, NEAR_RATIO, i, &other); i++)
+    for (int i = 0; awkward_plain_size(&served, i, &other); i++)
         TRY(want_best_at(l, &other, err));
     for (int64_t divisor = 1; awkward_next_aligned_size(&t->work.size, &divisor, &other);)
         TRY(want_best_at(l, &other, err));

@@ -4,6 +4,7 @@
 #ifndef ENGINE_PORTFOLIO_H
 #define ENGINE_PORTFOLIO_H
 
+#include "engine/awkward.h"
 #include "engine/task.h"
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
 tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error *err);
 tune_status portfolio_note_checked(const task *t, point point, tune_error *err);
 
-/* The `growth` for the task's awkward sizes: as much as costs little. */
-double portfolio_growth(const task *t);
+/* The task's awkward sizes, as large as costs little. The caller adds the constraints and retests.
+ */
+awkward_setting portfolio_sizes(const task *t);
 
 #endif
