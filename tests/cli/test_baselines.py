@@ -50,14 +50,21 @@ class Baselines(ScriptedTest):
         table = " ".join(self.tune("product.lua", "--sizes", 8).stdout.split())
         self.assertIn("vs cuBLASLt vs tuned cuBLASLt", table)
 
-    def test_proposals_are_screened_once_and_early(self):
+    def test_proposals_are_screened_once_when_no_search_waits(self):
+        self.times()  # Now all three are compiled, so they are ready for the GPU at once.
+        self.forget()
         self.times()
         calls = self.gpu_calls()
         checked = [us for why, us, _ in calls if why == "check"]
-        self.assertEqual(checked[1:4], [19, 16, 18])
+        self.assertEqual(checked[:6], [10, 50, 60, 19, 16, 18])
         self.assertEqual((checked.count(19), checked.count(16)), (1, 2))
         final = calls[calls.index(("check", 20, 1)) :]
         self.assertEqual({us for why, us, _ in final if why == "sample"}, {10, 16, 20})
+
+    def test_proposals_are_screened_before_the_final_if_the_gpu_is_free(self):
+        self.times("--set", "X=1")
+        checked = [us for why, us, _ in self.gpu_calls() if why == "check"]
+        self.assertEqual(checked[:4], [10, 19, 16, 18])
 
     def test_a_call_that_is_wrong_gives_way_to_a_careful_one(self):
         self.assertEqual(self.times(kernel="product.lua:type=bf16"), (10, 21, 17))

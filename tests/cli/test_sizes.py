@@ -25,6 +25,15 @@ class Sizes(ScriptedTest):
         set_ups = [why for why, _, _ in self.gpu_calls()].count("reference")
         self.assertLess(set_ups, 20)
 
+    def test_one_with_quick_results_does_not_wait_for_one_that_has_none_yet(self):
+        self.script([1, 5, 6])
+        self.edit("scripted.lua", "(X) return times[X] end", "(X, n) return times[X] * n end")
+        for _ in range(2):  # The second time, all jobs are ready for the GPU at once.
+            self.forget()
+            self.search("--cover", 0, sizes="100,1000")
+        checked = [us for why, us, _ in self.gpu_calls() if why == "check"]
+        self.assertEqual(checked[:4], [100, 500, 600, 1000])
+
     def test_each_of_many_sizes_gets_its_own_winner(self):
         self.script([1, 1, 1])
         old = "function(X) return times[X] end"

@@ -57,11 +57,8 @@ static bool is_idle(backend *base)
 {
     live_backend *l = (live_backend *)base;
     update_waiting_jobs(l);
-    if (TAILQ_EMPTY(&base->waiting))
+    if (TAILQ_EMPTY(&base->waiting) || has_ready_job(l))
         return false;
-    for (const job *j = TAILQ_FIRST(&base->waiting); j; j = TAILQ_NEXT(j, link))
-        if (j->is_ready)
-            return false;
     for (int i = 0; i < l->backend.gpu_count; i++)
         if (l->cards[i].supervisor && supervisor_is_idle(l->cards[i].supervisor))
             return true;

@@ -127,3 +127,11 @@ void update_waiting_jobs(live_backend *l)
             backend_finish(&l->backend, j);
     }
 }
+
+bool has_ready_job(const live_backend *l)
+{
+    for (const job *j = TAILQ_FIRST(&l->backend.waiting); j; j = TAILQ_NEXT(j, link))
+        if (j->is_ready)
+            return true;
+    return false;
+}

@@ -46,6 +46,7 @@ tune_status compile_support(live_backend *l, tune_error *err);
 
 /* Finishes the waiting jobs that need no GPU, and marks those that are ready for one. */
 void update_waiting_jobs(live_backend *l);
+bool has_ready_job(const live_backend *l); /* as of that update */
 
 /* live_judge.c. Both do nothing unless the run has a judge, and the race is a first look. */
 

@@ -1,6 +1,8 @@
 /* live_race.c - which job each idle card gets, and sending it there. */
 #include "engine/live_parts.h"
 
+#include <math.h>
+
 /* Never empty while a card works. If none has room, the job goes to any, and fails there. */
 static card_set cards_for(const live_backend *l, const job *j)
 {
@@ -9,11 +11,18 @@ static card_set cards_for(const live_backend *l, const job *j)
     return wanted ? wanted : with_room ? with_room : l->working;
 }
 
+/* A tuned size that has no time yet may be the slowest, and has its reference still to run. */
+static double likely_launch_us(const job *j)
+{
+    return j->owns_work || j->work->best_us > 0 ? j->work->best_us : INFINITY;
+}
+
 /* Sizes with short launches go first, since each result lets a strategy ask for another compile.
  * Under a deadline that would starve the other sizes, so then all get an equal share of the GPU. */
-static bool goes_before(const workload *a, const workload *b)
+static bool goes_before(const job *a, const job *b)
 {
-    return a->deadline > 0 ? a->gpu_s < b->gpu_s : a->best_us < b->best_us;
+    return a->work->deadline > 0 ? a->work->gpu_s < b->work->gpu_s
+                                 : likely_launch_us(a) < likely_launch_us(b);
 }
 
 static job *choose_job(const live_backend *l, int position)
@@ -29,8 +38,7 @@ static job *choose_job(const live_backend *l, int position)
         if (same_size && !same_size_waits)
             chosen = NULL;
         same_size_waits |= same_size;
-        if (j->is_ready && same_size == same_size_waits &&
-            (!chosen || goes_before(j->work, chosen->work)))
+        if (j->is_ready && same_size == same_size_waits && (!chosen || goes_before(j, chosen)))
             chosen = j;
     }
     return chosen;
@@ -48,7 +56,11 @@ static tune_status send_race(live_backend *l, card_state *c, tune_error *err)
     const workload *work = j->work;
     const bool is_timed = c->sent_count > 0 && race_is_timed(j->kind);
     const baseline_call baseline = is_timed ? work->problem.plan.baseline.call : BASELINE_NONE;
-    c->sent_algorithm = baseline == BASELINE_GEMM ? work->algorithm_choice : NO_ALGORITHM_CHOICE;
+    /* Loading cuBLASLt and timing its algorithms takes as long as a compile. Before the final, that
+     * is done only when no search is waiting for the GPU. */
+    const bool needs_algorithm =
+        baseline == BASELINE_GEMM && (j->kind == RACE_FINAL || !has_ready_job(l));
+    c->sent_algorithm = needs_algorithm ? work->algorithm_choice : NO_ALGORITHM_CHOICE;
     const double limit_s = l->options.launch_limit_s;
     race_request request = {
         .kind = j->kind,

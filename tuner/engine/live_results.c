@@ -136,7 +136,7 @@ static tune_status finish_job(live_backend *l, const card_state *c, job *j, cons
     if (!j->without_baseline)
         j->baseline = result->baseline;
     j->tuned_baseline_us = result->tuned_baseline.time_us;
-    if (!work->algorithm_choice.screened && race_is_timed(j->kind))
+    if (!work->algorithm_choice.screened && !c->sent_algorithm.screened)
         work->algorithm_choice = result->algorithm_choice;
     const baseline_call call = work->problem.plan.baseline.call;
     text_copy(j->baseline_name, sizeof j->baseline_name,

@@ -43,8 +43,8 @@ static tune_status time_entrants(harness *h, measured_kernel *kernels, tune_erro
     TRY(check_after_timing(h, kernels, count == 1, err));
     if (request->with_baseline)
         baselines_report(&kernels[request->count], &h->output->result);
-    /* Time the cuBLASLt candidates in a size's first race, when the GPU would wait for compiles
-     * anyway. They go last, so that an entrant that crashes the worker does not waste the work. */
+    /* The cuBLASLt candidates go last, so that an entrant that crashes the worker does not waste
+     * the work. */
     return baselines_choose_algorithm(h, err);
 }
 
