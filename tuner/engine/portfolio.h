@@ -19,8 +19,7 @@ typedef struct {
 tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error *err);
 tune_status portfolio_note_checked(const task *t, point point, tune_error *err);
 
-/* The task's awkward sizes, as large as costs little. The caller adds the constraints and retests.
- */
+/* The task's awkward sizes, as large as costs little. The caller adds constraints and retests. */
 awkward_setting portfolio_sizes(const task *t);
 
 #endif
