@@ -8,7 +8,7 @@ local shares = {}
 local START, TRIP = 32, 64
 --- The multiply-adds that an SM could do while one more step is launched.
 local LAUNCH = 570000
---- A part must be so long to repay its trip, and it takes three such to repay the launch.
+--- The least K of an equal part. Splitting was seen to pay only where K makes at least three of them.
 local SHORTEST_PART = 128
 
 --- Cuts the tiles that do not fill a wave of FILL blocks an SM. Gives their number, the parts of each,

@@ -90,9 +90,9 @@ TEST(each_dimension_is_once_long_while_the_others_are_short_and_odd)
 
 /* How many of the sizes around 4096 are over 1100, and how many have each power of two up to 64 as
  * their alignment. */
-static int count_large_sizes(bool is_side, int alignments[7])
+static int count_large_sizes(bool is_square_side, int alignments[7])
 {
-    const awkward_setting setting = {{1, {4096}}, 2, .is_side = is_side};
+    const awkward_setting setting = {{1, {4096}}, 2, .is_square_side = is_square_side};
     int large = 0;
     size s;
     for (int i = 0; awkward_plain_size(&setting, i, &s); i++) {

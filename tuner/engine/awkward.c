@@ -45,7 +45,7 @@ static int remainder_of(int shape, int rank, int dimension)
 /* Large enough for several tiles in each dimension, and small enough to cost next to nothing. */
 static int64_t middling_extent(const awkward_setting *s)
 {
-    const int rank = s->is_side ? 2 : s->tuned.rank;
+    const int rank = s->is_square_side ? 2 : s->tuned.rank;
     return rank == 1 ? 40000 : rank == 2 ? 1100 : rank == 3 ? 700 : 1 << MAX(20 / rank, 3);
 }
 

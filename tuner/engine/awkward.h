@@ -16,7 +16,7 @@ typedef struct {
     void *context;
     const size *retests; /* borrowed: sizes where it has failed before, which are tried last */
     int retest_count;
-    bool is_side; /* the size's one extent is the side of a square, so it gets a matrix's extents */
+    bool is_square_side; /* the size is n, and the data is n x n, so it is checked as a matrix is */
 } awkward_setting;
 
 enum { MOST_AWKWARD_FAILURES = 6, MOST_AWKWARD_SIZES = 120 };

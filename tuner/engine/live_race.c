@@ -11,7 +11,8 @@ static card_set cards_for(const live_backend *l, const job *j)
     return wanted ? wanted : with_room ? with_room : l->working;
 }
 
-/* A tuned size that has no time yet may be the slowest, and has its reference still to run. */
+/* A tuned size that has no time yet counts as the slowest, since its reference is still to run. A
+ * check or a probe with a workload of its own counts as 0, and so goes first. */
 static double likely_launch_us(const job *j)
 {
     return j->owns_work || j->work->best_us > 0 ? j->work->best_us : INFINITY;

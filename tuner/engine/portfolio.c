@@ -41,19 +41,20 @@ static double affordable_growth(const task *t)
     return 0.625;
 }
 
-static bool is_side_of_a_square(const task *t)
+static bool has_square_buffer(const task *t)
 {
     const problem_plan *plan = &t->work.problem.plan;
     const double side = (double)t->work.size.extent[0];
-    bool has_square = false;
     for (const plan_buffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; b++)
-        has_square |= (double)b->length >= side * side;
-    return t->work.size.rank == 1 && has_square;
+        if ((double)b->length >= side * side)
+            return true;
+    return false;
 }
 
 awkward_setting portfolio_sizes(const task *t)
 {
-    return (awkward_setting){t->work.size, affordable_growth(t), .is_side = is_side_of_a_square(t)};
+    return (awkward_setting){t->work.size, affordable_growth(t),
+                             .is_square_side = t->work.size.rank == 1 && has_square_buffer(t)};
 }
 
 typedef struct {
