@@ -203,6 +203,15 @@ class Page(CoveredTest):
         self.choose("slice", "k = 4095")
         self.assertEqual(self.each("#range [data-mark]"), ["?"])
 
+    def test_a_mark_that_members_share_names_none_of_them(self):
+        self.write_spec("n // 40 % 96 + 1 == X", "n", "tune.range(1, 96)")
+        self.replay(values=range(1, 97))
+        self.put_selector(range(1, 97), "256", "4096")
+        self.open()
+        self.assertIn("96 configurations", self.each("#range .facts")[0])
+        answers = {tip.split("\n")[1] for tip in self.tips("#range") if "*" in tip}
+        self.assertEqual(answers, {"*: one of the least used members"})
+
     def test_a_poor_range_that_was_measured_gets_advice(self):
         self.cover(loss=1.2)
         for table in ("problems", "selectors"):

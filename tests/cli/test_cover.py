@@ -383,6 +383,15 @@ class Replays(CoverTest):
         self.replay_ends("--fresh")
         self.assertEqual(self.selectors(), fitted)
 
+    def test_it_finds_each_of_many_that_only_a_few_sizes_allow(self):
+        self.script_times(61, "1", "constraints = function(n, X) return X == 1 or X == n // 10 end")
+        sizes = range(20, 620, 3)
+        rows = "".join(f"Old Card,{n},1,2\nOld Card,{n},{n // 10},1\n" for n in sizes)
+        self.write("times.csv", "device,size,X,time_ms\n" + rows)
+        cover = self.search("--replay", "times.csv", "--cover", "30s", sizes="20,617")["cover"]
+        served = {member["config"]["X"] for member in cover["portfolio"]}
+        self.assertEqual(served, set(range(1, 62)))
+
     def test_another_recording_replaces_them(self):
         self.script([1, 1, 1])
         self.record(2)

@@ -134,6 +134,15 @@ class KnownSelector(CoveredTest):
         self.assertRegex(lines[4], "n  aligned sizes, k = 1024 +odd sizes, k = 1025$")
         self.assertIn("the other 44", lines[-1])
 
+    def test_members_share_a_mark_once_the_letters_run_out(self):
+        self.write_spec("n // 40 % 96 + 1 == X", "n", "tune.range(1, 96)")
+        options = {"sizes": "256,4096", "values": range(1, 97)}
+        self.replay(**options)
+        self.put_selector(range(1, 97), "256", "4096")
+        self.assertEqual(len(self.json(**options)["portfolio"]), 96)
+        marks = re.findall(r"^  (\S) +\S+%  X=", self.tune("show", "tiles").stdout, re.MULTILINE)
+        self.assertEqual((len(set(marks[:48])), marks[48:]), (48, ["*"] * 48))
+
     def test_a_damaged_selector_does_not_cost_the_winners(self):
         self.cover()
         self.change("UPDATE selectors SET model = x'00'")

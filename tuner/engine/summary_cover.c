@@ -301,7 +301,7 @@ static void write_legend(const cover_picture *p, buffer *out)
         else
             rest += c->items[i].share;
     if (listed < c->member_count)
-        buffer_printf(out, "    %4s  the other %d letters, which `tune show` lists\n",
+        buffer_printf(out, "    %4s  the other %d, which `tune show` lists\n",
                       format_share(rest).text, c->member_count - listed);
     for (int i = c->member_count; i < coverage_item_count(c); i++)
         if (is_used(p, &c->items[i]))

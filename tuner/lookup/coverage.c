@@ -10,7 +10,6 @@ enum { SAMPLED_SIZES = 400 };
 
 /* There is no small L, which looks like a capital I. */
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijkmnopqrstuvw";
-_Static_assert(sizeof letters > MAX_MEMBERS, "each member needs a letter");
 
 static bool has_shown_problem(const selector_entry *e, const buffer *problems)
 {
@@ -143,7 +142,7 @@ static void letter_by_share(coverage *c)
         c->items[at] = moved;
     }
     for (int i = 0; i < c->member_count; i++)
-        c->items[i].mark = letters[i];
+        c->items[i].mark = (char)(i < (int)sizeof letters - 1 ? letters[i] : MARK_RARE);
 }
 
 /* -1 if no other dimension varies. */

@@ -7,10 +7,11 @@
 
 /* Members of the portfolio are marked with letters, the most used with 'A'. */
 enum {
+    MARK_RARE = '*',     /* shared by the members for which no letter is left */
     MARK_NEARER = '+',   /* a narrower selector, or a tuned size's winner that is not a member */
     MARK_FALLBACK = '?', /* no member may be served, so the answer is as without a selector */
     MARK_NOTHING = '-',
-    OTHER_MARKS = 3,
+    OTHER_MARKS = 3, /* those that stand for no member */
 };
 
 typedef struct {

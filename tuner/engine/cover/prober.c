@@ -12,7 +12,7 @@
 enum {
     MOST_UNUSABLE_DRAWS = 128,
     MOST_NEW_ENTRANTS = 4,
-    SPACES_SAMPLED = 12,   /* at the first probes, since a space differs from size to size */
+    MOST_VAIN_SAMPLES = 12,
     MOST_WORKERS_LOST = 2, /* after that, only what has been checked is probed */
     LAUNCHES_A_PROBE = 80, /* roughly, in the time of the fastest, where launches are long */
 };
@@ -121,6 +121,17 @@ static tune_status find_task(prober *p, task **out, tune_error *err)
     return TUNE_OK;
 }
 
+/* Constraints may allow a configuration at only a few sizes, so this goes on while it finds any. */
+static tune_status sample_space(prober *p, const size *size, tune_error *err)
+{
+    if (!p->searches || p->vain_samples >= MOST_VAIN_SAMPLES)
+        return TUNE_OK;
+    const int known = candidate_count(p->timings);
+    TRY(entrants_add_sample(p->timings, size, &p->sizes.random, err));
+    p->vain_samples = candidate_count(p->timings) > known ? 0 : p->vain_samples + 1;
+    return TUNE_OK;
+}
+
 static tune_status submit_at(prober *p, task *t, const size *size, bool *is_made, tune_error *err)
 {
     const bool may_compile = p->searches && p->compiling_jobs * MOST_NEW_ENTRANTS <
@@ -128,8 +139,7 @@ static tune_status submit_at(prober *p, task *t, const size *size, bool *is_made
     const entrant_rules rules = {t, p->trees, &p->sizes.random, may_compile ? MOST_NEW_ENTRANTS : 0,
                                  p->workers_lost >= MOST_WORKERS_LOST};
     point_list entrants;
-    if (p->searches && p->spaces_sampled++ < SPACES_SAMPLED)
-        TRY(entrants_add_sample(p->timings, size, &p->sizes.random, err));
+    TRY(sample_space(p, size, err));
     TRY(entrants_choose(p->timings, &rules, size, &entrants, err));
     config reference;
     const other_problem probe = {.kind = RACE_PROBE, *size, .reference = &reference};

@@ -74,7 +74,8 @@ function drawCells(range, rows, x, y) {
   const marks = rows.map(({ map, row }) => map.marks[row]);
   const targets = rows.map(({ map, row }, r) => map.columns.map((extent, c) => {
     const size = map.slice.map((other, i) => (i === range.across ? extent : i === range.down ? map.rows[row] : other));
-    const { mark, text } = range.items.find((item) => item.mark === marks[r][c]);
+    const mark = marks[r][c];
+    const text = mark === "*" ? "one of the least used members" : range.items.find((item) => item.mark === mark).text;
     return target(x(c), y(r), x(c + 1) - x(c), y(r + 1) - y(r), [sizeText(size), `${mark}: ${text}`]);
   }));
   return [regionsOf(marks).map((region) => drawRegion(range, marks, region, x, y)), targets];
