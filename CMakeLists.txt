@@ -71,6 +71,8 @@ file(GLOB common_sources CONFIGURE_DEPENDS
   lua/spec/*.c)
 add_library(tune_common STATIC ${common_sources} ${PROJECT_BINARY_DIR}/embedded_files.c)
 target_include_directories(tune_common PUBLIC . tuner tuner/include)
+# Most of a new size's lookup is the selector's loops, which take a third less time when unrolled.
+set_source_files_properties(tuner/model/selector.c PROPERTIES COMPILE_OPTIONS -O3)
 # The wheel is built with a CUDA in a temporary folder, where it must never look again.
 set(unless_wheel $<NOT:$<BOOL:${SKBUILD}>>)
 target_compile_definitions(tune_common PRIVATE

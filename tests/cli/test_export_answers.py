@@ -273,7 +273,7 @@ class Answers(ScriptedTest):
 
     def test_the_largest_selector_works_at_compile_time_beside_another_header(self):
         self.tune_tiled("--cover", 0, allowed=USUAL_CONSTRAINTS)
-        self.plant_selector(members=[*EVERY_X] * 12, tree_count=1024, least=330, most=340)
+        self.plant_selector(members=[*EVERY_X] * 16, tree_count=1024, least=330, most=340)
         self.export("header", "tiled.h")
         text = (self.home / "tiled.h").read_text()
         self.write("other.h", text.replace("tiled", "other").replace("TILED", "OTHER"))

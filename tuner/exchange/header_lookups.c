@@ -92,7 +92,7 @@ static const char *const table_names[SELECTOR_TABLES] = {
     [QUESTIONS] = "@_question @_questions",
 };
 
-_Static_assert(MAX_MEMBERS == 96, "the code below has room for this many scores");
+_Static_assert(MAX_MEMBERS == 128, "the code below has room for this many scores");
 
 /* These follow size_rule_holds and selector_rank. */
 static const char selector_functions[] =
@@ -131,7 +131,7 @@ static const char selector_functions[] =
     "const long long *size)\n"
     "{\n"
     "    const tune_rule1_query query = {{^size[~], ^}, $_RANK, from->sms};\n"
-    "    int scores[96] = {0}, best = -1;\n"
+    "    int scores[128] = {0}, best = -1;\n"
     "    tune_rule1_score(&query, @_trees + from->first_tree, from->tree_count,\n"
     "                     @_shapes + from->first_member, from->member_count, scores);\n"
     "    for (int row = 0; row < from->member_count; row++)\n"

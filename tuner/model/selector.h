@@ -10,7 +10,7 @@
 #include "model/size_domain.h"
 
 /* A lookup of a new size scores every member with every tree, which is what limits both. */
-enum { SELECTOR_VERSION = 1, MAX_MEMBERS = 96, MAX_TREES = 1024, MAX_MEMBER_TIMES = 12 };
+enum { SELECTOR_VERSION = 1, MAX_MEMBERS = 128, MAX_TREES = 1024, MAX_MEMBER_TIMES = 12 };
 
 #define SCORE_UNIT 1e-4 /* of the natural log of a time */
 

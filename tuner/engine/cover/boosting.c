@@ -12,7 +12,7 @@
 #include <sys/param.h>
 
 enum {
-    TREES = 300,
+    TREES = 200,
     /* The first trees see only the members' traits. What holds at every size is thus learnt before
      * the sizes are told apart, and also holds at a kind of size where a member was never timed. */
     TRAIT_TREES = 20,
@@ -172,7 +172,7 @@ static void grow_level(boosting *b, selector_tree *tree, int level)
 /* The number of trees is fixed by a lookup's time, so each must learn more where there is more. */
 static double learning_rate(size_t samples)
 {
-    return fmin(0.14 + (double)samples / 130e3, 0.25);
+    return fmin(0.17 + (double)samples / 100e3, 0.35);
 }
 
 static void grow_tree(boosting *b, selector_tree *tree)

@@ -6,7 +6,7 @@
 
 /* By how much a member must lower the mean loss. A check takes time from the probes. */
 #define LEAST_GAIN 1e-4
-#define LEAST_GAIN_TO_CHECK 4e-4
+#define LEAST_GAIN_TO_CHECK 2e-4
 
 typedef struct {
     const timings *timings;
