@@ -205,6 +205,8 @@ tune = tune -- luacheck: globals tune
 ---@field suggest fun(self: tune.Model, variant: string?): tune.Config?
 ---As suggest, among those that differ from `config` in `changes` (default 1) tunables at most.
 ---@field suggest_near fun(self: tune.Model, config: tune.Config, changes: integer?): tune.Config?
+---As suggest, among those that need no compile.
+---@field suggest_compiled fun(self: tune.Model, variant: string?): tune.Config?
 ---The mean and deviation of its merit: its rank among the answers, as a normal score. Higher is faster.
 ---@field predict fun(self: tune.Model, config: tune.Config): number, number
 

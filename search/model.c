@@ -105,6 +105,7 @@ typedef struct {
     int variant;          /* that it must be of, and whose best it should beat */
     const choice *centre; /* if set, it may differ from this in `changes` tunables at most */
     int changes;
+    bool only_compiled;
     point favourite;
     float gain;
 } selection;
@@ -158,7 +159,8 @@ static void consider(model *m, size_t from, selection *selection)
     const float aim = (isfinite(highest) ? highest : 0) + margin_of(m->search);
     for (size_t i = from; i < m->pool.count; i++) {
         candidate *c = &m->pool.items[i];
-        if (!is_available(m, i, selection->variant) || !is_near_centre(m, selection, c->point))
+        if ((selection->only_compiled && !c->is_compiled) ||
+            !is_available(m, i, selection->variant) || !is_near_centre(m, selection, c->point))
             continue;
         const prediction guess =
             model_predict_candidate(m, c, embedding_of(m, i), &m->pool.projections[i]);
@@ -193,6 +195,15 @@ tune_status model_suggest_near(model *m, point centre, int changes, point *out, 
     TRY(candidates_refresh(m, at.variant, err));
     TRY(candidates_add_neighbours(m, centre, err));
     selection c = {at.variant, &at, changes, .favourite = NO_POINT};
+    consider(m, 0, &c);
+    *out = c.favourite;
+    return TUNE_OK;
+}
+
+tune_status model_suggest_compiled(model *m, int variant, point *out, tune_error *err)
+{
+    TRY(candidates_refresh(m, variant, err));
+    selection c = {variant, .only_compiled = true, .favourite = NO_POINT};
     consider(m, 0, &c);
     *out = c.favourite;
     return TUNE_OK;

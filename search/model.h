@@ -22,6 +22,9 @@ tune_status model_suggest(model *m, int variant, point *out, tune_error *err);
 /* As model_suggest, among those that differ from `centre` in `changes` tunables at most. */
 tune_status model_suggest_near(model *m, point centre, int changes, point *out, tune_error *err);
 
+/* As model_suggest, among those that need no compile. */
+tune_status model_suggest_compiled(model *m, int variant, point *out, tune_error *err);
+
 /* In units of merit: see merit.h. */
 typedef struct {
     float mean, deviation;

@@ -23,6 +23,11 @@ static int suggest(lua_State *L)
     return push_choice(L, model_suggest);
 }
 
+static int suggest_compiled(lua_State *L)
+{
+    return push_choice(L, model_suggest_compiled);
+}
+
 static int suggest_near(lua_State *L)
 {
     search *s = search_of(L);
@@ -48,8 +53,9 @@ static int predict(lua_State *L)
 int run_model(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"opening", opening}, {"suggest", suggest}, {"suggest_near", suggest_near},
-        {"predict", predict}, {NULL, NULL},
+        {"opening", opening},           {"suggest", suggest},
+        {"suggest_near", suggest_near}, {"suggest_compiled", suggest_compiled},
+        {"predict", predict},           {NULL, NULL},
     };
     search *s = search_of(L);
     if (!s->model)

@@ -113,6 +113,32 @@ class Strategies(ScriptedTest):
         self.run_strategy("auto", "--budget", "5m")
         self.assertEqual(self.points(), SPACE)
 
+    def test_the_model_can_keep_to_what_is_compiled(self):
+        self.edit("scripted.lua", "params =", 'runtime = { "Y" }, params =')
+        self.run_own("""
+          assert(not run:model():suggest_compiled())
+          run:measure { X = 3, Y = 1 }
+          for config in function() return run:model():suggest_compiled() end do
+            run:measure(config)
+          end
+        """)
+        self.assertEqual(self.points(), [(x, y) for x, y in SPACE if x == 3])
+
+    def test_auto_tries_more_of_a_quick_kernel_but_compiles_no_more(self):
+        self.edit("scripted.lua", "params =", 'runtime = { "Y" }, params =')
+        # With fewer neighbours, the last look at the leaders ends early.
+        self.edit("scripted.lua", "X ~= Y", "X ~= Y and (X + Y) % 3 == 0")
+        tried = {}
+        for unit_ms in (1, 1 / 1024):
+            self.forget()
+            rows = [f"100,{x},{y},{unit_ms * (1 + x / 64 + y / 8)}\n" for x, y in SPACE]
+            self.write("times.csv", "size,X,Y,time_ms\n" + "".join(rows))
+            self.run_strategy("auto")
+            tried[unit_ms] = set(self.points())
+        slow, quick = tried.values()
+        self.assertLess(slow, quick)
+        self.assertEqual({x for x, _ in slow}, {x for x, _ in quick})
+
     def test_every_method(self):
         self.write("own.lua", EVERY_METHOD)
         self.assertIn("all held", self.run_strategy("own.lua", "--budget", 4, status=2).stderr)
