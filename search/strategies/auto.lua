@@ -8,7 +8,7 @@ local OPENINGS = 4 -- tries before the model takes over
 local LEADERS = 4 -- whose neighbours get a last look
 local USUAL_WIDTH = 10 -- of a search that shares 16 cores with four others
 local GAIN = 1.005 -- less than this may be noise, and is no reason to go on
-local QUICK = 250e-6 -- seconds; a try of such a kernel costs next to nothing if it needs no compile
+local QUICK = 250e-6 -- seconds; a kernel under this is cheap to try more of, where that needs no compile
 
 ---What a search has seen so far. Variants are keyed by name.
 ---@class Progress
@@ -76,9 +76,10 @@ local function choose(space, run, seen, patience)
   local stalled = seen.best < math.huge and in_vain >= patience
   local variant = (opening or stalled or seen.tries % 4 == 0) and neglected(space, seen) or nil
   if stalled and not variant then
-    local config = in_vain < 3 * patience and last_look(run) or nil
-    local affords_more = seen.best < QUICK and in_vain < 2 * patience
-    return config or affords_more and model:suggest_compiled() or nil
+    if in_vain >= 3 * patience then return nil end
+    local config = last_look(run)
+    if not config and seen.best < QUICK and in_vain < 2 * patience then return model:suggest_compiled() end
+    return config
   end
   local config = opening and model:opening(variant) or model:suggest(variant)
   if variant and not config then

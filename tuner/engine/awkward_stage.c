@@ -74,7 +74,7 @@ static tune_status start_walk(member *m, task *t, point point, tune_error *err)
     served_key key;
     TRY(task_served_key(t, point, &key, err));
     TRY(db_list_failed_sizes(t->run->options.db, key, MOST_RETESTS, &m->retests, err));
-    awkward_setting sizes = portfolio_sizes(t);
+    awkward_setting sizes = portfolio_awkward_setting(t);
     sizes.allows = can_launch;
     sizes.context = m;
     sizes.retests = ITEMS(size, &m->retests);

@@ -51,7 +51,7 @@ static bool has_square_buffer(const task *t)
     return false;
 }
 
-awkward_setting portfolio_sizes(const task *t)
+awkward_setting portfolio_awkward_setting(const task *t)
 {
     return (awkward_setting){t->work.size, affordable_growth(t),
                              .is_square_side = t->work.size.rank == 1 && has_square_buffer(t)};
@@ -330,7 +330,7 @@ static tune_status list_for_serving(listing *l, tune_error *err)
         TRY(want(l, also_checked, AS_RUNNER_UP, err));
     if (t->work.problem.flops > 0)
         TRY(want_leaders(l, err));
-    awkward_setting served = portfolio_sizes(t);
+    awkward_setting served = portfolio_awkward_setting(t);
     served.growth = NEAR_RATIO; /* a lookup goes so far, whether or not the checks do */
     size other;
     for (int i = 0; awkward_plain_size(&served, i, &other); i++)

@@ -20,6 +20,6 @@ tune_status portfolio_list_unchecked(const portfolio *p, buffer *out, tune_error
 tune_status portfolio_note_checked(const task *t, point point, tune_error *err);
 
 /* The task's awkward sizes, as large as costs little. The caller adds constraints and retests. */
-awkward_setting portfolio_sizes(const task *t);
+awkward_setting portfolio_awkward_setting(const task *t);
 
 #endif

@@ -9,7 +9,7 @@
 #include "model/selector_rule.h"
 #include "model/size_domain.h"
 
-/* A lookup of a new size scores every member with every tree, which is what limits both. */
+/* A lookup of a new size scores every member, so its time is what limits their number. */
 enum { SELECTOR_VERSION = 1, MAX_MEMBERS = 128, MAX_TREES = 1024, MAX_MEMBER_TIMES = 12 };
 
 #define SCORE_UNIT 1e-4 /* of the natural log of a time */

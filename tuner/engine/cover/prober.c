@@ -12,9 +12,9 @@
 enum {
     MOST_UNUSABLE_DRAWS = 128,
     MOST_NEW_ENTRANTS = 4,
-    MOST_VAIN_SAMPLES = 12,
-    MOST_WORKERS_LOST = 2, /* after that, only what has been checked is probed */
-    LAUNCHES_A_PROBE = 80, /* roughly, in the time of the fastest, where launches are long */
+    MOST_VAIN_SAMPLES = 12, /* spaces in a row that add no candidate, before sampling ends */
+    MOST_WORKERS_LOST = 2,  /* after that, only what has been checked is probed */
+    LAUNCHES_A_PROBE = 80,  /* roughly, in the time of the fastest, where launches are long */
 };
 
 #define SLOW_REFERENCE_S 0.02 /* so that its overheads do not count */

@@ -22,7 +22,7 @@ typedef struct {
     int without_problem, too_slow; /* sizes that were passed over for their problem or their cost */
     int jobs_out, compiling_jobs;
     int workers_lost, lost_to_reference;
-    int vain_samples; /* spaces in a row whose sample added no candidate */
+    int vain_samples; /* probes in a row whose space added no candidate */
     /* The reference's seconds for each unit of volume, once a probe has shown it to be slow. */
     double reference_rate;
     bool needs_recheck; /* a configuration has failed at a size where it was being served */
